@@ -1,0 +1,232 @@
+//! What a call would do: the vocabulary that the analysis writes and the policy reads.
+
+use std::rc::Rc;
+
+use crate::job::JobRequest;
+use crate::text;
+
+#[derive(Clone, Debug)]
+pub struct Effect {
+    pub kind: Kind,
+    pub place: Rc<Place>,
+    pub route: Route,
+    /// How often the enclosing loops that were not unrolled would repeat it.
+    pub times: Times,
+    /// It comes from a file on disk, where only certain violations count.
+    pub on_disk: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    Run(Run),
+    Read(Target),
+    Write(Target, Change),
+    Walk(Target, Walk),
+    Delete(Target, Removal),
+    /// `so_far` counts the call's submissions up to and including this one.
+    Submit { job: Rc<JobRequest>, so_far: u64 },
+    /// Cancelling jobs. `filter` says why the jobs are not a fixed list of ids.
+    Cancel { filter: Option<&'static str> },
+    /// A scheduler query, and the seconds between its repeats if it is repeated.
+    Query { command: String, every: Option<f64> },
+    /// Starting several processes at once; `None` is as many as there are cores or tasks.
+    Parallel(Option<u64>),
+    ForkBomb,
+    Unknown(Unknown),
+}
+
+/// One resolved command.
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub argv: Rc<[String]>,
+    /// Where the arguments start once the program's global options are skipped.
+    pub after_options: usize,
+    pub directories: Rc<[Directory]>,
+    /// Variables that the call itself exports to it, if it is an agent client.
+    pub environment: Vec<(String, String)>,
+}
+
+/// One place that the working directory may be.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Directory {
+    pub path: String,
+    /// The mishap that would leave the shell here. Only deletes are judged in such a directory.
+    pub mishap: Option<Rc<str>>,
+}
+
+/// A path that an effect acts on. It may hold marks, and is absolute unless its start is unknown.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub path: String,
+    /// The same path with symbolic links resolved, where that differs.
+    pub resolved: Option<String>,
+    pub presence: Presence,
+}
+
+/// What is at a path before the call runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    File,
+    Directory,
+    Absent,
+    /// It is remote, or its name is not fully known.
+    Unseen,
+}
+
+#[derive(Clone, Debug)]
+pub enum Change {
+    /// The file's whole text afterwards, which may hold marks.
+    Content(Rc<str>),
+    Directory,
+    Times,
+    Permissions,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Walk {
+    /// Levels listed below the start. `Some(0)` is a glob, whose wildcards are its levels.
+    pub depth: Option<u32>,
+    pub one_file_system: bool,
+    /// Globs on the paths or names of directories that are not entered.
+    pub pruned: Vec<String>,
+    /// Which files have their content read, if any do.
+    pub reads: Option<Filter>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub skips_hidden: bool,
+    pub include: Vec<String>,
+    pub exclude: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Removal {
+    pub how: Removing,
+    /// What would have to go wrong for this to be the target.
+    pub mishap: Option<Rc<str>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Removing {
+    Files,
+    Tree,
+    Move,
+}
+
+#[derive(Clone, Debug)]
+pub enum Unknown {
+    /// Code that cannot be read.
+    Code(String),
+    /// Code that comes straight from the network.
+    Download,
+    /// Text that is not valid shell, with what can be made out in it.
+    Syntax { problem: String, programs: Vec<String>, words: Vec<String> },
+}
+
+/// Where code runs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Place {
+    /// The ssh destination's host as typed; absent for this machine.
+    pub host: Option<String>,
+    pub user: Option<String>,
+    /// Inside a job submitted from that host.
+    pub job: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Times {
+    Exactly(u64),
+    Unknown,
+    Endless,
+}
+
+/// The steps from the call to an effect. Effects share their common steps.
+#[derive(Clone, Debug, Default)]
+pub struct Route(Option<Rc<(Route, Step)>>);
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    Command(Rc<[String]>),
+    Named(String),
+}
+
+impl Target {
+    /// The path as written, then as resolved.
+    pub fn spellings(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(self.path.as_str()).chain(self.resolved.as_deref())
+    }
+
+    pub fn is_file(&self) -> bool {
+        match self.presence {
+            Presence::File => true,
+            Presence::Directory => false,
+            Presence::Absent | Presence::Unseen => crate::path::looks_like_file(&self.path),
+        }
+    }
+}
+
+impl Walk {
+    pub fn to_depth(depth: Option<u32>) -> Self {
+        Self { depth, ..Self::default() }
+    }
+
+    /// A whole walk that reads every file.
+    pub fn reading() -> Self {
+        Self { reads: Some(Filter::default()), ..Self::default() }
+    }
+}
+
+impl Times {
+    pub const ONCE: Self = Self::Exactly(1);
+
+    pub fn of(count: Option<u64>) -> Self {
+        count.map_or(Self::Unknown, Self::Exactly)
+    }
+
+    pub fn within(self, outer: Self) -> Self {
+        match (self, outer) {
+            (Self::Endless, _) | (_, Self::Endless) => Self::Endless,
+            (Self::Exactly(a), Self::Exactly(b)) => Self::Exactly(a.saturating_mul(b)),
+            _ => Self::Unknown,
+        }
+    }
+}
+
+impl Route {
+    pub fn then(&self, step: Step) -> Self {
+        Self(Some(Rc::new((self.clone(), step))))
+    }
+
+    /// The steps in order, each as one short line. Only the last command is shown whole.
+    pub fn steps(&self) -> Vec<String> {
+        let mut steps = Vec::new();
+        let mut inner: &[String] = &[];
+        let mut link = &self.0;
+        while let Some((earlier, step)) = link.as_deref() {
+            let line = match step {
+                Step::Named(name) => name.clone(),
+                Step::Command(argv) if steps.is_empty() => command_line(argv),
+                Step::Command(argv) => {
+                    let own = argv.strip_suffix(inner).unwrap_or(argv);
+                    let code = own.iter().skip(1).position(|word| word.contains([' ', '\n', '(']));
+                    command_line(&own[..code.map_or(own.len(), |index| index + 1)])
+                }
+            };
+            inner = if let Step::Command(argv) = step { argv } else { &[] };
+            steps.push(text::excerpt(&text::show(&line), 100));
+            link = &earlier.0;
+        }
+        steps.reverse();
+        steps
+    }
+}
+
+/// Words as one line for people to read, quoted where a word holds a space.
+pub fn command_line(argv: &[String]) -> String {
+    let quoted = |word: &String| match word.is_empty() || word.contains([' ', '\n']) {
+        true => format!("'{word}'"),
+        false => word.clone(),
+    };
+    argv.iter().map(quoted).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,43 @@
+//! Every bound on input and work. Passing one ends in a `guard.limit` deny.
+
+use std::fmt;
+use std::time::Duration;
+
+/// Bytes in one hook payload.
+pub const PAYLOAD: usize = 32 << 20;
+/// Bytes in one command, and in any one value built from it.
+pub const COMMAND: usize = 4 << 20;
+/// Bytes in a script or settings file that is read from disk. A larger one is unreadable code.
+pub const SCRIPT: usize = 1 << 20;
+/// Bytes in one policy file.
+pub const POLICY: usize = 4 << 20;
+/// Constructs, calls and wrappers inside one another.
+pub const NESTING: usize = 100;
+/// Units of work in one analysis. A command costs about a hundred.
+pub const WORK: u64 = 20_000_000;
+/// The backstop for a hung mount. It is below the timeout that `install` registers.
+pub const DEADLINE: Duration = Duration::from_secs(8);
+
+/// The limit that an input passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exceeded {
+    Payload,
+    Size,
+    Nesting,
+    Work,
+    Deadline,
+}
+
+impl fmt::Display for Exceeded {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Payload => write!(f, "the call is larger than {} MiB", PAYLOAD >> 20),
+            Self::Size => write!(f, "the command, or a value in it, is larger than {} MiB", COMMAND >> 20),
+            Self::Nesting => write!(f, "the command nests more than {NESTING} levels deep"),
+            Self::Work => write!(f, "the command expands to more work than can be checked"),
+            Self::Deadline => {
+                write!(f, "no verdict after {} s; a file system may be hung", DEADLINE.as_secs())
+            }
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! Text that may be only partly known.
+//!
+//! What the analysis cannot know stands in an ordinary string as a *mark*, one of the Unicode
+//! noncharacters that are reserved for a program's internal use. Marks therefore survive joining,
+//! splitting and being parsed again, as in `ssh host "rm -rf $X/*"`. A mark may be followed by a
+//! label spelt in tag characters, which no separator or ASCII pattern matches.
+
+use std::borrow::Cow;
+
+/// One non-empty name or path.
+pub const UNKNOWN: char = '\u{FDD0}';
+/// A variable that is set nowhere: unknown or empty. Its label is the variable's name.
+pub const UNSET: char = '\u{FDD1}';
+/// Job ids from a queue listing.
+pub const QUEUED: char = '\u{FDD2}';
+/// Text fetched from the network.
+pub const DOWNLOAD: char = '\u{FDD3}';
+/// An unknown name with no slash, such as a number or some of a directory's entries.
+pub const NAME: char = '\u{FDD4}';
+/// A run of numbers too long to spell out. Its label is their count.
+pub const MANY: char = '\u{FDD5}';
+/// An active `*`.
+pub const STAR: char = '\u{FDD6}';
+/// An active `?`.
+pub const ANY: char = '\u{FDD7}';
+/// An active `[`.
+pub const CLASS: char = '\u{FDD8}';
+/// Everything below a directory, at any depth.
+pub const ALL: char = '\u{FDD9}';
+/// The filtered results of a walk, at any depth.
+pub const FOUND: char = '\u{FDDA}';
+/// A name that `mktemp` has just made.
+pub const FRESH: char = '\u{FDDB}';
+/// The name of a home directory that no policy spells out.
+pub const HOME: char = '\u{FDDC}';
+
+const TAG_BASE: u32 = 0xE0000;
+
+pub fn is_mark(c: char) -> bool {
+    (UNKNOWN..=HOME).contains(&c)
+}
+
+/// Whether `c` could be any text at all, an absolute path included.
+pub fn is_opaque(c: char) -> bool {
+    (UNKNOWN..=DOWNLOAD).contains(&c)
+}
+
+pub fn is_wildcard(c: char) -> bool {
+    (STAR..=FOUND).contains(&c)
+}
+
+pub fn is_tag(c: char) -> bool {
+    (TAG_BASE..TAG_BASE + 0x80).contains(&u32::from(c))
+}
+
+pub fn is_known(text: &str) -> bool {
+    text.is_ascii() || !text.contains(is_mark)
+}
+
+pub fn unknown() -> String {
+    UNKNOWN.into()
+}
+
+pub fn labelled(mark: char, label: &str) -> String {
+    let tags = label.bytes().filter(u8::is_ascii).filter_map(|b| char::from_u32(TAG_BASE + u32::from(b)));
+    std::iter::once(mark).chain(tags).collect()
+}
+
+/// The labels of every `mark` in `text`.
+pub fn labels(text: &str, mark: char) -> impl Iterator<Item = String> {
+    text.split(mark).skip(1).map(|rest| rest.chars().take_while(|&c| is_tag(c)).map(untag).collect())
+}
+
+fn untag(tag: char) -> char {
+    char::from((u32::from(tag) - TAG_BASE) as u8)
+}
+
+/// Replaces each `mark` together with its label.
+pub fn replace_mark(text: &str, mark: char, with: &str) -> String {
+    let mut pieces = text.split(mark);
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |joined, piece| joined + with + piece.trim_start_matches(is_tag))
+}
+
+pub fn without_labels(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() { text.into() } else { text.replace(is_tag, "").into() }
+}
+
+/// Text from outside, with anything that would pass for a mark replaced.
+pub fn from_outside(text: &str) -> Cow<'_, str> {
+    if is_known(text) { text.into() } else { text.replace(is_mark, "\u{FFFD}").into() }
+}
+
+/// How many items a field stands for, if that is known.
+pub fn count(field: &str) -> Option<u64> {
+    if field.contains(|c| is_mark(c) && !matches!(c, MANY | FRESH | HOME)) {
+        return None;
+    }
+    labels(field, MANY).try_fold(1u64, |total, label| Some(total.saturating_mul(label.parse().ok()?)))
+}
+
+/// The numbers from `first` to `last`. The middle of a long run is one [`MANY`].
+pub fn sequence(first: i64, last: i64, step: u64, width: usize) -> Vec<String> {
+    const SPELT_OUT: u64 = 64;
+    let stride = i128::from(step.max(1)) * if last < first { -1 } else { 1 };
+    let steps = first.abs_diff(last) / step.max(1);
+    let number = |index: u64| format!("{:0width$}", i128::from(first) + stride * i128::from(index));
+    if steps < SPELT_OUT {
+        (0..=steps).map(number).collect()
+    } else {
+        vec![number(0), labelled(MANY, &(steps - 1).to_string()), number(steps)]
+    }
+}
+
+/// Makes the glob characters in `text` active.
+pub fn activate(text: &str) -> Cow<'_, str> {
+    if !text.contains(['*', '?', '[']) {
+        return text.into();
+    }
+    let last_close = text.rfind(']');
+    let active = text.char_indices().map(|(at, c)| match c {
+        '*' => STAR,
+        '?' => ANY,
+        '[' if last_close.is_some_and(|close| close > at + 1) => CLASS,
+        other => other,
+    });
+    active.collect()
+}
+
+/// Spells marks the way a person would write them.
+pub fn show(text: &str) -> String {
+    if is_known(text) {
+        return text.to_owned();
+    }
+    let text = text.replace(&format!("/{HOME}"), "~");
+    let mut shown = String::new();
+    let mut chars = text.chars().peekable();
+    while let Some(c) = chars.next() {
+        let label: String = std::iter::from_fn(|| chars.next_if(|&c| is_tag(c))).map(untag).collect();
+        match c {
+            MANY => shown += &format!("<{label} numbers>"),
+            UNKNOWN | UNSET if !label.is_empty() => shown += &format!("${label}"),
+            UNKNOWN | UNSET => shown += "<unknown>",
+            QUEUED => shown += "<listed jobs>",
+            DOWNLOAD => shown += "<download>",
+            NAME => shown += "<name>",
+            FOUND => shown += "<found files>",
+            FRESH => shown += "XXXXXX",
+            ALL => shown += "**",
+            STAR => shown.push('*'),
+            ANY => shown.push('?'),
+            CLASS => shown.push('['),
+            HOME => shown.push('~'),
+            other => shown.push(other),
+        }
+    }
+    shown
+}
+
+/// Text that is safe on a terminal: control and bidirectional characters are spelt as escapes.
+pub fn printable(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}') {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
+/// One printable line of at most `width` characters and an ellipsis.
+pub fn excerpt(text: &str, width: usize) -> String {
+    match text.char_indices().nth(width) {
+        Some((end, _)) => printable(&text[..end]) + "...",
+        None => printable(text),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_label_goes_with_its_mark() {
+        let path = format!("/a/{}/b", labelled(UNSET, "RUN"));
+        assert_eq!(show(&path), "/a/$RUN/b");
+        assert_eq!(replace_mark(&path, UNSET, ""), "/a//b");
+    }
+
+    #[test]
+    fn a_long_sequence_keeps_its_count() {
+        let total: Option<u64> = sequence(1, 1_000_000, 1, 0).iter().map(|field| count(field)).sum();
+        assert_eq!(total, Some(1_000_000));
+        assert_eq!(sequence(10, 4, 3, 2), ["10", "07", "04"]);
+    }
+
+    #[test]
+    fn outside_text_cannot_forge_a_mark() {
+        assert!(is_known(&from_outside("rm \u{FDDB}")));
+    }
+}
