@@ -29,6 +29,21 @@ pub struct Replacement {
     pub all: bool,
 }
 
+impl Operation {
+    /// The path that a file tool acts on.
+    pub fn path(&self) -> Option<&str> {
+        match self {
+            Self::Shell { .. } => None,
+            Self::Read { path }
+            | Self::Write { path, .. }
+            | Self::Edit { path, .. }
+            | Self::Remove { path }
+            | Self::Glob { path, .. }
+            | Self::Search { path, .. } => Some(path),
+        }
+    }
+}
+
 impl ToolCall {
     pub fn shell(command: &str, cwd: &str) -> Self {
         let operations = vec![Operation::Shell { command: command.to_owned() }];

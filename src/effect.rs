@@ -39,8 +39,6 @@ pub enum Kind {
 #[derive(Clone, Debug)]
 pub struct Run {
     pub argv: Rc<[String]>,
-    /// Where the arguments start once the program's global options are skipped.
-    pub after_options: usize,
     pub directories: Rc<[Directory]>,
     /// Variables that the call itself exports to it, if it is an agent client.
     pub environment: Vec<(String, String)>,
@@ -52,6 +50,8 @@ pub struct Directory {
     pub path: String,
     /// The mishap that would leave the shell here. Only deletes are judged in such a directory.
     pub mishap: Option<Rc<str>>,
+    /// A `cd` has succeeded since the mishap. A second mishap on top of that is not imagined.
+    pub drifted: bool,
 }
 
 /// A path that an effect acts on. It may hold marks, and is absolute unless its start is unknown.
@@ -151,6 +151,23 @@ pub enum Step {
     Named(String),
 }
 
+impl Directory {
+    pub fn at(path: &str) -> Self {
+        Self { path: crate::path::normalize(path), mishap: None, drifted: false }
+    }
+}
+
+impl Kind {
+    pub fn target(&self) -> Option<&Target> {
+        match self {
+            Self::Read(target) | Self::Write(target, _) | Self::Walk(target, _) | Self::Delete(target, _) => {
+                Some(target)
+            }
+            _ => None,
+        }
+    }
+}
+
 impl Target {
     /// The path as written, then as resolved.
     pub fn spellings(&self) -> impl Iterator<Item = &str> {
@@ -177,6 +194,20 @@ impl Walk {
     }
 }
 
+impl Filter {
+    /// From globs as ripgrep takes them, where a leading `!` excludes.
+    pub fn from_globs(globs: impl IntoIterator<Item = String>, skips_hidden: bool) -> Self {
+        let (exclude, include): (Vec<_>, _) = globs.into_iter().partition(|glob| glob.starts_with('!'));
+        Self { skips_hidden, include, exclude: exclude.iter().map(|glob| glob[1..].to_owned()).collect() }
+    }
+}
+
+impl Change {
+    pub fn unknown() -> Self {
+        Self::Content(text::unknown().into())
+    }
+}
+
 impl Times {
     pub const ONCE: Self = Self::Exactly(1);
 
@@ -196,6 +227,12 @@ impl Times {
 impl Route {
     pub fn then(&self, step: Step) -> Self {
         Self(Some(Rc::new((self.clone(), step))))
+    }
+
+    /// The commands on the way, innermost first.
+    pub fn commands(&self) -> impl Iterator<Item = &[String]> {
+        let links = std::iter::successors(self.0.as_deref(), |(earlier, _)| earlier.0.as_deref());
+        links.filter_map(|(_, step)| if let Step::Command(argv) = step { Some(&**argv) } else { None })
     }
 
     /// The steps in order, each as one short line. Only the last command is shown whole.

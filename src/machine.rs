@@ -82,7 +82,7 @@ fn network_mounts(table: &str) -> Vec<String> {
     let shared = table.lines().filter_map(|line| {
         let mut fields = line.split(' ').skip(1);
         let (point, kind) = (fields.next()?, fields.next()?);
-        SHARED.split(' ').any(|known| known == kind).then(|| point.replace("\\040", " "))
+        crate::text::is_among(SHARED, kind).then(|| point.replace("\\040", " "))
     });
     // A diskless node mounts `/` over the network; that does not make every path shared storage.
     shared.filter(|point| point != "/").collect()

@@ -63,8 +63,18 @@ pub fn is_sweep(name: &str) -> bool {
     only_wildcards && name.contains(|c| c != text::ANY) && name.matches(text::ANY).count() <= 1
 }
 
+/// Whether a component stands for paths at any depth.
+pub fn is_deep(name: &str) -> bool {
+    name.contains([text::ALL, text::FOUND]) || name.chars().eq([text::STAR; 2])
+}
+
 /// The directory that `path` names or takes all the entries of: `/a` for both `/a` and `/a/*`.
 pub fn swept_directory(mut path: &str) -> &str {
+    if let Some((above, _)) = path.match_indices('/').map(|(at, _)| path.split_at(at)).find(|(_, below)| {
+        below[1..].split('/').next().is_some_and(is_deep)
+    }) {
+        path = if above.is_empty() { "/" } else { above };
+    }
     while path.contains('/') && is_sweep(base_name(path)) {
         path = parent(path);
     }
@@ -77,7 +87,7 @@ pub fn looks_like_file(path: &str) -> bool {
         ipynb jpg json jsonl lock log md mp4 nc npy npz out parquet pbs pdf pkl png pt pth py safetensors sbatch \
         sh sif slurm tar tex tgz tmp toml tsv txt vcf xml xz yaml yml zip zst gz";
     let extension = path.rsplit_once('.').map(|(_, extension)| extension);
-    extension.is_some_and(|extension| EXTENSIONS.split(' ').any(|known| known == extension))
+    extension.is_some_and(|extension| text::is_among(EXTENSIONS, extension))
 }
 
 #[cfg(test)]

@@ -33,11 +33,15 @@ pub const FOUND: char = '\u{FDDA}';
 pub const FRESH: char = '\u{FDDB}';
 /// The name of a home directory that no policy spells out.
 pub const HOME: char = '\u{FDDC}';
+/// The text of a file on disk that nothing has needed yet. Its label identifies the file.
+pub const FILE: char = '\u{FDDD}';
+/// The first of the marks that exist only while one word is being expanded.
+pub const PRIVATE: char = '\u{FDE0}';
 
 const TAG_BASE: u32 = 0xE0000;
 
 pub fn is_mark(c: char) -> bool {
-    (UNKNOWN..=HOME).contains(&c)
+    (UNKNOWN..='\u{FDEF}').contains(&c)
 }
 
 /// Whether `c` could be any text at all, an absolute path included.
@@ -127,6 +131,25 @@ pub fn activate(text: &str) -> Cow<'_, str> {
     active.collect()
 }
 
+/// Turns "all of the entries" into "some of the entries".
+pub fn narrowed(text: &str) -> String {
+    text.replace(STAR, NAME.encode_utf8(&mut [0; 4])).replace(ALL, FOUND.encode_utf8(&mut [0; 4]))
+}
+
+/// Whether `word` is one of the blank-separated words in `list`.
+pub fn is_among(list: &str, word: &str) -> bool {
+    list.split_ascii_whitespace().any(|listed| listed == word)
+}
+
+/// A word that a shell reads back as `text`.
+pub fn quote(text: &str) -> String {
+    let plain = |c: char| c.is_alphanumeric() || "/._-+,:@%".contains(c) || is_mark(c) || is_tag(c);
+    if !text.is_empty() && text.chars().all(plain) {
+        return text.to_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
 /// Spells marks the way a person would write them.
 pub fn show(text: &str) -> String {
     if is_known(text) {
@@ -141,6 +164,7 @@ pub fn show(text: &str) -> String {
             MANY => shown += &format!("<{label} numbers>"),
             UNKNOWN | UNSET if !label.is_empty() => shown += &format!("${label}"),
             UNKNOWN | UNSET => shown += "<unknown>",
+            FILE => shown += "<file contents>",
             QUEUED => shown += "<listed jobs>",
             DOWNLOAD => shown += "<download>",
             NAME => shown += "<name>",

@@ -32,6 +32,11 @@ pub fn parse(source: &str) -> Parsed<'_> {
     Parser::new(source, 0).program()
 }
 
+/// Parses the body of a function.
+pub fn function(source: &str) -> Result<std::rc::Rc<Stage>> {
+    Parser::new(source, 0).stage().map(Into::into)
+}
+
 /// Words that end a list when they stand where a command would.
 const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", "}"];
 const DECLARERS: [&str; 5] = ["export", "local", "declare", "typeset", "readonly"];

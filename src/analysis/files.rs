@@ -1,0 +1,266 @@
+//! Effects on paths, and the files as the call's own writes leave them.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::{Analysis, Process};
+use crate::effect::{Change, Kind, Presence, Removal, Removing, Target, Walk};
+use crate::machine::{Entry, resolve_links};
+use crate::{path, text};
+
+/// Longer than any path that a system call accepts.
+const LONGEST_PATH: usize = 4096;
+
+#[derive(Default)]
+pub(super) struct Files {
+    /// What the call has made, by host and path.
+    made: BTreeMap<(Option<String>, String), Made>,
+    looked_up: BTreeMap<String, Option<Entry>>,
+    /// The paths behind [`text::FILE`] marks.
+    deferred: Vec<String>,
+    /// The texts of the scripts that are running.
+    running: Vec<Rc<str>>,
+}
+
+#[derive(Clone)]
+enum Made {
+    File(Rc<str>),
+    Directory,
+    Link(String),
+    Nothing,
+}
+
+/// Text that is about to run.
+#[derive(Clone)]
+pub struct Script {
+    pub text: Rc<str>,
+    /// The file on disk that it comes from, if the call did not write it.
+    pub on_disk: Option<String>,
+}
+
+impl Analysis<'_> {
+    pub fn read(&mut self, process: &Process, path: &str) {
+        for target in self.targets(process, path, true) {
+            self.emit(Kind::Read(target));
+        }
+    }
+
+    pub fn walk(&mut self, process: &Process, path: &str, walk: &Walk, follow_link: bool) {
+        for target in self.targets(process, path, follow_link) {
+            self.emit(Kind::Walk(target, walk.clone()));
+        }
+    }
+
+    /// Records the directory listings that expanding a glob takes.
+    pub fn glob(&mut self, process: &Process, pattern: &str) {
+        let names: Vec<&str> = pattern.split('/').collect();
+        match names.iter().position(|name| path::is_deep(name)) {
+            Some(0) => self.walk(process, ".", &Walk::default(), true),
+            Some(deep) => self.walk(process, &(names[..deep].join("/") + "/"), &Walk::default(), true),
+            None if pattern.contains(text::is_wildcard) => {
+                self.walk(process, pattern, &Walk::to_depth(Some(0)), true);
+            }
+            None => {}
+        }
+    }
+
+    pub fn write(&mut self, process: &Process, path: &str, change: Change) {
+        if text::is_among("/dev/null /dev/stdout /dev/stderr /dev/tty", path) {
+            return;
+        }
+        for target in self.targets(process, path, true) {
+            match &change {
+                Change::Content(content) => self.make(real(&target), Made::File(Rc::clone(content))),
+                Change::Directory => self.make(real(&target), Made::Directory),
+                Change::Times | Change::Permissions => {}
+            }
+            self.emit(Kind::Write(target, change.clone()));
+        }
+    }
+
+    pub fn append(&mut self, process: &Process, path: &str, more: &str) {
+        let absent = self.entry_at(process, path).is_none() && self.frame.place.host.is_none();
+        let before = if absent { String::new() } else { self.output_of(process, path) };
+        if self.afford(before.len() + more.len()) {
+            self.write(process, path, Change::Content((before + more).into()));
+        }
+    }
+
+    pub fn link(&mut self, process: &Process, path: &str, leads_to: &str) {
+        for target in self.targets(process, path, false) {
+            self.make(real(&target), Made::Link(leads_to.to_owned()));
+            self.emit(Kind::Write(target, Change::unknown()));
+        }
+    }
+
+    /// Records a removal in every place that a mishap could aim it at, too.
+    pub fn delete(&mut self, process: &Process, path: &str, how: Removing) {
+        let mut spellings = vec![(path.to_owned(), None)];
+        if let Some(name) = text::labels(path, text::UNSET).next().filter(|_| !self.frame.on_disk) {
+            spellings.push((text::replace_mark(path, text::UNSET, ""), Some(if_empty(&name))));
+        }
+        for (path, mishap) in spellings.iter().filter(|(path, _)| !path.is_empty()) {
+            let anchored = path::is_anchored(path);
+            for directory in process.directories.iter().take(if anchored { 1 } else { usize::MAX }) {
+                let mishap = mishap.clone().or_else(|| directory.mishap.clone().filter(|_| !anchored));
+                let Some(target) = self.target(&path::join(&directory.path, path), false) else { continue };
+                if mishap.is_none() && matches!(self.entry(real(&target)), Some(Entry::Directory)) {
+                    self.make(real(&target), Made::Nothing);
+                }
+                self.emit(Kind::Delete(target, Removal { how, mishap }));
+            }
+        }
+    }
+
+    /// What `cat path` would print. A file on disk is read only once [`Self::contents`] asks.
+    pub fn output_of(&mut self, process: &Process, path: &str) -> String {
+        if matches!(path, "-" | "/dev/stdin" | "/dev/fd/0") {
+            return process.stdin.as_deref().map_or_else(text::unknown, str::to_owned);
+        }
+        let Some(target) = self.targets(process, path, true).into_iter().next() else { return text::unknown() };
+        match self.made(real(&target)) {
+            Some(Made::File(content)) => content.to_string(),
+            _ if path == "/dev/null" => String::new(),
+            None if target.presence == Presence::File => {
+                self.files.deferred.push(real(&target).to_owned());
+                text::labelled(text::FILE, &(self.files.deferred.len() - 1).to_string())
+            }
+            _ => text::unknown(),
+        }
+    }
+
+    /// `output` with the files on disk that it stands for read in.
+    pub fn contents(&mut self, output: &str) -> Script {
+        let mut on_disk = None;
+        let mut whole = output.split(text::FILE).next().unwrap_or_default().to_owned();
+        for (label, after) in text::labels(output, text::FILE).zip(output.split(text::FILE).skip(1)) {
+            let path = label.parse().ok().and_then(|index: usize| self.files.deferred.get(index)).cloned();
+            let content = self.spend(500).then(|| self.machine.read(path.as_ref()?)).flatten();
+            match content.filter(|content| self.afford(whole.len() + content.len()) && !content.contains('\0')) {
+                Some(content) => whole += &text::from_outside(&content),
+                None => whole.push(text::UNKNOWN),
+            }
+            whole += after.trim_start_matches(text::is_tag);
+            on_disk = path.filter(|_| text::without_labels(output).chars().count() == 1);
+        }
+        Script { text: whole.into(), on_disk }
+    }
+
+    /// The same for use as words. Hidden files stay unread, so that no message can quote a secret.
+    pub fn words_in(&mut self, output: &str) -> String {
+        let mut files = text::labels(output, text::FILE);
+        let path = |label: String| self.files.deferred.get(label.parse::<usize>().ok()?);
+        match files.any(|label| path(label).is_some_and(|path| path.contains("/."))) {
+            true => text::unknown(),
+            false => self.contents(output).text.replace("\r\n", "\n"),
+        }
+    }
+
+    pub fn script(&mut self, process: &Process, path: &str) -> Script {
+        let output = self.output_of(process, path);
+        self.contents(&output)
+    }
+
+    /// Puts the frame under the rules for `script`'s origin, unless the script keeps calling itself.
+    /// On success, [`Self::leave_script`] must follow.
+    pub fn enter_script(&mut self, script: &Script) -> bool {
+        let fresh = self.files.running.iter().filter(|text| **text == script.text).count() < 2;
+        if fresh {
+            self.files.running.push(Rc::clone(&script.text));
+            self.frame.on_disk |= script.on_disk.is_some();
+        }
+        fresh
+    }
+
+    pub fn leave_script(&mut self) {
+        self.files.running.pop();
+    }
+
+    /// A path that yields `content`, as `<(...)` makes.
+    pub fn pipe_holding(&mut self, content: &str) -> String {
+        let path = format!("/dev/pipe/{}", self.files.made.len());
+        self.make("/dev/pipe", Made::Directory);
+        self.make(&path, Made::File(content.into()));
+        path
+    }
+
+    /// What is at `path` now, with links followed.
+    pub fn entry_at(&mut self, process: &Process, path: &str) -> Option<Entry> {
+        let target = self.targets(process, path, true).into_iter().next()?;
+        self.entry(real(&target))
+    }
+
+    pub fn real_path(&mut self, process: &Process, path: &str) -> String {
+        let target = self.targets(process, path, true).into_iter().next();
+        target.map_or_else(text::unknown, |target| real(&target).to_owned())
+    }
+
+    fn targets(&mut self, process: &Process, path: &str, follow_last: bool) -> Vec<Target> {
+        let most = if path.is_empty() { 0 } else if path::is_anchored(path) { 1 } else { usize::MAX };
+        let paths = process.sure_directories().take(most).map(|directory| path::join(&directory.path, path));
+        paths.filter_map(|path| self.target(&path, follow_last)).collect()
+    }
+
+    fn target(&mut self, written: &str, follow_last: bool) -> Option<Target> {
+        let path = self.afford(written.len() * 4).then(|| path::normalize(written))?;
+        if !written.starts_with('/') || written.len() > LONGEST_PATH {
+            return Some(Target { path, resolved: None, presence: Presence::Unseen });
+        }
+        let follow_last = follow_last || written.ends_with('/') || written.ends_with("/.");
+        let resolved = resolve_links(written, follow_last, |path| self.entry(path));
+        let presence = match self.frame.place.host.is_none() && text::is_known(&resolved) {
+            true => match self.on_disk(&resolved) {
+                Some(Entry::Directory) => Presence::Directory,
+                Some(Entry::File | Entry::Link(_)) => Presence::File,
+                None => Presence::Absent,
+            },
+            false => Presence::Unseen,
+        };
+        Some(Target { resolved: (resolved != path).then_some(resolved), path, presence })
+    }
+
+    fn entry(&mut self, path: &str) -> Option<Entry> {
+        match self.made(path) {
+            Some(Made::File(_)) => Some(Entry::File),
+            Some(Made::Directory) => Some(Entry::Directory),
+            Some(Made::Link(target)) => Some(Entry::Link(target)),
+            Some(Made::Nothing) => None,
+            None => self.frame.place.host.is_none().then(|| self.on_disk(path)).flatten(),
+        }
+    }
+
+    fn on_disk(&mut self, path: &str) -> Option<Entry> {
+        if let Some(known) = self.files.looked_up.get(path) {
+            return known.clone();
+        }
+        let parent_missing = self.files.looked_up.get(path::parent(path)) == Some(&None);
+        let possible = !parent_missing && text::is_known(path) && self.spend(200);
+        let entry = possible.then(|| self.machine.entry(path)).flatten();
+        self.files.looked_up.insert(path.to_owned(), entry.clone());
+        entry
+    }
+
+    fn made(&self, path: &str) -> Option<Made> {
+        let made = Some(&self.files.made).filter(|made| !made.is_empty())?;
+        made.get(&(self.frame.place.host.clone(), path.to_owned())).cloned()
+    }
+
+    /// Making something shows that the directories above it exist.
+    fn make(&mut self, path: &str, made: Made) {
+        let host = self.frame.place.host.clone();
+        let above = path.match_indices('/').map(|(end, _)| &path[..end]);
+        for directory in above.filter(|_| !matches!(made, Made::Nothing) && path.len() <= LONGEST_PATH) {
+            self.spend(4 + directory.len() / 8);
+            self.files.made.insert((host.clone(), directory.to_owned()), Made::Directory);
+        }
+        self.files.made.insert((host, path.to_owned()), made);
+    }
+}
+
+fn real(target: &Target) -> &str {
+    target.resolved.as_deref().unwrap_or(&target.path)
+}
+
+pub fn if_empty(variable: &str) -> Rc<str> {
+    format!("${variable} is empty, and nothing sets it").into()
+}

@@ -1,0 +1,44 @@
+//! The effects of each operation that a client's tools offer.
+
+use super::{Analysis, Process};
+use crate::call::{Operation, edited};
+use crate::effect::{Change, Filter, Removing, Step, Walk};
+use crate::{path, shell, text};
+
+impl Analysis<'_> {
+    pub(super) fn operate(&mut self, tool: &str, operation: &Operation, process: &Process) {
+        let Some(written) = operation.path() else {
+            if let Operation::Shell { command } = operation {
+                shell::run(self, &text::from_outside(command), process, &[]);
+            }
+            return;
+        };
+        let path = &self.expand_tilde(&process.variables, &text::from_outside(written));
+        let content = |content: Option<&str>| {
+            Change::Content(content.map_or_else(|| text::unknown().into(), |known| text::from_outside(known).into()))
+        };
+        self.via(Step::Named(format!("{tool} tool")), |analysis| match operation {
+            Operation::Shell { .. } => {}
+            Operation::Read { .. } => analysis.read(process, path),
+            Operation::Write { content: given, .. } => analysis.write(process, path, content(given.as_deref())),
+            Operation::Edit { replacements, .. } => {
+                let before = analysis.script(process, path).text;
+                let after = edited(&before, replacements).filter(|_| text::is_known(&before));
+                let created = replacements.first().filter(|first| first.old.is_empty()).map(|first| &*first.new);
+                analysis.write(process, path, content(created.or(after.as_deref())));
+            }
+            Operation::Remove { .. } => analysis.delete(process, path, Removing::Files),
+            Operation::Glob { pattern, .. } => {
+                for pattern in shell::alternatives(analysis, &text::from_outside(pattern)) {
+                    let pattern = analysis.expand_tilde(&process.variables, &pattern);
+                    analysis.glob(process, &path::join(path, &text::activate(&pattern)));
+                }
+            }
+            Operation::Search { include, .. } => {
+                let globs = include.iter().flat_map(|glob| shell::alternatives(analysis, &text::from_outside(glob)));
+                let filter = Filter::from_globs(globs, false);
+                analysis.walk(process, path, &Walk { reads: Some(filter), ..Walk::default() }, true);
+            }
+        });
+    }
+}

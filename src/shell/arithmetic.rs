@@ -1,0 +1,210 @@
+//! Shell arithmetic on numbers that may be unknown.
+
+use super::state::{Outcome, State};
+use super::syntax::{Part, name_length};
+use super::{Shell, Values};
+use crate::{limits, text};
+
+/// Binary operators from the loosest to the tightest.
+const LEVELS: [&str; 11] = ["||", "&&", "|", "^", "&", "== !=", "<= >= < >", "<< >>", "+ -", "* / %", "**"];
+/// Every operator, each before any that is a prefix of it.
+const OPERATORS: &str = "<<= >>= ** ++ -- << >> <= >= == != && || += -= *= /= %= &= |= ^= + - * / % < > & | ^ =";
+
+type Number = Option<i64>;
+
+impl Shell<'_, '_> {
+    /// Each value of `$((expression))`.
+    pub(super) fn calculate(&mut self, expression: &[Part], state: &mut State) -> Values {
+        let texts = self.text(expression, state);
+        texts.iter().map(|text| spelt(self.evaluate(text, state))).collect()
+    }
+
+    pub(super) fn arithmetic_command(&mut self, expression: &[Part], mut state: State) -> Outcome {
+        let status = match &self.calculate(expression, &mut state)[..] {
+            [only] if text::is_known(only) => Some(only != "0"),
+            _ => None,
+        };
+        Outcome::of(state, status)
+    }
+
+    pub(super) fn evaluate(&mut self, expression: &str, state: &mut State) -> Number {
+        if expression.trim().is_empty() {
+            return Some(0);
+        }
+        self.analysis.spend(20 + expression.len() * 4).then_some(())?;
+        let mut evaluator = Evaluator { shell: self, state, rest: expression, depth: 0 };
+        let value = evaluator.sequence();
+        value.filter(|_| evaluator.rest.trim().is_empty())
+    }
+}
+
+fn spelt(number: Number) -> String {
+    number.map_or_else(|| text::NAME.into(), |number| number.to_string())
+}
+
+struct Evaluator<'e, 's, 'a> {
+    shell: &'e mut Shell<'s, 'a>,
+    state: &'e mut State,
+    rest: &'e str,
+    depth: usize,
+}
+
+impl<'e> Evaluator<'e, '_, '_> {
+    fn sequence(&mut self) -> Number {
+        let mut value = self.conditional();
+        while self.eat(",") {
+            value = self.conditional();
+        }
+        value
+    }
+
+    fn conditional(&mut self) -> Number {
+        let condition = self.binary(0);
+        if !self.eat("?") {
+            return condition;
+        }
+        let then = self.deeper(Self::conditional);
+        self.eat(":");
+        let otherwise = self.deeper(Self::conditional);
+        if condition? != 0 { then } else { otherwise }
+    }
+
+    fn binary(&mut self, loosest: usize) -> Number {
+        let mut left = self.deeper(Self::unary);
+        while let Some(operator) = self.operator()
+            && let Some(level) = LEVELS.iter().position(|level| text::is_among(level, operator))
+            && level >= loosest
+        {
+            self.eat(operator);
+            let right = self.deeper(|this| this.binary(level + usize::from(operator != "**")));
+            left = apply(operator, left, right);
+        }
+        left
+    }
+
+    fn unary(&mut self) -> Number {
+        for (operator, change) in [("++", 1), ("--", -1)] {
+            if self.eat(operator) {
+                let name = self.name();
+                let value = apply("+", self.load(name), Some(change));
+                return self.store(name, value);
+            }
+        }
+        match ["(", "-", "+", "!", "~"].into_iter().find(|prefix| self.eat(prefix)) {
+            Some("(") => {
+                let value = self.sequence();
+                self.eat(")");
+                value
+            }
+            Some("-") => self.deeper(Self::unary).map(i64::wrapping_neg),
+            Some("!") => self.deeper(Self::unary).map(|value| i64::from(value == 0)),
+            Some("~") => self.deeper(Self::unary).map(|value| !value),
+            Some(_) => self.deeper(Self::unary),
+            None => self.operand(),
+        }
+    }
+
+    fn operand(&mut self) -> Number {
+        let name = self.name();
+        if name.is_empty() {
+            let length = self.rest.find(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && c != '#');
+            let literal;
+            (literal, self.rest) = self.rest.split_at(length.unwrap_or(self.rest.len()));
+            return number(literal);
+        }
+        if self.eat("[") {
+            self.deeper(Self::sequence);
+            self.eat("]");
+            return None;
+        }
+        let value = self.load(name);
+        match self.operator() {
+            Some(step @ ("++" | "--")) => {
+                self.eat(step);
+                self.store(name, apply(&step[..1], value, Some(1)));
+                value
+            }
+            Some(operator) if operator.ends_with('=') && !text::is_among("== != <= >=", operator) => {
+                self.eat(operator);
+                let right = self.deeper(Self::conditional);
+                self.store(name, if operator == "=" { right } else { apply(&operator[..operator.len() - 1], value, right) })
+            }
+            _ => value,
+        }
+    }
+
+    fn load(&mut self, name: &str) -> Number {
+        match &self.shell.named(name, self.state)[..] {
+            [only] => only.first().filter(|value| !value.is_empty()).map_or(Some(0), |value| number(value.trim())),
+            _ => None,
+        }
+    }
+
+    fn store(&mut self, name: &str, value: Number) -> Number {
+        self.state.variables().set(name, [spelt(value)]);
+        value
+    }
+
+    fn deeper(&mut self, inner: impl FnOnce(&mut Self) -> Number) -> Number {
+        if self.depth >= limits::NESTING * 2 {
+            self.shell.analysis.exceed(limits::Exceeded::Nesting);
+            self.rest = "";
+            return None;
+        }
+        self.depth += 1;
+        let value = inner(self);
+        self.depth -= 1;
+        value
+    }
+
+    fn name(&mut self) -> &'e str {
+        let rest = self.rest.trim_start();
+        let name;
+        (name, self.rest) = rest.split_at(name_length(rest));
+        name
+    }
+
+    fn operator(&self) -> Option<&'static str> {
+        let rest = Some(self.rest.trim_start()).filter(|rest| !rest.is_empty())?;
+        OPERATORS.split(' ').find(|operator| rest.starts_with(operator))
+    }
+
+    fn eat(&mut self, token: &str) -> bool {
+        self.rest = self.rest.trim_start();
+        self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
+    }
+}
+
+fn number(literal: &str) -> Number {
+    let (digits, radix) = match literal.split_once('#') {
+        Some((base, digits)) => (digits, base.parse().ok().filter(|base| (2..=36).contains(base))?),
+        None if let Some(digits) = literal.strip_prefix("0x") => (digits, 16),
+        None => (literal, if literal.starts_with('0') { 8 } else { 10 }),
+    };
+    i64::from_str_radix(digits, radix).ok()
+}
+
+fn apply(operator: &str, left: Number, right: Number) -> Number {
+    let (a, b) = (left?, right?);
+    Some(match operator {
+        "+" => a.wrapping_add(b),
+        "-" => a.wrapping_sub(b),
+        "*" => a.wrapping_mul(b),
+        "/" => a.checked_div(b)?,
+        "%" => a.checked_rem(b)?,
+        "**" => a.wrapping_pow(b.try_into().ok()?),
+        "<<" => a.wrapping_shl(b as u32),
+        ">>" => a.wrapping_shr(b as u32),
+        "&" => a & b,
+        "|" => a | b,
+        "^" => a ^ b,
+        "<" => (a < b).into(),
+        ">" => (a > b).into(),
+        "<=" => (a <= b).into(),
+        ">=" => (a >= b).into(),
+        "==" => (a == b).into(),
+        "!=" => (a != b).into(),
+        "&&" => (a != 0 && b != 0).into(),
+        _ => (a != 0 || b != 0).into(),
+    })
+}

@@ -1,0 +1,203 @@
+//! Assignments, and the builtins that declare or read variables.
+
+use std::rc::Rc;
+
+use super::state::{Functions, Outcome, State};
+use super::syntax::{Assigned, Assignment, Part, Word, is_name};
+use super::{Shell, Values, expand};
+use crate::programs::Options;
+use crate::{secrets, text};
+
+/// An index past this is taken as a key, so that no assignment can ask for a huge array.
+const LAST_INDEX: usize = 4096;
+
+impl Shell<'_, '_> {
+    pub(super) fn assign(&mut self, assignment: &Assignment, state: &mut State) {
+        let name = &assignment.name;
+        match (&assignment.value, &assignment.index) {
+            (Assigned::Array(words), _) => {
+                let mut arrays = self.array(name, words, state);
+                if assignment.append {
+                    let earlier = self.own_arrays(name, state);
+                    let pairs = expand::pairs(earlier.len(), arrays.len());
+                    arrays = pairs.map(|(old, new)| [&earlier[old][..], &arrays[new]].concat()).collect();
+                }
+                self.store(name, arrays, state);
+            }
+            (Assigned::Scalar(word), None) => {
+                let mut values = self.text(word, state);
+                if assignment.append {
+                    let earlier = self.own_arrays(name, state);
+                    let earlier = earlier.iter().map(|array| array.first().cloned().unwrap_or_default());
+                    values = self.concatenate(earlier.collect(), &values);
+                }
+                self.bind(name, values, state);
+            }
+            (Assigned::Scalar(word), Some(index)) => {
+                let values = self.text(word, state);
+                let key = self.text(index, state).swap_remove(0);
+                self.assign_element(name, &key, &values, state);
+            }
+        }
+    }
+
+    /// Sets a variable to one item out of `values`. A secret from a file is never held.
+    pub(super) fn bind(&mut self, name: &str, values: Values, state: &mut State) {
+        let on_disk = self.analysis.frame.on_disk;
+        let held = values.into_iter().map(|value| match on_disk && secrets::is_secret(name, &value) {
+            true => text::labelled(text::UNKNOWN, name),
+            false => value,
+        });
+        state.variables().set(name, held);
+        if state.allexport {
+            state.variables().entry(name).exported = true;
+        }
+    }
+
+    fn store(&mut self, name: &str, arrays: Vec<Vec<String>>, state: &mut State) {
+        if self.analysis.spend(arrays.iter().flatten().map(|item| 4 + item.len() / 8).sum()) {
+            state.variables().set_arrays(name, arrays.into_iter().map(Rc::from));
+        }
+    }
+
+    /// A variable's values, to add to: one that is set nowhere starts empty.
+    fn own_arrays(&self, name: &str, state: &State) -> Vec<Rc<[String]>> {
+        let unset = [text::labelled(text::UNSET, name)];
+        let arrays = self.analysis.arrays(&state.process.variables, name).into_iter();
+        arrays.map(|array| if *array == unset { Rc::default() } else { array }).collect()
+    }
+
+    /// Expands `(a b)` or `([key]=a)`. An element with a key is also a variable named `name[key]`.
+    fn array(&mut self, name: &str, words: &[Word], state: &mut State) -> Vec<Vec<String>> {
+        let keyed = |word: &Word| {
+            let closes = word.iter().any(|part| matches!(part, Part::Bare(text) if text.contains("]=")));
+            closes && matches!(word.first(), Some(Part::Bare(text)) if text.starts_with('['))
+        };
+        if !words.first().is_some_and(keyed) {
+            return self.fields(words, state);
+        }
+        let mut elements = Vec::new();
+        for word in words {
+            let whole = self.text(word, state).swap_remove(0);
+            let (key, value) = whole.split_once("]=").unwrap_or(("", &whole));
+            state.variables().set(&format!("{name}{key}]"), [value.to_owned()]);
+            elements.push(value.to_owned());
+        }
+        vec![elements]
+    }
+
+    fn assign_element(&mut self, name: &str, key: &str, values: &[String], state: &mut State) {
+        let position = self.evaluate(key, state).and_then(|index| usize::try_from(index).ok());
+        let position = position.filter(|&position| position <= LAST_INDEX);
+        if position.is_none() {
+            state.variables().set(&format!("{name}[{key}]"), values.iter().cloned());
+        }
+        let earlier = self.own_arrays(name, state);
+        let arrays = expand::pairs(earlier.len(), values.len()).map(|(old, new)| {
+            let mut array = earlier[old].to_vec();
+            match position.and_then(|position| array.get_mut(position)) {
+                Some(element) => element.clone_from(&values[new]),
+                None => array.push(values[new].clone()),
+            }
+            array
+        });
+        self.store(name, arrays.collect(), state);
+    }
+
+    pub(super) fn declare(&mut self, builtin: &str, words: &[Word], mut state: State) -> Outcome {
+        let mut flags = String::new();
+        for word in words {
+            if let [Part::Declaration(assignment)] = word.as_slice() {
+                self.make_local(builtin, &flags, &assignment.name, &state);
+                self.assign(assignment, &mut state);
+                apply_flags(builtin, &flags, &assignment.name, &mut state);
+                continue;
+            }
+            for field in self.fields(std::slice::from_ref(word), &mut state).concat() {
+                let (name, value) = field.split_once('=').map_or((&*field, None), |(name, value)| (name, Some(value)));
+                if let Some(letters) = field.strip_prefix('-') {
+                    flags += letters;
+                } else if flags.contains('f') {
+                    state.variables().export(&Functions::carrier(name), "");
+                } else if is_name(name) {
+                    let local = self.make_local(builtin, &flags, name, &state);
+                    match value {
+                        Some(value) => self.bind(name, vec![value.to_owned()], &mut state),
+                        None if local || flags.contains(['a', 'A']) => state.variables().unset(name),
+                        None => {}
+                    }
+                    apply_flags(builtin, &flags, name, &mut state);
+                }
+            }
+        }
+        Outcome::ok(state)
+    }
+
+    fn make_local(&mut self, builtin: &str, flags: &str, name: &str, state: &State) -> bool {
+        let scoped = !matches!(builtin, "export" | "readonly") && !flags.contains(['g', 'p']);
+        let Some(call) = self.calls.last_mut().filter(|_| scoped) else { return false };
+        if !call.hidden.iter().any(|(hidden, _)| hidden == name) {
+            call.hidden.push((name.to_owned(), state.process.variables.get(name).cloned()));
+        }
+        self.analysis.spend(call.hidden.len() / 8);
+        true
+    }
+
+    /// The lines of standard input, for each text that it may hold.
+    pub(super) fn input_lines(&mut self) -> Vec<Values> {
+        let texts = self.stdin.clone().unwrap_or_else(|| vec![text::unknown()]);
+        let lines = |text: String| text.split_terminator(['\n', '\0']).map(str::to_owned).collect::<Values>();
+        let all: Vec<Values> = texts.iter().map(|text| lines(self.analysis.words_in(text))).collect();
+        self.analysis.spend(all.iter().map(|lines| lines.len() * 4).sum());
+        all
+    }
+
+    pub(super) fn read(&mut self, arguments: &[String], state: State) -> Outcome {
+        let options = Options::leading("-a= -d= -i= -n= -N= -p= -t= -u=", arguments);
+        let exact = !options.has("-n -N -u") && options.value("-d").is_none_or(str::is_empty);
+        let inputs = if exact { self.input_lines() } else { vec![vec![text::unknown()]] };
+        if exact && self.stdin.is_some() {
+            let rest = |lines: &Values| match lines.first().and_then(|line| text::count(line)) {
+                Some(1) => lines[1..].iter().flat_map(|line| [line, "\n"]).collect(),
+                _ => lines.join("\n"),
+            };
+            self.stdin = Some(inputs.iter().map(rest).collect());
+        }
+        self.each(inputs, state, |shell, lines, mut state| {
+            let line = lines.first().map_or_else(String::new, |line| super::loops::one_of(line));
+            let separators = shell.separators(&state);
+            let is_separator = |c: char| separators.contains(c);
+            let mut rest = line.trim_matches(|c: char| is_separator(c) && c.is_whitespace());
+            if let Some(name) = options.value("-a") {
+                let words = rest.split(is_separator).filter(|word| !word.is_empty()).map(str::to_owned);
+                shell.store(name, vec![words.collect()], &mut state);
+            } else if options.rest.is_empty() {
+                shell.bind("REPLY", vec![line.clone()], &mut state);
+            }
+            for (index, name) in options.rest.iter().enumerate() {
+                let unsplit = if text::is_known(rest) { "" } else { "\u{FDD0}" };
+                let split = rest.split_once(is_separator).filter(|_| index + 1 < options.rest.len());
+                let (word, after) = split.unwrap_or((rest, unsplit));
+                shell.bind(name, vec![word.to_owned()], &mut state);
+                rest = after.trim_start_matches(|c: char| is_separator(c) && c.is_whitespace());
+            }
+            Outcome::of(state, lines.is_empty().then_some(false))
+        })
+    }
+
+    pub(super) fn mapfile(&mut self, arguments: &[String], mut state: State) -> Outcome {
+        let options = Options::leading("-d= -n= -O= -s= -u= -C= -c=", arguments);
+        let arrays = self.input_lines();
+        self.store(options.rest.first().map_or("MAPFILE", String::as_str), arrays, &mut state);
+        Outcome::ok(state)
+    }
+}
+
+fn apply_flags(builtin: &str, flags: &str, name: &str, state: &mut State) {
+    match (builtin == "export", flags.contains('n')) {
+        (true, unexport) => state.variables().entry(name).exported = !unexport,
+        // A name reference holds whatever the other variable does.
+        (false, true) => state.variables().set(name, [text::unknown()]),
+        (false, false) => state.variables().entry(name).exported |= flags.contains('x'),
+    }
+}

@@ -1,0 +1,133 @@
+//! Simple commands: finding the function, builtin or program that a name means.
+
+use std::rc::Rc;
+
+use super::state::{Function, Jump, Outcome, State};
+use super::syntax::{Assignment, Command, Part, Stage, Word, bare};
+use super::{Activation, Shell};
+use crate::analysis::Process;
+use crate::effect::{Kind, Step};
+use crate::{programs, text};
+
+/// How many times a function may be active at once while its arguments keep changing.
+const DEEPEST_RECURSION: usize = 8;
+
+impl Shell<'_, '_> {
+    pub(super) fn simple(&mut self, assignments: &[Assignment], words: &[Word], mut state: State) -> Outcome {
+        if !self.analysis.spend(30) {
+            return Outcome::default();
+        }
+        match words.first().and_then(|word| bare(word)) {
+            Some(name @ ("export" | "local" | "declare" | "typeset" | "readonly")) => {
+                return self.declare(name, &words[1..], state);
+            }
+            Some("[" | "test") => return self.narrowing(words, state, |shell, state| shell.call(&[], words, state)),
+            _ if !words.is_empty() => return self.call(assignments, words, state),
+            _ => {}
+        }
+        let bookmark = self.analysis.bookmark();
+        assignments.iter().for_each(|assignment| self.assign(assignment, &mut state));
+        Outcome::of(state, (!self.analysis.emitted_since(&bookmark)).then_some(true))
+    }
+
+    fn call(&mut self, assignments: &[Assignment], words: &[Word], mut state: State) -> Outcome {
+        let commands = self.fields(words, &mut state);
+        let outer: Vec<_> = assignments.iter().map(|given| state.process.variables.get(&given.name).cloned()).collect();
+        for assignment in assignments {
+            self.assign(assignment, &mut state);
+            state.variables().entry(&assignment.name).exported = true;
+        }
+        let last_is_quoted = words.last().is_some_and(|word| matches!(word.first(), Some(Part::Double(_))));
+        let mut outcome = self.each(commands, state, |shell, mut argv, state| {
+            // An unquoted variable that may be empty may vanish, which `cd` must know.
+            if argv.first().is_some_and(|name| name == "cd") && !last_is_quoted && argv.len() == 2 {
+                argv.insert(1, super::directory::MAY_VANISH.to_owned());
+            }
+            shell.dispatch(&argv, state)
+        });
+        for state in outcome.states() {
+            for (assignment, earlier) in assignments.iter().zip(&outer).rev() {
+                state.variables().restore(&assignment.name, earlier.clone());
+            }
+        }
+        outcome
+    }
+
+    fn dispatch(&mut self, argv: &[String], state: State) -> Outcome {
+        let Some(name) = argv.first() else { return Outcome::ok(state) };
+        if name.starts_with(text::UNSET) && text::replace_mark(name, text::UNSET, "").is_empty() && argv.len() > 1 {
+            // As in `$SUDO rm ...`: with the variable empty, the next word is the command.
+            self.nested(|shell| shell.dispatch(&argv[1..], state.clone()));
+        }
+        self.each(state.process.functions.get(name).0, state, |shell, definition, state| match definition {
+            Some(function) => shell.nested(|shell| shell.function(&function, argv, state)),
+            None => shell.builtin(argv, state),
+        })
+    }
+
+    pub(super) fn program(&mut self, argv: &[String], state: State) -> Outcome {
+        let inputs: Vec<Option<Rc<str>>> = match &self.stdin {
+            Some(texts) => texts.iter().map(|text| Some(text.as_str().into())).collect(),
+            None => vec![None],
+        };
+        self.each(inputs, state, |shell, stdin, mut state| {
+            shell.analysis.spend(stdin.as_ref().map_or(0, |text| text.len() / 16));
+            let process = Process { stdin, captured: shell.captured, ..state.process.clone() };
+            let printed = programs::run(shell.analysis, argv, &process);
+            shell.print(&mut state, &[printed]);
+            Outcome::either(state)
+        })
+    }
+
+    fn function(&mut self, function: &Function, argv: &[String], mut state: State) -> Outcome {
+        let (name, arguments) = (&argv[0], Rc::<[String]>::from(&argv[1..]));
+        self.analysis.frame.route = self.analysis.frame.route.then(Step::Command(argv.into()));
+        let active: Vec<_> = self.calls.iter().filter(|call| call.name == *name).collect();
+        if !active.is_empty() {
+            let repeats = active.iter().any(|call| call.arguments == arguments);
+            if repeats && forks_itself(name, &function.body) {
+                self.analysis.emit(Kind::ForkBomb);
+            }
+            if repeats || active.len() >= DEEPEST_RECURSION || self.analysis.is_unrolling_costly() {
+                return Outcome::either(state);
+            }
+            self.analysis.begin_loop();
+        }
+        let hidden = vec![("@".to_owned(), state.process.variables.get("@").cloned())];
+        state.variables().set_arrays("@", [Rc::clone(&arguments)]);
+        self.analysis.frame.on_disk = function.on_disk;
+        self.calls.push(Activation { name: name.clone(), arguments, hidden });
+        let mut outcome = self.returning(|shell| shell.stage(&function.body, state));
+        let hidden = self.calls.pop().map(|call| call.hidden).unwrap_or_default();
+        for state in outcome.states() {
+            hidden.iter().rev().for_each(|(name, earlier)| state.variables().restore(name, earlier.clone()));
+        }
+        outcome
+    }
+
+    /// Runs a function's body or a sourced file, either of which `return` leaves.
+    pub(super) fn returning(&mut self, body: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+        let since = self.jumps.len();
+        let mut outcome = body(self);
+        for status in [Some(true), Some(false), None] {
+            if let Some(state) = self.land(since, |jump| jump == Jump::Return(status)) {
+                outcome = self.combine(outcome, Outcome::of(state, status));
+            }
+        }
+        outcome
+    }
+}
+
+/// Whether a function, unconditionally, starts itself as a new process.
+fn forks_itself(name: &str, body: &Stage) -> bool {
+    let (Command::Group(list) | Command::Subshell(list)) = &body.command else { return false };
+    let calls = |stage: &Stage| match &stage.command {
+        Command::Simple { words, .. } => words.first().and_then(|word| bare(word)) == Some(name),
+        _ => false,
+    };
+    list.iter().any(|statement| {
+        let stages = statement.pipelines.first().map_or(&[][..], |pipeline| &pipeline.stages);
+        let copies = stages.iter().filter(|stage| calls(stage)).count();
+        copies > 1 || (copies == 1 && statement.background)
+    })
+}

@@ -1,0 +1,136 @@
+//! `test`, `[` and `[[`: their result where it can be told, and what each result shows.
+
+use super::state::{Outcome, State};
+use super::syntax::{Part, Word, bare};
+use super::{Shell, Values, execute};
+use crate::text;
+
+/// Either of two results that may be unknown.
+pub(super) fn or(a: Option<bool>, b: Option<bool>) -> Option<bool> {
+    if a == Some(true) || b == Some(true) { Some(true) } else { a.and(b) }
+}
+
+impl Shell<'_, '_> {
+    /// Runs a test once for each value of a variable in it, so that each branch keeps only its own.
+    pub(super) fn narrowing(&mut self, words: &[Word], state: State, test: impl Fn(&mut Self, State) -> Outcome) -> Outcome {
+        let several = |name: &str| state.process.variables.get(name).filter(|variable| variable.values.len() > 1);
+        let found = words.iter().filter_map(|word| sole_variable(word)).find_map(|name| Some((name, several(name)?)));
+        let Some((name, values)) = found.map(|(name, variable)| (name, variable.values.clone())) else {
+            return test(self, state);
+        };
+        self.each(values, state, |shell, value, mut state| {
+            state.variables().entry(name).values = vec![value];
+            test(shell, state)
+        })
+    }
+
+    pub(super) fn extended_test(&mut self, words: &[Word], state: State) -> Outcome {
+        self.narrowing(words, state, |shell, mut state| {
+            let mut operands = Vec::new();
+            for (index, word) in words.iter().enumerate() {
+                let operator = index.checked_sub(1).and_then(|before| bare(&words[before]));
+                let values: Values = match operator {
+                    Some("=" | "==" | "!=") => shell.pattern(word, &mut state),
+                    _ => shell.text(word, &mut state),
+                };
+                operands.push(<[String; 1]>::try_from(values).map_or_else(|_| text::unknown(), |[only]| only));
+            }
+            if operands.iter().any(|operand| operand == "=~") {
+                state.variables().set("BASH_REMATCH", [text::unknown()]);
+            }
+            shell.test(&operands, state)
+        })
+    }
+
+    pub(super) fn test(&mut self, words: &[String], state: State) -> Outcome {
+        self.analysis.spend(words.len() * 4);
+        if words.len() > 3 {
+            for (operators, is_or) in [("|| -o", true), ("&& -a", false)] {
+                let terms = split_outside_parentheses(words, operators);
+                if terms.len() > 1 {
+                    return self.nested(|shell| shell.chain(&terms, is_or, state));
+                }
+            }
+        }
+        match words {
+            [left, operator, right] if let Some(compare) = comparison(operator) => {
+                let mut outcome = Outcome::of(state, compare(left, right));
+                let unequal = if operator == "!=" { &mut outcome.ok } else { &mut outcome.fail };
+                if let Some(state) = unequal.as_mut().filter(|_| operator.ends_with('=') && right.is_empty()) {
+                    state.assume_not_empty(left);
+                }
+                outcome
+            }
+            [not, rest @ ..] if not == "!" && !rest.is_empty() => self.nested(|shell| shell.test(rest, state)).negated(true),
+            [open, inside @ .., close] if open == "(" && close == ")" => self.nested(|shell| shell.test(inside, state)),
+            [] => Outcome::of(state, Some(false)),
+            [value] => not_empty(value, state),
+            [operator, value] if operator == "-n" || operator == "-z" => not_empty(value, state).negated(operator == "-z"),
+            [operator, path] => {
+                let mut outcome = Outcome::of(state, path.is_empty().then_some(false));
+                if let Some(state) = &mut outcome.ok {
+                    state.assume_not_empty(path);
+                    let directory = (operator == "-d").then(|| state.process.absolute(path));
+                    state.existing.truncate(8);
+                    state.existing.splice(..0, directory);
+                }
+                outcome
+            }
+            _ => Outcome::either(state),
+        }
+    }
+
+    fn chain(&mut self, terms: &[&[String]], is_or: bool, state: State) -> Outcome {
+        let all_hold = terms.iter().fold(Outcome::ok(state), |so_far, term| {
+            let next = so_far.ok.map(|state| self.test(term, state).negated(is_or)).unwrap_or_default();
+            Outcome { ok: next.ok, fail: self.merge(so_far.fail, next.fail) }
+        });
+        all_hold.negated(is_or)
+    }
+}
+
+fn sole_variable(word: &[Part]) -> Option<&str> {
+    match word {
+        [Part::Double(inside)] => sole_variable(inside),
+        [Part::Parameter(parameter)] if parameter.name.starts_with(|c: char| c.is_ascii_digit() || c == '#') => Some("@"),
+        [Part::Parameter(parameter)] => Some(&parameter.name),
+        _ => None,
+    }
+}
+
+fn split_outside_parentheses<'w>(words: &'w [String], operators: &str) -> Vec<&'w [String]> {
+    let mut depth = 0;
+    let separates = |word: &String| {
+        depth += i64::from(word == "(") - i64::from(word == ")");
+        depth == 0 && text::is_among(operators, word)
+    };
+    words.split(separates).collect()
+}
+
+fn not_empty(value: &str, state: State) -> Outcome {
+    let has_text = value.contains(|c| !text::is_mark(c) && !text::is_tag(c));
+    let mut outcome = Outcome::of(state, (has_text || value.is_empty()).then_some(has_text));
+    outcome.ok.iter_mut().for_each(|state| state.assume_not_empty(value));
+    outcome
+}
+
+type Comparison = Box<dyn Fn(&str, &str) -> Option<bool>>;
+
+fn comparison(operator: &str) -> Option<Comparison> {
+    let numeric = |holds: fn(&i64, &i64) -> bool| -> Comparison {
+        Box::new(move |left, right| Some(holds(&left.trim().parse().ok()?, &right.trim().parse().ok()?)))
+    };
+    let equal = |left: &str, right: &str| execute::matches_any(&[right.to_owned()], left);
+    Some(match operator {
+        "=" | "==" => Box::new(equal),
+        "!=" => Box::new(move |left, right| equal(left, right).map(|equal| !equal)),
+        "-eq" => numeric(i64::eq),
+        "-ne" => numeric(i64::ne),
+        "-lt" => numeric(i64::lt),
+        "-le" => numeric(i64::le),
+        "-gt" => numeric(i64::gt),
+        "-ge" => numeric(i64::ge),
+        "=~" | "<" | ">" | "-nt" | "-ot" | "-ef" | "-a" | "-o" | "&&" | "||" => Box::new(|_, _| None),
+        _ => return None,
+    })
+}
