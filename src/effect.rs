@@ -39,6 +39,8 @@ pub enum Kind {
 #[derive(Clone, Debug)]
 pub struct Run {
     pub argv: Rc<[String]>,
+    /// The index of the first word after the program and its global options.
+    pub subcommand: usize,
     pub directories: Rc<[Directory]>,
     /// Variables that the call itself exports to it, if it is an agent client.
     pub environment: Vec<(String, String)>,

@@ -59,7 +59,7 @@ pub fn is_within(path: &str, directory: &str) -> bool {
 
 /// Whether a component stands for all of a directory's entries, or for files from all over it.
 pub fn is_sweep(name: &str) -> bool {
-    let only_wildcards = name.chars().all(|c| matches!(c, text::STAR | text::ANY | text::ALL | text::FOUND));
+    let only_wildcards = name.chars().all(|c| (text::is_wildcard(c) && c != text::CLASS) || text::is_tag(c));
     only_wildcards && name.contains(|c| c != text::ANY) && name.matches(text::ANY).count() <= 1
 }
 

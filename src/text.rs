@@ -27,7 +27,7 @@ pub const ANY: char = '\u{FDD7}';
 pub const CLASS: char = '\u{FDD8}';
 /// Everything below a directory, at any depth.
 pub const ALL: char = '\u{FDD9}';
-/// The filtered results of a walk, at any depth.
+/// The filtered results of a walk, at any depth. Its label is a glob on their names.
 pub const FOUND: char = '\u{FDDA}';
 /// A name that `mktemp` has just made.
 pub const FRESH: char = '\u{FDDB}';
@@ -103,6 +103,11 @@ pub fn count(field: &str) -> Option<u64> {
     labels(field, MANY).try_fold(1u64, |total, label| Some(total.saturating_mul(label.parse().ok()?)))
 }
 
+/// One of the items that `field` stands for.
+pub fn one_of(field: &str) -> String {
+    replace_mark(field, MANY, NAME.encode_utf8(&mut [0; 4]))
+}
+
 /// The numbers from `first` to `last`. The middle of a long run is one [`MANY`].
 pub fn sequence(first: i64, last: i64, step: u64, width: usize) -> Vec<String> {
     const SPELT_OUT: u64 = 64;
@@ -168,6 +173,7 @@ pub fn show(text: &str) -> String {
             QUEUED => shown += "<listed jobs>",
             DOWNLOAD => shown += "<download>",
             NAME => shown += "<name>",
+            FOUND if !label.is_empty() => shown += &format!("**/{label}"),
             FOUND => shown += "<found files>",
             FRESH => shown += "XXXXXX",
             ALL => shown += "**",

@@ -27,7 +27,7 @@ pub fn compile(active: &str) -> Option<Pattern> {
         return None;
     }
     let mut source = String::new();
-    for c in active.chars() {
+    for c in active.chars().filter(|&c| !text::is_tag(c)) {
         match c {
             text::STAR | text::ALL | text::FOUND if source.ends_with('*') => {}
             text::STAR | text::ALL | text::FOUND => source.push('*'),

@@ -10,6 +10,8 @@ use crate::{path, text};
 
 /// Longer than any path that a system call accepts.
 const LONGEST_PATH: usize = 4096;
+/// Bytes of a file on disk that are followed word by word.
+const LONGEST_LIST: usize = 32 << 10;
 
 #[derive(Default)]
 pub(super) struct Files {
@@ -68,6 +70,11 @@ impl Analysis<'_> {
         if text::is_among("/dev/null /dev/stdout /dev/stderr /dev/tty", path) {
             return;
         }
+        // What a settings file would hold afterwards is for the policy to see.
+        let change = match change {
+            Change::Content(content) if path.ends_with(".json") => Change::Content(self.contents(&content).text),
+            other => other,
+        };
         for target in self.targets(process, path, true) {
             match &change {
                 Change::Content(content) => self.make(real(&target), Made::File(Rc::clone(content))),
@@ -150,10 +157,11 @@ impl Analysis<'_> {
     pub fn words_in(&mut self, output: &str) -> String {
         let mut files = text::labels(output, text::FILE);
         let path = |label: String| self.files.deferred.get(label.parse::<usize>().ok()?);
-        match files.any(|label| path(label).is_some_and(|path| path.contains("/."))) {
-            true => text::unknown(),
-            false => self.contents(output).text.replace("\r\n", "\n"),
+        if files.any(|label| path(label).is_some_and(|path| path.contains("/."))) {
+            return text::unknown();
         }
+        let whole = self.contents(output).text;
+        if whole.len() > output.len() + LONGEST_LIST { text::unknown() } else { whole.replace("\r\n", "\n") }
     }
 
     pub fn script(&mut self, process: &Process, path: &str) -> Script {
@@ -174,6 +182,21 @@ impl Analysis<'_> {
 
     pub fn leave_script(&mut self) {
         self.files.running.pop();
+    }
+
+    /// Runs `body` under the rules for `script`'s origin, unless the script keeps calling itself.
+    pub fn in_script<T: Default>(&mut self, script: &Script, body: impl FnOnce(&mut Self) -> T) -> T {
+        self.nested(|analysis| {
+            let result = analysis.enter_script(script).then(|| (body(analysis), analysis.leave_script()).0);
+            result.unwrap_or_default()
+        })
+    }
+
+    /// The file called `name` in the working directory or on `PATH`.
+    pub fn on_path(&mut self, process: &Process, name: &str) -> Option<String> {
+        let directories = self.scalar(&process.variables, "PATH").unwrap_or_default();
+        let elsewhere = directories.split(':').take(32).map(|directory| path::inside(directory, name));
+        std::iter::once(name.to_owned()).chain(elsewhere).find(|file| self.entry_at(process, file) == Some(Entry::File))
     }
 
     /// A path that yields `content`, as `<(...)` makes.

@@ -164,7 +164,7 @@ impl Shell<'_, '_> {
             self.stdin = Some(inputs.iter().map(rest).collect());
         }
         self.each(inputs, state, |shell, lines, mut state| {
-            let line = lines.first().map_or_else(String::new, |line| super::loops::one_of(line));
+            let line = lines.first().map_or_else(String::new, |line| text::one_of(line));
             let separators = shell.separators(&state);
             let is_separator = |c: char| separators.contains(c);
             let mut rest = line.trim_matches(|c: char| is_separator(c) && c.is_whitespace());

@@ -11,11 +11,6 @@ const MOST_EXACT_ROUNDS: usize = 1024;
 /// Enough for a value to travel through a loop's variables, and to time a repeated query.
 const SUMMARY_ROUNDS: usize = 3;
 
-/// One of the items that `field` stands for.
-pub(super) fn one_of(field: &str) -> String {
-    text::replace_mark(field, text::MANY, text::NAME.encode_utf8(&mut [0; 4]))
-}
-
 impl Shell<'_, '_> {
     pub(super) fn for_loop(&mut self, name: &str, words: Option<&[Word]>, body: &List, mut state: State) -> Outcome {
         let lists = match words {
@@ -24,7 +19,7 @@ impl Shell<'_, '_> {
         };
         self.each(lists, state, |shell, items, state| {
             shell.over(&items, state, |shell, values, mut state| {
-                shell.bind(name, values.iter().map(|value| one_of(value)).collect(), &mut state);
+                shell.bind(name, values.iter().map(|value| text::one_of(value)).collect(), &mut state);
                 shell.list(body, state)
             })
         })

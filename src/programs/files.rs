@@ -1,0 +1,82 @@
+//! Programs that read, write or remove the files named as their operands.
+//!
+//! Roles: `@read` and `@write` name a file, `@first` gives what the first operand otherwise would,
+//! `@recursive` makes a removal take trees, `@in-place` rewrites the files read, `@keep` leaves them
+//! alone, and with `@dry` nothing happens.
+
+use super::{Invocation, Options, Output};
+use crate::effect::{Change, Removing};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Use {
+    Text,
+    Read,
+    Write,
+    /// Read, and replaced by a converted copy.
+    Convert,
+    MakeDirectory,
+    Touch,
+    Remove,
+    RemoveTree,
+}
+
+use Use::{Convert, MakeDirectory, Read, Remove, RemoveTree, Text, Touch, Write};
+
+const JQ: &str = "--arg== --argjson== --slurpfile|--rawfile|@read== -f|--from-file|@first|@read= --indent= -i|@in-place";
+
+/// The last use of a row stands for all further operands.
+const TABLE: &[(&str, &[Use], &str)] = &[
+    ("rm grm srm", &[Remove], "~ -r|-R|--recursive|@recursive --force"),
+    ("unlink rmdir munlink", &[Remove], ""),
+    ("trash trash-put rimraf drm rmtrash", &[RemoveTree], "--dryrun|@dry"),
+    ("mkdir", &[MakeDirectory], "-m|--mode="),
+    ("touch", &[Touch], "-d|--date= -r|--reference= -t="),
+    ("truncate fallocate mkfifo", &[Write], "-s|--size= -r|--reference= -l|--length= -o= -m="),
+    ("shred", &[Write], "-n|--iterations= -s|--size="),
+    ("mkfs mke2fs mkswap blkdiscard pvcreate", &[Write], "-t|--type= -L= -U= -b= -O= -E= -m="),
+    ("sponge dos2unix unix2dos", &[Write], ""),
+    ("patch", &[Write, Read], "-i|--input|@read= -p= -d= -o|@write= --dry-run|@dry"),
+    ("gzip gunzip pigz bzip2 bunzip2 xz unxz", &[Convert], "-c|--stdout|-l|--list|-t|--test|@keep -p= -T= -S="),
+    ("zcat bzcat xzcat zless less more most bat batcat view vi vim nano emacs", &[Read], "-c= -p= -r= -l= -S="),
+    ("nl od hexdump strings rev fold fmt expand column paste join comm cmp pr base32", &[Read], ""),
+    ("md5sum sha1sum sha256sum sha512sum shasum cksum iconv split", &[Read], "-o|@write="),
+    ("xxd", &[Read, Write], "-l= -s= -c= -g= -o="),
+    ("cut", &[Read], "-d|--delimiter= -f|--fields= -c= -b="),
+    ("jq yq", &[Text, Read], JQ),
+    ("openssl", &[Text], "-in|@read= -out|@write= -inform= -outform="),
+    ("gpg", &[Read], "-o|--output|@write= -r|--recipient= -u="),
+    ("mail mailx mutt", &[Text], "-a|-A|@read= -s="),
+];
+
+pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
+    if call.is("wipefs sgdisk") || call.name.starts_with("mkfs.") {
+        let destroys = !call.is("wipefs sgdisk") || Options::anywhere("", call.arguments).has("-a --all -Z --zap-all");
+        let devices = call.arguments.iter().filter(|word| destroys && word.starts_with("/dev/"));
+        devices.for_each(|device| call.write(device, Change::unknown()));
+        return Some(None);
+    }
+    let &(_, uses, spec) = TABLE.iter().find(|row| call.is(row.0))?;
+    let options = Options::anywhere(spec, call.arguments);
+    if options.has("@dry") {
+        return Some(None);
+    }
+    call.option_files(&options);
+    let uses = uses.iter().skip(usize::from(options.has("@first"))).chain(uses.last().into_iter().cycle());
+    for (path, how) in options.operands.iter().zip(uses) {
+        match how {
+            Text => {}
+            Read | Convert => {
+                call.read(path);
+                if options.has("@in-place") || (*how == Convert && !options.has("@keep")) {
+                    call.write(path, Change::unknown());
+                }
+            }
+            Write => call.write(path, Change::unknown()),
+            MakeDirectory => call.write(path, Change::Directory),
+            Touch => call.write(path, Change::Times),
+            Remove if !options.has("@recursive") => call.delete(path, Removing::Files),
+            Remove | RemoveTree => call.delete(path, Removing::Tree),
+        }
+    }
+    Some(None)
+}

@@ -1,0 +1,146 @@
+//! `find` and the programs that share its expressions.
+
+use super::repeaters::{in_rounds, substituted};
+use super::{Invocation, Output};
+use crate::effect::{Change, Removing, Walk};
+use crate::{path, text};
+
+/// Tests that take a value and let only some files through.
+const FILTERS: &str = "-name -iname -path -ipath -wholename -regex -iregex -lname -ilname -size -perm -group -gid \
+    -mtime -atime -ctime -mmin -amin -cmin -newer -anewer -cnewer -links -inum -samefile -fstype -used -ost -pool";
+/// Words that take a value and select nothing worth telling apart.
+const NEUTRAL: &str = "-type -xtype -user -uid -printf -regextype -D -S";
+
+#[derive(Default)]
+struct Expression<'e> {
+    walk: Walk,
+    filters: usize,
+    /// The one name that every result must match.
+    name: Option<&'e str>,
+    alternatives: bool,
+    deletes: bool,
+    prints: bool,
+    format: Option<&'e str>,
+    /// Each command, and whether it runs once per result.
+    commands: Vec<(&'e [String], bool)>,
+    outputs: Vec<&'e str>,
+}
+
+pub(super) fn lfs(call: &mut Invocation<'_, '_>) -> Output {
+    let (verb, arguments) = call.arguments.split_first()?;
+    let recursive = arguments.iter().any(|word| word == "-r" || word == "--recursive");
+    (verb == "find" || (verb == "getstripe" && recursive)).then_some(())?;
+    let arguments = if verb == "find" { arguments } else { &arguments[arguments.len() - 1..] };
+    find(&mut Invocation { arguments, analysis: call.analysis, ..*call })
+}
+
+pub(super) fn find(call: &mut Invocation<'_, '_>) -> Output {
+    let (mut starts, expression) = read(call.arguments);
+    if starts.is_empty() {
+        starts.push(".");
+    }
+    let follows = call.arguments.iter().any(|word| text::is_among("-L -H -follow", word));
+    let mut results = Vec::new();
+    for start in starts {
+        if expression.walk.depth != Some(0) {
+            call.analysis.walk(call.process, start, &expression.walk, follows);
+        }
+        results.push(expression.result(start));
+    }
+    for result in results.iter().filter(|_| expression.deletes) {
+        call.delete(result, if expression.filters == 0 { Removing::Tree } else { Removing::Files });
+    }
+    expression.outputs.iter().for_each(|path| call.write(path, Change::unknown()));
+    let mut printed = String::new();
+    for &(command, each) in &expression.commands {
+        let run = |call: &mut Invocation<'_, '_>, result: &[String]| {
+            let argv = substituted(call, command, "{}", &result[0]);
+            call.run(&argv, call.process)
+        };
+        printed += &match each {
+            true => in_rounds(call, results.chunks(1), run)?,
+            false => results.chunks(1).filter_map(|result| run(call, result)).collect(),
+        };
+    }
+    if expression.prints || (expression.commands.is_empty() && !expression.deletes) {
+        for result in &results {
+            printed += &match expression.format.map(|format| format.trim_end_matches("\\n").trim_end_matches("\\0")) {
+                None | Some("%p") => result.clone(),
+                Some("%f") => super::printers::name_of(result),
+                Some("%h") => super::printers::directory_of(result),
+                Some(_) => return None,
+            };
+            printed.push('\n');
+        }
+    }
+    Some(printed)
+}
+
+/// Splits the arguments into starting points and what the expression asks for.
+fn read(mut words: &[String]) -> (Vec<&str>, Expression<'_>) {
+    let (mut starts, mut expression) = (Vec::new(), Expression::default());
+    let (mut negated, mut excluding, mut tested) = (false, false, Vec::new());
+    while let Some(word) = words.split_off_first() {
+        let word = if word.starts_with("--") && word.len() > 2 { &word[1..] } else { word.as_str() };
+        let is_filter = text::is_among(FILTERS, word) || word.starts_with("-newer");
+        let takes_value = is_filter || text::is_among(NEUTRAL, word) || word.ends_with("depth") && word != "-depth";
+        let value = if takes_value || word.starts_with("-fp") { words.split_off_first().map(String::as_str) } else { None };
+        match word {
+            "-maxdepth" => expression.walk.depth = value.map(|depth| depth.parse().unwrap_or(1)),
+            "-xdev" | "-mount" | "-x" => expression.walk.one_file_system = true,
+            "-exclude" => excluding = true,
+            "-prune" => {
+                expression.filters = expression.filters.saturating_sub(tested.len());
+                // With no test before it, nothing below the start is entered.
+                expression.walk.depth = expression.walk.depth.or((tested.is_empty() && expression.filters == 0).then_some(0));
+                expression.walk.pruned.append(&mut tested);
+            }
+            "-o" | "-or" => expression.alternatives = true,
+            "-delete" | "-rm" => expression.deletes = true,
+            "-print" | "-print0" => expression.prints = true,
+            "-printf" | "-ls" => (expression.prints, expression.format) = (true, value.or(Some(word))),
+            "-fprint" | "-fprint0" | "-fprintf" => expression.outputs.extend(value),
+            "-empty" | "-executable" | "-nouser" | "-nogroup" => expression.filters += 1,
+            "-exec" | "-execdir" | "-ok" | "-okdir" => {
+                let ends = |at: &usize| words[*at] == ";" || (words[*at] == "+" && words[..*at].last().is_some_and(|w| w == "{}"));
+                let end = (0..words.len()).find(ends).unwrap_or(words.len());
+                expression.commands.push((&words[..end], words.get(end).is_some_and(|end| end == ";")));
+                words = words.get(end + 1..).unwrap_or_default();
+            }
+            _ if is_filter && std::mem::take(&mut excluding) => expression.walk.pruned.extend(value.map(str::to_owned)),
+            // "All but these" is as good as all.
+            _ if is_filter && negated => {}
+            _ if is_filter => {
+                expression.filters += 1;
+                expression.name = expression.name.or(value.filter(|_| word == "-name"));
+                tested.extend(value.filter(|_| word.ends_with("name") || word.ends_with("path") || word == "-fstype").map(str::to_owned));
+            }
+            _ if !word.starts_with('-') && !text::is_among("( ) ! ,", word) => starts.push(word),
+            _ => {}
+        }
+        negated = word == "!" || word == "-not";
+    }
+    (starts, expression)
+}
+
+impl Expression<'_> {
+    fn result(&self, start: &str) -> String {
+        let name = self.name.filter(|_| !self.alternatives);
+        results(start, self.walk.depth, self.filters > 0, name)
+    }
+}
+
+/// A path that stands for what a walk from `start` yields, if only files called `name` pass.
+pub(super) fn results(start: &str, depth: Option<u32>, filtered: bool, name: Option<&str>) -> String {
+    // An empty start is an error or the working directory, never `/`.
+    let start = if text::replace_mark(start, text::UNSET, "").is_empty() { start.replace(text::UNSET, "\u{FDD0}") } else { start.to_owned() };
+    let filtered = filtered && name != Some("*");
+    let below = match (depth, name) {
+        (Some(0), _) => return start,
+        (Some(1), _) if !filtered => text::STAR.into(),
+        (Some(1), name) => name.map_or(text::NAME.into(), |name| text::activate(name).into_owned()),
+        _ if !filtered => text::ALL.into(),
+        (_, name) => text::labelled(text::FOUND, name.unwrap_or_default()),
+    };
+    path::inside(&start, &below)
+}

@@ -1,0 +1,39 @@
+//! What git does to files outside its own directory. Its history is the `git` pack's business.
+
+use super::{Invocation, Options, Output};
+use crate::effect::{Change, Removing, Walk};
+use crate::{path, text};
+
+pub(super) const GLOBAL_OPTIONS: &str = "-C= -c= --git-dir= --work-tree= --namespace= --config-env=";
+
+pub(super) fn git(call: &mut Invocation<'_, '_>) -> Output {
+    const SPEC: &str = "-n|--dry-run|--cached|@dry -b|--branch= -o|--origin= --depth= --filter= --reference= -c|--config= \
+        -e|--exclude= -j|--jobs= -x|--exec?";
+    let global = Options::leading(GLOBAL_OPTIONS, call.arguments);
+    let (verb, arguments) = global.rest.split_first()?;
+    let process = global.values("-C").fold(call.process.clone(), |process, to| process.in_directory(to));
+    let call = &mut Invocation { analysis: call.analysis, process: &process, ..*call };
+    let options = Options::anywhere(SPEC, arguments);
+    let some_names = || Some(format!("{}\n", text::NAME));
+    match (verb.as_str(), &options.operands[..]) {
+        ("rm" | "mv", _) if options.has("@dry") => {}
+        ("rm", paths) => paths.iter().for_each(|path| call.delete(path, Removing::Files)),
+        ("mv", [sources @ .., _]) => sources.iter().for_each(|path| call.delete(path, Removing::Move)),
+        ("clone", [url]) => call.write(path::base_name(url).trim_end_matches(".git"), Change::Directory),
+        ("clone", [_, directory]) | ("init", [directory]) => call.write(directory, Change::Directory),
+        ("grep", [_, paths @ ..]) if options.has("--no-index") => {
+            (if paths.is_empty() { &["."] } else { paths }).iter().for_each(|path| call.walk(path, &Walk::reading()));
+        }
+        ("bisect", ["run", ..]) => return call.run(&arguments[1..], &process),
+        ("submodule", ["foreach", code @ ..]) => {
+            return call.shell(&code.join(" "), &process.in_directory(text::NAME.encode_utf8(&mut [0; 4])));
+        }
+        ("ls-files" | "branch", _) => return some_names(),
+        ("rev-parse" | "describe", ["HEAD"] | []) if !arguments.iter().any(|word| word.contains("-show") || word.contains("-git")) => {
+            return some_names();
+        }
+        _ if options.has("--name-only") => return some_names(),
+        _ => {}
+    }
+    None
+}
