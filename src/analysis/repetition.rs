@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::Analysis;
 use crate::effect::{Kind, Times};
-use crate::job::JobRequest;
+use crate::job::{Extent, JobRequest};
 use crate::text;
 
 /// Work that one nest of loops may use on following its rounds one by one.
@@ -60,7 +60,8 @@ pub struct Bookmark {
 
 impl Analysis<'_> {
     pub fn submit(&mut self, job: JobRequest) {
-        let count = if let Times::Exactly(count) = self.frame.times { count } else { 0 };
+        let is_new = job.extent != Extent::Update;
+        let count = if let (true, Times::Exactly(count)) = (is_new, self.frame.times) { count } else { 0 };
         let so_far = self.history.tally.submissions.saturating_add(count);
         self.history.tally.submissions = so_far;
         self.emit(Kind::Submit { job: Rc::new(job), so_far });

@@ -21,7 +21,7 @@ use std::rc::Rc;
 
 pub use builds::parallelism;
 pub use options::{Given, Options};
-pub use printers::{printf, seconds};
+pub use printers::{directory_of, name_of, printf, seconds};
 pub use scripts::run_text;
 
 use crate::analysis::{Analysis, Process};

@@ -26,6 +26,8 @@ pub struct Given<'a> {
     pub value: Option<&'a str>,
     /// How many operands came before it.
     pub position: usize,
+    /// How many words follow it and its values.
+    pub words_after: usize,
 }
 
 impl Given<'_> {
@@ -117,11 +119,11 @@ impl<'a> Options<'a> {
         let spellings = entry.trim_end_matches(['=', '?']);
         let wanted = entry[spellings.len()..].matches('=').count().saturating_sub(usize::from(attached.is_some()));
         let value = (0..wanted).fold(attached, |_, _| self.rest.split_off_first().map(String::as_str));
-        self.given.push(Given { spellings: spellings.into(), listed: true, value, position: self.operands.len() });
+        self.given.push(Given { spellings: spellings.into(), listed: true, value, position: self.operands.len(), words_after: self.rest.len() });
     }
 
     fn push_unlisted(&mut self, spellings: Cow<'a, str>, value: Option<&'a str>) {
-        self.given.push(Given { spellings, listed: false, value, position: self.operands.len() });
+        self.given.push(Given { spellings, listed: false, value, position: self.operands.len(), words_after: self.rest.len() });
     }
 }
 

@@ -104,12 +104,12 @@ fn basename(call: &mut Invocation<'_, '_>) -> Output {
 }
 
 /// The last component of a path that may be unknown or stand for the results of a walk.
-pub(super) fn name_of(path: &str) -> String {
+pub fn name_of(path: &str) -> String {
     let name = path::base_name(path);
     if path::is_deep(name) || name.contains(text::is_opaque) { text::NAME.into() } else { name.to_owned() }
 }
 
-pub(super) fn directory_of(path: &str) -> String {
+pub fn directory_of(path: &str) -> String {
     let parent = path::parent(path);
     if path::is_deep(path::base_name(path)) { path::inside(parent, &text::FOUND.to_string()) } else { parent.to_owned() }
 }

@@ -1,0 +1,80 @@
+//! Interpreters other than the shell: finding their code, and its effects.
+
+mod literal;
+mod python;
+
+use crate::analysis::{Analysis, Process, Script};
+use crate::effect::Change;
+use crate::programs::{Invocation, Options, Output};
+use crate::text;
+use literal::Language;
+
+/// Names, options and language, where no language is Python. Roles: `@code` is the program itself,
+/// `@file` holds it, `@module` names it, and with `@dry` it does not run.
+const INTERPRETERS: &[(&str, &str, Option<&Language>)] = &[
+    ("python pypy ipython", "-c|@code= -m|@module= -W= -X= -V|-h|@dry", None),
+    ("node nodejs bun tsx ts-node", "-e|--eval|-p|--print|-pe|@code= -r|--require= --import= -c|--check|@dry", Some(&literal::JAVASCRIPT)),
+    ("perl", "-e|-E|@code= -M? -m? -I= -i|@in-place? -F? -n|-p|@filter -c|@dry", Some(&literal::PERL)),
+    ("ruby", "-e|@code= -r= -I= -i|@in-place? -n|-p|@filter -c|@dry", Some(&literal::RUBY)),
+    ("Rscript R", "-e|@code= -f|--file|@file=", Some(&literal::R)),
+    ("julia", "-e|-E|--eval|@code= -t|--threads= -p|--procs= -L= -J=", Some(&literal::JULIA)),
+    ("awk gawk mawk nawk", "-f|--file|@file= -e|--source|@code= -F= -v= -i|@in-place=", Some(&literal::AWK)),
+];
+
+/// Modules that do what a program of another name does.
+const MODULE_PROGRAMS: [(&str, &str); 2] = [("torch.distributed.run", "torchrun"), ("torch.distributed.launch", "torchrun")];
+
+fn interpreter(name: &str) -> Option<&'static (&'static str, &'static str, Option<&'static Language>)> {
+    let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    INTERPRETERS.iter().find(|row| text::is_among(row.0, name))
+}
+
+pub fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
+    let (_, spec, language) = interpreter(call.name)?;
+    // Python's own options end with its code or module.
+    let ends = |word: &String| language.is_none() && !word.starts_with("--") && word.starts_with('-') && word.ends_with(['c', 'm']);
+    let end = call.arguments.iter().position(ends).map_or(usize::MAX, |at| at + 2).min(call.arguments.len());
+    let options = Options::leading(spec, &call.arguments[..end]);
+    let mut rest = &call.arguments[end - options.rest.len()..];
+    if options.has("@dry") {
+        return Some(None);
+    }
+    if let Some(module) = options.value("@module") {
+        let program = MODULE_PROGRAMS.iter().find(|row| row.0 == module).map_or(module, |row| row.1);
+        return Some(call.run(&[&[program.to_owned()], rest].concat(), call.process));
+    }
+    let is_awk = call.name.ends_with("awk");
+    let given = |code: String| (Script { text: code.into(), on_disk: None }, "-c".to_owned());
+    let (script, name) = match options.value("@file") {
+        _ if options.has("@code") => given(options.strings("@code").join("\n")),
+        None if is_awk => given(rest.split_off_first()?.clone()),
+        file => {
+            let file = file.or_else(|| rest.split_off_first().map(String::as_str)).unwrap_or("-");
+            if file == "-" && call.process.stdin.is_none() {
+                return Some(None);
+            }
+            call.read(file);
+            (call.analysis.script(call.process, file), file.to_owned())
+        }
+    };
+    for file in rest.iter().filter(|word| (is_awk || options.has("@filter")) && !word.contains('=')) {
+        call.read(file);
+        if options.has("@in-place") {
+            call.write(file, Change::unknown());
+        }
+    }
+    let (argv, interpreter) = ([&[name], rest].concat(), call.name);
+    Some(call.analysis.in_script(&script, |analysis| run_code(analysis, interpreter, &script.text, call.process, &argv)))
+}
+
+/// Records what `code` does under the named interpreter. `argv` starts with the script's name.
+pub fn run_code(analysis: &mut Analysis<'_>, name: &str, code: &str, process: &Process, argv: &[String]) -> Output {
+    let process = Process { variables: analysis.inherited(&process.variables), captured: false, ..process.with_stdin(None) };
+    let opaque = code.trim_start().starts_with(text::is_opaque);
+    match interpreter(name).filter(|_| !opaque && analysis.spend(code.len() / 4)) {
+        Some((_, _, Some(language))) => literal::run(analysis, language, code, &process),
+        Some((_, _, None)) => python::run(analysis, code, process, argv),
+        None => analysis.unreadable(&format!("code for {name}"), code),
+    }
+    None
+}

@@ -1,0 +1,91 @@
+//! Python: an abstract interpreter over tree-sitter-python's tree, for paths and commands.
+
+mod expression;
+mod library;
+mod methods;
+mod statement;
+mod value;
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use tree_sitter::Node;
+
+use crate::analysis::{Analysis, Process};
+use crate::{grammar, text};
+use value::Value;
+
+/// Code that names none of these cannot reach a file or a process, and is not parsed.
+const WAYS_OUT: [&str; 9] = ["os", "shutil", "subprocess", "glob", "pathlib", "open", "exec", "eval", "read_csv"];
+
+type Scope<'t> = Rc<BTreeMap<String, Value<'t>>>;
+
+struct Python<'p, 'a, 't> {
+    analysis: &'p mut Analysis<'a>,
+    source: &'t str,
+    process: Process,
+    argv: &'p [String],
+    /// The module's names, then those of each call in progress.
+    scopes: Vec<Scope<'t>>,
+    /// Each function that is running, with what it has returned so far.
+    calls: Vec<(Node<'t>, Vec<Value<'t>>)>,
+    /// How many ways out of loops have been passed: `break`, `return` and exits.
+    exits: usize,
+}
+
+pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[String]) {
+    if !code.split(|c: char| !c.is_alphanumeric() && c != '_').any(|name| WAYS_OUT.contains(&name)) {
+        return;
+    }
+    let tree = analysis.spend(2000 + code.len()).then(|| grammar::parse(tree_sitter_python::LANGUAGE.into(), code)).flatten();
+    let Some(tree) = tree else {
+        // What a call itself spells out must not get through by being large.
+        return match analysis.frame.on_disk {
+            true => analysis.unreadable("a very large Python script", ""),
+            false => analysis.exceed(crate::limits::Exceeded::Work),
+        };
+    };
+    if tree.root_node().has_error() && text::is_known(code) {
+        analysis.unreadable("Python with a syntax error", "");
+    }
+    let scopes = vec![Scope::default()];
+    Python { analysis, source: code, process, argv, scopes, calls: Vec::new(), exits: 0 }.block(tree.root_node());
+}
+
+impl<'t> Python<'_, '_, 't> {
+    fn text(&self, node: Node<'t>) -> &'t str {
+        self.source.get(node.byte_range()).unwrap_or_default()
+    }
+
+    /// Runs `body` one level deeper. Its changes to the analysis's frame end with it.
+    fn nested<T: Default>(&mut self, body: impl FnOnce(&mut Self) -> T) -> T {
+        let Some(outer) = self.analysis.descend() else { return T::default() };
+        let result = body(self);
+        self.analysis.frame = outer;
+        result
+    }
+
+    fn look_up(&self, name: &str) -> Value<'t> {
+        let bound = [self.scopes.last(), self.scopes.first()].into_iter().flatten().find_map(|scope| scope.get(name));
+        bound.cloned().unwrap_or_else(|| match name {
+            "__name__" => Value::text("__main__"),
+            "__file__" => Value::text(self.argv.first().map_or("", String::as_str)),
+            _ => library::resolve(name),
+        })
+    }
+
+    fn bind(&mut self, name: &str, value: Value<'t>) {
+        if let Some(scope) = self.scopes.last_mut() {
+            self.analysis.spend(if Rc::strong_count(scope) > 1 { scope.len() * 2 } else { 2 });
+            Rc::make_mut(scope).insert(name.to_owned(), value);
+        }
+    }
+}
+
+fn children(node: Node<'_>) -> Vec<Node<'_>> {
+    node.named_children(&mut node.walk()).filter(|child| child.kind() != "comment").collect()
+}
+
+fn field<'t>(node: Node<'t>, name: &str) -> Option<Node<'t>> {
+    node.child_by_field_name(name)
+}

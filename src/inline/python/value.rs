@@ -1,0 +1,172 @@
+//! What a Python expression may be.
+
+use std::rc::Rc;
+
+use tree_sitter::Node;
+
+use crate::analysis::{MOST_VALUES, union};
+use crate::text;
+
+/// Lists and alternatives that hold more than this in all are forgotten, so that none can explode.
+const HEAVIEST: usize = 4096;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) enum Value<'t> {
+    #[default]
+    Unknown,
+    None,
+    Bool(bool),
+    Number(f64),
+    /// A string, which may hold marks.
+    Text(Rc<str>),
+    Path(Rc<str>),
+    /// A file that is open for writing.
+    File(Rc<str>),
+    /// An item may stand for several, as the marks in it say.
+    List(Rc<[Value<'t>]>),
+    /// Each key followed by its value. Objects with known attributes are the same.
+    Dict(Rc<[Value<'t>]>),
+    /// A module, or something in one, by its dotted name.
+    Library(Rc<str>),
+    /// A function, lambda or class of the code's own.
+    Definition(Node<'t>),
+    Instance(Node<'t>),
+    Either(Rc<[Value<'t>]>),
+}
+
+impl<'t> Value<'t> {
+    pub fn text(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+
+    pub fn list(items: impl IntoIterator<Item = Self>) -> Self {
+        Self::List(items.into_iter().collect()).bounded()
+    }
+
+    pub fn either(values: impl IntoIterator<Item = Self>) -> Self {
+        let mut distinct = Vec::new();
+        for value in values {
+            distinct = union(distinct, value.alternatives().iter().cloned());
+            distinct.truncate(MOST_VALUES / 2);
+        }
+        if distinct.len() > 1 { Self::Either(distinct.into()).bounded() } else { distinct.pop().unwrap_or_default() }
+    }
+
+    pub fn bounded(self) -> Self {
+        let mut allowance = HEAVIEST;
+        if self.fits(&mut allowance, 16) { self } else { Self::Unknown }
+    }
+
+    fn fits(&self, allowance: &mut usize, depth: usize) -> bool {
+        let (Self::List(items) | Self::Dict(items) | Self::Either(items)) = self else { return true };
+        let Some(left) = allowance.checked_sub(items.len()).filter(|_| depth > 0) else { return false };
+        *allowance = left;
+        items.iter().all(|item| item.fits(allowance, depth - 1))
+    }
+
+    pub fn alternatives(&self) -> &[Self] {
+        if let Self::Either(values) = self { values } else { std::slice::from_ref(self) }
+    }
+
+    /// Applies `operation` to each value that this may be.
+    pub fn map(&self, operation: impl FnMut(&Self) -> Self) -> Self {
+        Self::either(self.alternatives().iter().map(operation))
+    }
+
+    /// What `str` would give.
+    pub fn string(&self) -> String {
+        match self {
+            Self::Text(text) | Self::Path(text) => text.to_string(),
+            Self::Number(number) => number.to_string(),
+            Self::Bool(_) | Self::None => text::NAME.into(),
+            _ => text::unknown(),
+        }
+    }
+
+    pub fn truth(&self) -> Option<bool> {
+        match self {
+            Self::None => Some(false),
+            Self::Bool(truth) => Some(*truth),
+            Self::Number(number) => Some(*number != 0.0),
+            Self::Text(text) if text::is_known(text) => Some(!text.is_empty()),
+            Self::Path(_) => Some(true),
+            _ => None,
+        }
+    }
+
+    /// What a loop over this would go through.
+    pub fn items(&self) -> Vec<Self> {
+        let of_one = |value: &Self| match value {
+            Self::List(items) => items.to_vec(),
+            Self::Dict(pairs) => pairs.iter().step_by(2).cloned().collect(),
+            _ => vec![Self::Unknown],
+        };
+        self.alternatives().iter().map(of_one).max_by_key(Vec::len).unwrap_or_default()
+    }
+
+    /// How many items this one stands for, if that is known.
+    pub fn count(&self) -> Option<u64> {
+        match self {
+            Self::Unknown => None,
+            Self::Text(text) | Self::Path(text) => text::count(text),
+            Self::List(items) => items.last().map_or(Some(1), Self::count),
+            _ => Some(1),
+        }
+    }
+
+    /// The same with `change` made to all the text in it.
+    pub fn rewritten(&self, change: &impl Fn(&str) -> String) -> Self {
+        match self {
+            Self::Text(text) if !text::is_known(text) => Self::Text(change(text).into()),
+            Self::Path(text) if !text::is_known(text) => Self::Path(change(text).into()),
+            Self::List(items) => Self::List(items.iter().map(|item| item.rewritten(change)).collect()),
+            other => other.clone(),
+        }
+    }
+
+    pub fn entry(&self, key: &Self) -> Option<Self> {
+        let Self::Dict(pairs) = self else { return None };
+        pairs.chunks(2).rfind(|pair| pair[0] == *key).and_then(|pair| pair.get(1).cloned())
+    }
+}
+
+/// The arguments of one call.
+#[derive(Clone, Default)]
+pub(super) struct Arguments<'t> {
+    pub positional: Vec<Value<'t>>,
+    pub named: Vec<(&'t str, Value<'t>)>,
+}
+
+impl<'t> Arguments<'t> {
+    /// The argument at `index`, or under one of the blank-separated `names`.
+    pub fn get(&self, index: usize, names: &str) -> Option<&Value<'t>> {
+        self.positional.get(index).or_else(|| self.keyword(names))
+    }
+
+    pub fn keyword(&self, names: &str) -> Option<&Value<'t>> {
+        self.named.iter().find(|(name, _)| text::is_among(names, name)).map(|(_, value)| value)
+    }
+
+    pub fn string(&self, index: usize, names: &str) -> Option<String> {
+        self.get(index, names).filter(|value| **value != Value::None).map(Value::string)
+    }
+
+    pub fn is_set(&self, names: &str) -> bool {
+        self.keyword(names).is_some_and(|value| value.truth() != Some(false))
+    }
+
+    /// One set of arguments for each value that the first few may have.
+    pub fn alternatives(self) -> Vec<Self> {
+        let mut all = vec![self.clone()];
+        for (index, value) in self.positional.iter().enumerate().filter(|(_, value)| value.alternatives().len() > 1).take(3) {
+            let with = |(arguments, value): (&Self, &Value<'t>)| {
+                let mut arguments = arguments.clone();
+                arguments.positional[index] = value.clone();
+                arguments
+            };
+            let pairs = all.iter().flat_map(|arguments| value.alternatives().iter().map(move |value| (arguments, value)));
+            all = pairs.take(MOST_VALUES).map(with).collect();
+        }
+        all
+    }
+}

@@ -1,0 +1,90 @@
+//! Finding `#SBATCH` lines and their kin in a job script.
+
+use std::rc::Rc;
+
+use super::Body;
+use super::draft::Draft;
+use crate::programs::{Given, Options};
+use crate::text;
+
+/// How a scheduler looks for its directives.
+pub(super) struct Style<'s> {
+    pub prefixes: &'s [&'s str],
+    /// How many commands it reads past.
+    pub commands: usize,
+}
+
+/// Translates one option into a draft.
+pub(super) type Translate<'t> = &'t dyn Fn(&mut Draft, &Given<'_>, &Rc<str>);
+
+#[derive(Default)]
+pub(super) struct Directives {
+    /// The words of each directive that counts, and where it stands.
+    pub lines: Vec<(Vec<String>, Rc<str>)>,
+    /// The directives that are passed over, each with the reason.
+    pub ignored: Vec<String>,
+    pub unread: Option<String>,
+}
+
+/// The directives of `body`, or nothing if one has an unmatched quote.
+pub(super) fn scan(body: &Body<'_>, style: &Style<'_>) -> Option<Directives> {
+    const MOST_IGNORED: usize = 3;
+    let mut found = Directives::default();
+    let Some((name, script)) = body.text() else { return Some(found) };
+    let (mut commands, mut nested_script) = (0, false);
+    for (line, number) in script.lines().zip(1..) {
+        let start = line.trim_start();
+        let directive = style.prefixes.iter().find_map(|prefix| start.strip_prefix(prefix));
+        let reason = match directive {
+            Some(_) if commands > style.commands => "it comes after the first command",
+            Some(_) if start.len() < line.len() => "it is indented",
+            Some(rest) => {
+                found.lines.push((words(rest)?, format!("{name} line {number}").into()));
+                continue;
+            }
+            None => {
+                if commands == 0 && start.starts_with(text::is_mark) {
+                    found.unread = Some(format!("the script {name}"));
+                }
+                commands += usize::from(!start.is_empty() && !start.starts_with('#'));
+                // What follows may be a here-document that writes another job's script.
+                nested_script |= commands > 0 && line.contains("<<");
+                continue;
+            }
+        };
+        if !nested_script && found.ignored.len() < MOST_IGNORED && found.unread.is_none() {
+            found.ignored.push(format!("`{}` ({name} line {number}): {reason}", text::excerpt(&text::show(start), 60)));
+        }
+    }
+    Some(found)
+}
+
+impl Directives {
+    /// Reads each line as options of its own.
+    pub fn draft(&self, spec: &str, translate: Translate<'_>) -> Draft {
+        let mut draft = Draft::default();
+        draft.unread.clone_from(&self.unread);
+        for (words, origin) in &self.lines {
+            Options::anywhere(spec, words).given.iter().for_each(|given| translate(&mut draft, given, origin));
+        }
+        draft
+    }
+}
+
+/// Splits a directive. Quotes group, and an unquoted `#` starts a comment even inside a word.
+fn words(line: &str) -> Option<Vec<String>> {
+    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
+    let mut chars = line.chars();
+    while let Some(c) = chars.next() {
+        match (quote, c) {
+            (_, '\\') => word.get_or_insert_default().extend(chars.next()),
+            (Some(open), _) if c == open => quote = None,
+            (None, '"' | '\'') => (quote, word) = (Some(c), word.or(Some(String::new()))),
+            (None, '#') => break,
+            (None, _) if c.is_whitespace() => words.extend(word.take()),
+            _ => word.get_or_insert_default().push(c),
+        }
+    }
+    words.extend(word);
+    quote.is_none().then_some(words)
+}
