@@ -12,14 +12,32 @@ pub struct ToolCall {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Operation {
-    Shell { command: String },
-    Read { path: String },
+    Shell {
+        command: String,
+    },
+    Read {
+        path: String,
+    },
     /// `content` is the file's whole new text, where the tool gives it.
-    Write { path: String, content: Option<String> },
-    Edit { path: String, replacements: Vec<Replacement> },
-    Remove { path: String },
-    Glob { path: String, pattern: String },
-    Search { path: String, include: Vec<String> },
+    Write {
+        path: String,
+        content: Option<String>,
+    },
+    Edit {
+        path: String,
+        replacements: Vec<Replacement>,
+    },
+    Remove {
+        path: String,
+    },
+    Glob {
+        path: String,
+        pattern: String,
+    },
+    Search {
+        path: String,
+        include: Vec<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -24,11 +24,19 @@ pub enum Kind {
     Walk(Target, Walk),
     Delete(Target, Removal),
     /// `so_far` counts the call's submissions up to and including this one.
-    Submit { job: Rc<JobRequest>, so_far: u64 },
+    Submit {
+        job: Rc<JobRequest>,
+        so_far: u64,
+    },
     /// Cancelling jobs. `filter` says why the jobs are not a fixed list of ids.
-    Cancel { filter: Option<&'static str> },
+    Cancel {
+        filter: Option<&'static str>,
+    },
     /// A scheduler query, and the seconds between its repeats if it is repeated.
-    Query { command: String, every: Option<f64> },
+    Query {
+        command: String,
+        every: Option<f64>,
+    },
     /// Starting several processes at once; `None` is as many as there are cores or tasks.
     Parallel(Option<u64>),
     ForkBomb,

@@ -19,5 +19,9 @@ pub fn parse(language: Language, source: &str) -> Option<Tree> {
         if reports > MOST_REPORTS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
     let options = ParseOptions::new().progress_callback(&mut progress);
-    parser.parse_with_options(&mut |at, _| source.as_bytes().get(at..).unwrap_or_default(), None, Some(options))
+    parser.parse_with_options(
+        &mut |at, _| source.as_bytes().get(at..).unwrap_or_default(),
+        None,
+        Some(options),
+    )
 }

@@ -87,7 +87,9 @@ impl Set<Amount> {
 impl Resources {
     /// The sum of a job's parts. Time and memory per node are the largest; names are the first part's.
     pub fn total<'r>(parts: impl IntoIterator<Item = &'r Self>) -> Self {
-        let add = |total: &mut Option<Set<Amount>>, part: &Option<Set<Amount>>, exact: fn(u64, u64) -> u64| {
+        let add = |total: &mut Option<Set<Amount>>,
+                   part: &Option<Set<Amount>>,
+                   exact: fn(u64, u64) -> u64| {
             match (total.as_mut(), part) {
                 (Some(total), Some(part)) => total.value = total.value.combine(part.value, exact),
                 (None, _) => total.clone_from(part),

@@ -169,7 +169,8 @@ mod tests {
 
     #[test]
     fn only_network_file_systems_are_shared() {
-        let table = "/dev/sda1 / ext4 rw 0 0\nmds:/fs /my\\040scratch lustre rw 0 0\nfiler:/h /home nfs4 rw 0 0\n";
+        let table =
+            "/dev/sda1 / ext4 rw 0 0\nmds:/fs /my\\040scratch lustre rw 0 0\nfiler:/h /home nfs4 rw 0 0\n";
         assert_eq!(network_mounts(table), ["/my scratch", "/home"]);
     }
 

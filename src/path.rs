@@ -70,9 +70,11 @@ pub fn is_deep(name: &str) -> bool {
 
 /// The directory that `path` names or takes all the entries of: `/a` for both `/a` and `/a/*`.
 pub fn swept_directory(mut path: &str) -> &str {
-    if let Some((above, _)) = path.match_indices('/').map(|(at, _)| path.split_at(at)).find(|(_, below)| {
-        below[1..].split('/').next().is_some_and(is_deep)
-    }) {
+    if let Some((above, _)) = path
+        .match_indices('/')
+        .map(|(at, _)| path.split_at(at))
+        .find(|(_, below)| below[1..].split('/').next().is_some_and(is_deep))
+    {
         path = if above.is_empty() { "/" } else { above };
     }
     while path.contains('/') && is_sweep(base_name(path)) {

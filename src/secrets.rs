@@ -1,17 +1,44 @@
 //! Telling credentials from other text, so that no message, log or report repeats one.
 
 const MASK: &str = "***";
-const SECRET_NAMES: [&str; 10] =
-    ["token", "secret", "password", "passwd", "passphrase", "apikey", "api_key", "api-key", "credential", "authorization"];
-const TOKEN_PREFIXES: [&str; 13] =
-    ["sk-", "sk_live_", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "hf_", "xox", "AKIA", "AIza", "eyJ"];
+const SECRET_NAMES: [&str; 10] = [
+    "token",
+    "secret",
+    "password",
+    "passwd",
+    "passphrase",
+    "apikey",
+    "api_key",
+    "api-key",
+    "credential",
+    "authorization",
+];
+const TOKEN_PREFIXES: [&str; 13] = [
+    "sk-",
+    "sk_live_",
+    "ghp_",
+    "gho_",
+    "ghs_",
+    "ghu_",
+    "github_pat_",
+    "glpat-",
+    "hf_",
+    "xox",
+    "AKIA",
+    "AIza",
+    "eyJ",
+];
 
 /// Whether a variable or option called `name` holds a credential. A path to one is not one.
 pub fn is_secret(name: &str, value: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let named = SECRET_NAMES.iter().any(|word| name.ends_with(word) || name.contains(&format!("{word}_")))
         || ["_key", "-key", "_pass", "_pwd", "sshpass", "cookie"].iter().any(|ending| name.ends_with(ending));
-    is_token(value) || (named && !value.is_empty() && !value.starts_with(['/', '~', '$', '`']) && !value.starts_with("./"))
+    is_token(value)
+        || (named
+            && !value.is_empty()
+            && !value.starts_with(['/', '~', '$', '`'])
+            && !value.starts_with("./"))
 }
 
 fn is_token(word: &str) -> bool {
@@ -36,7 +63,9 @@ pub fn mask(text: &str) -> String {
             || (assigned && !scheme && is_secret(name, word))
             || (joint.is_empty() && (name == "Bearer" || before.eq_ignore_ascii_case("authorization")))
             || (gap == ":" && name.starts_with("//") && rest[word.len()..].starts_with('@'))
-            || (gap == ":" && first_gap.trim_end_matches(['"', '\'']) == " " && matches!(before, "-u" | "--user"))
+            || (gap == ":"
+                && first_gap.trim_end_matches(['"', '\'']) == " "
+                && matches!(before, "-u" | "--user"))
             || (before == "sshpass" && follows("-p"));
         let length = if secret && !word.is_empty() && !word.starts_with('$') {
             masked += MASK;
@@ -57,14 +86,16 @@ pub fn mask(text: &str) -> String {
 fn secret_length(rest: &str, opener: Option<char>, word: usize) -> usize {
     let quote = opener.filter(|c| matches!(c, '"' | '\''));
     let end = |c: char| quote.map_or(c.is_whitespace() || "\"';|&()<>,@}".contains(c), |quote| c == quote);
-    let length = rest.char_indices().take(512).find(|&(_, c)| end(c) || "\n`\\$".contains(c)).map(|(at, _)| at);
+    let length =
+        rest.char_indices().take(512).find(|&(_, c)| end(c) || "\n`\\$".contains(c)).map(|(at, _)| at);
     length.unwrap_or(if rest.len() < 512 { rest.len() } else { word }).max(word)
 }
 
 fn without_private_keys(text: &str) -> String {
     let mut inside = false;
     let lines = text.split_inclusive('\n').map(|line| {
-        let is_body = inside && line.trim_end().bytes().all(|b| b.is_ascii_alphanumeric() || b"+/=".contains(&b));
+        let is_body =
+            inside && line.trim_end().bytes().all(|b| b.is_ascii_alphanumeric() || b"+/=".contains(&b));
         inside = is_body || (line.contains("-----BEGIN") && line.contains("PRIVATE KEY"));
         if is_body { "***\n" } else { line }
     });
@@ -87,7 +118,10 @@ mod tests {
             (r#"{"password": "a b"}"#, r#"{"password": "***"}"#),
             ("echo ghp_0123456789abcdefghij | gh auth login", "echo *** | gh auth login"),
             ("sshpass -p hunter2 ssh h", "sshpass -p *** ssh h"),
-            ("-----BEGIN RSA PRIVATE KEY-----\nAAAA\n-----END", "-----BEGIN RSA PRIVATE KEY-----\n***\n-----END"),
+            (
+                "-----BEGIN RSA PRIVATE KEY-----\nAAAA\n-----END",
+                "-----BEGIN RSA PRIVATE KEY-----\n***\n-----END",
+            ),
         ];
         for (text, masked) in cases {
             assert_eq!(mask(text), masked);
@@ -96,7 +130,12 @@ mod tests {
 
     #[test]
     fn other_text_is_left_alone() {
-        for text in ["TOKEN=$(cat f) run --max-tokens 5", "SSH_KEY=~/.ssh/id x", "ssh -p 22 me@h:22", "grep token src"] {
+        for text in [
+            "TOKEN=$(cat f) run --max-tokens 5",
+            "SSH_KEY=~/.ssh/id x",
+            "ssh -p 22 me@h:22",
+            "grep token src",
+        ] {
             assert_eq!(mask(text), text);
         }
     }

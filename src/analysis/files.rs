@@ -72,7 +72,9 @@ impl Analysis<'_> {
         }
         // What a settings file would hold afterwards is for the policy to see.
         let change = match change {
-            Change::Content(content) if path.ends_with(".json") => Change::Content(self.contents(&content).text),
+            Change::Content(content) if path.ends_with(".json") => {
+                Change::Content(self.contents(&content).text)
+            }
             other => other,
         };
         for target in self.targets(process, path, true) {
@@ -124,7 +126,9 @@ impl Analysis<'_> {
         if matches!(path, "-" | "/dev/stdin" | "/dev/fd/0") {
             return process.stdin.as_deref().map_or_else(text::unknown, str::to_owned);
         }
-        let Some(target) = self.targets(process, path, true).into_iter().next() else { return text::unknown() };
+        let Some(target) = self.targets(process, path, true).into_iter().next() else {
+            return text::unknown();
+        };
         match self.made(real(&target)) {
             Some(Made::File(content)) => content.to_string(),
             _ if path == "/dev/null" => String::new(),
@@ -143,7 +147,9 @@ impl Analysis<'_> {
         for (label, after) in text::labels(output, text::FILE).zip(output.split(text::FILE).skip(1)) {
             let path = label.parse().ok().and_then(|index: usize| self.files.deferred.get(index)).cloned();
             let content = self.spend(500).then(|| self.machine.read(path.as_ref()?)).flatten();
-            match content.filter(|content| self.afford(whole.len() + content.len()) && !content.contains('\0')) {
+            match content
+                .filter(|content| self.afford(whole.len() + content.len()) && !content.contains('\0'))
+            {
                 Some(content) => whole += &text::from_outside(&content),
                 None => whole.push(text::UNKNOWN),
             }
@@ -196,7 +202,9 @@ impl Analysis<'_> {
     pub fn on_path(&mut self, process: &Process, name: &str) -> Option<String> {
         let directories = self.scalar(&process.variables, "PATH").unwrap_or_default();
         let elsewhere = directories.split(':').take(32).map(|directory| path::inside(directory, name));
-        std::iter::once(name.to_owned()).chain(elsewhere).find(|file| self.entry_at(process, file) == Some(Entry::File))
+        std::iter::once(name.to_owned())
+            .chain(elsewhere)
+            .find(|file| self.entry_at(process, file) == Some(Entry::File))
     }
 
     /// A path that yields `content`, as `<(...)` makes.
@@ -219,7 +227,13 @@ impl Analysis<'_> {
     }
 
     fn targets(&mut self, process: &Process, path: &str, follow_last: bool) -> Vec<Target> {
-        let most = if path.is_empty() { 0 } else if path::is_anchored(path) { 1 } else { usize::MAX };
+        let most = if path.is_empty() {
+            0
+        } else if path::is_anchored(path) {
+            1
+        } else {
+            usize::MAX
+        };
         let paths = process.sure_directories().take(most).map(|directory| path::join(&directory.path, path));
         paths.filter_map(|path| self.target(&path, follow_last)).collect()
     }

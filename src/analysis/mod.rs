@@ -137,7 +137,11 @@ impl Analysis<'_> {
     }
 
     /// Runs `body` with the process that a login to `[user@]host` starts.
-    pub fn on_host<T: Default>(&mut self, destination: &str, body: impl FnOnce(&mut Self, Process) -> T) -> T {
+    pub fn on_host<T: Default>(
+        &mut self,
+        destination: &str,
+        body: impl FnOnce(&mut Self, Process) -> T,
+    ) -> T {
         self.nested(|analysis| {
             let (user, host) = destination.rsplit_once('@').unzip();
             let user = user.map(str::to_owned).or_else(|| analysis.frame.place.user.clone());

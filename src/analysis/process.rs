@@ -157,7 +157,8 @@ pub fn union<T: PartialEq>(mut values: Vec<T>, more: impl IntoIterator<Item = T>
 /// Keeps the shortest values, which are the likeliest to name a guarded directory.
 fn bounded(mut values: Vec<Option<Rc<[String]>>>) -> Vec<Option<Rc<[String]>>> {
     if values.len() > MOST_VALUES {
-        values.sort_by_key(|value| value.iter().flat_map(|array| array.iter()).map(String::len).sum::<usize>());
+        values
+            .sort_by_key(|value| value.iter().flat_map(|array| array.iter()).map(String::len).sum::<usize>());
         values.truncate(MOST_VALUES - 1);
         values = union(values, [Some(Rc::from([text::unknown()]))]);
     }
@@ -169,7 +170,9 @@ impl Analysis<'_> {
     pub fn arrays(&self, variables: &Variables, name: &str) -> Vec<Rc<[String]>> {
         let ambient = || Rc::from([self.ambient(name).unwrap_or_else(|| text::labelled(text::UNSET, name))]);
         match variables.get(name) {
-            Some(variable) => variable.values.iter().map(|value| value.clone().unwrap_or_else(ambient)).collect(),
+            Some(variable) => {
+                variable.values.iter().map(|value| value.clone().unwrap_or_else(ambient)).collect()
+            }
             None => vec![ambient()],
         }
     }
@@ -202,7 +205,8 @@ impl Analysis<'_> {
     /// The variables that a child of a process with `variables` sees.
     pub fn inherited(&mut self, variables: &Variables) -> Variables {
         self.spend(variables.len() * 2);
-        let passed = variables.iter().filter(|(name, variable)| variable.exported || self.ambient(name).is_some());
+        let passed =
+            variables.iter().filter(|(name, variable)| variable.exported || self.ambient(name).is_some());
         Variables(Rc::new(passed.map(|(name, variable)| (name.clone(), variable.clone())).collect()))
     }
 

@@ -15,16 +15,21 @@ impl Analysis<'_> {
         };
         let path = &self.expand_tilde(&process.variables, &text::from_outside(written));
         let content = |content: Option<&str>| {
-            Change::Content(content.map_or_else(|| text::unknown().into(), |known| text::from_outside(known).into()))
+            Change::Content(
+                content.map_or_else(|| text::unknown().into(), |known| text::from_outside(known).into()),
+            )
         };
         self.via(Step::Named(format!("{tool} tool")), |analysis| match operation {
             Operation::Shell { .. } => {}
             Operation::Read { .. } => analysis.read(process, path),
-            Operation::Write { content: given, .. } => analysis.write(process, path, content(given.as_deref())),
+            Operation::Write { content: given, .. } => {
+                analysis.write(process, path, content(given.as_deref()))
+            }
             Operation::Edit { replacements, .. } => {
                 let before = analysis.script(process, path).text;
                 let after = edited(&before, replacements).filter(|_| text::is_known(&before));
-                let created = replacements.first().filter(|first| first.old.is_empty()).map(|first| &*first.new);
+                let created =
+                    replacements.first().filter(|first| first.old.is_empty()).map(|first| &*first.new);
                 analysis.write(process, path, content(created.or(after.as_deref())));
             }
             Operation::Remove { .. } => analysis.delete(process, path, Removing::Files),
@@ -35,7 +40,8 @@ impl Analysis<'_> {
                 }
             }
             Operation::Search { include, .. } => {
-                let globs = include.iter().flat_map(|glob| shell::alternatives(analysis, &text::from_outside(glob)));
+                let globs =
+                    include.iter().flat_map(|glob| shell::alternatives(analysis, &text::from_outside(glob)));
                 let filter = Filter::from_globs(globs, false);
                 analysis.walk(process, path, &Walk { reads: Some(filter), ..Walk::default() }, true);
             }

@@ -96,7 +96,14 @@ pub const R: Language = Language {
 pub const JULIA: Language = Language {
     comment: "#",
     backquotes_run: true,
-    calls: &[("read readlines", Read), ("write", Write), ("open", Open), ("rm", Remove), ("mv", Move), ("walkdir", Does::Walk)],
+    calls: &[
+        ("read readlines", Read),
+        ("write", Write),
+        ("open", Open),
+        ("rm", Remove),
+        ("mv", Move),
+        ("walkdir", Does::Walk),
+    ],
 };
 pub const AWK: Language = Language { comment: "#", backquotes_run: false, calls: &[("system", Shell)] };
 
@@ -121,15 +128,26 @@ pub fn run(analysis: &mut Analysis<'_>, language: &Language, code: &str, process
             _ => continue,
         };
         let method = name.rsplit(['.', ':']).next().unwrap_or(name);
-        let row = language.calls.iter().find(|(names, _)| text::is_among(names, name) || text::is_among(names, method));
+        let row = language
+            .calls
+            .iter()
+            .find(|(names, _)| text::is_among(names, name) || text::is_among(names, method));
         let Some(&(_, does)) = row else { continue };
         let (texts, recursive) = arguments(&tokens[index + 1..]);
         let Some(first) = texts.first() else { continue };
-        analysis.via(Step::Named(format!("{method}({first:?})")), |analysis| act(analysis, process, does, &texts, recursive));
+        analysis.via(Step::Named(format!("{method}({first:?})")), |analysis| {
+            act(analysis, process, does, &texts, recursive)
+        });
     }
 }
 
-fn act(analysis: &mut Analysis<'_>, process: &Process, does: Does, texts: &[String], recursive: Option<bool>) {
+fn act(
+    analysis: &mut Analysis<'_>,
+    process: &Process,
+    does: Does,
+    texts: &[String],
+    recursive: Option<bool>,
+) {
     let path = &analysis.expand_tilde(&process.variables, &texts[0]);
     match does {
         Shell if texts.len() == 1 || path.contains(' ') => drop(shell::run(analysis, path, process, &[])),
@@ -138,7 +156,10 @@ fn act(analysis: &mut Analysis<'_>, process: &Process, does: Does, texts: &[Stri
             let is_mode = |text: &&String| text.len() <= 3 && text.chars().all(|c| "<>rwab+".contains(c));
             let (modes, paths): (Vec<_>, Vec<_>) = texts.iter().partition(is_mode);
             let writes = path.starts_with('>') || modes.iter().any(|mode| mode.contains(['w', 'a']));
-            let Some(file) = paths.first().map(|file| file.trim_start_matches(['<', '>', ' ']).to_owned()) else { return };
+            let Some(file) = paths.first().map(|file| file.trim_start_matches(['<', '>', ' ']).to_owned())
+            else {
+                return;
+            };
             act(analysis, process, if writes { Write } else { Read }, &[file], None);
         }
         Read => analysis.read(process, path),
@@ -146,7 +167,9 @@ fn act(analysis: &mut Analysis<'_>, process: &Process, does: Does, texts: &[Stri
         Remove if recursive != Some(true) => analysis.delete(process, path, Removing::Files),
         Remove | RemoveTree => analysis.delete(process, path, Removing::Tree),
         Move => analysis.delete(process, path, Removing::Move),
-        List | Does::Walk if recursive.unwrap_or(does != List) => analysis.walk(process, path, &Walk::default(), true),
+        List | Does::Walk if recursive.unwrap_or(does != List) => {
+            analysis.walk(process, path, &Walk::default(), true)
+        }
         List | Does::Walk => {}
         Glob => analysis.glob(process, &text::activate(path)),
     }
@@ -168,14 +191,22 @@ fn arguments(tokens: &[Token<'_>]) -> (Vec<String>, Option<bool>) {
                 inner_call = inner_call.or(matches!(before, Some(Token::Name(_))).then_some(depth));
             }
             Token::Symbol(')' | ']' | '}') if depth <= 1 => break,
-            Token::Symbol(')' | ']' | '}') => (inner_call, depth) = (inner_call.filter(|&at| at != depth), depth - 1),
+            Token::Symbol(')' | ']' | '}') => {
+                (inner_call, depth) = (inner_call.filter(|&at| at != depth), depth - 1)
+            }
             Token::Symbol(';' | '\n') if depth == 0 => break,
             Token::Name("recursive" | "recurse") => {
-                recursive = Some(!matches!(tokens.get(index + 2), Some(Token::Name("false" | "FALSE" | "F"))));
+                recursive =
+                    Some(!matches!(tokens.get(index + 2), Some(Token::Name("false" | "FALSE" | "F"))));
             }
             Token::Text(literal) if inner_call.is_none() && !joins(before) => {
-                let continues = joins(tokens.get(index + 1)) || matches!(tokens.get(index + 1), Some(Token::Name(_)));
-                texts.push(if continues && depth > 0 { format!("{literal}{}", text::NAME) } else { literal.clone() });
+                let continues =
+                    joins(tokens.get(index + 1)) || matches!(tokens.get(index + 1), Some(Token::Name(_)));
+                texts.push(if continues && depth > 0 {
+                    format!("{literal}{}", text::NAME)
+                } else {
+                    literal.clone()
+                });
             }
             _ => {}
         }
@@ -184,18 +215,24 @@ fn arguments(tokens: &[Token<'_>]) -> (Vec<String>, Option<bool>) {
 }
 
 /// Splits code into tokens. Variables that hold a literal, the environment and sums of literals become text.
-fn tokens<'c>(language: &Language, code: &'c str, environment: &dyn Fn(&str) -> Option<String>) -> Vec<Token<'c>> {
+fn tokens<'c>(
+    language: &Language,
+    code: &'c str,
+    environment: &dyn Fn(&str) -> Option<String>,
+) -> Vec<Token<'c>> {
     const LONGEST_LITERAL: usize = 4096;
     let (mut tokens, mut rest) = (Vec::new(), code);
     let mut constants = BTreeMap::<&str, String>::new();
     let variable = |name: &str| Token::Text(environment(name).unwrap_or_else(text::unknown));
     while let Some(c) = rest.chars().next() {
-        let name_length = rest.find(|c: char| !c.is_alphanumeric() && !"_$.".contains(c)).unwrap_or(rest.len());
+        let name_length =
+            rest.find(|c: char| !c.is_alphanumeric() && !"_$.".contains(c)).unwrap_or(rest.len());
         let (token, length) = match c {
             _ if rest.starts_with(language.comment) => (None, rest.find('\n').unwrap_or(rest.len())),
             '"' | '\'' | '`' => {
                 let (literal, length) = quoted(rest, c);
-                let known = |name: &str| constants.get(name).or_else(|| constants.get(&*format!("${name}"))).cloned();
+                let known =
+                    |name: &str| constants.get(name).or_else(|| constants.get(&*format!("${name}"))).cloned();
                 let interpolates = c == '`' || (c == '"' && language.backquotes_run);
                 let literal = match interpolates && literal.len() < LONGEST_LITERAL {
                     true => substitute(&literal.replace("#{", "${").replace("$ENV{", "${ENV."), |name| {
@@ -204,7 +241,14 @@ fn tokens<'c>(language: &Language, code: &'c str, environment: &dyn Fn(&str) -> 
                     }),
                     false => literal,
                 };
-                (Some(if c == '`' && language.backquotes_run { Token::Command(literal) } else { Token::Text(literal) }), length)
+                (
+                    Some(if c == '`' && language.backquotes_run {
+                        Token::Command(literal)
+                    } else {
+                        Token::Text(literal)
+                    }),
+                    length,
+                )
             }
             _ if name_length > 0 && c != '.' => {
                 let (name, after) = rest.split_at(name_length);
@@ -222,18 +266,31 @@ fn tokens<'c>(language: &Language, code: &'c str, environment: &dyn Fn(&str) -> 
         rest = &rest[length..];
         tokens.extend(token);
         let (replaced, with) = match &tokens[..] {
-            [.., Token::Name("ENV" | "$ENV" | "Sys.getenv" | "process.env"), _, key, Token::Symbol(')' | ']' | '}')] => match key {
+            [
+                ..,
+                Token::Name("ENV" | "$ENV" | "Sys.getenv" | "process.env"),
+                _,
+                key,
+                Token::Symbol(')' | ']' | '}'),
+            ] => match key {
                 Token::Text(name) => (4, variable(name)),
                 Token::Name(name) => (4, variable(name)),
                 _ => continue,
             },
-            [.., Token::Text(left), Token::Symbol('+' | '.' | '*'), Token::Text(right)] if left.len() + right.len() < LONGEST_LITERAL => {
+            [.., Token::Text(left), Token::Symbol('+' | '.' | '*'), Token::Text(right)]
+                if left.len() + right.len() < LONGEST_LITERAL =>
+            {
                 (3, Token::Text(format!("{left}{right}")))
             }
             [.., Token::Name(name), Token::Symbol('='), Token::Text(value), Token::Symbol(';' | '\n')]
-            | [.., Token::Name(name), Token::Symbol('<'), Token::Symbol('-'), Token::Text(value), Token::Symbol(';' | '\n')]
-                if value.len() < LONGEST_LITERAL =>
-            {
+            | [
+                ..,
+                Token::Name(name),
+                Token::Symbol('<'),
+                Token::Symbol('-'),
+                Token::Text(value),
+                Token::Symbol(';' | '\n'),
+            ] if value.len() < LONGEST_LITERAL => {
                 constants.insert(name, value.clone());
                 continue;
             }
@@ -254,7 +311,9 @@ fn quoted(code: &str, quote: char) -> (String, usize) {
     let (mut literal, mut chars) = (String::new(), code.char_indices().skip(1));
     while let Some((at, c)) = chars.next() {
         match c {
-            '\\' => literal.extend(chars.next().map(|(_, escaped)| if escaped == 'n' { '\n' } else { escaped })),
+            '\\' => {
+                literal.extend(chars.next().map(|(_, escaped)| if escaped == 'n' { '\n' } else { escaped }))
+            }
             _ if c == quote => return (literal, at + 1),
             _ => literal.push(c),
         }

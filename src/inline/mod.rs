@@ -13,7 +13,11 @@ use literal::Language;
 /// `@file` holds it, `@module` names it, and with `@dry` it does not run.
 const INTERPRETERS: &[(&str, &str, Option<&Language>)] = &[
     ("python pypy ipython", "-c|@code= -m|@module= -W= -X= -V|-h|@dry", None),
-    ("node nodejs bun tsx ts-node", "-e|--eval|-p|--print|-pe|@code= -r|--require= --import= -c|--check|@dry", Some(&literal::JAVASCRIPT)),
+    (
+        "node nodejs bun tsx ts-node",
+        "-e|--eval|-p|--print|-pe|@code= -r|--require= --import= -c|--check|@dry",
+        Some(&literal::JAVASCRIPT),
+    ),
     ("perl", "-e|-E|@code= -M? -m? -I= -i|@in-place? -F? -n|-p|@filter -c|@dry", Some(&literal::PERL)),
     ("ruby", "-e|@code= -r= -I= -i|@in-place? -n|-p|@filter -c|@dry", Some(&literal::RUBY)),
     ("Rscript R", "-e|@code= -f|--file|@file=", Some(&literal::R)),
@@ -22,7 +26,8 @@ const INTERPRETERS: &[(&str, &str, Option<&Language>)] = &[
 ];
 
 /// Modules that do what a program of another name does.
-const MODULE_PROGRAMS: [(&str, &str); 2] = [("torch.distributed.run", "torchrun"), ("torch.distributed.launch", "torchrun")];
+const MODULE_PROGRAMS: [(&str, &str); 2] =
+    [("torch.distributed.run", "torchrun"), ("torch.distributed.launch", "torchrun")];
 
 fn interpreter(name: &str) -> Option<&'static (&'static str, &'static str, Option<&'static Language>)> {
     let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
@@ -32,7 +37,9 @@ fn interpreter(name: &str) -> Option<&'static (&'static str, &'static str, Optio
 pub fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
     let (_, spec, language) = interpreter(call.name)?;
     // Python's own options end with its code or module.
-    let ends = |word: &String| language.is_none() && !word.starts_with("--") && word.starts_with('-') && word.ends_with(['c', 'm']);
+    let ends = |word: &String| {
+        language.is_none() && !word.starts_with("--") && word.starts_with('-') && word.ends_with(['c', 'm'])
+    };
     let end = call.arguments.iter().position(ends).map_or(usize::MAX, |at| at + 2).min(call.arguments.len());
     let options = Options::leading(spec, &call.arguments[..end]);
     let mut rest = &call.arguments[end - options.rest.len()..];
@@ -64,12 +71,26 @@ pub fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
         }
     }
     let (argv, interpreter) = ([&[name], rest].concat(), call.name);
-    Some(call.analysis.in_script(&script, |analysis| run_code(analysis, interpreter, &script.text, call.process, &argv)))
+    Some(
+        call.analysis.in_script(&script, |analysis| {
+            run_code(analysis, interpreter, &script.text, call.process, &argv)
+        }),
+    )
 }
 
 /// Records what `code` does under the named interpreter. `argv` starts with the script's name.
-pub fn run_code(analysis: &mut Analysis<'_>, name: &str, code: &str, process: &Process, argv: &[String]) -> Output {
-    let process = Process { variables: analysis.inherited(&process.variables), captured: false, ..process.with_stdin(None) };
+pub fn run_code(
+    analysis: &mut Analysis<'_>,
+    name: &str,
+    code: &str,
+    process: &Process,
+    argv: &[String],
+) -> Output {
+    let process = Process {
+        variables: analysis.inherited(&process.variables),
+        captured: false,
+        ..process.with_stdin(None)
+    };
     let opaque = code.trim_start().starts_with(text::is_opaque);
     match interpreter(name).filter(|_| !opaque && analysis.spend(code.len() / 4)) {
         Some((_, _, Some(language))) => literal::run(analysis, language, code, &process),

@@ -4,8 +4,13 @@ use super::{Handler, Invocation, Options, Output};
 use crate::effect::{Change, Filter, Removing, Walk};
 use crate::text;
 
-pub(super) const PROGRAMS: &[(&str, Handler)] =
-    &[("tar gtar bsdtar htar", tar), ("zip", zip), ("unzip", unzip), ("7z 7za 7zz", seven_zip), ("mksquashfs", squash)];
+pub(super) const PROGRAMS: &[(&str, Handler)] = &[
+    ("tar gtar bsdtar htar", tar),
+    ("zip", zip),
+    ("unzip", unzip),
+    ("7z 7za 7zz", seven_zip),
+    ("mksquashfs", squash),
+];
 
 fn tar(call: &mut Invocation<'_, '_>) -> Output {
     const SPEC: &str = "-c|--create|-r|--append|-u|--update|@pack -x|--extract|--get|@unpack -f|--file= -C|--directory= \
@@ -15,7 +20,9 @@ fn tar(call: &mut Invocation<'_, '_>) -> Output {
     let options = Options::anywhere(SPEC, &arguments);
     let directory_at = |position: usize| {
         let changes = options.given.iter().filter(|given| given.is("-C") && given.position <= position);
-        changes.filter_map(|given| given.value).fold(call.process.clone(), |process, to| process.in_directory(to))
+        changes
+            .filter_map(|given| given.value)
+            .fold(call.process.clone(), |process, to| process.in_directory(to))
     };
     call.analysis.spend(options.given.len() * options.operands.len()).then_some(())?;
     call.option_files(&options);
@@ -27,7 +34,8 @@ fn tar(call: &mut Invocation<'_, '_>) -> Output {
         }
         return None;
     }
-    let walk = Walk { one_file_system: options.has("--one-file-system"), ..packing(options.values("--exclude")) };
+    let walk =
+        Walk { one_file_system: options.has("--one-file-system"), ..packing(options.values("--exclude")) };
     for (position, member) in options.operands.iter().enumerate() {
         let process = directory_at(position);
         match options.has("--no-recursion") {
@@ -44,7 +52,8 @@ fn tar(call: &mut Invocation<'_, '_>) -> Output {
 
 /// Rewrites the old style, `czf a.tgz`, in which the letters' values follow in order.
 fn with_dashes(arguments: &[String]) -> Vec<String> {
-    let Some((letters, mut rest)) = arguments.split_first().filter(|(first, _)| !first.starts_with('-')) else {
+    let Some((letters, mut rest)) = arguments.split_first().filter(|(first, _)| !first.starts_with('-'))
+    else {
         return arguments.to_vec();
     };
     let mut rewritten = Vec::new();
@@ -57,11 +66,16 @@ fn with_dashes(arguments: &[String]) -> Vec<String> {
 
 fn zip(call: &mut Invocation<'_, '_>) -> Output {
     let mut lists = call.arguments.splitn(2, |word| word == "-x" || word == "--exclude");
-    let options = Options::anywhere("-r|-R|--recurse-paths|@recursive -m|--move -P= -b= -n= -t= -i=", lists.next()?);
+    let options =
+        Options::anywhere("-r|-R|--recurse-paths|@recursive -m|--move -P= -b= -n= -t= -i=", lists.next()?);
     let walk = packing(lists.next().unwrap_or_default().iter().map(String::as_str));
     let (archive, members) = options.operands.split_first()?;
     for member in members {
-        if options.has("@recursive") { call.walk(member, &walk) } else { call.read(member) }
+        if options.has("@recursive") {
+            call.walk(member, &walk)
+        } else {
+            call.read(member)
+        }
         if options.has("-m") {
             call.delete(member, Removing::Move);
         }
@@ -90,7 +104,8 @@ fn seven_zip(call: &mut Invocation<'_, '_>) -> Output {
 }
 
 fn squash(call: &mut Invocation<'_, '_>) -> Output {
-    let operands: Vec<_> = call.arguments.iter().map(String::as_str).take_while(|word| !word.starts_with('-')).collect();
+    let operands: Vec<_> =
+        call.arguments.iter().map(String::as_str).take_while(|word| !word.starts_with('-')).collect();
     let (archive, members) = operands.split_last()?;
     pack(call, members, archive);
     None

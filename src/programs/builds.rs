@@ -12,7 +12,10 @@ const TABLE: &[(&str, &str)] = &[
     ("cmake ctest", "-j|--parallel|@width? -D= -G= -S= -B= -E|-N|@dry"),
     ("ninja cargo scons meson bazel spack dune", "-j|--jobs|@width= -n|--dry-run|@dry -C= -f= -p= -t="),
     ("pytest py.test", "-n|--numprocesses|@width= -k= -m= -p= --collect-only|--co|@dry"),
-    ("snakemake", "-c|--cores|-j|--jobs|@width? -n|--dry-run|--dryrun|-e|--executor|--profile|--cluster|--slurm|@dry -s="),
+    (
+        "snakemake",
+        "-c|--cores|-j|--jobs|@width? -n|--dry-run|--dryrun|-e|--executor|--profile|--cluster|--slurm|@dry -s=",
+    ),
     ("pigz pbzip2", "-p|--processes|@width="),
     ("xz zstd", "-T|--threads|@width="),
     ("sort", "--parallel|@width= -k= -t="),
@@ -23,9 +26,13 @@ pub(super) fn note_parallelism(call: &mut Invocation<'_, '_>) {
     let flags = call.is("make gmake").then(|| call.analysis.exported(call.process, "MAKEFLAGS")).flatten();
     let inherited = flags.iter().flat_map(|flags| flags.split_whitespace()).map(str::to_owned);
     // What follows `--` goes to the build tool underneath, where it means the same.
-    let arguments: Vec<_> = inherited.chain(call.arguments.iter().filter(|word| *word != "--").cloned()).collect();
+    let arguments: Vec<_> =
+        inherited.chain(call.arguments.iter().filter(|word| *word != "--").cloned()).collect();
     let options = Options::anywhere(spec, &arguments);
-    let Some(given) = options.given.iter().rfind(|given| given.is("@width")).filter(|_| !options.has("@dry")) else { return };
+    let Some(given) = options.given.iter().rfind(|given| given.is("@width")).filter(|_| !options.has("@dry"))
+    else {
+        return;
+    };
     let next = options.operands.get(given.position).copied();
     let value = given.value.or(next.filter(|next| parallelism(next).is_some() || !text::is_known(next)));
     if let Some(width) = value.map_or(Some(None), parallelism) {
@@ -36,7 +43,11 @@ pub(super) fn note_parallelism(call: &mut Invocation<'_, '_>) {
 /// A number of processes: `Some(None)` is all cores or no limit, and `None` is unknown.
 pub fn parallelism(value: &str) -> Option<Option<u64>> {
     let all_cores = text::labels(value, text::UNKNOWN).any(|label| label == ALL_CORES);
-    if all_cores || text::is_among("0 auto all logical", value) || value.starts_with('+') || value.ends_with("00%") {
+    if all_cores
+        || text::is_among("0 auto all logical", value)
+        || value.starts_with('+')
+        || value.ends_with("00%")
+    {
         return Some(None);
     }
     value.parse().ok().map(Some)

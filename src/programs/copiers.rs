@@ -38,11 +38,13 @@ fn transfer(call: &mut Invocation<'_, '_>, spec: &str) -> Output {
     let recursive = options.has("@recursive") && !options.has("@listed");
     let excluded: Vec<_> = options.values("@exclude").map(text::show).collect();
     let reads = Filter { exclude: excluded.clone(), ..Filter::default() };
-    let walk = Walk { one_file_system: options.has("@xdev"), pruned: excluded, reads: Some(reads), depth: None };
+    let walk =
+        Walk { one_file_system: options.has("@xdev"), pruned: excluded, reads: Some(reads), depth: None };
     let destination = destination.filter(|_| !options.has("@dry")).map(locate);
     for source in sources.iter().map(|source| locate(source)) {
         let content = at_location(call, source, |analysis, process, path| {
-            let is_file = analysis.entry_at(process, path) == Some(Entry::File) || path::looks_like_file(path);
+            let is_file =
+                analysis.entry_at(process, path) == Some(Entry::File) || path::looks_like_file(path);
             let content = (is_file || !(recursive || moves)).then(|| analysis.output_of(process, path));
             match recursive {
                 true => analysis.walk(process, path, &walk, remote),
@@ -56,7 +58,8 @@ fn transfer(call: &mut Invocation<'_, '_>, spec: &str) -> Output {
         });
         let Some(destination) = destination else { continue };
         at_location(call, destination, |analysis, process, path| {
-            let merges = options.has("@exact") || source.1.ends_with('.') || (synchronises && source.1.ends_with('/'));
+            let merges =
+                options.has("@exact") || source.1.ends_with('.') || (synchronises && source.1.ends_with('/'));
             let is_directory = sources.len() > 1
                 || options.has("@target")
                 || path.ends_with(['/', '.'])
@@ -67,7 +70,11 @@ fn transfer(call: &mut Invocation<'_, '_>, spec: &str) -> Output {
             if options.has("@mirror") && content.is_none() {
                 analysis.delete(process, &copy, Removing::Tree);
             }
-            analysis.write(process, &copy, content.map_or(Change::Directory, |content| Change::Content(content.into())));
+            analysis.write(
+                process,
+                &copy,
+                content.map_or(Change::Directory, |content| Change::Content(content.into())),
+            );
         });
     }
     None
@@ -84,12 +91,16 @@ fn install(call: &mut Invocation<'_, '_>) -> Output {
 
 /// Only local paths are in sight: what stands before a colon is no host.
 fn rclone(call: &mut Invocation<'_, '_>) -> Output {
-    const SPEC: &str = "-n|--dry-run|@dry --max-depth= --exclude= --include= --filter= --transfers= --checkers= --config=";
+    const SPEC: &str =
+        "-n|--dry-run|@dry --max-depth= --exclude= --include= --filter= --transfers= --checkers= --config=";
     let options = Options::anywhere(SPEC, call.arguments);
     let (verb, paths) = options.operands.split_first()?;
     let local = |index: usize| paths.get(index).copied().filter(|path| !path.contains(':'));
     if let Some(source) = local(0).filter(|_| text::is_among("copy sync move check size ls lsl", verb)) {
-        call.walk(source, &Walk { depth: options.value("--max-depth").and_then(|n| n.parse().ok()), ..Walk::reading() });
+        call.walk(
+            source,
+            &Walk { depth: options.value("--max-depth").and_then(|n| n.parse().ok()), ..Walk::reading() },
+        );
     }
     let removed = match *verb {
         _ if options.has("@dry") => None,
@@ -98,12 +109,18 @@ fn rclone(call: &mut Invocation<'_, '_>) -> Output {
         _ => None,
     };
     removed.into_iter().for_each(|path| call.delete(path, Removing::Tree));
-    call.write(local(1).filter(|_| text::is_among("copy sync move", verb) && !options.has("@dry"))?, Change::Directory);
+    call.write(
+        local(1).filter(|_| text::is_among("copy sync move", verb) && !options.has("@dry"))?,
+        Change::Directory,
+    );
     None
 }
 
 fn link(call: &mut Invocation<'_, '_>) -> Output {
-    let options = Options::anywhere("-t|--target-directory= -S= -T|-n|--no-dereference|@exact -s|--symbolic", call.arguments);
+    let options = Options::anywhere(
+        "-t|--target-directory= -S= -T|-n|--no-dereference|@exact -s|--symbolic",
+        call.arguments,
+    );
     let (place, targets) = match (options.value("-t"), &options.operands[..]) {
         (Some(directory), targets) => (directory, targets),
         (None, targets @ [_]) => (".", targets),
@@ -114,7 +131,11 @@ fn link(call: &mut Invocation<'_, '_>) -> Output {
         || (!options.has("@exact") && call.analysis.entry_at(call.process, place) == Some(Entry::Directory));
     for target in targets {
         let link = if is_directory { path::inside(place, path::base_name(target)) } else { place.to_owned() };
-        let leads_to = if options.has("-s") && !options.has("-r") { (*target).to_owned() } else { call.process.absolute(target) };
+        let leads_to = if options.has("-s") && !options.has("-r") {
+            (*target).to_owned()
+        } else {
+            call.process.absolute(target)
+        };
         call.analysis.link(call.process, &link, &leads_to);
     }
     None

@@ -22,7 +22,8 @@ enum Use {
 
 use Use::{Convert, MakeDirectory, Read, Remove, RemoveTree, Text, Touch, Write};
 
-const JQ: &str = "--arg== --argjson== --slurpfile|--rawfile|@read== -f|--from-file|@first|@read= --indent= -i|@in-place";
+const JQ: &str =
+    "--arg== --argjson== --slurpfile|--rawfile|@read== -f|--from-file|@first|@read= --indent= -i|@in-place";
 
 /// The last use of a row stands for all further operands.
 const TABLE: &[(&str, &[Use], &str)] = &[
@@ -36,8 +37,16 @@ const TABLE: &[(&str, &[Use], &str)] = &[
     ("mkfs mke2fs mkswap blkdiscard pvcreate", &[Write], "-t|--type= -L= -U= -b= -O= -E= -m="),
     ("sponge dos2unix unix2dos", &[Write], ""),
     ("patch", &[Write, Read], "-i|--input|@read= -p= -d= -o|@write= --dry-run|@dry"),
-    ("gzip gunzip pigz bzip2 bunzip2 xz unxz", &[Convert], "-c|--stdout|-l|--list|-t|--test|@keep -p= -T= -S="),
-    ("zcat bzcat xzcat zless less more most bat batcat view vi vim nano emacs", &[Read], "-c= -p= -r= -l= -S="),
+    (
+        "gzip gunzip pigz bzip2 bunzip2 xz unxz",
+        &[Convert],
+        "-c|--stdout|-l|--list|-t|--test|@keep -p= -T= -S=",
+    ),
+    (
+        "zcat bzcat xzcat zless less more most bat batcat view vi vim nano emacs",
+        &[Read],
+        "-c= -p= -r= -l= -S=",
+    ),
     ("nl od hexdump strings rev fold fmt expand column paste join comm cmp pr base32", &[Read], ""),
     ("md5sum sha1sum sha256sum sha512sum shasum cksum iconv split", &[Read], "-o|@write="),
     ("xxd", &[Read, Write], "-l= -s= -c= -g= -o="),
@@ -50,7 +59,8 @@ const TABLE: &[(&str, &[Use], &str)] = &[
 
 pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
     if call.is("wipefs sgdisk") || call.name.starts_with("mkfs.") {
-        let destroys = !call.is("wipefs sgdisk") || Options::anywhere("", call.arguments).has("-a --all -Z --zap-all");
+        let destroys =
+            !call.is("wipefs sgdisk") || Options::anywhere("", call.arguments).has("-a --all -Z --zap-all");
         let devices = call.arguments.iter().filter(|word| destroys && word.starts_with("/dev/"));
         devices.for_each(|device| call.write(device, Change::unknown()));
         return Some(None);

@@ -35,7 +35,8 @@ fn tee(call: &mut Invocation<'_, '_>) -> Output {
 
 /// Lines in another order are the same lines, but which comes first is no longer known.
 fn reorder(call: &mut Invocation<'_, '_>) -> Output {
-    let spec = if call.is("shuf") { "-n= -i= -o|@write=" } else { "-k|--key= -t= -S= -T= -o|--output|@write= -w=" };
+    let spec =
+        if call.is("shuf") { "-n= -i= -o|@write=" } else { "-k|--key= -t= -S= -T= -o|--output|@write= -w=" };
     let options = Options::anywhere(spec, call.arguments);
     let input = call.input(&options.operands);
     call.option_files(&options);
@@ -47,19 +48,30 @@ fn reorder(call: &mut Invocation<'_, '_>) -> Output {
         _ => lines.sort_unstable(),
     }
     let counts = options.has("-c -i -e") && !call.is("sort");
-    (!counts).then(|| if input.contains(text::FILE) { input.clone() } else { lines.iter().flat_map(|line| [line, "\n"]).collect() })
+    (!counts).then(|| {
+        if input.contains(text::FILE) {
+            input.clone()
+        } else {
+            lines.iter().flat_map(|line| [line, "\n"]).collect()
+        }
+    })
 }
 
 fn cut_lines(call: &mut Invocation<'_, '_>) -> Output {
     let options = Options::anywhere("-n|--lines= -c|--bytes= -s= --pid=", call.arguments);
     let input = call.input(&options.operands);
-    let bare = call.arguments.iter().find_map(|word| word.strip_prefix('-').filter(|count| count.parse::<usize>().is_ok()));
+    let bare = call
+        .arguments
+        .iter()
+        .find_map(|word| word.strip_prefix('-').filter(|count| count.parse::<usize>().is_ok()));
     let count = options.value("-n").or(bare).unwrap_or("10");
     if options.has("-c") {
         return None;
     }
     let lines: Vec<_> = input.split_inclusive('\n').collect();
-    let Some(number) = count.parse::<usize>().ok().filter(|_| text::is_known(&input)) else { return some_of(&input) };
+    let Some(number) = count.parse::<usize>().ok().filter(|_| text::is_known(&input)) else {
+        return some_of(&input);
+    };
     let kept = match call.name {
         "head" => &lines[..number.min(lines.len())],
         _ if count.starts_with('+') => &lines[number.saturating_sub(1).min(lines.len())..],
@@ -74,9 +86,9 @@ pub(super) fn grep(input: &str, pattern: Option<&str>, options: &Options<'_>) ->
     let simple = options.given.iter().all(|given| given.is("-v -F -E"));
     match pattern.filter(plain) {
         _ if options.has("-o -c -n -l -q") => None,
-        Some(pattern) if simple && text::is_known(input) => {
-            Some(input.split_inclusive('\n').filter(|line| line.contains(pattern) != options.has("-v")).collect())
-        }
+        Some(pattern) if simple && text::is_known(input) => Some(
+            input.split_inclusive('\n').filter(|line| line.contains(pattern) != options.has("-v")).collect(),
+        ),
         // "All but these" is as good as all.
         _ if options.has("-v") => some_of(input).map(|_| input.to_owned()),
         _ => some_of(input),
@@ -91,7 +103,9 @@ fn some_of(input: &str) -> Output {
 
 fn translate(call: &mut Invocation<'_, '_>) -> Output {
     let input = call.input(&[]);
-    let single = |set: &String| Some(shell::unescape(set)).filter(|set| set.chars().count() == 1 && text::is_known(set));
+    let single = |set: &String| {
+        Some(shell::unescape(set)).filter(|set| set.chars().count() == 1 && text::is_known(set))
+    };
     match call.arguments {
         _ if input.contains(text::FILE) => None,
         [flag, set] if flag == "-d" => Some(input.replace(&single(set)?, "")),
@@ -111,7 +125,8 @@ fn sed(call: &mut Invocation<'_, '_>) -> Output {
     let edit = |call: &mut Invocation<'_, '_>, files: &[&str]| {
         let input = call.input(files);
         let wanted = (call.process.captured || options.has("-i")) && !options.has("-n -f");
-        let substitutions = scripts.iter().map(|script| Substitution::read(script)).collect::<Option<Vec<_>>>();
+        let substitutions =
+            scripts.iter().map(|script| Substitution::read(script)).collect::<Option<Vec<_>>>();
         let substitutions = substitutions.filter(|_| wanted)?;
         let before = call.analysis.contents(&input);
         let whole = Some(before.text.to_string()).filter(|text| text::is_known(text))?;
@@ -139,9 +154,16 @@ struct Substitution<'s> {
 impl<'s> Substitution<'s> {
     fn read(script: &'s str) -> Option<Self> {
         let delimiter = script.strip_prefix('s')?.chars().next()?;
-        let [_, old, new, flags @ ("" | "g")] = script.split(delimiter).collect::<Vec<_>>()[..] else { return None };
-        let literal = !old.is_empty() && !old.contains(|c| r"\.*+?[](){}|^$".contains(c)) && !new.contains(['\\', '&']);
-        (literal && delimiter != 's' && text::is_known(old)).then_some(Self { old, new, everywhere: flags == "g" })
+        let [_, old, new, flags @ ("" | "g")] = script.split(delimiter).collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let literal =
+            !old.is_empty() && !old.contains(|c| r"\.*+?[](){}|^$".contains(c)) && !new.contains(['\\', '&']);
+        (literal && delimiter != 's' && text::is_known(old)).then_some(Self {
+            old,
+            new,
+            everywhere: flags == "g",
+        })
     }
 
     fn apply(&self, call: &mut Invocation<'_, '_>, text: &str) -> Output {
@@ -154,7 +176,9 @@ impl<'s> Substitution<'s> {
 fn decode(call: &mut Invocation<'_, '_>) -> Output {
     let options = Options::anywhere("~ -d|-D|--decode -w|--wrap=", call.arguments);
     let input = call.input(&options.operands);
-    let encoded: String = options.has("-d").then(|| call.analysis.words_in(&input))?.split_whitespace().collect();
-    let bytes = base64::engine::general_purpose::STANDARD_NO_PAD.decode(encoded.trim_end_matches('=')).ok()?;
+    let encoded: String =
+        options.has("-d").then(|| call.analysis.words_in(&input))?.split_whitespace().collect();
+    let bytes =
+        base64::engine::general_purpose::STANDARD_NO_PAD.decode(encoded.trim_end_matches('=')).ok()?;
     Some(text::from_outside(&String::from_utf8(bytes).ok()?).into_owned())
 }

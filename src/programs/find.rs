@@ -64,12 +64,14 @@ pub(super) fn find(call: &mut Invocation<'_, '_>) -> Output {
     }
     if expression.prints || (expression.commands.is_empty() && !expression.deletes) {
         for result in &results {
-            printed += &match expression.format.map(|format| format.trim_end_matches("\\n").trim_end_matches("\\0")) {
-                None | Some("%p") => result.clone(),
-                Some("%f") => super::printers::name_of(result),
-                Some("%h") => super::printers::directory_of(result),
-                Some(_) => return None,
-            };
+            printed +=
+                &match expression.format.map(|format| format.trim_end_matches("\\n").trim_end_matches("\\0"))
+                {
+                    None | Some("%p") => result.clone(),
+                    Some("%f") => super::printers::name_of(result),
+                    Some("%h") => super::printers::directory_of(result),
+                    Some(_) => return None,
+                };
             printed.push('\n');
         }
     }
@@ -83,8 +85,13 @@ fn read(mut words: &[String]) -> (Vec<&str>, Expression<'_>) {
     while let Some(word) = words.split_off_first() {
         let word = if word.starts_with("--") && word.len() > 2 { &word[1..] } else { word.as_str() };
         let is_filter = text::is_among(FILTERS, word) || word.starts_with("-newer");
-        let takes_value = is_filter || text::is_among(NEUTRAL, word) || word.ends_with("depth") && word != "-depth";
-        let value = if takes_value || word.starts_with("-fp") { words.split_off_first().map(String::as_str) } else { None };
+        let takes_value =
+            is_filter || text::is_among(NEUTRAL, word) || word.ends_with("depth") && word != "-depth";
+        let value = if takes_value || word.starts_with("-fp") {
+            words.split_off_first().map(String::as_str)
+        } else {
+            None
+        };
         match word {
             "-maxdepth" => expression.walk.depth = value.map(|depth| depth.parse().unwrap_or(1)),
             "-xdev" | "-mount" | "-x" => expression.walk.one_file_system = true,
@@ -92,7 +99,8 @@ fn read(mut words: &[String]) -> (Vec<&str>, Expression<'_>) {
             "-prune" => {
                 expression.filters = expression.filters.saturating_sub(tested.len());
                 // With no test before it, nothing below the start is entered.
-                expression.walk.depth = expression.walk.depth.or((tested.is_empty() && expression.filters == 0).then_some(0));
+                expression.walk.depth =
+                    expression.walk.depth.or((tested.is_empty() && expression.filters == 0).then_some(0));
                 expression.walk.pruned.append(&mut tested);
             }
             "-o" | "-or" => expression.alternatives = true,
@@ -102,18 +110,26 @@ fn read(mut words: &[String]) -> (Vec<&str>, Expression<'_>) {
             "-fprint" | "-fprint0" | "-fprintf" => expression.outputs.extend(value),
             "-empty" | "-executable" | "-nouser" | "-nogroup" => expression.filters += 1,
             "-exec" | "-execdir" | "-ok" | "-okdir" => {
-                let ends = |at: &usize| words[*at] == ";" || (words[*at] == "+" && words[..*at].last().is_some_and(|w| w == "{}"));
+                let ends = |at: &usize| {
+                    words[*at] == ";" || (words[*at] == "+" && words[..*at].last().is_some_and(|w| w == "{}"))
+                };
                 let end = (0..words.len()).find(ends).unwrap_or(words.len());
                 expression.commands.push((&words[..end], words.get(end).is_some_and(|end| end == ";")));
                 words = words.get(end + 1..).unwrap_or_default();
             }
-            _ if is_filter && std::mem::take(&mut excluding) => expression.walk.pruned.extend(value.map(str::to_owned)),
+            _ if is_filter && std::mem::take(&mut excluding) => {
+                expression.walk.pruned.extend(value.map(str::to_owned))
+            }
             // "All but these" is as good as all.
             _ if is_filter && negated => {}
             _ if is_filter => {
                 expression.filters += 1;
                 expression.name = expression.name.or(value.filter(|_| word == "-name"));
-                tested.extend(value.filter(|_| word.ends_with("name") || word.ends_with("path") || word == "-fstype").map(str::to_owned));
+                tested.extend(
+                    value
+                        .filter(|_| word.ends_with("name") || word.ends_with("path") || word == "-fstype")
+                        .map(str::to_owned),
+                );
             }
             _ if !word.starts_with('-') && !text::is_among("( ) ! ,", word) => starts.push(word),
             _ => {}
@@ -133,7 +149,11 @@ impl Expression<'_> {
 /// A path that stands for what a walk from `start` yields, if only files called `name` pass.
 pub(super) fn results(start: &str, depth: Option<u32>, filtered: bool, name: Option<&str>) -> String {
     // An empty start is an error or the working directory, never `/`.
-    let start = if text::replace_mark(start, text::UNSET, "").is_empty() { start.replace(text::UNSET, "\u{FDD0}") } else { start.to_owned() };
+    let start = if text::replace_mark(start, text::UNSET, "").is_empty() {
+        start.replace(text::UNSET, "\u{FDD0}")
+    } else {
+        start.to_owned()
+    };
     let filtered = filtered && name != Some("*");
     let below = match (depth, name) {
         (Some(0), _) => return start,

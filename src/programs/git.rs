@@ -22,14 +22,18 @@ pub(super) fn git(call: &mut Invocation<'_, '_>) -> Output {
         ("clone", [url]) => call.write(path::base_name(url).trim_end_matches(".git"), Change::Directory),
         ("clone", [_, directory]) | ("init", [directory]) => call.write(directory, Change::Directory),
         ("grep", [_, paths @ ..]) if options.has("--no-index") => {
-            (if paths.is_empty() { &["."] } else { paths }).iter().for_each(|path| call.walk(path, &Walk::reading()));
+            (if paths.is_empty() { &["."] } else { paths })
+                .iter()
+                .for_each(|path| call.walk(path, &Walk::reading()));
         }
         ("bisect", ["run", ..]) => return call.run(&arguments[1..], &process),
         ("submodule", ["foreach", code @ ..]) => {
             return call.shell(&code.join(" "), &process.in_directory(text::NAME.encode_utf8(&mut [0; 4])));
         }
         ("ls-files" | "branch", _) => return some_names(),
-        ("rev-parse" | "describe", ["HEAD"] | []) if !arguments.iter().any(|word| word.contains("-show") || word.contains("-git")) => {
+        ("rev-parse" | "describe", ["HEAD"] | [])
+            if !arguments.iter().any(|word| word.contains("-show") || word.contains("-git")) =>
+        {
             return some_names();
         }
         _ if options.has("--name-only") => return some_names(),

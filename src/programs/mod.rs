@@ -43,7 +43,12 @@ const HANDLERS: &[&[(&str, Handler)]] = &[
     repeaters::PROGRAMS,
     terminals::PROGRAMS,
     scheduler::PROGRAMS,
-    &[("find gfind bfs", find::find), ("lfs", find::lfs), ("git", git::git), (scripts::SHELLS, scripts::shell)],
+    &[
+        ("find gfind bfs", find::find),
+        ("lfs", find::lfs),
+        ("git", git::git),
+        (scripts::SHELLS, scripts::shell),
+    ],
 ];
 /// Each family runs the program if it has a row for it.
 const FAMILIES: &[fn(&mut Invocation<'_, '_>) -> Option<Output>] =
@@ -94,9 +99,15 @@ pub fn announce(analysis: &mut Analysis<'_>, argv: &[String], process: &Process)
     let argv: Rc<[String]> = argv.into();
     let exported = |variable: &String| Some((variable.clone(), analysis.exported(process, variable)?));
     let own = process.variables.iter().map(|(variable, _)| variable);
-    let environment = if text::is_among("claude codex", name) { own.filter_map(exported).collect() } else { Vec::new() };
+    let environment =
+        if text::is_among("claude codex", name) { own.filter_map(exported).collect() } else { Vec::new() };
     analysis.frame.route = analysis.frame.route.then(Step::Command(Rc::clone(&argv)));
-    analysis.emit(Kind::Run(Run { argv, subcommand, directories: Rc::clone(&process.directories), environment }));
+    analysis.emit(Kind::Run(Run {
+        argv,
+        subcommand,
+        directories: Rc::clone(&process.directories),
+        environment,
+    }));
 }
 
 impl Invocation<'_, '_> {

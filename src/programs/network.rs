@@ -16,7 +16,11 @@ fn curl(call: &mut Invocation<'_, '_>) -> Output {
     call.option_files(&options);
     for sent in options.values("@sends") {
         let value = sent.split_once('=').filter(|_| !sent.starts_with('@')).map_or(sent, |(_, value)| value);
-        value.strip_prefix(['@', '<']).and_then(|file| file.split(';').next()).into_iter().for_each(|file| call.read(file));
+        value
+            .strip_prefix(['@', '<'])
+            .and_then(|file| file.split(';').next())
+            .into_iter()
+            .for_each(|file| call.read(file));
     }
     options.operands.iter().filter_map(|url| url.strip_prefix("file://")).for_each(|file| call.read(file));
     let named = options.operands.first().filter(|_| options.has("-O")).map(|url| file_name(url));
@@ -38,7 +42,12 @@ fn file_name(url: &str) -> &str {
 
 fn save(call: &mut Invocation<'_, '_>, directory: Option<&str>, file: Option<&str>) -> Output {
     let download = text::DOWNLOAD.to_string();
-    let Some(file) = file.filter(|file| !text::is_among("- /dev/stdout", file)) else { return Some(download) };
-    call.write(&directory.map_or(file.to_owned(), |directory| path::join(directory, file)), Change::Content(download.into()));
+    let Some(file) = file.filter(|file| !text::is_among("- /dev/stdout", file)) else {
+        return Some(download);
+    };
+    call.write(
+        &directory.map_or(file.to_owned(), |directory| path::join(directory, file)),
+        Change::Content(download.into()),
+    );
     None
 }

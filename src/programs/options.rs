@@ -92,7 +92,8 @@ impl<'a> Options<'a> {
             && word.starts_with('-')
         {
             self.rest = after;
-            let (name, attached) = word.split_once('=').map_or((&**word, None), |(name, value)| (name, Some(value)));
+            let (name, attached) =
+                word.split_once('=').map_or((&**word, None), |(name, value)| (name, Some(value)));
             match find(spec, name).filter(|_| name.len() > 2) {
                 _ if word == "--" => return false,
                 Some(entry) => self.push(entry, attached),
@@ -117,13 +118,26 @@ impl<'a> Options<'a> {
 
     fn push(&mut self, entry: &'a str, attached: Option<&'a str>) {
         let spellings = entry.trim_end_matches(['=', '?']);
-        let wanted = entry[spellings.len()..].matches('=').count().saturating_sub(usize::from(attached.is_some()));
+        let wanted =
+            entry[spellings.len()..].matches('=').count().saturating_sub(usize::from(attached.is_some()));
         let value = (0..wanted).fold(attached, |_, _| self.rest.split_off_first().map(String::as_str));
-        self.given.push(Given { spellings: spellings.into(), listed: true, value, position: self.operands.len(), words_after: self.rest.len() });
+        self.given.push(Given {
+            spellings: spellings.into(),
+            listed: true,
+            value,
+            position: self.operands.len(),
+            words_after: self.rest.len(),
+        });
     }
 
     fn push_unlisted(&mut self, spellings: Cow<'a, str>, value: Option<&'a str>) {
-        self.given.push(Given { spellings, listed: false, value, position: self.operands.len(), words_after: self.rest.len() });
+        self.given.push(Given {
+            spellings,
+            listed: false,
+            value,
+            position: self.operands.len(),
+            words_after: self.rest.len(),
+        });
     }
 }
 
@@ -132,7 +146,8 @@ fn find<'a>(spec: &'a str, name: &str) -> Option<&'a str> {
     let candidates = || spec.split_ascii_whitespace().filter(|entry| entry.contains(name));
     candidates().find(|entry| spellings(entry).any(|spelling| spelling == name)).or_else(|| {
         let abbreviated = spec.starts_with('~') && name.starts_with("--");
-        let mut longer = candidates().filter(|entry| abbreviated && spellings(entry).any(|long| long.starts_with(name)));
+        let mut longer =
+            candidates().filter(|entry| abbreviated && spellings(entry).any(|long| long.starts_with(name)));
         longer.next().filter(|_| longer.next().is_none())
     })
 }

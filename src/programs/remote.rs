@@ -4,10 +4,12 @@ use super::{Handler, Invocation, Options, Output};
 use crate::analysis::{Analysis, Process};
 use crate::{shell, text};
 
-pub(super) const PROGRAMS: &[(&str, Handler)] = &[("ssh autossh rsh mosh", ssh), ("pdsh clush pssh parallel-ssh", fan_out)];
+pub(super) const PROGRAMS: &[(&str, Handler)] =
+    &[("ssh autossh rsh mosh", ssh), ("pdsh clush pssh parallel-ssh", fan_out)];
 
 fn ssh(call: &mut Invocation<'_, '_>) -> Output {
-    const SPEC: &str = "-B= -b= -c= -D= -E= -e= -F= -I= -i= -J= -L= -l= -m= -O= -o= -P= -p= -Q= -R= -S= -W= -w=";
+    const SPEC: &str =
+        "-B= -b= -c= -D= -E= -e= -F= -I= -i= -J= -L= -l= -m= -O= -o= -P= -p= -Q= -R= -S= -W= -w=";
     let spec = if call.is("autossh") { format!("{SPEC} -M=") } else { SPEC.to_owned() };
     let mut options = Options::leading(&spec, call.arguments);
     let typed = options.take_operand(&spec)?;
@@ -34,8 +36,15 @@ fn fan_out(call: &mut Invocation<'_, '_>) -> Output {
         --hostfile= -c|--copy|--rcopy|@dry";
     let options = Options::leading(SPEC, call.arguments);
     let listed = options.values("@hosts").flat_map(first_hosts).take(8).collect::<Vec<_>>();
-    for host in if listed.is_empty() { vec![text::unknown()] } else { listed }.iter().filter(|_| !options.has("@dry")) {
-        log_in(call, &with_user(host, options.value("-l")), &options.rest.join(" "), call.process.stdin.as_deref());
+    for host in
+        if listed.is_empty() { vec![text::unknown()] } else { listed }.iter().filter(|_| !options.has("@dry"))
+    {
+        log_in(
+            call,
+            &with_user(host, options.value("-l")),
+            &options.rest.join(" "),
+            call.process.stdin.as_deref(),
+        );
     }
     None
 }

@@ -14,10 +14,13 @@ fn xargs(call: &mut Invocation<'_, '_>) -> Output {
     let options = Options::leading(SPEC, call.arguments);
     let input = call.input(&Vec::from_iter(options.value("-a")));
     let input = call.analysis.words_in(&input);
-    let delimiter = options.value("-d").and_then(|delimiter| crate::shell::unescape(delimiter).chars().next());
+    let delimiter =
+        options.value("-d").and_then(|delimiter| crate::shell::unescape(delimiter).chars().next());
     let items: Vec<String> = match delimiter {
         _ if options.has("-0 @replace") => lines(&input),
-        Some(delimiter) => input.split([delimiter, '\n']).filter(|item| !item.is_empty()).map(str::to_owned).collect(),
+        Some(delimiter) => {
+            input.split([delimiter, '\n']).filter(|item| !item.is_empty()).map(str::to_owned).collect()
+        }
         None => shlex::split(&input.replace('#', "\\#").replace('\0', "\n")).unwrap_or_else(|| lines(&input)),
     };
     note_parallelism(call, options.value("-P"));
@@ -50,7 +53,11 @@ fn parallel(call: &mut Invocation<'_, '_>) -> Output {
     let mut sources = Vec::new();
     for (separator, words) in options.rest.iter().filter(|word| is_separator(word)).zip(groups) {
         let from_files = separator.starts_with("::::");
-        sources.push(if from_files { lines_of(call, words.first().map(String::as_str)) } else { words.to_vec() });
+        sources.push(if from_files {
+            lines_of(call, words.first().map(String::as_str))
+        } else {
+            words.to_vec()
+        });
     }
     if sources.is_empty() {
         sources.push(lines_of(call, options.value("-a")));
@@ -58,7 +65,10 @@ fn parallel(call: &mut Invocation<'_, '_>) -> Output {
     let mut jobs = vec![Vec::new()];
     for source in &sources {
         call.analysis.spend(jobs.len() * source.len() * 20 * sources.len()).then_some(())?;
-        jobs = jobs.iter().flat_map(|job| source.iter().map(|item| [&job[..], std::slice::from_ref(item)].concat())).collect();
+        jobs = jobs
+            .iter()
+            .flat_map(|job| source.iter().map(|item| [&job[..], std::slice::from_ref(item)].concat()))
+            .collect();
     }
     note_parallelism(call, options.value("-j").filter(|_| !options.has("-S --slf")));
     let quoted = |word: &String| if options.has("-q --quote") { text::quote(word) } else { word.clone() };
@@ -77,7 +87,9 @@ fn fill(template: &str, job: &[String]) -> String {
     if template.is_empty() {
         return job.join(" ");
     }
-    let stem = |item: &str| item.rsplit_once('.').filter(|(_, end)| !end.contains('/')).map_or(item, |(stem, _)| stem).to_owned();
+    let stem = |item: &str| {
+        item.rsplit_once('.').filter(|(_, end)| !end.contains('/')).map_or(item, |(stem, _)| stem).to_owned()
+    };
     let replacement = |inside: &str| {
         let modifier = inside.trim_start_matches(|c: char| c.is_ascii_digit());
         let index = inside[..inside.len() - modifier.len()].parse::<usize>().ok();
@@ -105,14 +117,22 @@ fn fill(template: &str, job: &[String]) -> String {
 }
 
 fn watch(call: &mut Invocation<'_, '_>) -> Output {
-    let options = Options::leading("~ -n|--interval= -d|--differences? -x|--exec -q|--equexit= -g|--chgexit", call.arguments);
+    let options = Options::leading(
+        "~ -n|--interval= -d|--differences? -x|--exec -q|--equexit= -g|--chgexit",
+        call.arguments,
+    );
     let interval = options.value("-n").map_or(Some(2.0), |seconds| seconds.parse().ok());
     let Invocation { process, name, arguments, .. } = *call;
     for _ in 0..3 {
         call.analysis.nested(|analysis| {
-            analysis.begin_round(if options.has("-g -q") { Times::Unknown } else { Times::Endless }, Items::Same);
+            analysis
+                .begin_round(if options.has("-g -q") { Times::Unknown } else { Times::Endless }, Items::Same);
             let mut call = Invocation { analysis, process, name, arguments };
-            if options.has("-x") { call.run(options.rest, process) } else { call.shell(&options.rest.join(" "), process) }
+            if options.has("-x") {
+                call.run(options.rest, process)
+            } else {
+                call.shell(&options.rest.join(" "), process)
+            }
         });
         call.analysis.sleep(interval);
     }
@@ -153,7 +173,12 @@ pub(super) fn in_rounds<'b>(
 }
 
 /// `words` with `item` in place of each `placeholder`.
-pub(super) fn substituted(call: &mut Invocation<'_, '_>, words: &[String], placeholder: &str, item: &str) -> Vec<String> {
+pub(super) fn substituted(
+    call: &mut Invocation<'_, '_>,
+    words: &[String],
+    placeholder: &str,
+    item: &str,
+) -> Vec<String> {
     let replaced = words.iter().map_while(|word| {
         let fits = call.analysis.afford(word.matches(placeholder).count() * item.len());
         fits.then(|| word.replace(placeholder, item))

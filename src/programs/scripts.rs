@@ -33,7 +33,9 @@ pub(super) fn shell(call: &mut Invocation<'_, '_>) -> Output {
             (script, [&[call.name.to_owned()], arguments].concat(), call.process.with_stdin(None))
         }
     };
-    call.analysis.in_script(&script, |analysis| Some(shell::run(analysis, &(prelude + &script.text), &process, &arguments)))
+    call.analysis.in_script(&script, |analysis| {
+        Some(shell::run(analysis, &(prelude + &script.text), &process, &arguments))
+    })
 }
 
 /// Runs `program` if it is a script in sight. The system's own scripts are left unread.
@@ -43,7 +45,9 @@ pub(super) fn execute(call: &mut Invocation<'_, '_>, program: &str) -> Option<Ou
     }
     let file = match program.contains('/') {
         true => program.to_owned(),
-        false if program.ends_with(".sh") || program.ends_with(".py") => call.analysis.on_path(call.process, program)?,
+        false if program.ends_with(".sh") || program.ends_with(".py") => {
+            call.analysis.on_path(call.process, program)?
+        }
         false => return None,
     };
     call.analysis.entry_at(call.process, &file).filter(|entry| *entry == Entry::File)?;

@@ -6,7 +6,8 @@ use crate::{shell, text};
 pub(super) const PROGRAMS: &[(&str, Handler)] = &[("tmux", tmux), ("screen", screen)];
 
 fn tmux(call: &mut Invocation<'_, '_>) -> Output {
-    const STARTERS: &str = "new new-session new-window neww split-window splitw respawn-pane respawn-window run-shell run";
+    const STARTERS: &str =
+        "new new-session new-window neww split-window splitw respawn-pane respawn-window run-shell run";
     let global = Options::leading("-L= -S= -f= -c=", call.arguments);
     for command in global.rest.split(|word| word == ";") {
         let Some((verb, arguments)) = command.split_first() else { continue };
@@ -30,9 +31,14 @@ fn tmux(call: &mut Invocation<'_, '_>) -> Output {
 }
 
 fn screen(call: &mut Invocation<'_, '_>) -> Output {
-    let options = Options::leading("-S= -c= -e= -h= -p= -s= -t= -T= -Logfile= -ls|-list|-wipe|-r|-x|@dry", call.arguments);
+    let options = Options::leading(
+        "-S= -c= -e= -h= -p= -s= -t= -T= -Logfile= -ls|-list|-wipe|-r|-x|@dry",
+        call.arguments,
+    );
     match options.rest {
-        [verb, keys] if options.has("-X") && verb == "stuff" => type_in(call, &shell::unescape(keys).replace("^M", "\n")),
+        [verb, keys] if options.has("-X") && verb == "stuff" => {
+            type_in(call, &shell::unescape(keys).replace("^M", "\n"))
+        }
         argv if !options.has("-X @dry") => call.run(argv, &call.process.with_stdin(None)),
         _ => None,
     }

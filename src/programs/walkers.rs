@@ -35,7 +35,8 @@ use Walks::{Always, OnRequest};
 
 const DU: &str = "~ -x|--one-file-system|@xdev --exclude|@prune= -d|--max-depth= -B|--block-size= -t|--threshold= \
     -X|--exclude-from= --time-style= -o= -n=";
-const LS: &str = "-R|--recursive|@recursive -d|--directory|@flat -I|--ignore= -w|--width= -T|--tabsize= --hide= --sort=";
+const LS: &str =
+    "-R|--recursive|@recursive -d|--directory|@flat -I|--ignore= -w|--width= -T|--tabsize= --hide= --sort=";
 const GREP: &str = "-r|-R|--recursive|--dereference-recursive|@recursive -e|--regexp|@first= -f|--file|@first|@read= \
     --include|@include= --exclude|@exclude= --exclude-dir|@prune= --exclude-from= -d|--directories= -D|--devices= \
     -m|--max-count= -A|--after-context= -B|--before-context= -C|--context= --label= --binary-files= --depth|@depth=";
@@ -51,25 +52,51 @@ const CHMOD: &str = "~ -R|--recursive|@recursive --reference|@first= --from= -w|
 
 const TABLE: &[(&str, Does, Walks, &str)] = &[
     ("du gdu ncdu dust dua diskus duc dwalk pdu", Measure, Always, DU),
-    ("tree", Measure, Always, "-L|@depth= -x|@xdev -I|@prune= -P= -o|@write= -H= --filelimit= --charset= --sort="),
+    (
+        "tree",
+        Measure,
+        Always,
+        "-L|@depth= -x|@xdev -I|@prune= -P= -o|@write= -H= --filelimit= --charset= --sort=",
+    ),
     ("ls gls dir vdir", List, OnRequest, LS),
-    ("eza exa lsd", List, OnRequest, "-R|--recurse|--recursive|-T|--tree|@recursive -L|--level|--depth|@depth= -I= -s="),
+    (
+        "eza exa lsd",
+        List,
+        OnRequest,
+        "-R|--recurse|--recursive|-T|--tree|@recursive -L|--level|--depth|@depth= -I= -s=",
+    ),
     ("getfacl lsattr getfattr", Measure, OnRequest, "-R|--recursive|@recursive -n= -m="),
     ("fd fdfind", Find, Always, FD),
     ("grep egrep fgrep zgrep ggrep ugrep", Search, OnRequest, GREP),
     ("rgrep ack ug", Search, Always, GREP),
     ("rg ag", SearchVisible, Always, RG),
-    ("diff", ReadAll, OnRequest, "-r|--recursive|@recursive -x|--exclude|@exclude|@prune= -X= -I= -U= -C= -W= -L|--label="),
-    ("fdupes jdupes md5deep sha256deep hashdeep clamscan", ReadAll, OnRequest, "-r|-R|--recurse|--recursive|@recursive"),
+    (
+        "diff",
+        ReadAll,
+        OnRequest,
+        "-r|--recursive|@recursive -x|--exclude|@exclude|@prune= -X= -I= -U= -C= -W= -L|--label=",
+    ),
+    (
+        "fdupes jdupes md5deep sha256deep hashdeep clamscan",
+        ReadAll,
+        OnRequest,
+        "-r|-R|--recurse|--recursive|@recursive",
+    ),
     ("cloc tokei scc rdfind", Measure, Always, "--exclude-dir|--exclude|@prune="),
     ("chmod chown chgrp chattr", SetPermissions, OnRequest, CHMOD),
-    ("setfacl nfs4_setfacl", SetPermissions, OnRequest, "-R|--recursive|@recursive -m|-x|-M|-X|-a|--modify|--set|@first= -b|-k|@first"),
+    (
+        "setfacl nfs4_setfacl",
+        SetPermissions,
+        OnRequest,
+        "-R|--recursive|@recursive -m|-x|-M|-X|-a|--modify|--set|@first= -b|-k|@first",
+    ),
 ];
 
 pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
     let &(_, does, walks, spec) = TABLE.iter().find(|row| call.is(row.0))?;
     let is_exec = |word: &String| does == Find && text::is_among("-x --exec -X --exec-batch", word);
-    let (own, command) = call.arguments.split_at(call.arguments.iter().position(is_exec).unwrap_or(call.arguments.len()));
+    let (own, command) =
+        call.arguments.split_at(call.arguments.iter().position(is_exec).unwrap_or(call.arguments.len()));
     let options = Options::anywhere(spec, own);
     let has_first = matches!(does, Find | Search | SearchVisible | SetPermissions) && !options.has("@first");
     let (first, paths) = options.operands.split_at(usize::from(has_first).min(options.operands.len()));
@@ -77,7 +104,8 @@ pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
     let asked = options.has("@recursive") || options.value("--directories") == Some("recurse");
     let recursive = (walks == Always || asked) && !options.has("@flat");
     let searches = matches!(does, Search | SearchVisible);
-    let piped = searches && paths.is_empty() && !asked && !options.has("@names") && call.process.stdin.is_some();
+    let piped =
+        searches && paths.is_empty() && !asked && !options.has("@names") && call.process.stdin.is_some();
     call.option_files(&options);
     if options.has("@dry") {
         return Some(None);
@@ -103,14 +131,19 @@ pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
     }
     let results = |filtered| paths.iter().map(move |path| find::results(path, walk.depth, filtered, None));
     Some(match does {
-        List if !recursive && !options.has("-l -s -i -o -g") => Some(list(call, &paths, options.has("@flat"))),
+        List if !recursive && !options.has("-l -s -i -o -g") => {
+            Some(list(call, &paths, options.has("@flat")))
+        }
         Find => {
-            let filtered = first.iter().any(|pattern| !matches!(*pattern, "" | "." | ".*")) || options.has("@filter");
+            let filtered =
+                first.iter().any(|pattern| !matches!(*pattern, "" | "." | ".*")) || options.has("@filter");
             execute(call, &results(filtered).collect::<Vec<_>>(), command)
         }
-        _ if searches && options.has("-l -L --files-with-matches --files-without-match @names") => {
-            Some(results(!options.has("@names") || options.has("@include @type")).map(|path| path + "\n").collect())
-        }
+        _ if searches && options.has("-l -L --files-with-matches --files-without-match @names") => Some(
+            results(!options.has("@names") || options.has("@include @type"))
+                .map(|path| path + "\n")
+                .collect(),
+        ),
         _ => None,
     })
 }
@@ -119,7 +152,8 @@ fn walk(call: &mut Invocation<'_, '_>, does: Does, options: &Options<'_>) -> Wal
     let given = options.values("@include").flat_map(|glob| shell::alternatives(call.analysis, glob));
     let typed = options.values("@type").map(|kind| format!("*.{kind}"));
     let globs = given.map(|glob| text::show(&glob)).chain(typed);
-    let shows_hidden = options.has("@hidden") || options.given.iter().filter(|given| given.is("-u")).count() > 1;
+    let shows_hidden =
+        options.has("@hidden") || options.given.iter().filter(|given| given.is("-u")).count() > 1;
     let mut filter = Filter::from_globs(globs, does == SearchVisible && !shows_hidden);
     let pruned = options.values("@prune").map(text::show).chain(filter.exclude.iter().cloned()).collect();
     filter.exclude.extend(options.values("@exclude").map(text::show));
@@ -136,7 +170,8 @@ fn walk(call: &mut Invocation<'_, '_>, does: Does, options: &Options<'_>) -> Wal
 fn list(call: &mut Invocation<'_, '_>, paths: &[&str], flat: bool) -> String {
     let mut line = |path: &str| {
         let itself = flat || path.contains(text::is_wildcard) || path::looks_like_file(path);
-        let is_file = call.process.captured && call.analysis.entry_at(call.process, path) == Some(Entry::File);
+        let is_file =
+            call.process.captured && call.analysis.entry_at(call.process, path) == Some(Entry::File);
         if itself || is_file { format!("{path}\n") } else { format!("{}\n", text::STAR) }
     };
     paths.iter().map(|path| line(path)).collect()

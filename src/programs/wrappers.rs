@@ -43,8 +43,15 @@ const TABLE: &[Row<'_>] = &[
             "-u|--user= -g|--group= -p|--prompt= -h|--host= -C= -D|--chdir|@directory= -R= -T= -U= -r= -t= -l|--list|@dry",
         )
     },
-    Row { operands: 1, interactive: true, ..row("su runuser sg newgrp", "-c|--command|@code= -s|--shell= -g= -G= -w=") },
-    row("nohup setsid unbuffer chronic fakeroot busybox toybox caffeinate eatmydata torsocks rlwrap nocache", ""),
+    Row {
+        operands: 1,
+        interactive: true,
+        ..row("su runuser sg newgrp", "-c|--command|@code= -s|--shell= -g= -G= -w=")
+    },
+    row(
+        "nohup setsid unbuffer chronic fakeroot busybox toybox caffeinate eatmydata torsocks rlwrap nocache",
+        "",
+    ),
     row("nice", "-n|--adjustment="),
     row("ionice", "-c|--class= -n|--classdata= -p|--pid|-P|-u|@dry"),
     row("stdbuf", "-i|--input= -o|--output= -e|--error="),
@@ -56,15 +63,27 @@ const TABLE: &[Row<'_>] = &[
     row("numactl", "-N|--cpunodebind= -m|--membind= -C|--physcpubind= -i|--interleave= -p|--preferred="),
     row("prlimit unshare", "-S= -G= -w|--wd|@directory="),
     row("cpulimit", "-l|--limit="),
-    row("systemd-run", "-p|--property= -u|--unit= -E|--setenv|@set= --slice= --working-directory|@directory="),
+    row(
+        "systemd-run",
+        "-p|--property= -u|--unit= -E|--setenv|@set= --slice= --working-directory|@directory=",
+    ),
     row("strace ltrace", "-e= -o|@write= -s= -p= -u= -E= -P= -a="),
     row("valgrind shifter compute-sanitizer likwid-pin", "-c="),
     row("xvfb-run", "-s|--server-args= -n|--server-num= -e= -f="),
     row("sshpass proxychains proxychains4", "-p= -f= -d= -P="),
-    Row { verbs: "stat record trace", ..row("perf", "-e|--event= -o|--output= -r|--repeat= -F= -p= -C= -x=") },
-    Row { verbs: "profile", ..row("nsys", "-o|--output= -t|--trace= -f|--force-overwrite= -s|--sample= -d= -y=") },
+    Row {
+        verbs: "stat record trace",
+        ..row("perf", "-e|--event= -o|--output= -r|--repeat= -F= -p= -C= -x=")
+    },
+    Row {
+        verbs: "profile",
+        ..row("nsys", "-o|--output= -t|--trace= -f|--force-overwrite= -s|--sample= -d= -y=")
+    },
     row("mpirun mpiexec mpiexec.hydra orterun ibrun aprun", MPI),
-    Row { verbs: "run", ..row("conda mamba micromamba", "-n|--name= -p|--prefix= -r|--root-prefix= --cwd|@directory=") },
+    Row {
+        verbs: "run",
+        ..row("conda mamba micromamba", "-n|--name= -p|--prefix= -r|--root-prefix= --cwd|@directory=")
+    },
     Row { verbs: "run", ..row("uv pipx", UV) },
     row("uvx", UV),
     Row { verbs: "run exec", joins: true, ..row("pixi", "-e|--environment= --manifest-path= -s|--spec=") },
@@ -80,21 +99,27 @@ const TABLE: &[Row<'_>] = &[
 
 pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
     let name = call.name;
-    TABLE.iter().filter(|row| row.names.contains(name)).find_map(|row| call.is(row.names).then(|| unwrap(call, row))?)
+    TABLE
+        .iter()
+        .filter(|row| row.names.contains(name))
+        .find_map(|row| call.is(row.names).then(|| unwrap(call, row))?)
 }
 
 /// Runs a wrapper that the site's policy declares.
 pub(super) fn declared(call: &mut Invocation<'_, '_>) -> Option<Output> {
     let wrapper = call.analysis.site.wrappers.iter().find(|wrapper| wrapper.name == call.name)?;
     if let Some(other) = &wrapper.same_as {
-        let argv: Vec<_> = other.split_whitespace().map(str::to_owned).chain(call.arguments.iter().cloned()).collect();
+        let argv: Vec<_> =
+            other.split_whitespace().map(str::to_owned).chain(call.arguments.iter().cloned()).collect();
         return Some(call.run(&argv, call.process));
     }
     let options = wrapper.value_options.join("= ") + "=";
     let row = Row { operands: wrapper.operands, joins: wrapper.shell, ..row(call.name, &options) };
     let Invocation { process, name, arguments, .. } = *call;
     match wrapper.job {
-        true => call.analysis.in_job(|analysis| unwrap(&mut Invocation { analysis, process, name, arguments }, &row)),
+        true => call
+            .analysis
+            .in_job(|analysis| unwrap(&mut Invocation { analysis, process, name, arguments }, &row)),
         false => unwrap(call, &row),
     }
 }
@@ -115,9 +140,13 @@ fn unwrap(call: &mut Invocation<'_, '_>, row: &Row<'_>) -> Option<Output> {
     let (process, command) = prepare(call.process, &options);
     Some(match options.value("@code") {
         Some(code) => call.shell(&format!("{code} {}", command.join(" ")), &process),
-        None if options.has("@module") => call.run(&[&["python".into(), "-m".into()], command].concat(), &process),
+        None if options.has("@module") => {
+            call.run(&[&["python".into(), "-m".into()], command].concat(), &process)
+        }
         None if command == ["-"] => call.run(&["python".into()], &process),
-        None if command.is_empty() && row.interactive && process.stdin.is_some() => call.run(&["sh".into()], &process),
+        None if command.is_empty() && row.interactive && process.stdin.is_some() => {
+            call.run(&["sh".into()], &process)
+        }
         None if command.is_empty() => None,
         None if row.joins => call.shell(&command.join(" "), &process),
         None => call.run(command, &process),
@@ -126,7 +155,8 @@ fn unwrap(call: &mut Invocation<'_, '_>, row: &Row<'_>) -> Option<Output> {
 
 /// The process that the options and any leading `NAME=value` words ask for, and the command after those.
 fn prepare<'a>(outer: &Process, options: &Options<'a>) -> (Process, &'a [String]) {
-    let mut process = options.value("@directory").map_or_else(|| outer.clone(), |path| outer.in_directory(path));
+    let mut process =
+        options.value("@directory").map_or_else(|| outer.clone(), |path| outer.in_directory(path));
     let assignment = |word: &'a str| word.split_once('=').filter(|(name, _)| shell::is_name(name));
     let assigned: Vec<_> = options.rest.iter().map_while(|word| assignment(word)).collect();
     options.values("@unset").for_each(|name| process.variables.unset(name));

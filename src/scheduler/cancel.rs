@@ -22,7 +22,8 @@ pub(super) fn scancel(call: &mut Invocation<'_, '_>) -> Output {
 
 /// `qdel`, `bkill` and `condor_rm`, where a special operand means every job.
 pub(super) fn by_operands(call: &mut Invocation<'_, '_>) -> Output {
-    let options = Options::anywhere("-u= -q= -J= -m= -g= -s= -t= -W= -app= -constraint= -all|-a", call.arguments);
+    let options =
+        Options::anywhere("-u= -q= -J= -m= -g= -s= -t= -W= -app= -constraint= -all|-a", call.arguments);
     let is_everything = |id: &&str| match call.name {
         "bkill" => *id == "0",
         "condor_rm" => id.starts_with(char::is_alphabetic),
@@ -41,7 +42,9 @@ fn cancel(call: &mut Invocation<'_, '_>, ids: &[&str], filtered: bool) {
     let filter = match ids {
         _ if ids.iter().any(|id| id.contains(text::QUEUED)) => Some("the ids come from a queue listing"),
         [] if filtered => Some(EVERY_MATCH),
-        _ if filtered && ids.iter().all(may_vanish) => Some("the id may be empty, and then it takes every job that matches"),
+        _ if filtered && ids.iter().all(may_vanish) => {
+            Some("the id may be empty, and then it takes every job that matches")
+        }
         _ => None,
     };
     call.analysis.emit(Kind::Cancel { filter });

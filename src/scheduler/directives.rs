@@ -53,7 +53,10 @@ pub(super) fn scan(body: &Body<'_>, style: &Style<'_>) -> Option<Directives> {
             }
         };
         if !nested_script && found.ignored.len() < MOST_IGNORED && found.unread.is_none() {
-            found.ignored.push(format!("`{}` ({name} line {number}): {reason}", text::excerpt(&text::show(start), 60)));
+            found.ignored.push(format!(
+                "`{}` ({name} line {number}): {reason}",
+                text::excerpt(&text::show(start), 60)
+            ));
         }
     }
     Some(found)
@@ -65,7 +68,10 @@ impl Directives {
         let mut draft = Draft::default();
         draft.unread.clone_from(&self.unread);
         for (words, origin) in &self.lines {
-            Options::anywhere(spec, words).given.iter().for_each(|given| translate(&mut draft, given, origin));
+            Options::anywhere(spec, words)
+                .given
+                .iter()
+                .for_each(|given| translate(&mut draft, given, origin));
         }
         draft
     }

@@ -57,7 +57,8 @@ impl Draft {
 
     /// Takes over the named settings where it has none of its own.
     pub fn inherit(&mut self, earlier: &Self, names: &[&str]) {
-        let inherited = names.iter().filter_map(|name| Some(((*name).to_owned(), earlier.get(name)?.clone())));
+        let inherited =
+            names.iter().filter_map(|name| Some(((*name).to_owned(), earlier.get(name)?.clone())));
         self.settings.splice(..0, inherited);
     }
 
@@ -78,7 +79,8 @@ impl Draft {
     /// What the request sets, or nothing if it is malformed.
     pub fn resources(&self) -> Option<Resources> {
         let malformed = self.settings.iter().any(|(name, setting)| read(name, &setting.value) == Some(None));
-        let memory_forms = ["--mem", "--mem-per-cpu", "--mem-per-gpu"].iter().filter(|name| self.get(name).is_some());
+        let memory_forms =
+            ["--mem", "--mem-per-cpu", "--mem-per-gpu"].iter().filter(|name| self.get(name).is_some());
         if malformed || memory_forms.count() > 1 {
             return None;
         }
@@ -88,7 +90,8 @@ impl Draft {
         let throttle = self.value("--array").and_then(|array| array.split_once('%')).map(|(_, most)| most);
         resources.array_throttle = throttle.and_then(values::number).filter(|&most| most > 0);
         let name = |option| self.get(option).filter(|name| !name.value.is_empty()).cloned();
-        (resources.partition, resources.account, resources.qos) = (name("--partition"), name("--account"), name("--qos"));
+        (resources.partition, resources.account, resources.qos) =
+            (name("--partition"), name("--account"), name("--qos"));
         resources.options.clone_from(&self.typed);
         Some(resources)
     }
@@ -96,18 +99,27 @@ impl Draft {
     /// Nodes, CPUs, GPUs and memory.
     fn shape(&self) -> Resources {
         let or_one = |set: &Option<Set<Amount>>| set.as_ref().map_or(Amount::Exactly(1), |set| set.value);
-        let divided = |set: Set<Amount>, by: Amount| Set { value: set.value.combine(by, u64::div_ceil), ..set };
+        let divided =
+            |set: Set<Amount>, by: Amount| Set { value: set.value.combine(by, u64::div_ceil), ..set };
         let [asked_tasks, tasks_per_node, per_task, total_gpus] =
             ["--ntasks", "--ntasks-per-node", "--cpus-per-task", "--gpus"].map(|name| self.amount(name));
         let gpus_per_node = self.amount("--gpus-per-node").or_else(|| self.amount("--gres"));
 
         let mut nodes = self.amount("--nodes");
-        if let (Some(nodes), Some(Set { value: tasks @ Amount::Exactly(_), .. })) = (&mut nodes, &asked_tasks) {
+        if let (Some(nodes), Some(Set { value: tasks @ Amount::Exactly(_), .. })) = (&mut nodes, &asked_tasks)
+        {
             nodes.value = nodes.value.combine(*tasks, u64::min);
         }
-        let spread = |total: &Option<Set<Amount>>, each: &Option<Set<Amount>>| Some(divided(total.clone()?, each.as_ref()?.value));
-        let implied = [spread(&asked_tasks, &tasks_per_node), spread(&total_gpus, &gpus_per_node), self.amount("--nodelist")];
-        let implied_nodes = implied.into_iter().flatten().max_by_key(|set| set.value).filter(|_| nodes.is_none());
+        let spread = |total: &Option<Set<Amount>>, each: &Option<Set<Amount>>| {
+            Some(divided(total.clone()?, each.as_ref()?.value))
+        };
+        let implied = [
+            spread(&asked_tasks, &tasks_per_node),
+            spread(&total_gpus, &gpus_per_node),
+            self.amount("--nodelist"),
+        ];
+        let implied_nodes =
+            implied.into_iter().flatten().max_by_key(|set| set.value).filter(|_| nodes.is_none());
         let node_count = or_one(&nodes.clone().or(implied_nodes.clone()));
 
         let fixed_gpus = total_gpus.or_else(|| Some(gpus_per_node?.times(node_count)));
@@ -126,10 +138,20 @@ impl Draft {
         let proportional = (self.amount("--mem-per-cpu").map(|each| each.times(cpus_per_node)))
             .or_else(|| Some(self.amount("--mem-per-gpu")?.times(on_one_node(gpus.as_ref()?.value))))
             .or_else(|| Some(divided(self.amount("--job-mem")?, node_count)));
-        let free = proportional.is_some() && nodes.is_none() && implied_nodes.is_none() && tasks_per_node.is_none();
-        let may_spread_over = if let (true, Amount::Exactly(tasks)) = (free, task_count) { Some(tasks) } else { None };
+        let free =
+            proportional.is_some() && nodes.is_none() && implied_nodes.is_none() && tasks_per_node.is_none();
+        let may_spread_over =
+            if let (true, Amount::Exactly(tasks)) = (free, task_count) { Some(tasks) } else { None };
         let megabytes_per_node = self.amount("--mem").or(proportional);
-        Resources { nodes, implied_nodes, cpus, gpus, megabytes_per_node, may_spread_over, ..Resources::default() }
+        Resources {
+            nodes,
+            implied_nodes,
+            cpus,
+            gpus,
+            megabytes_per_node,
+            may_spread_over,
+            ..Resources::default()
+        }
     }
 }
 

@@ -15,11 +15,16 @@ pub(super) const SPEC: &str = "-a= -app= -b= -c= -C= -cwd= -D= -e= -eo= -E= -Ep=
 
 pub(super) fn bsub(call: &mut Invocation<'_, '_>) -> Output {
     let options = Options::leading(SPEC, call.arguments);
-    let parses = call.analysis.exported(call.process, "LSB_BSUB_PARSE_SCRIPT").is_some_and(|on| on.eq_ignore_ascii_case("y"));
+    let parses = call
+        .analysis
+        .exported(call.process, "LSB_BSUB_PARSE_SCRIPT")
+        .is_some_and(|on| on.eq_ignore_ascii_case("y"));
     let body = match options.rest.split_first() {
         _ if options.has("@dry") => return None,
         None => Body::script(call, None, &[]),
-        Some((file, arguments)) if parses && call.analysis.entry_at(call.process, file) == Some(Entry::File) => {
+        Some((file, arguments))
+            if parses && call.analysis.entry_at(call.process, file) == Some(Entry::File) =>
+        {
             Body::script(call, Some(file), arguments)
         }
         Some((code, [])) => Body::Shell(code.clone()),
@@ -36,17 +41,26 @@ pub(super) fn bsub(call: &mut Invocation<'_, '_>) -> Output {
 pub(super) fn translate(draft: &mut Draft, given: &Given<'_>, origin: &Rc<str>) {
     draft.note(given, origin);
     let Some(value) = given.value.map(|value| value.replace(text::CLASS, "[")) else { return };
-    let field = |key: &str| value.split_once(key).and_then(|(_, rest)| rest.split([':', ',', ']', '/']).next());
+    let field =
+        |key: &str| value.split_once(key).and_then(|(_, rest)| rest.split([':', ',', ']', '/']).next());
     // A bare amount of memory is in a unit that each site sets.
     let with_unit = |size: &&str| values::number(size).is_none() && values::megabytes(size).is_some();
-    let mut set = |option, value: Option<&str>| value.into_iter().for_each(|value| draft.set(option, value, origin));
+    let mut set =
+        |option, value: Option<&str>| value.into_iter().for_each(|value| draft.set(option, value, origin));
     match given.spellings().next().unwrap_or_default() {
         "-q" => set("--partition", Some(&value.replace(' ', ","))),
         "-P" => set("--account", Some(&value)),
         "-cwd" => set("--chdir", Some(&value)),
         "-nnodes" => set("--nodes", Some(&value)),
         "-n" => set("--ntasks", value.rsplit(',').next()),
-        "-W" => set("--time", value.split('/').next().map(|time| if time.contains(':') { format!("{time}:0") } else { time.to_owned() }).as_deref()),
+        "-W" => set(
+            "--time",
+            value
+                .split('/')
+                .next()
+                .map(|time| if time.contains(':') { format!("{time}:0") } else { time.to_owned() })
+                .as_deref(),
+        ),
         "-M" => set("--mem", Some(value.as_str()).filter(with_unit)),
         "-gpu" => set("--gpus-per-node", field("num=").or(Some("1"))),
         "-J" => set("--array", value.split_once('[').map(|(_, list)| list.replace(']', "")).as_deref()),

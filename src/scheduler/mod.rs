@@ -33,12 +33,14 @@ pub const PROGRAMS: &[(&str, Handler)] = &[
 
 /// Programs that list jobs, and others that ask the controller.
 const LISTINGS: &str = "squeue sacct qstat qselect bjobs bhist condor_q";
-const QUERIES: &str = "sinfo sstat sprio sshare sdiag seff sacctmgr pbsnodes qacct qhost bqueues bhosts condor_status";
+const QUERIES: &str =
+    "sinfo sstat sprio sshare sdiag seff sacctmgr pbsnodes qacct qhost bqueues bhosts condor_status";
 
 pub fn query(call: &mut Invocation<'_, '_>) -> Option<Output> {
     let lists = call.is(LISTINGS) || call.analysis.site.queries.iter().any(|name| name == call.name);
     (lists || call.is(QUERIES)).then_some(())?;
-    let options = Options::anywhere("~ -i|--iterate= -o= -O= -u= -p= -j= -n= -t= -A= -S= -w= -M=", call.arguments);
+    let options =
+        Options::anywhere("~ -i|--iterate= -o= -O= -u= -p= -j= -n= -t= -A= -S= -w= -M=", call.arguments);
     let interval = options.value("-i").filter(|_| call.is("squeue sinfo")).and_then(programs::seconds);
     record_query(call, interval);
     Some(lists.then(|| format!("{}\n", text::QUEUED)))
@@ -67,16 +69,17 @@ impl Body<'_> {
     /// The script's name for messages, and its text.
     fn text(&self) -> Option<(Rc<str>, &str)> {
         let Self::Script { script, argv } = self else { return None };
-        let name = script.on_disk.as_deref().filter(|_| argv[0] == "stdin").map_or(&*argv[0], path::base_name);
+        let name =
+            script.on_disk.as_deref().filter(|_| argv[0] == "stdin").map_or(&*argv[0], path::base_name);
         Some((text::show(name).into(), &script.text))
     }
 
     /// Judges the body as code on a compute node.
     fn run(&self, call: &mut Invocation<'_, '_>, process: &Process) -> Output {
         call.analysis.in_job(|analysis| match self {
-            Self::Script { script, argv } => {
-                analysis.via(Step::Named("the job".to_owned()), |analysis| programs::run_text(analysis, script, process, argv))
-            }
+            Self::Script { script, argv } => analysis.via(Step::Named("the job".to_owned()), |analysis| {
+                programs::run_text(analysis, script, process, argv)
+            }),
             Self::Shell(code) => Some(crate::shell::run(analysis, code, process, &[])),
             Self::Command(argv) => Some(programs::run(analysis, argv, process)),
         })
@@ -93,10 +96,17 @@ fn submit(call: &mut Invocation<'_, '_>, drafts: &[Draft], ignored: Vec<String>,
 }
 
 /// The process that a batch job starts with. `submit_variable` is told where it was submitted.
-fn job_process(call: &Invocation<'_, '_>, directory: &str, submit_variable: &str, assignments: &[String]) -> Process {
+fn job_process(
+    call: &Invocation<'_, '_>,
+    directory: &str,
+    submit_variable: &str,
+    assignments: &[String],
+) -> Process {
     let mut process = Process { captured: false, ..call.process.in_directory(directory).with_stdin(None) };
     process.variables.export(submit_variable, &call.process.absolute("."));
-    for (name, value) in assignments.iter().flat_map(|list| list.split(',')).filter_map(|pair| pair.split_once('=')) {
+    for (name, value) in
+        assignments.iter().flat_map(|list| list.split(',')).filter_map(|pair| pair.split_once('='))
+    {
         process.variables.export(name, value);
     }
     process

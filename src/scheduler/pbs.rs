@@ -14,23 +14,33 @@ pub(super) const SPEC: &str = "-a= -A= -b= -c= -C= -d= -D= -e= -F= -j= -J= -k= -
 
 pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
     let dialect = call.analysis.site.qsub;
-    let (own, command) = call.arguments.split_at(call.arguments.iter().position(|word| word == "--").unwrap_or(call.arguments.len()));
+    let (own, command) = call
+        .arguments
+        .split_at(call.arguments.iter().position(|word| word == "--").unwrap_or(call.arguments.len()));
     let options = Options::anywhere(SPEC, own);
     let body = match command.split_first() {
         Some((_, command)) => Body::Command(command),
         None if options.has("-I") => Body::Command(&[]),
         None => Body::script(call, options.operands.first().copied(), &[]),
     };
-    let prefix = options.value("-C").map(str::to_owned).or_else(|| call.analysis.exported(call.process, "PBS_DPREFIX"));
+    let prefix = options
+        .value("-C")
+        .map(str::to_owned)
+        .or_else(|| call.analysis.exported(call.process, "PBS_DPREFIX"));
     let prefix = prefix.filter(|prefix| text::is_known(prefix)).unwrap_or_else(|| "#PBS".to_owned());
     let prefixes = Vec::from_iter(Some(prefix.as_str()).filter(|prefix| !prefix.is_empty()));
     let found = directives::scan(&body, &Style { prefixes: &prefixes, commands: 0 })?;
-    let translate = |draft: &mut Draft, given: &Given<'_>, origin: &Rc<str>| translate(draft, given, origin, dialect, walltime);
+    let translate = |draft: &mut Draft, given: &Given<'_>, origin: &Rc<str>| {
+        translate(draft, given, origin, dialect, walltime)
+    };
     let (mut draft, origin) = (found.draft(SPEC, &translate), Rc::from("the command line"));
     options.given.iter().for_each(|given| translate(&mut draft, given, &origin));
     submit(call, std::slice::from_ref(&draft), found.ignored, false)?;
     let home = call.analysis.home(&call.process.variables);
-    body.run(call, &job_process(call, draft.value("--chdir").unwrap_or(&home), "PBS_O_WORKDIR", &options.strings("-v")));
+    body.run(
+        call,
+        &job_process(call, draft.value("--chdir").unwrap_or(&home), "PBS_O_WORKDIR", &options.strings("-v")),
+    );
     job_id()
 }
 
@@ -42,7 +52,13 @@ pub(super) fn walltime(time: &str) -> String {
     seconds.map_or_else(|| time.to_owned(), |seconds| format!("0:{seconds}"))
 }
 
-pub(super) fn translate(draft: &mut Draft, given: &Given<'_>, origin: &Rc<str>, dialect: Qsub, time: fn(&str) -> String) {
+pub(super) fn translate(
+    draft: &mut Draft,
+    given: &Given<'_>,
+    origin: &Rc<str>,
+    dialect: Qsub,
+    time: fn(&str) -> String,
+) {
     draft.note(given, origin);
     let Some(value) = given.value else { return };
     match given.spellings().next().unwrap_or_default() {
@@ -80,7 +96,9 @@ fn chunks(draft: &mut Draft, list: &str, origin: &Rc<str>) {
             (count, pairs.find(|(key, _)| text::is_among(keys, key)).map(|(_, value)| value))
         })
     };
-    for (option, keys, default) in [("--nodes", "", 1), ("--ntasks", "ncpus ppn", 1), ("--gpus", "ngpus gpus", 0)] {
+    for (option, keys, default) in
+        [("--nodes", "", 1), ("--ntasks", "ncpus ppn", 1), ("--gpus", "ngpus gpus", 0)]
+    {
         let total = each_chunk(keys).try_fold(0u64, |total, (count, each)| {
             Some(total.saturating_add(count?.saturating_mul(each.map_or(Some(default), values::number)?)))
         });
@@ -89,7 +107,10 @@ fn chunks(draft: &mut Draft, list: &str, origin: &Rc<str>) {
         }
     }
     let sizes = each_chunk("mem").filter_map(|(_, each)| Some(size(each?)));
-    sizes.max_by_key(|size| values::megabytes(size)).into_iter().for_each(|largest| draft.set("--mem", &largest, origin));
+    sizes
+        .max_by_key(|size| values::megabytes(size))
+        .into_iter()
+        .for_each(|largest| draft.set("--mem", &largest, origin));
 }
 
 /// A size in Slurm's notation. A bare number is bytes.

@@ -20,7 +20,8 @@ pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
         Some((file, arguments)) => Body::script(call, Some(file), arguments),
         None => Body::script(call, None, &[]),
     };
-    let prefixes = Vec::from_iter(Some(options.value("-C").unwrap_or("#$")).filter(|prefix| !prefix.is_empty()));
+    let prefixes =
+        Vec::from_iter(Some(options.value("-C").unwrap_or("#$")).filter(|prefix| !prefix.is_empty()));
     let found = directives::scan(&body, &Style { prefixes: &prefixes, commands: usize::MAX })?;
     let (mut draft, origin) = (found.draft(SPEC, &translate), Rc::from("the command line"));
     options.given.iter().for_each(|given| translate(&mut draft, given, &origin));
@@ -29,7 +30,10 @@ pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
     }
     submit(call, std::slice::from_ref(&draft), found.ignored, false)?;
     let home = call.analysis.home(&call.process.variables);
-    body.run(call, &job_process(call, draft.value("--chdir").unwrap_or(&home), "SGE_O_WORKDIR", &options.strings("-v")));
+    body.run(
+        call,
+        &job_process(call, draft.value("--chdir").unwrap_or(&home), "SGE_O_WORKDIR", &options.strings("-v")),
+    );
     job_id()
 }
 
@@ -42,7 +46,9 @@ fn translate(draft: &mut Draft, given: &Given<'_>, origin: &Rc<str>) {
         "-t" => draft.set("--array", value, origin),
         "-tc" => draft.set("-tc", value, origin),
         "-cwd" | "-wd" => draft.set("--chdir", value, origin),
-        "-pe" => draft.set("--ntasks", value.split('-').rfind(|slots| !slots.is_empty()).unwrap_or("1"), origin),
+        "-pe" => {
+            draft.set("--ntasks", value.split('-').rfind(|slots| !slots.is_empty()).unwrap_or("1"), origin)
+        }
         "-l" => {
             for (name, value) in value.split(',').filter_map(|resource| resource.split_once('=')) {
                 draft.note_as("-l", &format!("{name}={value}"), origin);

@@ -91,7 +91,9 @@ pub(super) fn sbatch(call: &mut Invocation<'_, '_>) -> Output {
         }
         (None, None) => Body::script(call, None, &[]),
     };
-    let refused = |script: &str| !script.starts_with(text::is_mark) && (!script.starts_with("#!") || script.contains("\r\n"));
+    let refused = |script: &str| {
+        !script.starts_with(text::is_mark) && (!script.starts_with("#!") || script.contains("\r\n"))
+    };
     body.text().is_none_or(|(_, script)| !refused(script)).then_some(())?;
     let found = directives::scan(&body, &Style { prefixes: &["#SBATCH", "#SLURM"], commands: 0 })?;
     let mut parts = directive_parts(&found, &spec)?;
@@ -102,13 +104,19 @@ pub(super) fn sbatch(call: &mut Invocation<'_, '_>) -> Output {
     parts.resize(parts.len().max(typed.len()), Draft::default());
     for (index, part) in parts.iter_mut().enumerate() {
         part.override_with(&environment);
-        typed.get(if typed.len() == 1 { 0 } else { index }).into_iter().for_each(|typed| part.override_with(typed));
+        typed
+            .get(if typed.len() == 1 { 0 } else { index })
+            .into_iter()
+            .for_each(|typed| part.override_with(typed));
     }
     carry_over(&mut parts);
     (!asks_nothing(&parts[0])).then_some(())?;
     submit(call, &parts, found.ignored, false)?;
     let exports = Vec::from_iter(parts[0].value("--export").map(str::to_owned));
-    body.run(call, &job_process(call, parts[0].value("--chdir").unwrap_or("."), "SLURM_SUBMIT_DIR", &exports));
+    body.run(
+        call,
+        &job_process(call, parts[0].value("--chdir").unwrap_or("."), "SLURM_SUBMIT_DIR", &exports),
+    );
     job_id()
 }
 
@@ -116,7 +124,11 @@ pub(super) fn sbatch(call: &mut Invocation<'_, '_>) -> Output {
 pub(super) fn allocate(call: &mut Invocation<'_, '_>) -> Output {
     let spec = format!("{COMMON} {SRUN}");
     let steps = call.is("srun");
-    let environment = if steps { environment(call, "SLURM", &VARIABLES) } else { environment(call, "SALLOC", &VARIABLES[..16]) };
+    let environment = if steps {
+        environment(call, "SLURM", &VARIABLES)
+    } else {
+        environment(call, "SALLOC", &VARIABLES[..16])
+    };
     let (mut parts, mut commands) = (Vec::new(), Vec::new());
     for words in call.arguments.split(|word| word == ":").take(128) {
         let options = Options::leading(&spec, words);
@@ -126,7 +138,9 @@ pub(super) fn allocate(call: &mut Invocation<'_, '_>) -> Output {
         commands.push(options.rest);
     }
     carry_over(&mut parts);
-    let allocated = ["SLURM_JOB_ID", "SLURM_JOBID"].iter().any(|name| call.analysis.exported(call.process, name).is_some());
+    let allocated = ["SLURM_JOB_ID", "SLURM_JOBID"]
+        .iter()
+        .any(|name| call.analysis.exported(call.process, name).is_some());
     if asks_nothing(&parts[0]) || (steps && commands.iter().all(|command| command.is_empty())) {
         return None;
     }
@@ -141,7 +155,10 @@ pub(super) fn scontrol(call: &mut Invocation<'_, '_>) -> Output {
     let options = Options::anywhere("-M|--clusters= -u|--uid=", call.arguments);
     let (verb, words) = options.operands.split_first()?;
     let verb = verb.to_ascii_lowercase();
-    if verb.len() > 1 && "show".starts_with(&verb) && !words.first().is_some_and(|what| what.starts_with("hostn")) {
+    if verb.len() > 1
+        && "show".starts_with(&verb)
+        && !words.first().is_some_and(|what| what.starts_with("hostn"))
+    {
         super::record_query(call, None);
     }
     let names_job = words.iter().any(|word| word.to_ascii_lowercase().starts_with("job"));
@@ -149,7 +166,9 @@ pub(super) fn scontrol(call: &mut Invocation<'_, '_>) -> Output {
     let (mut draft, origin) = (Draft::default(), Rc::from("the command line"));
     for (key, value) in words.iter().filter_map(|word| word.split_once('=')) {
         let key = key.to_ascii_lowercase();
-        let known = UPDATES.iter().find(|(name, shortest, _)| key.len() >= *shortest && name.starts_with(key.trim_end_matches('+')));
+        let known = UPDATES.iter().find(|(name, shortest, _)| {
+            key.len() >= *shortest && name.starts_with(key.trim_end_matches('+'))
+        });
         // An increment is at least its own size.
         if let Some((_, _, option)) = known.filter(|_| !value.starts_with('-') || value == "-1") {
             draft.set(option, value.trim_start_matches('+'), &origin);
@@ -177,7 +196,9 @@ fn take(draft: &mut Draft, given: &Given<'_>, origin: &Rc<str>) {
 fn command_line(options: &Options<'_>) -> Draft {
     let (mut draft, origin) = (Draft::default(), Rc::from("the command line"));
     options.given.iter().for_each(|given| take(&mut draft, given, &origin));
-    if let Some(first) = options.rest.first().filter(|first| text::without_labels(first).chars().all(text::is_opaque)) {
+    if let Some(first) =
+        options.rest.first().filter(|first| text::without_labels(first).chars().all(text::is_opaque))
+    {
         draft.unread = Some(format!("the argument {}", text::show(first)));
     }
     draft
@@ -189,7 +210,9 @@ fn environment(call: &Invocation<'_, '_>, prefix: &str, variables: &[(&str, &str
         let name = format!("{prefix}_{suffix}");
         // In a job, every `SLURM_` variable has some unknown value.
         let value = call.analysis.exported(call.process, &name).filter(|value| !value.is_empty());
-        let Some(value) = value.filter(|_| prefix != "SLURM" || !call.analysis.frame.place.job) else { continue };
+        let Some(value) = value.filter(|_| prefix != "SLURM" || !call.analysis.frame.place.job) else {
+            continue;
+        };
         let origin = Rc::from(format!("${name}"));
         spellings.split(' ').for_each(|spelling| draft.note_as(spelling, &value, &origin));
         draft.set(spellings.rsplit(' ').next().unwrap_or_default(), &value, &origin);
@@ -202,11 +225,17 @@ fn directive_parts(found: &Directives, spec: &str) -> Option<Vec<Draft>> {
     let separates = |(words, _): &(Vec<String>, _)| matches!(&words[..], [word] if text::is_among("hetjob packjob", &word.to_ascii_lowercase()));
     let part = |lines: &[(Vec<String>, Rc<str>)]| {
         // All the words form one list, so a value may stand on the line after its option.
-        let (words, origins): (Vec<_>, Vec<_>) = lines.iter().flat_map(|(words, origin)| words.iter().map(move |word| (word.clone(), origin))).unzip();
+        let (words, origins): (Vec<_>, Vec<_>) = lines
+            .iter()
+            .flat_map(|(words, origin)| words.iter().map(move |word| (word.clone(), origin)))
+            .unzip();
         let options = Options::anywhere(spec, &words);
         let mut draft = Draft::default();
         draft.unread.clone_from(&found.unread);
-        options.given.iter().for_each(|given| take(&mut draft, given, origins[words.len() - 1 - given.words_after]));
+        options
+            .given
+            .iter()
+            .for_each(|given| take(&mut draft, given, origins[words.len() - 1 - given.words_after]));
         if options.operands.iter().any(|word| !text::is_known(word)) {
             draft.unread = Some("a directive".to_owned());
         }
@@ -217,14 +246,22 @@ fn directive_parts(found: &Directives, spec: &str) -> Option<Vec<Draft>> {
 
 /// The `#PBS` and `#BSUB` lines that sbatch obeys too. It gives their times its own meaning.
 fn foreign_directives(body: &Body<'_>) -> Draft {
-    let scan = |prefix, commands| directives::scan(body, &Style { prefixes: &[prefix], commands }).unwrap_or_default();
+    let scan = |prefix, commands| {
+        directives::scan(body, &Style { prefixes: &[prefix], commands }).unwrap_or_default()
+    };
     let mut draft = scan("#BSUB", 100).draft(lsf::SPEC, &|draft, given, origin| match given.value {
         Some(time) if given.is("-W") => draft.set("--time", time, origin),
         Some(size) if given.is("-M") => draft.set("--mem-per-cpu", size, origin),
         _ => lsf::translate(draft, given, origin),
     });
     draft.override_with(&scan("#PBS", 100).draft(pbs::SPEC, &|draft, given, origin| {
-        pbs::translate(draft, given, origin, if given.is("-t") { Qsub::Torque } else { Qsub::Pbs }, str::to_owned);
+        pbs::translate(
+            draft,
+            given,
+            origin,
+            if given.is("-t") { Qsub::Torque } else { Qsub::Pbs },
+            str::to_owned,
+        );
     }));
     draft
 }

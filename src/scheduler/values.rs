@@ -9,13 +9,17 @@ use crate::text;
 const COUNTED_INDICES: u64 = 200_000;
 
 pub fn number(digits: &str) -> Option<u64> {
-    (!digits.is_empty() && digits.bytes().all(|b| b.is_ascii_digit())).then(|| digits.parse().unwrap_or(u64::MAX))
+    (!digits.is_empty() && digits.bytes().all(|b| b.is_ascii_digit()))
+        .then(|| digits.parse().unwrap_or(u64::MAX))
 }
 
 /// Colon-separated fields, each worth the matching number of `units`.
 pub fn weighted(fields: &str, units: &[u64]) -> Option<u64> {
     (fields.split(':').count() <= units.len()).then_some(())?;
-    fields.split(':').zip(units).try_fold(0u64, |sum, (field, unit)| Some(sum.saturating_add(number(field)?.saturating_mul(*unit))))
+    fields
+        .split(':')
+        .zip(units)
+        .try_fold(0u64, |sum, (field, unit)| Some(sum.saturating_add(number(field)?.saturating_mul(*unit))))
 }
 
 pub fn minutes(time: &str) -> Option<Amount> {
@@ -45,8 +49,13 @@ pub fn megabytes(size: &str) -> Option<Amount> {
 
 /// A count, where `1k` is 1024.
 pub fn count(count: &str) -> Option<Amount> {
-    let scaled = |suffixes: [char; 2], factor: u64| Some(number(count.strip_suffix(suffixes)?)?.saturating_mul(factor));
-    number(count).or_else(|| scaled(['k', 'K'], 1 << 10)).or_else(|| scaled(['m', 'M'], 1 << 20)).map(Amount::Exactly)
+    let scaled = |suffixes: [char; 2], factor: u64| {
+        Some(number(count.strip_suffix(suffixes)?)?.saturating_mul(factor))
+    };
+    number(count)
+        .or_else(|| scaled(['k', 'K'], 1 << 10))
+        .or_else(|| scaled(['m', 'M'], 1 << 20))
+        .map(Amount::Exactly)
 }
 
 /// The top of a range or list of node counts.
@@ -56,7 +65,8 @@ pub fn nodes(range: &str) -> Option<Amount> {
 
 /// The sum of a list of `[TYPE:]N`.
 pub fn gpus(list: &str) -> Option<Amount> {
-    let mut counts = list.split(',').map(|item| item.rsplit(':').next().and_then(count).unwrap_or(Amount::Exactly(1)));
+    let mut counts =
+        list.split(',').map(|item| item.rsplit(':').next().and_then(count).unwrap_or(Amount::Exactly(1)));
     counts.try_fold(Amount::Exactly(0), |sum, count| Some(sum.combine(count, u64::saturating_add)))
 }
 
@@ -72,7 +82,8 @@ pub fn array_tasks(array: &str) -> Option<Amount> {
     let ranges = array.split('%').next()?.trim_matches(['[', ']']).split(',').map(|item| {
         let (range, step) = item.split_once(':').unwrap_or((item, "1"));
         let (first, last) = range.split_once('-').unwrap_or((range, range));
-        Some((number(first)?, number(last)?, number(step)?)).filter(|(first, last, step)| first <= last && *step > 0)
+        Some((number(first)?, number(last)?, number(step)?))
+            .filter(|(first, last, step)| first <= last && *step > 0)
     });
     let ranges: Vec<_> = ranges.collect::<Option<_>>()?;
     let size = |&(first, last, step): &(u64, u64, u64)| ((last - first) / step).saturating_add(1);

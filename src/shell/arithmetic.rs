@@ -8,7 +8,8 @@ use crate::{limits, text};
 /// Binary operators from the loosest to the tightest.
 const LEVELS: [&str; 11] = ["||", "&&", "|", "^", "&", "== !=", "<= >= < >", "<< >>", "+ -", "* / %", "**"];
 /// Every operator, each before any that is a prefix of it.
-const OPERATORS: &str = "<<= >>= ** ++ -- << >> <= >= == != && || += -= *= /= %= &= |= ^= + - * / % < > & | ^ =";
+const OPERATORS: &str =
+    "<<= >>= ** ++ -- << >> <= >= == != && || += -= *= /= %= &= |= ^= + - * / % < > & | ^ =";
 
 type Number = Option<i64>;
 
@@ -127,7 +128,14 @@ impl<'e> Evaluator<'e, '_, '_> {
             Some(operator) if operator.ends_with('=') && !text::is_among("== != <= >=", operator) => {
                 self.eat(operator);
                 let right = self.deeper(Self::conditional);
-                self.store(name, if operator == "=" { right } else { apply(&operator[..operator.len() - 1], value, right) })
+                self.store(
+                    name,
+                    if operator == "=" {
+                        right
+                    } else {
+                        apply(&operator[..operator.len() - 1], value, right)
+                    },
+                )
             }
             _ => value,
         }
@@ -135,7 +143,9 @@ impl<'e> Evaluator<'e, '_, '_> {
 
     fn load(&mut self, name: &str) -> Number {
         match &self.shell.named(name, self.state)[..] {
-            [only] => only.first().filter(|value| !value.is_empty()).map_or(Some(0), |value| number(value.trim())),
+            [only] => {
+                only.first().filter(|value| !value.is_empty()).map_or(Some(0), |value| number(value.trim()))
+            }
             _ => None,
         }
     }

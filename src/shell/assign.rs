@@ -114,7 +114,8 @@ impl Shell<'_, '_> {
                 continue;
             }
             for field in self.fields(std::slice::from_ref(word), &mut state).concat() {
-                let (name, value) = field.split_once('=').map_or((&*field, None), |(name, value)| (name, Some(value)));
+                let (name, value) =
+                    field.split_once('=').map_or((&*field, None), |(name, value)| (name, Some(value)));
                 if let Some(letters) = field.strip_prefix('-') {
                     flags += letters;
                 } else if flags.contains('f') {

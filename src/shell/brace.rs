@@ -35,7 +35,18 @@ pub(super) fn activate(bare: &str) -> Cow<'_, str> {
             None => active += piece,
         }
     }
-    active.chars().map(|c| if c == ',' { COMMA } else if c == '}' { CLOSE } else { c }).collect()
+    active
+        .chars()
+        .map(|c| {
+            if c == ',' {
+                COMMA
+            } else if c == '}' {
+                CLOSE
+            } else {
+                c
+            }
+        })
+        .collect()
 }
 
 fn sequence(inside: &str) -> Option<Vec<String>> {
@@ -59,7 +70,12 @@ pub(super) fn expand(analysis: &mut Analysis<'_>, word: &str) -> Vec<String> {
     let (mut pending, mut words) = (vec![word.to_owned()], Vec::new());
     while let Some(word) = pending.pop() {
         let Some(cuts) = first_list(&word) else {
-            let literal = |c| [(OPEN, '{'), (COMMA, ','), (CLOSE, '}')].iter().find(|pair| pair.0 == c).map_or(c, |pair| pair.1);
+            let literal = |c| {
+                [(OPEN, '{'), (COMMA, ','), (CLOSE, '}')]
+                    .iter()
+                    .find(|pair| pair.0 == c)
+                    .map_or(c, |pair| pair.1)
+            };
             words.push(word.chars().map(literal).collect());
             continue;
         };

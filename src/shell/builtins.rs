@@ -42,7 +42,8 @@ impl Shell<'_, '_> {
                 Outcome::of(state, last.flatten().map(|value| value != 0))
             }
             "trap" => {
-                let handler = Options::leading("", arguments).rest.split_first().filter(|(_, on)| !on.is_empty());
+                let handler =
+                    Options::leading("", arguments).rest.split_first().filter(|(_, on)| !on.is_empty());
                 state.traps.extend(handler.map(|(code, _)| code.clone()).filter(|code| code != "-"));
                 Outcome::ok(state)
             }
@@ -52,7 +53,10 @@ impl Shell<'_, '_> {
                 }
                 Outcome::either(state)
             }
-            "printf" if let [option, name, rest @ ..] = arguments && option == "-v" => {
+            "printf"
+                if let [option, name, rest @ ..] = arguments
+                    && option == "-v" =>
+            {
                 let printed = programs::printf(self.analysis, rest);
                 self.bind(name, vec![printed], &mut state);
                 Outcome::ok(state)
@@ -131,10 +135,15 @@ impl Shell<'_, '_> {
     /// Whether aliases are on depends on the user's shell, so the name may mean either thing.
     fn alias(&mut self, arguments: &[String], mut state: State) -> Outcome {
         for (name, code) in arguments.iter().filter_map(|argument| argument.split_once('=')) {
-            let code = if code.split(' ').next() == Some(name) { format!("command {code}") } else { code.to_owned() };
+            let code = if code.split(' ').next() == Some(name) {
+                format!("command {code}")
+            } else {
+                code.to_owned()
+            };
             let mut defined = state.clone();
             if let Ok(function) = super::parser::function(&format!("{{ {code} \"$@\"\n}}")) {
-                let function = super::state::Function { body: function, on_disk: self.analysis.frame.on_disk };
+                let function =
+                    super::state::Function { body: function, on_disk: self.analysis.frame.on_disk };
                 defined.process.functions.define(name, Some(function));
             }
             state = self.merge(Some(state.clone()), Some(defined)).unwrap_or(state);

@@ -21,7 +21,9 @@ impl Shell<'_, '_> {
             Some(name @ ("export" | "local" | "declare" | "typeset" | "readonly")) => {
                 return self.declare(name, &words[1..], state);
             }
-            Some("[" | "test") => return self.narrowing(words, state, |shell, state| shell.call(&[], words, state)),
+            Some("[" | "test") => {
+                return self.narrowing(words, state, |shell, state| shell.call(&[], words, state));
+            }
             _ if !words.is_empty() => return self.call(assignments, words, state),
             _ => {}
         }
@@ -32,7 +34,8 @@ impl Shell<'_, '_> {
 
     fn call(&mut self, assignments: &[Assignment], words: &[Word], mut state: State) -> Outcome {
         let commands = self.fields(words, &mut state);
-        let outer: Vec<_> = assignments.iter().map(|given| state.process.variables.get(&given.name).cloned()).collect();
+        let outer: Vec<_> =
+            assignments.iter().map(|given| state.process.variables.get(&given.name).cloned()).collect();
         for assignment in assignments {
             self.assign(assignment, &mut state);
             state.variables().entry(&assignment.name).exported = true;
@@ -55,7 +58,10 @@ impl Shell<'_, '_> {
 
     fn dispatch(&mut self, argv: &[String], state: State) -> Outcome {
         let Some(name) = argv.first() else { return Outcome::ok(state) };
-        if name.starts_with(text::UNSET) && text::replace_mark(name, text::UNSET, "").is_empty() && argv.len() > 1 {
+        if name.starts_with(text::UNSET)
+            && text::replace_mark(name, text::UNSET, "").is_empty()
+            && argv.len() > 1
+        {
             // As in `$SUDO rm ...`: with the variable empty, the next word is the command.
             self.nested(|shell| shell.dispatch(&argv[1..], state.clone()));
         }

@@ -12,9 +12,16 @@ pub(super) fn or(a: Option<bool>, b: Option<bool>) -> Option<bool> {
 
 impl Shell<'_, '_> {
     /// Runs a test once for each value of a variable in it, so that each branch keeps only its own.
-    pub(super) fn narrowing(&mut self, words: &[Word], state: State, test: impl Fn(&mut Self, State) -> Outcome) -> Outcome {
-        let several = |name: &str| state.process.variables.get(name).filter(|variable| variable.values.len() > 1);
-        let found = words.iter().filter_map(|word| sole_variable(word)).find_map(|name| Some((name, several(name)?)));
+    pub(super) fn narrowing(
+        &mut self,
+        words: &[Word],
+        state: State,
+        test: impl Fn(&mut Self, State) -> Outcome,
+    ) -> Outcome {
+        let several =
+            |name: &str| state.process.variables.get(name).filter(|variable| variable.values.len() > 1);
+        let found =
+            words.iter().filter_map(|word| sole_variable(word)).find_map(|name| Some((name, several(name)?)));
         let Some((name, values)) = found.map(|(name, variable)| (name, variable.values.clone())) else {
             return test(self, state);
         };
@@ -33,7 +40,8 @@ impl Shell<'_, '_> {
                     Some("=" | "==" | "!=") => shell.pattern(word, &mut state),
                     _ => shell.text(word, &mut state),
                 };
-                operands.push(<[String; 1]>::try_from(values).map_or_else(|_| text::unknown(), |[only]| only));
+                operands
+                    .push(<[String; 1]>::try_from(values).map_or_else(|_| text::unknown(), |[only]| only));
             }
             if operands.iter().any(|operand| operand == "=~") {
                 state.variables().set("BASH_REMATCH", [text::unknown()]);
@@ -56,16 +64,23 @@ impl Shell<'_, '_> {
             [left, operator, right] if let Some(compare) = comparison(operator) => {
                 let mut outcome = Outcome::of(state, compare(left, right));
                 let unequal = if operator == "!=" { &mut outcome.ok } else { &mut outcome.fail };
-                if let Some(state) = unequal.as_mut().filter(|_| operator.ends_with('=') && right.is_empty()) {
+                if let Some(state) = unequal.as_mut().filter(|_| operator.ends_with('=') && right.is_empty())
+                {
                     state.assume_not_empty(left);
                 }
                 outcome
             }
-            [not, rest @ ..] if not == "!" && !rest.is_empty() => self.nested(|shell| shell.test(rest, state)).negated(true),
-            [open, inside @ .., close] if open == "(" && close == ")" => self.nested(|shell| shell.test(inside, state)),
+            [not, rest @ ..] if not == "!" && !rest.is_empty() => {
+                self.nested(|shell| shell.test(rest, state)).negated(true)
+            }
+            [open, inside @ .., close] if open == "(" && close == ")" => {
+                self.nested(|shell| shell.test(inside, state))
+            }
             [] => Outcome::of(state, Some(false)),
             [value] => not_empty(value, state),
-            [operator, value] if operator == "-n" || operator == "-z" => not_empty(value, state).negated(operator == "-z"),
+            [operator, value] if operator == "-n" || operator == "-z" => {
+                not_empty(value, state).negated(operator == "-z")
+            }
             [operator, path] => {
                 let mut outcome = Outcome::of(state, path.is_empty().then_some(false));
                 if let Some(state) = &mut outcome.ok {
@@ -92,7 +107,11 @@ impl Shell<'_, '_> {
 fn sole_variable(word: &[Part]) -> Option<&str> {
     match word {
         [Part::Double(inside)] => sole_variable(inside),
-        [Part::Parameter(parameter)] if parameter.name.starts_with(|c: char| c.is_ascii_digit() || c == '#') => Some("@"),
+        [Part::Parameter(parameter)]
+            if parameter.name.starts_with(|c: char| c.is_ascii_digit() || c == '#') =>
+        {
+            Some("@")
+        }
         [Part::Parameter(parameter)] => Some(&parameter.name),
         _ => None,
     }

@@ -16,14 +16,22 @@ pub(super) const MAY_VANISH: &str = "--\u{FDD1}";
 const STACK: &str = "DIRSTACK";
 
 impl Shell<'_, '_> {
-    pub(super) fn change_directory(&mut self, builtin: &str, arguments: &[String], mut state: State) -> Outcome {
+    pub(super) fn change_directory(
+        &mut self,
+        builtin: &str,
+        arguments: &[String],
+        mut state: State,
+    ) -> Outcome {
         let options = Options::leading("", arguments);
         let variables = &state.process.variables;
         let here = state.process.absolute(".");
         let stack = variables.get(STACK).and_then(|stack| stack.values[0].clone()).unwrap_or_default();
         let target = match (builtin, options.rest.first().map(String::as_str)) {
             ("cd", None) => self.analysis.home(variables),
-            ("cd", Some("-")) => variables.get("OLDPWD").and_then(|_| self.analysis.scalar(variables, "OLDPWD")).unwrap_or_else(text::unknown),
+            ("cd", Some("-")) => variables
+                .get("OLDPWD")
+                .and_then(|_| self.analysis.scalar(variables, "OLDPWD"))
+                .unwrap_or_else(text::unknown),
             ("cd" | "pushd", Some(target)) => target.to_owned(),
             _ if stack.is_empty() => return Outcome::of(state, Some(false)),
             _ => stack[0].clone(),
@@ -31,7 +39,8 @@ impl Shell<'_, '_> {
         let returns = options.rest.first().is_none_or(|target| target == "-");
         let failed = (!returns && self.may_fail(&target, &state)).then(|| stranded(&target, &state));
         let mut arrived = self.arrivals(&target, options.has("-P"), &state);
-        if let Some(name) = text::labels(&target, text::UNSET).next().filter(|_| !self.analysis.frame.on_disk) {
+        if let Some(name) = text::labels(&target, text::UNSET).next().filter(|_| !self.analysis.frame.on_disk)
+        {
             let emptied = match text::replace_mark(&target, text::UNSET, "") {
                 nothing if nothing.is_empty() && options.has(MAY_VANISH) => self.analysis.home(variables),
                 emptied => emptied,
@@ -83,7 +92,8 @@ impl Shell<'_, '_> {
 fn stranded(target: &str, state: &State) -> State {
     let mishap: Rc<str> = format!("`cd {}` fails", text::excerpt(&text::show(target), 60)).into();
     let stayed = state.process.directories.iter().filter(|directory| !directory.drifted);
-    let stayed = stayed.map(|at| Directory { mishap: at.mishap.clone().or(Some(Rc::clone(&mishap))), ..at.clone() });
+    let stayed =
+        stayed.map(|at| Directory { mishap: at.mishap.clone().or(Some(Rc::clone(&mishap))), ..at.clone() });
     let mut state = state.clone();
     if let stayed @ [_, ..] = &*directories(stayed) {
         state.process.directories = stayed.into();

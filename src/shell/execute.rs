@@ -31,7 +31,9 @@ impl Shell<'_, '_> {
                     });
                     shell.combine(ok, fail)
                 }
-                (ok, fail) => shell.merge(ok, fail).map(|state| shell.statement(statement, state)).unwrap_or_default(),
+                (ok, fail) => {
+                    shell.merge(ok, fail).map(|state| shell.statement(statement, state)).unwrap_or_default()
+                }
             })
         })
     }
@@ -117,7 +119,13 @@ impl Shell<'_, '_> {
         outcome
     }
 
-    fn redirect(&mut self, redirect: &Redirect, state: &mut State, stdin: &mut Option<Values>, sinks: &mut Vec<Sink>) {
+    fn redirect(
+        &mut self,
+        redirect: &Redirect,
+        state: &mut State,
+        stdin: &mut Option<Values>,
+        sinks: &mut Vec<Sink>,
+    ) {
         let takes_stdout = redirect.descriptor == 1;
         let input = match &redirect.source {
             Source::Write(word) | Source::Append(word) | Source::Duplicate(word) => {
@@ -125,7 +133,11 @@ impl Shell<'_, '_> {
                 if matches!(redirect.source, Source::Duplicate(_)) {
                     paths.retain(|path| path != "-" && path.parse::<u32>().is_err());
                 }
-                sinks.push(Sink { paths, appends: matches!(redirect.source, Source::Append(_)), takes_stdout });
+                sinks.push(Sink {
+                    paths,
+                    appends: matches!(redirect.source, Source::Append(_)),
+                    takes_stdout,
+                });
                 return;
             }
             Source::Read(word) => self.read_files(word, state),
@@ -144,7 +156,8 @@ impl Shell<'_, '_> {
             shell.analysis.output_of(&state.process, path)
         };
         let paths = self.paths(word, state);
-        let contents: Values = paths.iter().map(|path| self.nested(|shell| read(shell, path, state))).collect();
+        let contents: Values =
+            paths.iter().map(|path| self.nested(|shell| read(shell, path, state))).collect();
         if contents.is_empty() { vec![text::unknown()] } else { contents }
     }
 
@@ -177,11 +190,15 @@ impl Shell<'_, '_> {
             }
             Command::If { arms, otherwise } => self.branch(arms, otherwise, state),
             Command::Case { subject, arms } => {
-                self.narrowing(std::slice::from_ref(subject), state, |shell, state| shell.case(subject, arms, state))
+                self.narrowing(std::slice::from_ref(subject), state, |shell, state| {
+                    shell.case(subject, arms, state)
+                })
             }
             Command::While { until, condition, body } => self.while_loop(*until, condition, body, state),
             Command::For { name, items, body } => self.for_loop(name, items.as_deref(), body, state),
-            Command::Counted { start, condition, step, body } => self.counted_loop([start, condition, step], body, state),
+            Command::Counted { start, condition, step, body } => {
+                self.counted_loop([start, condition, step], body, state)
+            }
             Command::Arithmetic(word) => self.arithmetic_command(word, state),
             Command::Test(words) => self.extended_test(words, state),
             Command::Function { name, body } => {
@@ -210,7 +227,8 @@ impl Shell<'_, '_> {
         let (mut entered, mut decided) = (Vec::new(), false);
         let mut later = state.clone();
         for (index, arm) in arms.iter().enumerate() {
-            let patterns: Values = arm.patterns.iter().flat_map(|word| self.pattern(word, &mut state)).collect();
+            let patterns: Values =
+                arm.patterns.iter().flat_map(|word| self.pattern(word, &mut state)).collect();
             let results: Vec<_> = subjects.iter().map(|subject| matches_any(&patterns, subject)).collect();
             if results.iter().any(|result| *result != Some(false)) {
                 entered.push((index, later.clone()));
@@ -240,7 +258,8 @@ impl Shell<'_, '_> {
 /// Whether `subject` matches one of the patterns, if that can be told.
 pub(super) fn matches_any(patterns: &[String], subject: &str) -> Option<bool> {
     let results = patterns.iter().map(|pattern| {
-        let known = text::is_known(subject) && !pattern.contains(|c| text::is_mark(c) && !text::is_wildcard(c));
+        let known =
+            text::is_known(subject) && !pattern.contains(|c| text::is_mark(c) && !text::is_wildcard(c));
         let compiled = wildcard::compile(pattern).filter(|_| known && subject.len() <= 4096);
         if pattern.chars().eq([text::STAR]) { Some(true) } else { Some(compiled?.matches(subject)) }
     });
@@ -249,7 +268,10 @@ pub(super) fn matches_any(patterns: &[String], subject: &str) -> Option<bool> {
 
 /// Whether a command's failure is that of a command inside it, where `set -e` has had its say.
 fn passes_status_on(command: &Command) -> bool {
-    !matches!(command, Command::Simple { .. } | Command::Subshell(_) | Command::Test(_) | Command::Arithmetic(_))
+    !matches!(
+        command,
+        Command::Simple { .. } | Command::Subshell(_) | Command::Test(_) | Command::Arithmetic(_)
+    )
 }
 
 /// Whether a statement starts by looking at `$?`.
@@ -261,8 +283,11 @@ fn tests_status(statement: &Statement) -> bool {
             _ => false,
         })
     }
-    match statement.pipelines.first().and_then(|pipeline| pipeline.stages.first()).map(|stage| &stage.command) {
-        Some(Command::If { arms, .. }) => arms.first().and_then(|arm| arm.0.first()).is_some_and(tests_status),
+    match statement.pipelines.first().and_then(|pipeline| pipeline.stages.first()).map(|stage| &stage.command)
+    {
+        Some(Command::If { arms, .. }) => {
+            arms.first().and_then(|arm| arm.0.first()).is_some_and(tests_status)
+        }
         Some(Command::Simple { words, .. } | Command::Test(words)) => words.iter().any(mentions),
         Some(Command::Arithmetic(word)) => mentions(word),
         _ => false,

@@ -28,7 +28,8 @@ pub(super) enum Mode {
 pub(super) fn pairs(left: usize, right: usize) -> impl Iterator<Item = (usize, usize)> {
     let all = left * right <= MOST_VALUES * 2;
     let count = if all { left * right } else { left.max(right) };
-    (0..count).map(move |index| if all { (index / right, index % right) } else { (index % left, index % right) })
+    (0..count)
+        .map(move |index| if all { (index / right, index % right) } else { (index % left, index % right) })
 }
 
 pub(super) fn bounded(mut values: Values) -> Values {
@@ -49,7 +50,9 @@ impl Shell<'_, '_> {
             let values = self.parts(word, Mode::Fields, state);
             let globbed = std::mem::replace(&mut self.globbed, outer);
             let mut choices: Vec<_> = values.into_iter().map(|value| self.split(value)).collect();
-            for pattern in choices.iter().flatten().filter(|field| globbed && field.contains(text::is_wildcard)) {
+            for pattern in
+                choices.iter().flatten().filter(|field| globbed && field.contains(text::is_wildcard))
+            {
                 self.nested(|shell| {
                     shell.step(&format!("glob {pattern}"));
                     shell.analysis.glob(&state.process, pattern);
@@ -58,7 +61,9 @@ impl Shell<'_, '_> {
             if let ([list], [only]) = (&mut lists[..], &mut choices[..]) {
                 list.append(only);
             } else {
-                let size = |lists: &[Vec<String>]| lists.iter().flatten().map(|field| 8 + field.len() / 8).sum::<usize>();
+                let size = |lists: &[Vec<String>]| {
+                    lists.iter().flatten().map(|field| 8 + field.len() / 8).sum::<usize>()
+                };
                 if !self.analysis.spend(size(&lists) * choices.len() + size(&choices) * lists.len()) {
                     return vec![Vec::new()];
                 }
@@ -93,7 +98,9 @@ impl Shell<'_, '_> {
         let mut values = vec![String::new()];
         for (index, part) in word.iter().enumerate() {
             let next = match part {
-                Part::Bare(bare) if index == 0 && bare.starts_with('~') && (word.len() == 1 || bare.contains('/')) => {
+                Part::Bare(bare)
+                    if index == 0 && bare.starts_with('~') && (word.len() == 1 || bare.contains('/')) =>
+                {
                     let (user, below) = bare.split_at(bare.find('/').unwrap_or(bare.len()));
                     let home = match user {
                         "~+" => state.process.absolute("."),
@@ -102,8 +109,16 @@ impl Shell<'_, '_> {
                     vec![home + &self.bare(below, mode)]
                 }
                 // Bash also expands the tilde in an argument that looks like an assignment.
-                Part::Bare(bare) if index == 0 && let Some((name, path)) = bare.split_once("=~/") && super::is_name(name) => {
-                    vec![format!("{name}={}/{}", self.analysis.home(&state.process.variables), self.bare(path, mode))]
+                Part::Bare(bare)
+                    if index == 0
+                        && let Some((name, path)) = bare.split_once("=~/")
+                        && super::is_name(name) =>
+                {
+                    vec![format!(
+                        "{name}={}/{}",
+                        self.analysis.home(&state.process.variables),
+                        self.bare(path, mode)
+                    )]
                 }
                 Part::Bare(bare) => vec![self.bare(bare, mode)],
                 Part::Quoted(quoted) => vec![kept(quoted.clone(), mode)],
@@ -161,7 +176,11 @@ impl Shell<'_, '_> {
     }
 
     pub(super) fn separators(&self, state: &State) -> String {
-        let set = state.process.variables.get("IFS").and_then(|_| self.analysis.scalar(&state.process.variables, "IFS"));
+        let set = state
+            .process
+            .variables
+            .get("IFS")
+            .and_then(|_| self.analysis.scalar(&state.process.variables, "IFS"));
         set.filter(|set| text::is_known(set) && set.len() < 64).unwrap_or_else(|| " \t\n".to_owned())
     }
 
@@ -170,7 +189,8 @@ impl Shell<'_, '_> {
             Some(path) => self.nested(|shell| shell.read_files(path, state)),
             None => self.capture(state, |shell, state| shell.list(list, State { errexit: false, ..state })),
         };
-        let trimmed = printed.iter().map(|text| self.analysis.words_in(text).trim_end_matches('\n').to_owned());
+        let trimmed =
+            printed.iter().map(|text| self.analysis.words_in(text).trim_end_matches('\n').to_owned());
         union(Vec::new(), trimmed)
     }
 
@@ -203,7 +223,12 @@ fn read_only_redirect(list: &List) -> Option<&Word> {
     let [statement] = &list[..] else { return None };
     let [stage] = &statement.pipelines[0].stages[..] else { return None };
     match (&stage.command, &stage.redirects[..]) {
-        (Command::Simple { words, .. }, [redirect]) if words.is_empty() && let Source::Read(path) = &redirect.source => Some(path),
+        (Command::Simple { words, .. }, [redirect])
+            if words.is_empty()
+                && let Source::Read(path) = &redirect.source =>
+        {
+            Some(path)
+        }
         _ => None,
     }
 }

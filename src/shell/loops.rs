@@ -12,10 +12,18 @@ const MOST_EXACT_ROUNDS: usize = 1024;
 const SUMMARY_ROUNDS: usize = 3;
 
 impl Shell<'_, '_> {
-    pub(super) fn for_loop(&mut self, name: &str, words: Option<&[Word]>, body: &List, mut state: State) -> Outcome {
+    pub(super) fn for_loop(
+        &mut self,
+        name: &str,
+        words: Option<&[Word]>,
+        body: &List,
+        mut state: State,
+    ) -> Outcome {
         let lists = match words {
             Some(words) => self.fields(words, &mut state),
-            None => self.analysis.arrays(&state.process.variables, "@").iter().map(|all| all.to_vec()).collect(),
+            None => {
+                self.analysis.arrays(&state.process.variables, "@").iter().map(|all| all.to_vec()).collect()
+            }
         };
         self.each(lists, state, |shell, items, state| {
             shell.over(&items, state, |shell, values, mut state| {
@@ -48,7 +56,12 @@ impl Shell<'_, '_> {
         outcome
     }
 
-    pub(super) fn counted_loop(&mut self, [start, condition, step]: [&Word; 3], body: &List, mut state: State) -> Outcome {
+    pub(super) fn counted_loop(
+        &mut self,
+        [start, condition, step]: [&Word; 3],
+        body: &List,
+        mut state: State,
+    ) -> Outcome {
         self.calculate(start, &mut state);
         let test = |shell: &mut Self, state| match condition.is_empty() {
             true => Outcome::ok(state),
@@ -59,7 +72,12 @@ impl Shell<'_, '_> {
     }
 
     /// Goes through a list. `round` gets the values of which its item is one.
-    fn over(&mut self, items: &[String], state: State, round: impl Fn(&mut Self, &[String], State) -> Outcome) -> Outcome {
+    fn over(
+        &mut self,
+        items: &[String],
+        state: State,
+        round: impl Fn(&mut Self, &[String], State) -> Outcome,
+    ) -> Outcome {
         let is_number = |item: &String| item.parse::<i64>().is_ok() || item.starts_with(text::MANY);
         let kind = if items.iter().all(is_number) { Items::Same } else { Items::Different };
         self.looping(|shell| {
@@ -67,8 +85,11 @@ impl Shell<'_, '_> {
             while let Some(before) = state.take_if(|_| !rest.is_empty()) {
                 let size = if shell.analysis.is_unrolling_costly() { MOST_VALUES / 2 } else { 1 };
                 let group = rest.split_off(..size.min(rest.len())).unwrap_or_default();
-                let count = group.iter().try_fold(0u64, |sum, item| Some(sum.saturating_add(text::count(item)?)));
-                let once = |shell: &mut Self, times, state| shell.round(times, kind, |shell| round(shell, group, state));
+                let count =
+                    group.iter().try_fold(0u64, |sum, item| Some(sum.saturating_add(text::count(item)?)));
+                let once = |shell: &mut Self, times, state| {
+                    shell.round(times, kind, |shell| round(shell, group, state))
+                };
                 let bookmark = shell.analysis.bookmark();
                 let kept = (count != Some(1)).then(|| before.clone());
                 state = once(shell, Times::of(count), before);
@@ -103,7 +124,8 @@ impl Shell<'_, '_> {
                 let after = shell.round(times, Items::Same, |shell| {
                     let tested = test(shell, state);
                     if tested.ok.is_some() && tested.fail.is_some() {
-                        (unsure, shell.analysis.frame.times) = (true, Times::Unknown.within(shell.analysis.frame.times));
+                        (unsure, shell.analysis.frame.times) =
+                            (true, Times::Unknown.within(shell.analysis.frame.times));
                     }
                     left = shell.merge(left.take(), tested.fail);
                     tested.ok.map(|state| body(shell, state)).unwrap_or_default()
@@ -112,7 +134,12 @@ impl Shell<'_, '_> {
                 advance(shell, &mut after);
                 let (stable, costly) = (after.is_like(&before), shell.analysis.is_unrolling_costly());
                 let may_leave = shell.jumps.len() > jumps;
-                if !(unsure || stable || costly || exact_rounds >= MOST_EXACT_ROUNDS || (constant && may_leave)) {
+                if !(unsure
+                    || stable
+                    || costly
+                    || exact_rounds >= MOST_EXACT_ROUNDS
+                    || (constant && may_leave))
+                {
                     state = after;
                     continue;
                 }
@@ -133,7 +160,12 @@ impl Shell<'_, '_> {
     }
 
     /// Runs one round, and returns the state in which the next would start.
-    fn round(&mut self, times: Times, items: Items, body: impl FnOnce(&mut Self) -> Outcome) -> Option<State> {
+    fn round(
+        &mut self,
+        times: Times,
+        items: Items,
+        body: impl FnOnce(&mut Self) -> Outcome,
+    ) -> Option<State> {
         let since = self.jumps.len();
         let outcome = self.nested(|shell| {
             shell.analysis.begin_round(times, items);
@@ -165,8 +197,11 @@ fn widen(before: &State, after: &mut State) {
     let is_number = |array: &[String]| matches!(array, [only] if only.parse::<i64>().is_ok());
     for (name, variable) in changed.iter() {
         let earlier = before.process.variables.get(name);
-        if earlier.is_some_and(|earlier| earlier != variable) && variable.values.iter().flatten().any(|v| is_number(v)) {
-            let others = variable.values.iter().filter(|value| !value.as_deref().is_some_and(is_number)).cloned();
+        if earlier.is_some_and(|earlier| earlier != variable)
+            && variable.values.iter().flatten().any(|v| is_number(v))
+        {
+            let others =
+                variable.values.iter().filter(|value| !value.as_deref().is_some_and(is_number)).cloned();
             let any_number: Values = vec![text::NAME.into()];
             after.variables().entry(name).values = union(others.collect(), [Some(any_number.into())]);
         }

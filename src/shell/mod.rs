@@ -46,7 +46,15 @@ pub fn run(analysis: &mut Analysis<'_>, code: &str, process: &Process, arguments
     let state = State::new(Process { variables, functions, ..process.clone() });
     let stdin = process.stdin.as_deref().map(|text| vec![text.to_owned()]);
     let captured = process.captured;
-    let mut shell = Shell { analysis, stdin, captured, testing: false, globbed: false, jumps: Vec::new(), calls: Vec::new() };
+    let mut shell = Shell {
+        analysis,
+        stdin,
+        captured,
+        testing: false,
+        globbed: false,
+        jumps: Vec::new(),
+        calls: Vec::new(),
+    };
     match shell.subshell(state, |shell, state| shell.code(code, state)).as_slice() {
         [only] => only.clone(),
         _ => text::unknown(),
@@ -88,7 +96,8 @@ impl Shell<'_, '_> {
             Some((parser::Error::Expected(token), rest)) => {
                 self.analysis.spend(20_000);
                 let salvage::Salvage { programs, words } = salvage::salvage(rest);
-                let problem = format!("{token} is missing in `{}`", text::excerpt(&text::show(rest.trim()), 60));
+                let problem =
+                    format!("{token} is missing in `{}`", text::excerpt(&text::show(rest.trim()), 60));
                 self.analysis.emit(Kind::Unknown(Unknown::Syntax { problem, programs, words }));
             }
             None => {}
@@ -138,7 +147,8 @@ impl Shell<'_, '_> {
     }
 
     fn step(&mut self, name: &str) {
-        self.analysis.frame.route = self.analysis.frame.route.then(crate::effect::Step::Named(name.to_owned()));
+        self.analysis.frame.route =
+            self.analysis.frame.route.then(crate::effect::Step::Named(name.to_owned()));
     }
 
     fn print(&mut self, state: &mut State, printed: &[String]) {

@@ -8,7 +8,8 @@ use crate::analysis::union;
 use crate::{path, text, wildcard};
 
 /// Variables that the shell itself sets to some number or name.
-const DYNAMIC: &str = "? $ ! - _ RANDOM SRANDOM SECONDS EPOCHSECONDS LINENO PPID BASHPID UID EUID HOSTNAME OSTYPE";
+const DYNAMIC: &str =
+    "? $ ! - _ RANDOM SRANDOM SECONDS EPOCHSECONDS LINENO PPID BASHPID UID EUID HOSTNAME OSTYPE";
 /// Matching a pattern at every position of a longer value is not worth its cost.
 const LONGEST_MATCHED: usize = 512;
 
@@ -42,7 +43,8 @@ impl Shell<'_, '_> {
                 values.push(self.joined(elements, parameter, mode, state));
                 continue;
             }
-            let nowhere = matches!(&elements[..], [only] if text::without_labels(only).chars().eq([text::UNSET]));
+            let nowhere =
+                matches!(&elements[..], [only] if text::without_labels(only).chars().eq([text::UNSET]));
             let null = parameter.operator.starts_with(':') && elements.iter().all(String::is_empty);
             let missing = elements.is_empty() || null || nowhere;
             let unsure = matches!(&elements[..], [only] if only.chars().next().is_some_and(text::is_opaque));
@@ -79,7 +81,10 @@ impl Shell<'_, '_> {
     fn operand(&mut self, word: &[super::syntax::Part], mode: Mode, state: &mut State) -> Values {
         let values = self.parts(word, mode, state);
         let splits = mode == Mode::Fields && super::syntax::bare(word).is_some();
-        values.into_iter().map(|value| if splits { value.replace(' ', &String::from(BREAK)) } else { value }).collect()
+        values
+            .into_iter()
+            .map(|value| if splits { value.replace(' ', &String::from(BREAK)) } else { value })
+            .collect()
     }
 
     fn joined(&mut self, elements: Vec<String>, parameter: &Parameter, mode: Mode, state: &State) -> String {
@@ -139,7 +144,11 @@ impl Shell<'_, '_> {
         let mut arrays = |name| -> Vec<Vec<String>> {
             let arrays = self.analysis.arrays(variables, name);
             let size = arrays.iter().flat_map(|array| array.iter()).map(|item| 2 + item.len() / 16).sum();
-            if self.analysis.spend(size) { arrays.iter().map(|array| array.to_vec()).collect() } else { vec![Vec::new()] }
+            if self.analysis.spend(size) {
+                arrays.iter().map(|array| array.to_vec()).collect()
+            } else {
+                vec![Vec::new()]
+            }
         };
         match name {
             "*" => arrays("@"),
@@ -148,9 +157,13 @@ impl Shell<'_, '_> {
             _ if let Ok(position @ 1..) = name.parse::<i64>() => {
                 let given = arrays("@").into_iter().flat_map(|array| element(&array, Some(position - 1)));
                 // A missing argument is like a variable that nothing sets.
-                given.map(|one| if one.is_empty() { vec![text::labelled(text::UNSET, name)] } else { one }).collect()
+                given
+                    .map(|one| if one.is_empty() { vec![text::labelled(text::UNSET, name)] } else { one })
+                    .collect()
             }
-            _ if variables.get(name).is_none() && text::is_among(DYNAMIC, name) => vec![vec![text::NAME.into()]],
+            _ if variables.get(name).is_none() && text::is_among(DYNAMIC, name) => {
+                vec![vec![text::NAME.into()]]
+            }
             _ => arrays(name),
         }
     }
@@ -162,14 +175,19 @@ impl Shell<'_, '_> {
         }
         let mut operands = parameter.operands.iter().enumerate().map(|(index, word)| {
             let mode = if index == 0 && operator != ":" { Mode::Pattern } else { Mode::Text };
-            <[String; 1]>::try_from(self.parts(word, mode, state)).map_or_else(|_| text::unknown(), |[only]| only)
+            <[String; 1]>::try_from(self.parts(word, mode, state))
+                .map_or_else(|_| text::unknown(), |[only]| only)
         });
         let (first, second) = (operands.next().unwrap_or_default(), operands.next());
         if operator == ":" {
-            let offset = self.evaluate(&first, state).map(|offset| offset - i64::from(parameter.name == "@" && offset > 0));
+            let offset = self
+                .evaluate(&first, state)
+                .map(|offset| offset - i64::from(parameter.name == "@" && offset > 0));
             let count = second.map_or(Some(i64::MAX), |count| self.evaluate(&count, state));
             return match (offset.zip(count), &elements[..]) {
-                (Some((offset, count)), _) if parameter.is_whole_array() => slice(&elements, offset, count).to_vec(),
+                (Some((offset, count)), _) if parameter.is_whole_array() => {
+                    slice(&elements, offset, count).to_vec()
+                }
                 (Some((offset, count)), [only]) if text::is_known(only) => {
                     vec![slice(&only.chars().collect::<Vec<_>>(), offset, count).iter().collect()]
                 }
@@ -177,8 +195,12 @@ impl Shell<'_, '_> {
             };
         }
         let edit = |value: &String| {
-            let cost = value.len().min(LONGEST_MATCHED).pow(2) / 8 + value.len() * second.as_ref().map_or(0, String::len) / 8;
-            let edited = self.analysis.spend(cost).then(|| edit(operator, value, &first, second.as_deref().unwrap_or_default()));
+            let cost = value.len().min(LONGEST_MATCHED).pow(2) / 8
+                + value.len() * second.as_ref().map_or(0, String::len) / 8;
+            let edited = self
+                .analysis
+                .spend(cost)
+                .then(|| edit(operator, value, &first, second.as_deref().unwrap_or_default()));
             let edited = edited.flatten().unwrap_or_else(text::unknown);
             // `${f%.txt}` of `*.txt` is some names, not every name.
             if path::components(value).any(path::is_sweep) { edited } else { text::narrowed(&edited) }
@@ -189,11 +211,13 @@ impl Shell<'_, '_> {
 
 /// Each element that may be at `position`; a missing one is an empty array.
 fn element(array: &[String], position: Option<i64>) -> Vec<Vec<String>> {
-    let one = |item: &String| vec![super::loops::one_of(item)];
+    let one = |item: &String| vec![crate::text::one_of(item)];
     let index = position.map(|position| if position < 0 { position + array.len() as i64 } else { position });
     let counted = |end: usize| array.iter().take(end).all(|item| text::count(item) == Some(1));
     match index.map(usize::try_from) {
-        Some(Ok(index)) if index < array.len() || counted(index) => vec![array.get(index).map(one).unwrap_or_default()],
+        Some(Ok(index)) if index < array.len() || counted(index) => {
+            vec![array.get(index).map(one).unwrap_or_default()]
+        }
         _ if array.is_empty() => vec![Vec::new()],
         _ => array.iter().take(crate::analysis::MOST_VALUES).map(one).collect(),
     }
@@ -201,7 +225,9 @@ fn element(array: &[String], position: Option<i64>) -> Vec<Vec<String>> {
 
 fn length(elements: &[String], of_array: bool) -> String {
     let length = match elements {
-        _ if of_array => elements.iter().try_fold(0u64, |sum, item| Some(sum.saturating_add(text::count(item)?))),
+        _ if of_array => {
+            elements.iter().try_fold(0u64, |sum, item| Some(sum.saturating_add(text::count(item)?)))
+        }
         [only] => text::is_known(only).then(|| only.chars().count() as u64),
         _ => Some(0),
     };

@@ -47,7 +47,8 @@ impl Salvage {
         const KEYWORDS: [&str; 10] = ["if", "then", "elif", "else", "while", "until", "do", "time", "{", "!"];
         for command in text.split(['\n', ';', '&', '|', '(', ')', '`']) {
             let mut words = command.split_whitespace().map(unquoted);
-            self.programs.extend(words.find(|word| !KEYWORDS.contains(&word.as_str()) && !word.contains('=')));
+            self.programs
+                .extend(words.find(|word| !KEYWORDS.contains(&word.as_str()) && !word.contains('=')));
             self.words.extend(words);
         }
     }

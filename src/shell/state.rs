@@ -105,7 +105,13 @@ impl State {
             let rewritten = |array: &[String]| array.iter().map(|item| item.replace(&unset, &set)).collect();
             let before = self.process.variables.clone();
             for (holder, variable) in before.iter() {
-                if variable.values.iter().flatten().flat_map(|array| array.iter()).any(|item| item.contains(&unset)) {
+                if variable
+                    .values
+                    .iter()
+                    .flatten()
+                    .flat_map(|array| array.iter())
+                    .any(|item| item.contains(&unset))
+                {
                     let values = variable.values.iter().map(|value| value.as_deref().map(rewritten));
                     self.variables().entry(holder).values = values.collect();
                 }
@@ -126,7 +132,8 @@ impl State {
 
     /// Whether a loop's round has left everything that steers it as it was.
     pub fn is_like(&self, other: &Self) -> bool {
-        self.process.variables == other.process.variables && self.process.directories == other.process.directories
+        self.process.variables == other.process.variables
+            && self.process.directories == other.process.directories
     }
 }
 

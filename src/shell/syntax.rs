@@ -35,18 +35,43 @@ pub struct Stage {
 
 #[derive(Debug)]
 pub enum Command {
-    Simple { assignments: Vec<Assignment>, words: Vec<Word> },
+    Simple {
+        assignments: Vec<Assignment>,
+        words: Vec<Word>,
+    },
     Subshell(List),
     Group(List),
-    If { arms: Vec<(List, List)>, otherwise: List },
-    While { until: bool, condition: List, body: List },
-    For { name: String, items: Option<Vec<Word>>, body: List },
-    Counted { start: Word, condition: Word, step: Word, body: List },
-    Case { subject: Word, arms: Vec<Arm> },
+    If {
+        arms: Vec<(List, List)>,
+        otherwise: List,
+    },
+    While {
+        until: bool,
+        condition: List,
+        body: List,
+    },
+    For {
+        name: String,
+        items: Option<Vec<Word>>,
+        body: List,
+    },
+    Counted {
+        start: Word,
+        condition: Word,
+        step: Word,
+        body: List,
+    },
+    Case {
+        subject: Word,
+        arms: Vec<Arm>,
+    },
     Arithmetic(Word),
     /// The words and operators between `[[` and `]]`.
     Test(Vec<Word>),
-    Function { name: String, body: Rc<Stage> },
+    Function {
+        name: String,
+        body: Rc<Stage>,
+    },
 }
 
 #[derive(Debug)]

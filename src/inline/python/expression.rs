@@ -25,10 +25,14 @@ impl<'t> Python<'_, '_, 't> {
             "string" | "concatenated_string" => self.string(node),
             "list" | "tuple" | "set" | "expression_list" => Value::list(self.arguments(node).positional),
             "dictionary" => {
-                let entries = children(node).into_iter().filter(|entry| entry.kind() == "pair").flat_map(children);
+                let entries =
+                    children(node).into_iter().filter(|entry| entry.kind() == "pair").flat_map(children);
                 Value::Dict(entries.map(|part| self.evaluate(part)).collect()).bounded()
             }
-            "list_comprehension" | "set_comprehension" | "generator_expression" | "dictionary_comprehension" => {
+            "list_comprehension"
+            | "set_comprehension"
+            | "generator_expression"
+            | "dictionary_comprehension" => {
                 let (mut items, outer) = (Vec::new(), self.scopes.last()?.clone());
                 self.comprehend(field(node, "body")?, &children(node)[1..], &mut items);
                 *self.scopes.last_mut()? = outer;
@@ -46,25 +50,32 @@ impl<'t> Python<'_, '_, 't> {
             }
             "augmented_assignment" => {
                 let (left, right) = (self.part(node, "left")?, self.part(node, "right")?);
-                let value = self.operate(&left, self.text(field(node, "operator")?).trim_end_matches('='), &right);
+                let value =
+                    self.operate(&left, self.text(field(node, "operator")?).trim_end_matches('='), &right);
                 self.assign(field(node, "left")?, value);
                 Value::None
             }
-            "binary_operator" | "boolean_operator" | "attribute" | "subscript" | "call" => return self.chain(node),
+            "binary_operator" | "boolean_operator" | "attribute" | "subscript" | "call" => {
+                return self.chain(node);
+            }
             "unary_operator" if let Value::Number(number) = self.part(node, "argument")? => {
                 Value::Number(if self.text(node).starts_with('-') { -number } else { number })
             }
             "not_operator" => Value::Bool(!self.part(node, "argument")?.truth()?),
             "comparison_operator" if let [left, right] = children(node)[..] => {
                 let values = [self.evaluate(left), self.evaluate(right)];
-                let known = values.iter().all(|value| matches!(value, Value::Text(text) if text::is_known(text)));
+                let known =
+                    values.iter().all(|value| matches!(value, Value::Text(text) if text::is_known(text)));
                 let operator = self.source.get(left.end_byte()..right.start_byte())?.trim();
-                (known && matches!(operator, "==" | "!=")).then(|| Value::Bool((values[0] == values[1]) == (operator == "==")))?
+                (known && matches!(operator, "==" | "!="))
+                    .then(|| Value::Bool((values[0] == values[1]) == (operator == "==")))?
             }
-            "conditional_expression" if let [yes, condition, no] = children(node)[..] => match self.evaluate(condition).truth() {
-                Some(truth) => self.evaluate(if truth { yes } else { no }),
-                None => Value::either([self.evaluate(yes), self.evaluate(no)]),
-            },
+            "conditional_expression" if let [yes, condition, no] = children(node)[..] => {
+                match self.evaluate(condition).truth() {
+                    Some(truth) => self.evaluate(if truth { yes } else { no }),
+                    None => Value::either([self.evaluate(yes), self.evaluate(no)]),
+                }
+            }
             kind => {
                 let last = children(node).into_iter().map(|child| self.evaluate(child)).last();
                 last.filter(|_| matches!(kind, "parenthesized_expression" | "await"))?
@@ -75,7 +86,10 @@ impl<'t> Python<'_, '_, 't> {
     /// Evaluates `a.b(c)[d] + e` from the left, without recursing, as such chains get long.
     fn chain(&mut self, node: Node<'t>) -> Option<Value<'t>> {
         let inner = |node: &Node<'t>| {
-            let links = matches!(node.kind(), "binary_operator" | "boolean_operator" | "attribute" | "subscript" | "call");
+            let links = matches!(
+                node.kind(),
+                "binary_operator" | "boolean_operator" | "attribute" | "subscript" | "call"
+            );
             node.named_child(0).filter(|_| links)
         };
         let mut links: Vec<_> = std::iter::successors(Some(node), inner).collect();
@@ -83,12 +97,15 @@ impl<'t> Python<'_, '_, 't> {
         while let Some(link) = links.pop().filter(|_| self.analysis.spend(10)) {
             value = match link.kind() {
                 "attribute" if let Some(call) = links.pop_if(|next| next.kind() == "call") => {
-                    let (name, arguments) = (self.text(field(link, "attribute")?), self.arguments(field(call, "arguments")?));
+                    let (name, arguments) =
+                        (self.text(field(link, "attribute")?), self.arguments(field(call, "arguments")?));
                     let grown = methods::grown(&value, name, &arguments);
                     grown.into_iter().for_each(|list| self.assign(link.named_child(0).unwrap_or(link), list));
                     value.map(|object| self.method(object, name, &arguments))
                 }
-                "attribute" => value.map(|object| self.attribute(object, field(link, "attribute").map_or("", |name| self.text(name)))),
+                "attribute" => value.map(|object| {
+                    self.attribute(object, field(link, "attribute").map_or("", |name| self.text(name)))
+                }),
                 "call" => {
                     let arguments = self.arguments(field(link, "arguments")?);
                     value.map(|callee| self.call(callee, &arguments))
@@ -106,16 +123,24 @@ impl<'t> Python<'_, '_, 't> {
     pub(super) fn call(&mut self, callee: &Value<'t>, arguments: &Arguments<'t>) -> Value<'t> {
         match callee {
             Value::Definition(definition) => self.call_definition(*definition, arguments),
-            Value::Library(name) => self.for_each(arguments, |python, arguments| python.call_library(name, arguments)),
+            Value::Library(name) => {
+                self.for_each(arguments, |python, arguments| python.call_library(name, arguments))
+            }
             _ => Value::Unknown,
         }
     }
 
     /// Runs `body` for each set of values that the arguments may have, of which one really happens.
-    pub(super) fn for_each(&mut self, arguments: &Arguments<'t>, body: impl Fn(&mut Self, &Arguments<'t>) -> Option<Value<'t>>) -> Value<'t> {
+    pub(super) fn for_each(
+        &mut self,
+        arguments: &Arguments<'t>,
+        body: impl Fn(&mut Self, &Arguments<'t>) -> Option<Value<'t>>,
+    ) -> Value<'t> {
         let mut tallies = self.analysis.branches();
         let results = arguments.clone().alternatives().into_iter().map(|arguments| {
-            self.analysis.spend(20 + arguments.positional.iter().map(|value| 2 + value.string().len() / 8).sum::<usize>());
+            self.analysis.spend(
+                20 + arguments.positional.iter().map(|value| 2 + value.string().len() / 8).sum::<usize>(),
+            );
             let result = self.nested(|python| body(python, &arguments));
             self.analysis.end_branch(&mut tallies);
             result.unwrap_or_default()
@@ -129,7 +154,9 @@ impl<'t> Python<'_, '_, 't> {
         let mut arguments = Arguments::default();
         for node in if list.kind() == "generator_expression" { vec![list] } else { children(list) } {
             match (node.kind(), &children(node)[..]) {
-                ("keyword_argument", [name, value]) => arguments.named.push((self.text(*name), self.evaluate(*value))),
+                ("keyword_argument", [name, value]) => {
+                    arguments.named.push((self.text(*name), self.evaluate(*value)))
+                }
                 ("list_splat", [items]) => {
                     let items = self.evaluate(*items).items();
                     self.analysis.spend(items.len() * 4);
@@ -144,7 +171,9 @@ impl<'t> Python<'_, '_, 't> {
     fn comprehend(&mut self, body: Node<'t>, clauses: &[Node<'t>], items: &mut Vec<Value<'t>>) {
         let Some((clause, rest)) = clauses.split_first() else { return items.push(self.evaluate(body)) };
         match (field(*clause, "left"), self.part(*clause, "right")) {
-            (Some(target), Some(source)) => self.over(&source, target, |python| python.comprehend(body, rest, items)),
+            (Some(target), Some(source)) => {
+                self.over(&source, target, |python| python.comprehend(body, rest, items))
+            }
             _ => {
                 self.evaluate(*clause);
                 self.narrow(*clause);
@@ -168,7 +197,13 @@ impl<'t> Python<'_, '_, 't> {
                 "interpolation" => {
                     let value = self.part(piece, "expression").unwrap_or_default();
                     let formatted = field(piece, "format_specifier").is_some();
-                    value.map(|value| if formatted { Value::Text(text::NAME.to_string().into()) } else { Value::text(&value.string()) })
+                    value.map(|value| {
+                        if formatted {
+                            Value::Text(text::NAME.to_string().into())
+                        } else {
+                            Value::text(&value.string())
+                        }
+                    })
                 }
                 _ => continue,
             };
@@ -193,12 +228,18 @@ impl<'t> Python<'_, '_, 't> {
             (Value::Number(a), "-", Value::Number(b)) => Value::Number(a - b),
             (Value::Number(a), "*", Value::Number(b)) => Value::Number(a * b),
             (Value::Number(a), "**", Value::Number(b)) => Value::Number(a.powf(*b)),
-            (Value::List(_), "+", _) | (_, "+", Value::List(_)) => Value::list([left.items(), right.items()].concat()),
+            (Value::List(_), "+", _) | (_, "+", Value::List(_)) => {
+                Value::list([left.items(), right.items()].concat())
+            }
             (Value::Text(_), "+", _) | (_, "+", Value::Text(_)) => Value::text(&(first + &second)),
-            (Value::Path(_), "/", _) | (_, "/", Value::Path(_) | Value::Text(_)) => Value::Path(methods::joined(&first, &second).into()),
+            (Value::Path(_), "/", _) | (_, "/", Value::Path(_) | Value::Text(_)) => {
+                Value::Path(methods::joined(&first, &second).into())
+            }
             (Value::Text(format), "%", _) => {
-                let values = if let Value::List(items) = right { items.to_vec() } else { vec![right.clone()] };
-                let words: Vec<_> = std::iter::once(format.to_string()).chain(values.iter().map(Value::string)).collect();
+                let values =
+                    if let Value::List(items) = right { items.to_vec() } else { vec![right.clone()] };
+                let words: Vec<_> =
+                    std::iter::once(format.to_string()).chain(values.iter().map(Value::string)).collect();
                 Value::text(&crate::programs::printf(self.analysis, &words))
             }
             _ => return None,
@@ -216,9 +257,9 @@ impl<'t> Python<'_, '_, 't> {
                 let some = Value::List(items.clone()).rewritten(&text::narrowed);
                 if key_node.kind() == "slice" { Some(some) } else { Some(Value::either(some.items())) }
             }
-            (Value::List(items), Value::Number(index)) => {
-                items.get(if *index < 0.0 { items.len().checked_sub(-index as usize)? } else { *index as usize }).cloned()
-            }
+            (Value::List(items), Value::Number(index)) => items
+                .get(if *index < 0.0 { items.len().checked_sub(-index as usize)? } else { *index as usize })
+                .cloned(),
             (Value::List(items), _) => Some(Value::list(items.get(from?..)?.iter().cloned())),
             _ => None,
         }
@@ -231,7 +272,9 @@ impl<'t> Python<'_, '_, 't> {
     fn attribute(&mut self, object: &Value<'t>, name: &str) -> Value<'t> {
         use crate::programs::{directory_of, name_of};
         match (object, name) {
-            (Value::Library(module), "argv") if &**module == "sys" => Value::list(self.argv.iter().map(|word| Value::text(word))),
+            (Value::Library(module), "argv") if &**module == "sys" => {
+                Value::list(self.argv.iter().map(|word| Value::text(word)))
+            }
             (Value::Library(module), _) => library::resolve(&format!("{module}.{name}")),
             (Value::Path(own), "parent") => Value::Path(directory_of(own).into()),
             (Value::Path(own), "parents") => {
@@ -240,7 +283,9 @@ impl<'t> Python<'_, '_, 't> {
             }
             (Value::Path(own), "name") if own.contains(text::FRESH) => Value::Text(own.clone()),
             (Value::Path(own), "name") => Value::text(&name_of(own)),
-            (Value::Path(own), "stem" | "suffix") if !path::base_name(own).is_empty() => Value::text(&text::NAME.to_string()),
+            (Value::Path(own), "stem" | "suffix") if !path::base_name(own).is_empty() => {
+                Value::text(&text::NAME.to_string())
+            }
             (Value::Path(own), "path") => Value::Text(own.clone()),
             (Value::Instance(_), _) => self.scopes[0].get(&format!(".{name}")).cloned().unwrap_or_default(),
             _ => object.entry(&Value::text(name)).unwrap_or_default(),

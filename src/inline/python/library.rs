@@ -44,7 +44,10 @@ const EFFECTS: &[(&str, Does)] = &[
     ("os.walk os.fwalk", Does::Walk),
     ("glob.glob glob.iglob", Does::Glob),
     ("os.system os.popen subprocess.getoutput subprocess.getstatusoutput", Does::Shell),
-    ("subprocess.run subprocess.call subprocess.check_call subprocess.check_output subprocess.Popen", Does::Program),
+    (
+        "subprocess.run subprocess.call subprocess.check_call subprocess.check_output subprocess.Popen",
+        Does::Program,
+    ),
     ("os.execv os.execvp", Does::Program),
     ("os.chdir", Does::ChangeDirectory),
     ("exec eval", Does::Evaluate),
@@ -62,7 +65,11 @@ pub(super) fn resolve<'t>(name: &str) -> Value<'t> {
 
 /// The short and full names that `from module import *` binds.
 pub(super) fn members(module: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
-    let known = EFFECTS.iter().flat_map(|(names, _)| names.split(' ')).chain(["pathlib.Path", "os.path", "os.environ"]);
+    let known = EFFECTS.iter().flat_map(|(names, _)| names.split(' ')).chain([
+        "pathlib.Path",
+        "os.path",
+        "os.environ",
+    ]);
     known.filter_map(move |full| Some((full.strip_prefix(module)?.strip_prefix('.')?, full)))
 }
 
@@ -103,14 +110,23 @@ impl<'t> Python<'_, '_, 't> {
             }
             Does::Archive => {
                 let root = arguments.string(2, "root_dir").unwrap_or_else(|| ".".to_owned());
-                analysis.walk(process, &joined(&root, &arguments.string(3, "base_dir").unwrap_or_default()), &Walk::reading(), true);
+                analysis.walk(
+                    process,
+                    &joined(&root, &arguments.string(3, "base_dir").unwrap_or_default()),
+                    &Walk::reading(),
+                    true,
+                );
             }
             Does::MakeDirectory => analysis.write(process, first, Change::Directory),
             Does::Touch => analysis.write(process, first, Change::Times),
             Does::SetPermissions => analysis.write(process, first, Change::Permissions),
             Does::Open if let Some(mode) = second.filter(|mode| mode.contains(['w', 'a', 'x', '+'])) => {
                 // Not all that is written to it can be followed, so it starts as unknown unless it is code.
-                let start = if first.ends_with(".json") || first.ends_with(".toml") { text::unknown() } else { String::new() };
+                let start = if first.ends_with(".json") || first.ends_with(".toml") {
+                    text::unknown()
+                } else {
+                    String::new()
+                };
                 match mode.contains('w') {
                     true => analysis.write(process, first, Change::Content(start.into())),
                     false => analysis.append(process, first, &start),
@@ -131,7 +147,9 @@ impl<'t> Python<'_, '_, 't> {
             Does::Shell => drop(shell::run(analysis, first, process, &[])),
             Does::Program => self.subprocess(arguments),
             Does::ChangeDirectory => self.process = process.in_directory(first),
-            Does::Evaluate if text::is_known(first) => super::run(analysis, first, process.clone(), self.argv),
+            Does::Evaluate if text::is_known(first) => {
+                super::run(analysis, first, process.clone(), self.argv)
+            }
             Does::Evaluate => analysis.unreadable("Python that is built while it runs", first),
         }
         None
@@ -139,15 +157,23 @@ impl<'t> Python<'_, '_, 't> {
 
     /// Records the listings that a pattern takes, and returns a path that stands for its matches.
     pub(super) fn glob(&mut self, pattern: &str, recursive: bool) -> String {
-        let active = text::activate(&if recursive { pattern.to_owned() } else { pattern.replace("**", "*") }).into_owned();
+        let active = text::activate(&if recursive { pattern.to_owned() } else { pattern.replace("**", "*") })
+            .into_owned();
         self.analysis.glob(&self.process, &active);
         active
     }
 
     fn subprocess(&mut self, arguments: &Arguments<'t>) {
         let directory = arguments.string(usize::MAX, "cwd").unwrap_or_else(|| ".".to_owned());
-        let process = self.process.in_directory(&directory).with_stdin(arguments.string(usize::MAX, "input").as_deref());
-        let command = arguments.positional.iter().find(|value| matches!(value, Value::List(_))).or(arguments.get(0, "args"));
+        let process = self
+            .process
+            .in_directory(&directory)
+            .with_stdin(arguments.string(usize::MAX, "input").as_deref());
+        let command = arguments
+            .positional
+            .iter()
+            .find(|value| matches!(value, Value::List(_)))
+            .or(arguments.get(0, "args"));
         let argv: Vec<_> = match command {
             Some(Value::List(words)) => words.iter().map(|word| word.alternatives()[0].string()).collect(),
             other => Vec::from_iter(other.map(Value::string)),
@@ -160,10 +186,17 @@ impl<'t> Python<'_, '_, 't> {
 
     fn path_function(&mut self, name: &str, arguments: &Arguments<'t>) -> Option<Value<'t>> {
         let first = arguments.string(0, "path");
-        let all_joined = || arguments.positional.iter().fold(String::new(), |path, next| joined(&path, &next.string()));
+        let all_joined =
+            || arguments.positional.iter().fold(String::new(), |path, next| joined(&path, &next.string()));
         let variables = &self.process.variables;
         let path = match name {
-            "pathlib.Path" | "pathlib.PosixPath" | "pathlib.PurePath" => if first.is_some() { all_joined() } else { ".".to_owned() },
+            "pathlib.Path" | "pathlib.PosixPath" | "pathlib.PurePath" => {
+                if first.is_some() {
+                    all_joined()
+                } else {
+                    ".".to_owned()
+                }
+            }
             "os.path.join" => all_joined(),
             "os.getcwd" | "pathlib.Path.cwd" => self.process.absolute("."),
             "pathlib.Path.home" => self.analysis.home(variables),
@@ -173,12 +206,15 @@ impl<'t> Python<'_, '_, 't> {
             "os.path.dirname" => programs::directory_of(&first?),
             "os.path.basename" => programs::name_of(&first?),
             "os.path.expanduser" => self.analysis.expand_tilde(variables, &first?),
-            "os.path.expandvars" => {
-                crate::analysis::substitute(&first?, |name| self.analysis.exported(&self.process, name).unwrap_or_else(|| text::NAME.into()))
-            }
+            "os.path.expandvars" => crate::analysis::substitute(&first?, |name| {
+                self.analysis.exported(&self.process, name).unwrap_or_else(|| text::NAME.into())
+            }),
             "tempfile.gettempdir" => "/tmp".to_owned(),
             "tempfile.mkdtemp" | "tempfile.TemporaryDirectory" | "tempfile.NamedTemporaryFile" => {
-                path::inside(&arguments.string(usize::MAX, "dir").unwrap_or_else(|| "/tmp".to_owned()), &format!("tmp{}", text::FRESH))
+                path::inside(
+                    &arguments.string(usize::MAX, "dir").unwrap_or_else(|| "/tmp".to_owned()),
+                    &format!("tmp{}", text::FRESH),
+                )
             }
             "os.listdir" => return Some(Value::list([Value::text(&text::STAR.to_string())])),
             "os.scandir" => {
@@ -188,7 +224,9 @@ impl<'t> Python<'_, '_, 't> {
             _ => return None,
         };
         let is_object = name.starts_with("pathlib") || name.contains("Temporary");
-        self.analysis.afford(path.len()).then(|| if is_object { Value::Path(path.into()) } else { Value::text(&path) })
+        self.analysis
+            .afford(path.len())
+            .then(|| if is_object { Value::Path(path.into()) } else { Value::text(&path) })
     }
 
     fn plain_function(&mut self, name: &str, arguments: &Arguments<'t>) -> Option<Value<'t>> {
@@ -196,33 +234,50 @@ impl<'t> Python<'_, '_, 't> {
         Some(match name {
             "str" => Value::text(&first?.string()),
             "int" | "float" => Value::Number(first?.string().parse().ok()?),
-            "list" | "sorted" | "tuple" | "set" | "reversed" | "iter" | "tqdm.tqdm" => first.cloned().unwrap_or(Value::list([])),
+            "list" | "sorted" | "tuple" | "set" | "reversed" | "iter" | "tqdm.tqdm" => {
+                first.cloned().unwrap_or(Value::list([]))
+            }
             "enumerate" => {
                 let numbered = first?.items().into_iter().zip(0u32..);
                 Value::list(numbered.map(|(item, index)| Value::list([Value::Number(index.into()), item])))
             }
             "range" => range(&arguments.positional)?,
             "itertools.product" => {
-                let sizes = arguments.positional.iter().map(|list| list.items().iter().map(Value::count).sum::<Option<u64>>());
-                let count = sizes.into_iter().try_fold(1u64, |product, size| Some(product.saturating_mul(size?)))?;
+                let sizes = arguments
+                    .positional
+                    .iter()
+                    .map(|list| list.items().iter().map(Value::count).sum::<Option<u64>>());
+                let count =
+                    sizes.into_iter().try_fold(1u64, |product, size| Some(product.saturating_mul(size?)))?;
                 Value::list([Value::text(&text::labelled(text::MANY, &count.to_string()))])
             }
             "map" => {
                 let results = arguments.positional.get(1)?.items().into_iter().map(|item| {
                     self.nested(|python| {
                         python.analysis.begin_round(Times::of(item.count()), Items::Different);
-                        python.call(first.unwrap_or(&Value::Unknown), &Arguments { positional: vec![item], named: Vec::new() })
+                        python.call(
+                            first.unwrap_or(&Value::Unknown),
+                            &Arguments { positional: vec![item], named: Vec::new() },
+                        )
                     })
                 });
                 Value::list(results)
             }
             "__import__" | "importlib.import_module" => resolve(&first?.string()),
-            "getattr" if let Value::Library(module) = first? => resolve(&format!("{module}.{}", arguments.string(1, "")?)),
-            "os.getenv" | "os.environ.get" => self.environment(&first?.string()).or_else(|| arguments.get(1, "default").cloned())?,
+            "getattr" if let Value::Library(module) = first? => {
+                resolve(&format!("{module}.{}", arguments.string(1, "")?))
+            }
+            "os.getenv" | "os.environ.get" => {
+                self.environment(&first?.string()).or_else(|| arguments.get(1, "default").cloned())?
+            }
             "getpass.getuser" | "os.getlogin" => self.environment("USER")?,
-            "shlex.split" => Value::list(shlex::split(&first?.string())?.iter().map(|word| Value::text(word))),
+            "shlex.split" => {
+                Value::list(shlex::split(&first?.string())?.iter().map(|word| Value::text(word)))
+            }
             "shlex.quote" => Value::text(&text::quote(&first?.string())),
-            "textwrap.dedent" => Value::text(&first?.string().lines().flat_map(|line| [line.trim_start(), "\n"]).collect::<String>()),
+            "textwrap.dedent" => Value::text(
+                &first?.string().lines().flat_map(|line| [line.trim_start(), "\n"]).collect::<String>(),
+            ),
             "base64.b64decode" => {
                 let bytes = base64::engine::general_purpose::STANDARD.decode(first?.string()).ok()?;
                 Value::text(&text::from_outside(&String::from_utf8(bytes).ok()?))
@@ -241,13 +296,22 @@ impl<'t> Python<'_, '_, 't> {
 }
 
 fn range<'t>(bounds: &[Value<'t>]) -> Option<Value<'t>> {
-    let bounds = bounds.iter().map(|bound| bound.string().parse::<i32>().ok().map(i64::from)).collect::<Option<Vec<_>>>()?;
+    let bounds = bounds
+        .iter()
+        .map(|bound| bound.string().parse::<i32>().ok().map(i64::from))
+        .collect::<Option<Vec<_>>>()?;
     let (start, end, step) = match bounds[..] {
         [end] => (0, end, 1),
         [start, end] => (start, end, 1),
         [start, end, step] if step != 0 => (start, end, step),
         _ => return None,
     };
-    let numbers = ((end - start) * step.signum() > 0).then(|| text::sequence(start, end - step.signum(), step.unsigned_abs(), 0));
-    Some(Value::list(numbers.into_iter().flatten().map(|number| number.parse().map_or_else(|_| Value::text(&number), Value::Number))))
+    let numbers = ((end - start) * step.signum() > 0)
+        .then(|| text::sequence(start, end - step.signum(), step.unsigned_abs(), 0));
+    Some(Value::list(
+        numbers
+            .into_iter()
+            .flatten()
+            .map(|number| number.parse().map_or_else(|_| Value::text(&number), Value::Number)),
+    ))
 }

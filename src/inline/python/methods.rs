@@ -37,7 +37,9 @@ impl<'t> Python<'_, '_, 't> {
                 (Value::Dict(_), "get") => object.entry(arguments.get(0, "")?),
                 (Value::Dict(_), "keys") => Some(Value::list(object.items())),
                 (Value::Dict(pairs), "values") => Some(Value::list(pairs.iter().skip(1).step_by(2).cloned())),
-                (Value::Dict(pairs), "items") => Some(Value::list(pairs.chunks(2).map(|pair| Value::list(pair.to_vec())))),
+                (Value::Dict(pairs), "items") => {
+                    Some(Value::list(pairs.chunks(2).map(|pair| Value::list(pair.to_vec()))))
+                }
                 // Pools and executors.
                 (Value::Unknown, "map" | "imap" | "imap_unordered") => python.call_library("map", arguments),
                 (Value::Unknown, "submit") => {
@@ -63,7 +65,8 @@ impl<'t> Python<'_, '_, 't> {
         let first = arguments.string(0, "pattern data");
         match name {
             "glob" | "rglob" => {
-                let pattern = path::inside(own, &format!("{}{}", if name == "rglob" { "**/" } else { "" }, first?));
+                let pattern =
+                    path::inside(own, &format!("{}{}", if name == "rglob" { "**/" } else { "" }, first?));
                 self.step(&format!("Path({own:?}).{name}"), arguments);
                 Some(Value::list([Value::Path(self.glob(&pattern, true).into())]))
             }
@@ -91,11 +94,15 @@ impl<'t> Python<'_, '_, 't> {
             "lower" => own.to_lowercase(),
             "replace" if text::is_known(own) => {
                 let (old, new) = (first?, arguments.string(1, "")?);
-                self.analysis.afford(own.matches(&old).count() * new.len()).then(|| own.replace(&old, &new))?
+                self.analysis
+                    .afford(own.matches(&old).count() * new.len())
+                    .then(|| own.replace(&old, &new))?
             }
             "join" => {
                 let items: Vec<_> = arguments.get(0, "")?.items().iter().map(Value::string).collect();
-                self.analysis.afford(items.iter().map(|item| item.len() + own.len()).sum()).then(|| items.join(own))?
+                self.analysis
+                    .afford(items.iter().map(|item| item.len() + own.len()).sum())
+                    .then(|| items.join(own))?
             }
             "split" | "splitlines" => {
                 let pieces: Vec<_> = match &first {
@@ -111,7 +118,8 @@ impl<'t> Python<'_, '_, 't> {
                 for (position, piece) in pieces.enumerate() {
                     let (key, after) = piece.split_once('}')?;
                     let index = if key.is_empty() { position } else { key.parse().unwrap_or(usize::MAX) };
-                    filled.extend([&arguments.string(index, key).unwrap_or_else(|| text::NAME.into()), after]);
+                    filled
+                        .extend([&arguments.string(index, key).unwrap_or_else(|| text::NAME.into()), after]);
                     self.analysis.afford(filled.len()).then_some(())?;
                 }
                 filled
@@ -134,5 +142,9 @@ pub(super) fn grown<'t>(list: &Value<'t>, method: &str, arguments: &Arguments<'t
 
 /// `os.path.join`. An unknown second part is taken for a name.
 pub(super) fn joined(directory: &str, name: &str) -> String {
-    if name.starts_with('/') || directory.is_empty() { name.to_owned() } else { path::inside(directory, name) }
+    if name.starts_with('/') || directory.is_empty() {
+        name.to_owned()
+    } else {
+        path::inside(directory, name)
+    }
 }

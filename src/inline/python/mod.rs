@@ -16,7 +16,8 @@ use crate::{grammar, text};
 use value::Value;
 
 /// Code that names none of these cannot reach a file or a process, and is not parsed.
-const WAYS_OUT: [&str; 9] = ["os", "shutil", "subprocess", "glob", "pathlib", "open", "exec", "eval", "read_csv"];
+const WAYS_OUT: [&str; 9] =
+    ["os", "shutil", "subprocess", "glob", "pathlib", "open", "exec", "eval", "read_csv"];
 
 type Scope<'t> = Rc<BTreeMap<String, Value<'t>>>;
 
@@ -37,7 +38,10 @@ pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[St
     if !code.split(|c: char| !c.is_alphanumeric() && c != '_').any(|name| WAYS_OUT.contains(&name)) {
         return;
     }
-    let tree = analysis.spend(2000 + code.len()).then(|| grammar::parse(tree_sitter_python::LANGUAGE.into(), code)).flatten();
+    let tree = analysis
+        .spend(2000 + code.len())
+        .then(|| grammar::parse(tree_sitter_python::LANGUAGE.into(), code))
+        .flatten();
     let Some(tree) = tree else {
         // What a call itself spells out must not get through by being large.
         return match analysis.frame.on_disk {
@@ -49,7 +53,8 @@ pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[St
         analysis.unreadable("Python with a syntax error", "");
     }
     let scopes = vec![Scope::default()];
-    Python { analysis, source: code, process, argv, scopes, calls: Vec::new(), exits: 0 }.block(tree.root_node());
+    Python { analysis, source: code, process, argv, scopes, calls: Vec::new(), exits: 0 }
+        .block(tree.root_node());
 }
 
 impl<'t> Python<'_, '_, 't> {
@@ -66,7 +71,8 @@ impl<'t> Python<'_, '_, 't> {
     }
 
     fn look_up(&self, name: &str) -> Value<'t> {
-        let bound = [self.scopes.last(), self.scopes.first()].into_iter().flatten().find_map(|scope| scope.get(name));
+        let bound =
+            [self.scopes.last(), self.scopes.first()].into_iter().flatten().find_map(|scope| scope.get(name));
         bound.cloned().unwrap_or_else(|| match name {
             "__name__" => Value::text("__main__"),
             "__file__" => Value::text(self.argv.first().map_or("", String::as_str)),

@@ -25,9 +25,13 @@ impl<'t> Python<'_, '_, 't> {
         match node.kind() {
             "import_statement" | "import_from_statement" => self.import(node),
             "function_definition" | "class_definition" => {
-                field(node, "name").into_iter().for_each(|name| self.bind(self.text(name), Value::Definition(node)));
+                field(node, "name")
+                    .into_iter()
+                    .for_each(|name| self.bind(self.text(name), Value::Definition(node)));
             }
-            "decorated_definition" => return field(node, "definition").is_none_or(|inner| self.statement(inner)),
+            "decorated_definition" => {
+                return field(node, "definition").is_none_or(|inner| self.statement(inner));
+            }
             "if_statement" => return self.conditional(node),
             "try_statement" | "match_statement" => self.attempt(node),
             "for_statement" => self.for_loop(node),
@@ -35,7 +39,9 @@ impl<'t> Python<'_, '_, 't> {
             "with_statement" | "block" | "ERROR" => return self.block(node),
             "return_statement" | "raise_statement" | "break_statement" | "continue_statement" => {
                 let value = children(node).first().map_or(Value::None, |value| self.evaluate(*value));
-                if let Some((_, returned)) = self.calls.last_mut().filter(|_| node.kind() == "return_statement") {
+                if let Some((_, returned)) =
+                    self.calls.last_mut().filter(|_| node.kind() == "return_statement")
+                {
                     returned.push(value);
                 }
                 self.exits += usize::from(node.kind() != "continue_statement");
@@ -52,7 +58,10 @@ impl<'t> Python<'_, '_, 't> {
             let original = self.text(field(name, "name").unwrap_or(name));
             let alias = field(name, "alias").map(|alias| self.text(alias));
             let top = original.split('.').next().unwrap_or(original);
-            let full = module.map_or_else(|| alias.map_or(top, |_| original).to_owned(), |module| format!("{module}.{original}"));
+            let full = module.map_or_else(
+                || alias.map_or(top, |_| original).to_owned(),
+                |module| format!("{module}.{original}"),
+            );
             self.bind(alias.unwrap_or(top), library::resolve(&full));
         }
         if let Some(module) = module.filter(|_| self.text(node).ends_with('*')) {
@@ -68,12 +77,19 @@ impl<'t> Python<'_, '_, 't> {
             ("subscript", [container, key]) => {
                 let key = self.evaluate(*key);
                 match self.evaluate(*container) {
-                    Value::Library(name) if &*name == "os.environ" => self.process.variables.export(&key.string(), &value.string()),
-                    Value::Dict(pairs) => self.assign(*container, Value::Dict([&pairs[..], &[key, value]].concat().into()).bounded()),
+                    Value::Library(name) if &*name == "os.environ" => {
+                        self.process.variables.export(&key.string(), &value.string())
+                    }
+                    Value::Dict(pairs) => self.assign(
+                        *container,
+                        Value::Dict([&pairs[..], &[key, value]].concat().into()).bounded(),
+                    ),
                     _ => {}
                 }
             }
-            ("as_pattern_target" | "parenthesized_expression", [inner]) => self.nested(|python| python.assign(*inner, value)),
+            ("as_pattern_target" | "parenthesized_expression", [inner]) => {
+                self.nested(|python| python.assign(*inner, value))
+            }
             (_, targets) => {
                 let items = value.items();
                 for (index, target) in targets.iter().enumerate() {
@@ -96,7 +112,10 @@ impl<'t> Python<'_, '_, 't> {
             let condition = field(clause, "condition");
             let truth = condition.map_or(Some(true), |condition| self.evaluate(condition).truth());
             let body = field(clause, "consequence").or_else(|| field(clause, "body"));
-            arms.extend(body.filter(|_| truth != Some(false)).map(|body| (condition.filter(|_| truth.is_none()), Some(body))));
+            arms.extend(
+                body.filter(|_| truth != Some(false))
+                    .map(|body| (condition.filter(|_| truth.is_none()), Some(body))),
+            );
             decided = truth == Some(true);
             if decided {
                 break;
@@ -115,7 +134,9 @@ impl<'t> Python<'_, '_, 't> {
     /// Makes each listing that `condition` looks at stand for some of its entries, not for all.
     pub(super) fn narrow(&mut self, condition: Node<'t>) {
         let code = self.text(condition);
-        let by_kind = ["isdir", "is_dir", "isfile", "is_file", "exists", "islink"].iter().any(|test| code.contains(test));
+        let by_kind = ["isdir", "is_dir", "isfile", "is_file", "exists", "islink"]
+            .iter()
+            .any(|test| code.contains(test));
         if by_kind && !code.contains(" and ") {
             return;
         }
@@ -124,13 +145,20 @@ impl<'t> Python<'_, '_, 't> {
         self.analysis.spend(scope.len());
         let names = || code.split(|c: char| !c.is_alphanumeric() && c != '_');
         if names().any(|name| scope.get(name).is_some_and(listed)) {
-            scope.iter().filter(|(_, value)| listed(value)).for_each(|(name, value)| self.bind(name, value.rewritten(&text::narrowed)));
+            scope
+                .iter()
+                .filter(|(_, value)| listed(value))
+                .for_each(|(name, value)| self.bind(name, value.rewritten(&text::narrowed)));
         }
     }
 
     /// `try` and `match`: any of the blocks may run.
     fn attempt(&mut self, node: Node<'t>) {
-        let clauses = if node.kind() == "match_statement" { field(node, "body").map(children).unwrap_or_default() } else { children(node) };
+        let clauses = if node.kind() == "match_statement" {
+            field(node, "body").map(children).unwrap_or_default()
+        } else {
+            children(node)
+        };
         for clause in clauses {
             let body = if clause.kind() == "block" { Some(clause) } else { children(clause).pop() };
             let certain = matches!(clause.kind(), "block" | "finally_clause");
@@ -140,17 +168,29 @@ impl<'t> Python<'_, '_, 't> {
     }
 
     /// Runs each arm from the same state, and merges the states of those that continue.
-    fn branches<T>(&mut self, arms: impl IntoIterator<Item = T>, mut run: impl FnMut(&mut Self, T) -> Continues) -> Continues {
+    fn branches<T>(
+        &mut self,
+        arms: impl IntoIterator<Item = T>,
+        mut run: impl FnMut(&mut Self, T) -> Continues,
+    ) -> Continues {
         let before = self.scopes.last().cloned().unwrap_or_default();
         let (mut after, mut tallies) = (None::<Scope<'t>>, self.analysis.branches());
         for arm in arms {
             let continues = run(self, arm);
             self.analysis.end_branch(&mut tallies);
-            let Some(scope) = self.scopes.last_mut().map(|scope| std::mem::replace(scope, Rc::clone(&before))) else { continue };
+            let Some(scope) =
+                self.scopes.last_mut().map(|scope| std::mem::replace(scope, Rc::clone(&before)))
+            else {
+                continue;
+            };
             match &mut after {
                 _ if !continues => {}
-                Some(merged) if self.analysis.spend(if Rc::ptr_eq(merged, &scope) { 1 } else { scope.len() * 4 }) => {
-                    merge_maps(merged, &scope, |ours, theirs| *ours = Value::either([ours.clone(), theirs.clone()]));
+                Some(merged)
+                    if self.analysis.spend(if Rc::ptr_eq(merged, &scope) { 1 } else { scope.len() * 4 }) =>
+                {
+                    merge_maps(merged, &scope, |ours, theirs| {
+                        *ours = Value::either([ours.clone(), theirs.clone()])
+                    });
                 }
                 _ => after = Some(scope),
             }
@@ -168,7 +208,8 @@ impl<'t> Python<'_, '_, 't> {
     /// Runs `body` with `target` bound to each item. Costly loops take their remaining items at once.
     pub(super) fn over(&mut self, items: &Value<'t>, target: Node<'t>, mut body: impl FnMut(&mut Self)) {
         let items = items.items();
-        let counts = |item: &Value<'t>| matches!(item, Value::Number(_)) || item.string().starts_with(text::MANY);
+        let counts =
+            |item: &Value<'t>| matches!(item, Value::Number(_)) || item.string().starts_with(text::MANY);
         let kind = if items.iter().all(counts) { Items::Same } else { Items::Different };
         self.nested(|python| {
             python.analysis.begin_loop();
@@ -179,7 +220,10 @@ impl<'t> Python<'_, '_, 't> {
                 let count = group.iter().try_fold(0u64, |sum, item| Some(sum.saturating_add(item.count()?)));
                 python.nested(|python| {
                     python.analysis.begin_round(Times::of(count), kind);
-                    python.assign(target, Value::either(group.iter().map(|item| item.rewritten(&text::one_of))));
+                    python.assign(
+                        target,
+                        Value::either(group.iter().map(|item| item.rewritten(&text::one_of))),
+                    );
                     body(python);
                 });
             }
@@ -215,11 +259,21 @@ impl<'t> Python<'_, '_, 't> {
         let Some(body) = field(definition, "body").filter(|_| !recursive) else { return Value::Unknown };
         // A nested function sees the names of the one around it.
         let encloses = |(outer, _): &(Node<'t>, _)| outer.byte_range().contains(&definition.start_byte());
-        let mut scope = self.scopes.last().filter(|_| self.calls.last().is_some_and(encloses)).cloned().unwrap_or_default();
-        for (index, parameter) in field(definition, "parameters").map(children).unwrap_or_default().into_iter().enumerate() {
-            let name = self.text(field(parameter, "name").or_else(|| parameter.named_child(0)).unwrap_or(parameter));
+        let mut scope = self
+            .scopes
+            .last()
+            .filter(|_| self.calls.last().is_some_and(encloses))
+            .cloned()
+            .unwrap_or_default();
+        for (index, parameter) in
+            field(definition, "parameters").map(children).unwrap_or_default().into_iter().enumerate()
+        {
+            let name =
+                self.text(field(parameter, "name").or_else(|| parameter.named_child(0)).unwrap_or(parameter));
             let value = match arguments.get(index, name) {
-                _ if parameter.kind() == "list_splat_pattern" => Value::list(arguments.positional.iter().skip(index).cloned()),
+                _ if parameter.kind() == "list_splat_pattern" => {
+                    Value::list(arguments.positional.iter().skip(index).cloned())
+                }
                 Some(given) => given.clone(),
                 None => field(parameter, "value").map(|default| self.evaluate(default)).unwrap_or_default(),
             };
@@ -231,18 +285,29 @@ impl<'t> Python<'_, '_, 't> {
         let exits = self.exits;
         let result = self.nested(|python| {
             python.analysis.frame.route = python.analysis.frame.route.then(Step::Named(format!("{name}()")));
-            if body.kind() == "block" { python.block(body).then_some(Value::None) } else { Some(python.evaluate(body)) }
+            if body.kind() == "block" {
+                python.block(body).then_some(Value::None)
+            } else {
+                Some(python.evaluate(body))
+            }
         });
         self.exits = exits;
         self.scopes.pop();
         Value::either(self.calls.pop().into_iter().flat_map(|(_, returned)| returned).chain(result))
     }
 
-    pub(super) fn call_method(&mut self, class: Node<'t>, name: &str, arguments: &Arguments<'t>) -> Value<'t> {
+    pub(super) fn call_method(
+        &mut self,
+        class: Node<'t>,
+        name: &str,
+        arguments: &Arguments<'t>,
+    ) -> Value<'t> {
         let members = field(class, "body").map(children).unwrap_or_default();
         self.analysis.spend(members.len() * 2);
         let mut definitions = members.into_iter().map(|member| field(member, "definition").unwrap_or(member));
-        let Some(method) = definitions.find(|member| field(*member, "name").is_some_and(|own| self.text(own) == name)) else {
+        let Some(method) =
+            definitions.find(|member| field(*member, "name").is_some_and(|own| self.text(own) == name))
+        else {
             return Value::Unknown;
         };
         let mut arguments = arguments.clone();

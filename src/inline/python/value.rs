@@ -49,7 +49,11 @@ impl<'t> Value<'t> {
             distinct = union(distinct, value.alternatives().iter().cloned());
             distinct.truncate(MOST_VALUES / 2);
         }
-        if distinct.len() > 1 { Self::Either(distinct.into()).bounded() } else { distinct.pop().unwrap_or_default() }
+        if distinct.len() > 1 {
+            Self::Either(distinct.into()).bounded()
+        } else {
+            distinct.pop().unwrap_or_default()
+        }
     }
 
     pub fn bounded(self) -> Self {
@@ -158,13 +162,17 @@ impl<'t> Arguments<'t> {
     /// One set of arguments for each value that the first few may have.
     pub fn alternatives(self) -> Vec<Self> {
         let mut all = vec![self.clone()];
-        for (index, value) in self.positional.iter().enumerate().filter(|(_, value)| value.alternatives().len() > 1).take(3) {
+        for (index, value) in
+            self.positional.iter().enumerate().filter(|(_, value)| value.alternatives().len() > 1).take(3)
+        {
             let with = |(arguments, value): (&Self, &Value<'t>)| {
                 let mut arguments = arguments.clone();
                 arguments.positional[index] = value.clone();
                 arguments
             };
-            let pairs = all.iter().flat_map(|arguments| value.alternatives().iter().map(move |value| (arguments, value)));
+            let pairs = all
+                .iter()
+                .flat_map(|arguments| value.alternatives().iter().map(move |value| (arguments, value)));
             all = pairs.take(MOST_VALUES).map(with).collect();
         }
         all

@@ -96,11 +96,19 @@ impl<'s> Parser<'s> {
         let mut pipelines = vec![self.pipeline(Runs::Always)?];
         while let Some(operator) = self.eat_any(&["&&", "||"]) {
             self.skip_lines()?;
-            pipelines.push(self.pipeline(if operator == "&&" { Runs::OnSuccess } else { Runs::OnFailure })?);
+            pipelines.push(self.pipeline(if operator == "&&" {
+                Runs::OnSuccess
+            } else {
+                Runs::OnFailure
+            })?);
         }
         let background = self.eat("&");
         let ended = background || self.at_list_end() || self.eat(";") || self.peek() == Some(b'\n');
-        if ended { Ok(Some(Statement { pipelines, background })) } else { Err(Error::Expected("`;` or a new line")) }
+        if ended {
+            Ok(Some(Statement { pipelines, background }))
+        } else {
+            Err(Error::Expected("`;` or a new line"))
+        }
     }
 
     fn at_list_end(&self) -> bool {

@@ -14,12 +14,15 @@ enum Context {
     /// Arithmetic or an index: it ends with the source.
     Expression,
     /// Inside `${...}`, up to `}` or `until`. `quoted` is whether double quotes surround it.
-    Operand { until: u8, quoted: bool },
+    Operand {
+        until: u8,
+        quoted: bool,
+    },
 }
 
 const OPERATORS: [&str; 22] = [
-    ":-", ":=", ":?", ":+", "-", "=", "?", "+", "##", "#", "%%", "%", "//", "/#", "/%", "/", "^^", "^", ",,", ",",
-    ":", "@",
+    ":-", ":=", ":?", ":+", "-", "=", "?", "+", "##", "#", "%%", "%", "//", "/#", "/%", "/", "^^", "^", ",,",
+    ",", ":", "@",
 ];
 
 impl<'s> Parser<'s> {
@@ -195,7 +198,13 @@ impl<'s> Parser<'s> {
                 push(word, "$", true);
                 return Ok(());
             }
-            Part::Parameter(Box::new(Parameter { name, index: None, prefix: None, operator: "", operands: vec![] }))
+            Part::Parameter(Box::new(Parameter {
+                name,
+                index: None,
+                prefix: None,
+                operator: "",
+                operands: vec![],
+            }))
         };
         word.push(part);
         Ok(())
