@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::job::JobRequest;
-use crate::text;
+use crate::{path, secrets, text};
 
 #[derive(Clone, Debug)]
 pub struct Effect {
@@ -135,7 +135,7 @@ pub enum Unknown {
 }
 
 /// Where code runs.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
     /// The ssh destination's host as typed; absent for this machine.
     pub host: Option<String>,
@@ -157,13 +157,21 @@ pub struct Route(Option<Rc<(Route, Step)>>);
 
 #[derive(Clone, Debug)]
 pub enum Step {
-    Command(Rc<[String]>),
+    /// Its words, and the index of its subcommand.
+    Command(Rc<[String]>, usize),
     Named(String),
+}
+
+impl Run {
+    /// The program's base name.
+    pub fn program(&self) -> &str {
+        path::base_name(&self.argv[0])
+    }
 }
 
 impl Directory {
     pub fn at(path: &str) -> Self {
-        Self { path: crate::path::normalize(path), mishap: None, drifted: false }
+        Self { path: path::normalize(path), mishap: None, drifted: false }
     }
 }
 
@@ -188,7 +196,7 @@ impl Target {
         match self.presence {
             Presence::File => true,
             Presence::Directory => false,
-            Presence::Absent | Presence::Unseen => crate::path::looks_like_file(&self.path),
+            Presence::Absent | Presence::Unseen => path::looks_like_file(&self.path),
         }
     }
 }
@@ -240,9 +248,9 @@ impl Route {
     }
 
     /// The commands on the way, innermost first.
-    pub fn commands(&self) -> impl Iterator<Item = &[String]> {
+    pub fn commands(&self) -> impl Iterator<Item = (&[String], usize)> {
         let links = std::iter::successors(self.0.as_deref(), |(earlier, _)| earlier.0.as_deref());
-        links.filter_map(|(_, step)| if let Step::Command(argv) = step { Some(&**argv) } else { None })
+        links.filter_map(|(_, step)| if let Step::Command(argv, at) = step { Some((&**argv, *at)) } else { None })
     }
 
     /// The steps in order, each as one short line. Only the last command is shown whole.
@@ -253,15 +261,15 @@ impl Route {
         while let Some((earlier, step)) = link.as_deref() {
             let line = match step {
                 Step::Named(name) => name.clone(),
-                Step::Command(argv) if steps.is_empty() => command_line(argv),
-                Step::Command(argv) => {
+                Step::Command(argv, _) if steps.is_empty() => command_line(argv),
+                Step::Command(argv, _) => {
                     let own = argv.strip_suffix(inner).unwrap_or(argv);
                     let code = own.iter().skip(1).position(|word| word.contains([' ', '\n', '(']));
                     command_line(&own[..code.map_or(own.len(), |index| index + 1)])
                 }
             };
-            inner = if let Step::Command(argv) = step { argv } else { &[] };
-            steps.push(text::excerpt(&text::show(&line), 100));
+            inner = if let Step::Command(argv, _) = step { argv } else { &[] };
+            steps.push(secrets::shown(&line, 100));
             link = &earlier.0;
         }
         steps.reverse();

@@ -151,3 +151,15 @@ impl JobRequest {
         amounts.chain(throttle).chain(names).map(|(field, value)| (field.to_owned(), value)).collect()
     }
 }
+
+pub fn show_minutes(minutes: u64) -> String {
+    match (minutes / 60, minutes % 60) {
+        (0, minutes) => format!("{minutes}m"),
+        (hours, 0) => format!("{hours}h"),
+        (hours, minutes) => format!("{hours}h {minutes}m"),
+    }
+}
+
+pub fn show_megabytes(megabytes: u64) -> String {
+    if megabytes.is_multiple_of(1024) { format!("{}G", megabytes / 1024) } else { format!("{megabytes}M") }
+}

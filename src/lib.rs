@@ -1,16 +1,39 @@
-//! x
+//! Stanchion is a PreToolUse hook that keeps coding agents from harming a shared HPC cluster.
+//!
+//! Its interface is the `stanchion` command. Inside, data flows one way:
+//!
+//! ```text
+//! payload -> client -> ToolCall -> analysis -> [Effect] -> policy -> Verdict -> client -> exit code
+//! ```
+
 mod analysis;
+mod audit;
+mod author;
 mod call;
+mod child;
+mod cli;
+mod client;
+mod disk;
+mod doctor { pub const PROBE_SESSION: &str = "stanchion-doctor"; }
 mod effect;
 mod grammar;
+mod guard;
 mod inline;
 mod job;
 mod limits;
 mod machine;
 mod path;
+mod policy;
 mod programs;
 mod scheduler;
 mod secrets;
 mod shell;
+mod style;
 mod text;
+mod verdict;
 mod wildcard;
+
+/// Runs the `stanchion` command on this process's arguments and streams.
+pub fn run() -> std::process::ExitCode {
+    cli::main().into()
+}

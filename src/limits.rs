@@ -28,6 +28,8 @@ pub enum Exceeded {
     Deadline,
 }
 
+impl std::error::Error for Exceeded {}
+
 impl fmt::Display for Exceeded {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

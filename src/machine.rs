@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, Read};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io::Read;
 use std::path::Path;
 
-use crate::{limits, path};
+use crate::{disk, limits, path};
 
 /// What a path is, without following a link in its last component.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +23,11 @@ pub trait Machine {
     fn read(&self, path: &str) -> Option<String>;
     /// Where network file systems are mounted.
     fn network_mounts(&self) -> Vec<String>;
+
+    /// The file that the guard was started from.
+    fn own_program(&self) -> Option<String> {
+        Some(std::env::current_exe().ok()?.to_string_lossy().into_owned())
+    }
 }
 
 /// The machine that this process runs on.
@@ -50,7 +54,7 @@ impl Machine for ThisMachine {
     }
 
     fn read(&self, path: &str) -> Option<String> {
-        read_text(Path::new(path), limits::SCRIPT).ok()
+        disk::read_text(Path::new(path), limits::SCRIPT).ok()
     }
 
     fn network_mounts(&self) -> Vec<String> {
@@ -60,29 +64,24 @@ impl Machine for ThisMachine {
     }
 }
 
-/// Reads a regular file of at most `limit` bytes, decoded as its byte order mark says.
-/// A FIFO or a device is refused unopened.
-pub fn read_text(path: &Path, limit: usize) -> io::Result<String> {
-    let metadata = fs::metadata(path)?;
-    if !metadata.is_file() {
-        return Err(io::Error::other("not a regular file"));
-    }
-    if metadata.len() > limit as u64 {
-        return Err(io::Error::other(format!("larger than {} MiB", limit >> 20)));
-    }
-    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
-    let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
-    file.take(limit as u64).read_to_end(&mut bytes)?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+/// Stanchion's directory under an XDG base directory, which is `fallback` in the home by default.
+pub fn user_directory(machine: &dyn Machine, variable: &str, fallback: &str) -> Option<String> {
+    let absolute = |name| machine.variable(name).filter(|value| value.starts_with('/'));
+    let base = absolute(variable).or_else(|| Some(path::inside(&absolute("HOME")?, fallback)))?;
+    Some(path::inside(&base, "stanchion"))
+}
+
+pub fn is_network_type(file_system: &str) -> bool {
+    const SHARED: &str = "nfs nfs4 lustre gpfs beegfs ceph panfs wekafs glusterfs cifs smb3 afs dvs pvfs2 \
+        fuse.glusterfs fuse.ceph fuse.ceph-fuse fuse.daos fuse.juicefs fuse.quobyte fuse.sshfs";
+    crate::text::is_among(SHARED, file_system)
 }
 
 fn network_mounts(table: &str) -> Vec<String> {
-    const SHARED: &str = "nfs nfs4 lustre gpfs beegfs ceph panfs wekafs glusterfs cifs smb3 afs dvs pvfs2 \
-        fuse.glusterfs fuse.ceph fuse.ceph-fuse fuse.daos fuse.juicefs fuse.quobyte fuse.sshfs";
     let shared = table.lines().filter_map(|line| {
         let mut fields = line.split(' ').skip(1);
         let (point, kind) = (fields.next()?, fields.next()?);
-        crate::text::is_among(SHARED, kind).then(|| point.replace("\\040", " "))
+        is_network_type(kind).then(|| point.replace("\\040", " "))
     });
     // A diskless node mounts `/` over the network; that does not make every path shared storage.
     shared.filter(|point| point != "/").collect()

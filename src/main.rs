@@ -1,1 +1,5 @@
-fn main() {}
+//! The `stanchion` command.
+
+fn main() -> std::process::ExitCode {
+    stanchion::run()
+}

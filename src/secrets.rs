@@ -46,6 +46,13 @@ fn is_token(word: &str) -> bool {
     random && TOKEN_PREFIXES.iter().any(|prefix| word.starts_with(prefix))
 }
 
+/// One line of at most `width` characters that is safe to show: no marks, secrets or escape sequences.
+pub fn shown(text: &str, width: usize) -> String {
+    // Far enough past the cut that no secret is cut short of being recognised.
+    let start = text.char_indices().nth(width * 4 + 1024).map_or(text, |(end, _)| &text[..end]);
+    crate::text::excerpt(&mask(&crate::text::show(start)), width)
+}
+
 /// `text` with each credential in it masked. Quotes and operators stay, so a command still parses.
 pub fn mask(text: &str) -> String {
     let is_boundary = |c: char| c.is_whitespace() || "\"'`;|&()<>{}[],=:@?\\".contains(c);

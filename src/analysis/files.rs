@@ -72,7 +72,7 @@ impl Analysis<'_> {
         }
         // What a settings file would hold afterwards is for the policy to see.
         let change = match change {
-            Change::Content(content) if path.ends_with(".json") => {
+            Change::Content(content) if path.ends_with(".json") || path.ends_with("config.toml") => {
                 Change::Content(self.contents(&content).text)
             }
             other => other,

@@ -101,7 +101,7 @@ pub fn announce(analysis: &mut Analysis<'_>, argv: &[String], process: &Process)
     let own = process.variables.iter().map(|(variable, _)| variable);
     let environment =
         if text::is_among("claude codex", name) { own.filter_map(exported).collect() } else { Vec::new() };
-    analysis.frame.route = analysis.frame.route.then(Step::Command(Rc::clone(&argv)));
+    analysis.frame.route = analysis.frame.route.then(Step::Command(Rc::clone(&argv), subcommand));
     analysis.emit(Kind::Run(Run {
         argv,
         subcommand,

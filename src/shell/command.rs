@@ -87,7 +87,7 @@ impl Shell<'_, '_> {
 
     fn function(&mut self, function: &Function, argv: &[String], mut state: State) -> Outcome {
         let (name, arguments) = (&argv[0], Rc::<[String]>::from(&argv[1..]));
-        self.analysis.frame.route = self.analysis.frame.route.then(Step::Command(argv.into()));
+        self.analysis.frame.route = self.analysis.frame.route.then(Step::Command(argv.into(), 1));
         let active: Vec<_> = self.calls.iter().filter(|call| call.name == *name).collect();
         if !active.is_empty() {
             let repeats = active.iter().any(|call| call.arguments == arguments);

@@ -1,0 +1,152 @@
+//! The audit log: JSON Lines, one file per host and day, because appends from several NFS clients are not atomic.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
+use std::os::unix::net::UnixDatagram;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use crate::client::Client;
+use crate::client::payload::{Input, Request};
+use crate::machine::{Machine, ThisMachine, user_directory};
+use crate::policy::schema::{Audit, Recording};
+use crate::verdict::{Finding, Verdict};
+use crate::{disk, path, secrets};
+
+pub const VERSION: u32 = 1;
+const KEEP_DAYS: u32 = 90;
+/// Bytes of a written file's text that a record keeps. Only scripts and settings need theirs.
+const LONGEST_CONTENT: usize = 256 << 10;
+/// Bytes that syslog daemons take in one message by default.
+const LONGEST_SYSLOG: usize = 8000;
+const SYSLOG: &str = if cfg!(target_os = "macos") { "/var/run/syslog" } else { "/dev/log" };
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Record {
+    pub version: u32,
+    /// RFC 3339, in UTC.
+    pub time: String,
+    pub host: String,
+    pub user: Option<String>,
+    pub home: Option<String>,
+    pub client: Client,
+    pub session: Option<String>,
+    pub project: String,
+    pub cwd: String,
+    /// Empty if the payload could not be read.
+    pub tool: String,
+    pub input: Input,
+    /// What the client was told.
+    pub verdict: Verdict,
+    pub findings: Vec<Finding>,
+}
+
+pub fn directory() -> Option<PathBuf> {
+    user_directory(&ThisMachine, "XDG_STATE_HOME", ".local/state").map(PathBuf::from)
+}
+
+/// The log's files with the day of each, oldest first.
+pub fn files(directory: &Path) -> anyhow::Result<Vec<(String, PathBuf)>> {
+    let dated = |file: PathBuf| {
+        let stem = file.file_stem()?.to_str()?.strip_prefix("audit-")?;
+        let day = stem.get(stem.len().checked_sub(10)?..)?.to_owned();
+        humantime::parse_rfc3339(&format!("{day}T00:00:00Z")).is_ok().then_some((day, file))
+    };
+    let mut files: Vec<_> = disk::drop_ins(directory, "jsonl")?.into_iter().filter_map(dated).collect();
+    files.sort();
+    Ok(files)
+}
+
+pub fn day(time: SystemTime) -> String {
+    humantime::format_rfc3339_seconds(time).to_string()[..10].to_owned()
+}
+
+impl Audit {
+    pub fn takes(&self, findings: &[Finding]) -> bool {
+        self.record == Recording::All || (self.record == Recording::Findings && !findings.is_empty())
+    }
+}
+
+impl Record {
+    /// A record of this moment on this machine, with the secrets in `request` masked.
+    pub fn new(request: Request, findings: Vec<Finding>) -> Self {
+        Self {
+            version: VERSION,
+            time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
+            host: ThisMachine.host_name(),
+            user: ThisMachine.variable("USER"),
+            home: ThisMachine.variable("HOME"),
+            tool: request.tool,
+            input: masked(request.input, false),
+            verdict: Verdict::of(&findings),
+            findings,
+            ..Self::default()
+        }
+    }
+
+    /// A failure is only traced: the log must never change a verdict.
+    pub fn store(mut self, settings: &Audit) {
+        let to_file = directory().map_or(Ok(()), |directory| self.append(&directory, settings));
+        let to_syslog = if settings.syslog { self.send() } else { Ok(()) };
+        if let Err(error) = to_file.and(to_syslog) {
+            tracing::warn!(%error, "an audit record was lost");
+        }
+    }
+
+    fn append(&self, directory: &Path, settings: &Audit) -> io::Result<()> {
+        DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
+        let path = directory.join(format!("audit-{}-{}.jsonl", self.host.replace('/', "_"), &self.time[..10]));
+        let flags = libc::O_NONBLOCK | libc::O_NOFOLLOW;
+        let mut file = File::options().read(true).append(true).create(true).mode(0o600).custom_flags(flags).open(path)?;
+        // Some file systems have no locks. One write in append mode is still whole on one host.
+        let _ = file.lock();
+        let (length, mut last) = (file.metadata()?.len(), [b'\n']);
+        file.read_at(&mut last, length.saturating_sub(1))?;
+        // A line that a full disk cut off must not swallow this one.
+        let start = if last == [b'\n'] { "" } else { "\n" };
+        file.write_all(format!("{start}{}\n", serde_json::to_string(self)?).as_bytes())?;
+        drop(file);
+        if length == 0 {
+            expire(directory, settings.keep_days.unwrap_or(KEEP_DAYS));
+        }
+        Ok(())
+    }
+
+    fn send(&mut self) -> io::Result<()> {
+        const USER_NOTICE: u8 = 13;
+        let mut json = serde_json::to_string(self)?;
+        if json.len() > LONGEST_SYSLOG {
+            self.input = Input::default();
+            self.findings.truncate(2);
+            json = serde_json::to_string(self)?;
+        }
+        let socket = UnixDatagram::unbound()?;
+        socket.set_write_timeout(Some(Duration::from_millis(100)))?;
+        socket.send_to(format!("<{USER_NOTICE}>stanchion[{}]: {json}", std::process::id()).as_bytes(), SYSLOG).map(drop)
+    }
+}
+
+fn expire(directory: &Path, keep_days: u32) {
+    let age = Duration::from_secs(u64::from(keep_days) * 24 * 60 * 60);
+    let oldest = SystemTime::now().checked_sub(age).filter(|time| *time > SystemTime::UNIX_EPOCH).map(day);
+    let files = files(directory).unwrap_or_default();
+    for (_, file) in files.iter().filter(|(day, _)| oldest.as_ref().is_some_and(|oldest| day < oldest)) {
+        let _ = fs::remove_file(file);
+    }
+}
+
+/// A hidden file such as `.env` may be secret throughout, so none of its text is kept.
+fn masked(mut input: Input, in_hidden_file: bool) -> Input {
+    let hidden = in_hidden_file || input.file_path.as_deref().is_some_and(|file| path::base_name(file).starts_with('.'));
+    for text in [&mut input.content, &mut input.old_string, &mut input.new_string] {
+        *text = text.take().filter(|text| !hidden && text.len() <= LONGEST_CONTENT).map(|text| secrets::mask(&text));
+    }
+    for text in [&mut input.command, &mut input.pattern] {
+        *text = text.as_deref().map(secrets::mask);
+    }
+    input.edits = input.edits.map(|edits| edits.into_iter().map(|edit| masked(edit, hidden)).collect());
+    input
+}

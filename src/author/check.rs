@@ -1,0 +1,116 @@
+//! Validating policy files and running their `[[test]]`s.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use crate::client::payload::Request;
+use crate::machine::ImaginedMachine;
+use crate::policy::schema::{Expect, Test};
+use crate::policy::{File, Layer, PROJECT_FILE, Policy};
+use crate::style::of;
+use crate::verdict::Verdict;
+use crate::{guard, path, text};
+
+/// Checks `files`, each on top of `under`, or else `under` itself, or else the files in force.
+/// A file that cannot be read is an error; one that is wrong is a failed check.
+pub fn check(under: &[PathBuf], files: &[PathBuf], project: &str, out: &mut dyn Write) -> Result<bool> {
+    let mut passed = true;
+    let nothing_more = [None].into_iter().filter(|_| files.is_empty());
+    for file in files.iter().map(Some).chain(nothing_more) {
+        passed &= match load(under, file.map(PathBuf::as_path), project) {
+            Ok(policy) => {
+                let tested = if file.is_some() { &policy.files[policy.files.len() - 1..] } else { &policy.files };
+                let results = tested.iter().map(|file| check_file(&policy, file, out));
+                results.collect::<Result<Vec<_>>>()?.into_iter().all(|passed| passed)
+            }
+            Err(error) if error.is::<io::Error>() => return Err(error),
+            Err(error) => fail(out, &format!("{error:#}"))?,
+        };
+    }
+    Ok(passed)
+}
+
+fn load(under: &[PathBuf], file: Option<&Path>, project: &str) -> Result<Policy> {
+    let Some(file) = file else {
+        let policy = Policy::load(under)?.in_project(project);
+        return policy.skipped.clone().map_or(Ok(policy), |problem| Err(anyhow::anyhow!(problem)));
+    };
+    if !file.ends_with(PROJECT_FILE) {
+        return Policy::load(&[under, &[file.to_owned()]].concat());
+    }
+    let mut policy = if under.is_empty() { Policy::new(None, Vec::new()) } else { Policy::load(under)? };
+    policy.files.push(Arc::new(File::read(file, Layer::Project)?));
+    Ok(policy)
+}
+
+fn fail(out: &mut dyn Write, problem: &str) -> Result<bool> {
+    writeln!(out, "{style}FAIL{style:#} {}", text::printable(problem), style = of(Verdict::Deny))?;
+    Ok(false)
+}
+
+fn check_file(policy: &Policy, file: &File, out: &mut dyn Write) -> Result<bool> {
+    if file.layer == Layer::Default {
+        if policy.files.len() == 1 {
+            writeln!(out, "No policy file is in force; the built-in core and hpc packs apply.")?;
+        }
+        return Ok(true);
+    }
+    let expressions = file.document.rule.iter().flat_map(|rule| rule.regex.iter());
+    let mut problems: Vec<_> = expressions.filter_map(|regex| regex.compiled().err().map(str::to_owned)).collect();
+    let mut cases = 0;
+    for test in &file.document.test {
+        let (machine, cwd) = stage(test);
+        let policy = Policy { project: cwd.clone(), ..policy.clone() };
+        let shell = test.commands.iter().map(|command| Ok(Request::shell(command.replace("{cwd}", &cwd))));
+        let tools = test.calls.iter().map(|call| Request::parse(&call.tool, Some(&call.input.to_string().replace("{cwd}", &cwd))));
+        for request in shell.chain(tools) {
+            cases += 1;
+            let outcome = request.and_then(|request| {
+                run_case(&policy, test, &request, &machine, &cwd).context(request.input.summary(&request.tool))
+            });
+            problems.extend(outcome.err().map(|error| format!("test \"{}\": {error:#}", test.name)));
+        }
+    }
+    problems.iter().try_for_each(|problem| fail(out, &format!("{}: {problem}", file.path)).map(drop))?;
+    let path = text::printable(&file.path);
+    match problems.len() {
+        0 => writeln!(out, "{style}ok{style:#}   {path}: valid, {cases} test cases pass", style = of(Verdict::Pass))?,
+        failed => writeln!(out, "     {path}: {failed} failed, {cases} test cases run")?,
+    }
+    Ok(problems.is_empty())
+}
+
+fn stage(test: &Test) -> (ImaginedMachine, String) {
+    let is_staged = !test.files.is_empty() || !test.links.is_empty();
+    let cwd = test.cwd.as_deref().unwrap_or(if is_staged { "/tmp/test/work" } else { "/scratch/alice/proj" });
+    let placed = |(name, text): (&String, &String)| (path::normalize(&path::join(cwd, name)), text.clone());
+    let usual = [("USER", "alice"), ("HOME", "/home/alice")].map(|(name, value)| (name.to_owned(), value.to_owned()));
+    let machine = ImaginedMachine {
+        host: test.host.clone().unwrap_or_else(|| "localhost".to_owned()),
+        variables: usual.into_iter().chain(test.env.clone()).collect(),
+        files: test.files.iter().map(placed).collect(),
+        links: test.links.iter().map(placed).collect(),
+        mounts: test.mounts.clone(),
+    };
+    (machine, cwd.to_owned())
+}
+
+/// Tests see what a policy would do, so that they hold while it is in audit mode too.
+fn run_case(policy: &Policy, test: &Test, request: &Request, machine: &ImaginedMachine, cwd: &str) -> Result<()> {
+    let mut findings = guard::judge(policy, &request.call(cwd)?, machine).findings;
+    let verdict = Verdict::if_enforced(&findings);
+    findings.retain(|finding| finding.verdict == verdict);
+    let fits = match test.expect {
+        Expect::Pass => !verdict.stops(),
+        Expect::Stop => verdict.stops(),
+        exact => verdict as u8 == exact as u8,
+    };
+    let named = test.rule.as_ref().is_none_or(|rule| findings.iter().any(|finding| finding.rule.starts_with(rule)));
+    let wanted = format!("{:?}", test.expect).to_lowercase() + &test.rule.as_ref().map(|rule| format!(" [{rule}]")).unwrap_or_default();
+    let found = findings.first().map(|finding| format!(" [{}] {}", finding.rule, finding.fact)).unwrap_or_default();
+    anyhow::ensure!(fits && named, "expected {wanted}, got {verdict}{found}");
+    Ok(())
+}

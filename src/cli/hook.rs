@@ -1,0 +1,114 @@
+//! `stanchion hook`. The client runs the call after any exit code but 2, so every failure here is a deny.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+
+use anyhow::Result;
+use clap::Parser;
+
+use super::{PolicyFiles, backstop};
+use crate::audit::Record;
+use crate::client::payload::{self, Payload, Request};
+use crate::client::{BLOCK, Client};
+use crate::guard;
+use crate::machine::ThisMachine;
+use crate::policy::Policy;
+use crate::verdict::Finding;
+
+/// Judge the hook payload on stdin
+#[derive(Parser, Default)]
+#[command(name = "stanchion hook", after_help = EXAMPLE)]
+pub struct Hook {
+    /// The client that sends the payload
+    #[arg(long, value_enum, default_value_t)]
+    client: Client,
+    #[command(flatten)]
+    policy: PolicyFiles,
+}
+
+const EXAMPLE: &str = r#"Exits 2 to block the call, with the reason on stderr.
+
+Example:
+  echo '{"tool_name": "Bash", "tool_input": {"command": "rm -rf ~"}}' | stanchion hook"#;
+
+/// A call, and where it comes from.
+#[derive(Default)]
+struct Arrival {
+    request: Request,
+    cwd: String,
+    session: Option<String>,
+}
+
+/// `arguments` start with the subcommand's own name.
+pub fn main(arguments: &[OsString]) -> u8 {
+    backstop::arm();
+    let parsed = if arguments.len() == 1 { Ok(Hook::default()) } else { Hook::try_parse_from(arguments) };
+    match parsed {
+        Ok(hook) => hook.run(),
+        Err(help) if !help.use_stderr() => help.print().map_or(BLOCK, |()| 0),
+        Err(error) => {
+            let error = error.to_string();
+            let problem = error.lines().next().unwrap_or_default().trim_start_matches("error: ");
+            let fact = format!("the hook is registered with a wrong argument: {problem}");
+            answer(Client::Claude, &[Finding::failure("guard.error", &fact, "ask the user to run `stanchion install` again.")])
+        }
+    }
+}
+
+impl Hook {
+    pub fn run(&self) -> u8 {
+        let arrival = receive();
+        let policy = match Policy::load(&self.policy.policy) {
+            Ok(policy) => policy,
+            Err(error) => {
+                let instead = "every call is refused until the file's owner corrects it. Tell the user; `stanchion policy check` tests it.";
+                let finding = Finding::failure("guard.error", &format!("the policy is broken: {error:#}"), instead);
+                let code = answer(self.client, std::slice::from_ref(&finding));
+                self.record(&Policy::new(None, Vec::new()), arrival.ok().flatten().unwrap_or_default(), vec![finding]);
+                return code;
+            }
+        };
+        let (policy, findings, arrival) = match arrival {
+            Ok(None) => return 0,
+            Ok(Some(arrival)) => {
+                let policy = policy.in_project(&super::project_of(&arrival.cwd));
+                let findings = match arrival.request.call(&arrival.cwd) {
+                    Ok(call) => guard::judge(&policy, &call, &ThisMachine).findings,
+                    Err(error) => guard::refuse(&policy, &error, &ThisMachine),
+                };
+                (policy, findings, arrival)
+            }
+            Err(error) => (policy.clone(), guard::refuse(&policy, &error, &ThisMachine), Arrival::default()),
+        };
+        let code = answer(self.client, &findings);
+        self.record(&policy, arrival, findings);
+        // The process is about to end, and freeing a policy takes a measurable part of its life.
+        std::mem::forget(policy);
+        code
+    }
+
+    fn record(&self, policy: &Policy, arrival: Arrival, findings: Vec<Finding>) {
+        let Arrival { request, cwd, session } = arrival;
+        let settings = policy.audit();
+        if settings.takes(&findings) && session.as_deref() != Some(crate::doctor::PROBE_SESSION) {
+            let (client, project) = (self.client, policy.project.clone());
+            Record { client, session, project, cwd, ..Record::new(request, findings) }.store(&settings);
+        }
+    }
+}
+
+fn receive() -> Result<Option<Arrival>> {
+    let json = payload::read(io::stdin().lock())?;
+    let payload = Payload::parse(&json)?;
+    let Some(request) = payload.request()? else { return Ok(None) };
+    let cwd = crate::disk::absolute(payload.cwd.as_deref().filter(|cwd| !cwd.is_empty()).unwrap_or("."));
+    Ok(Some(Arrival { request, cwd, session: payload.session_id }))
+}
+
+fn answer(client: Client, findings: &[Finding]) -> u8 {
+    let reply = client.reply(findings);
+    let _ = io::stderr().write_all(reply.stderr.as_bytes());
+    // An ask that the client never hears would be a pass.
+    let unheard = !reply.stdout.is_empty() && io::stdout().write_all(reply.stdout.as_bytes()).is_err();
+    backstop::settle(if unheard { BLOCK } else { reply.code })
+}

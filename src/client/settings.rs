@@ -1,0 +1,217 @@
+//! The clients' settings files: where they are, and what in them bears on the guard.
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use super::Client;
+use crate::machine::Machine;
+use crate::{path, text};
+
+pub const CLAUDE_MANAGED: &str = "/etc/claude-code";
+pub const CODEX_MANAGED: &str = "/etc/codex/requirements.toml";
+pub const PROJECT_FILES: [&str; 4] =
+    [".claude/settings.json", ".claude/settings.local.json", ".codex/hooks.json", ".codex/config.toml"];
+pub const DISABLE_ALL_HOOKS: &str = "disableAllHooks";
+
+/// Keys whose wrong type makes Claude Code drop a user or project file.
+const TYPED_KEYS: [(fn(&Value) -> bool, &str); 5] = [
+    (Value::is_string, "/model /outputStyle /apiKeyHelper /permissions/defaultMode"),
+    (Value::is_boolean, "/disableAllHooks /includeCoAuthoredBy /enableAllProjectMcpServers /autoMemoryEnabled /sandbox/enabled"),
+    (Value::is_number, "/cleanupPeriodDays"),
+    (Value::is_object, "/env /permissions /hooks /sandbox /statusLine /enabledPlugins"),
+    (Value::is_array, "/permissions/allow /permissions/deny /permissions/ask /permissions/additionalDirectories /enabledMcpjsonServers"),
+];
+const PERMISSION_MODES: &str = "default manual acceptEdits plan dontAsk auto bypassPermissions";
+
+impl Client {
+    /// The directory of the user's own settings, and the variable that moves it.
+    pub fn home(self, machine: &dyn Machine) -> Option<String> {
+        let (variable, usual) = [("CLAUDE_CONFIG_DIR", ".claude"), ("CODEX_HOME", ".codex")][self as usize];
+        let set = |name| machine.variable(name).filter(|value| !value.is_empty());
+        set(variable).or_else(|| Some(path::inside(&set("HOME")?, usual)))
+    }
+}
+
+/// Where Claude Code keeps folder trust and local MCP servers.
+pub fn claude_state_file(machine: &dyn Machine) -> Option<String> {
+    let mut directories = ["CLAUDE_CONFIG_DIR", "HOME"].into_iter().filter_map(|name| machine.variable(name));
+    Some(path::inside(&directories.find(|directory| !directory.is_empty())?, ".claude.json"))
+}
+
+/// Path patterns for the user and managed settings of every client.
+pub fn machine_files(machine: &dyn Machine) -> Vec<String> {
+    let managed = ["managed-settings.json", "managed-settings.d/*.json"].map(|file| path::inside(CLAUDE_MANAGED, file));
+    let user = [(Client::Claude, ".claude", "settings.json"), (Client::Codex, ".codex", "hooks.json"), (Client::Codex, ".codex", "config.toml")];
+    let user = user.into_iter().flat_map(|(client, usual, file)| {
+        client.home(machine).into_iter().chain([format!("~/{usual}")]).map(move |home| path::inside(&home, file))
+    });
+    user.chain(managed).chain([CODEX_MANAGED.to_owned()]).collect()
+}
+
+/// Whether this variable starts Claude Code without user and project hooks.
+pub fn is_safe_mode(name: &str, value: &str) -> bool {
+    text::is_among("CLAUDE_CODE_SIMPLE CLAUDE_CODE_SAFE_MODE", name) && text::is_among("1 true yes on", &value.to_lowercase())
+}
+
+/// One settings file, JSON or TOML.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub value: Value,
+    client: Client,
+}
+
+/// One command that a client runs on an event.
+#[derive(Clone, Copy)]
+pub struct Handler<'s> {
+    pub matcher: &'s str,
+    pub fields: &'s Value,
+    /// Its group's index and its own.
+    pub position: (usize, usize),
+}
+
+impl Settings {
+    pub fn parse(file: &str, source: &str) -> Result<Self> {
+        let source = source.trim_start_matches('\u{FEFF}');
+        let is_toml = file.ends_with(".toml");
+        let value: Value = match source.trim() {
+            "" => json!({}),
+            // The message alone, because the line that goes with it may hold a secret.
+            _ if is_toml => toml::from_str(source).map_err(|error| anyhow::anyhow!("{}", error.message().trim()))?,
+            _ => serde_json::from_str(source)?,
+        };
+        ensure!(value.is_object(), "it is not a JSON object");
+        Ok(Self { value, client: if is_toml || file.ends_with("hooks.json") { Client::Codex } else { Client::Claude } })
+    }
+
+    /// The value at a JSON pointer, or null.
+    pub fn at(&self, pointer: &str) -> &Value {
+        self.value.pointer(pointer).unwrap_or(&Value::Null)
+    }
+
+    pub fn strings(&self, pointer: &str) -> Vec<&str> {
+        items(self.at(pointer)).iter().filter_map(Value::as_str).collect()
+    }
+
+    pub fn handlers(&self, event: &str) -> impl Iterator<Item = Handler<'_>> {
+        items(&self.value["hooks"][event]).iter().enumerate().flat_map(|(at, group)| {
+            let matcher = group["matcher"].as_str().unwrap_or_default();
+            let handlers = items(&group["hooks"]).iter().enumerate();
+            handlers.map(move |(index, fields)| Handler { matcher, fields, position: (at, index) })
+        })
+    }
+
+    pub fn guards(&self) -> impl Iterator<Item = Handler<'_>> {
+        self.handlers("PreToolUse").filter(|handler| is_ours(handler.fields))
+    }
+
+    pub fn has_guard(&self) -> bool {
+        self.guards().next().is_some()
+    }
+
+    /// A known key that has the wrong type or value.
+    pub fn bad_key(&self) -> Option<String> {
+        let mut keys = TYPED_KEYS.iter().flat_map(|(fits, keys)| keys.split(' ').map(move |key| (fits, key)));
+        let mistyped = keys.find(|(fits, key)| self.value.pointer(key).is_some_and(|value| !fits(value)));
+        let mode = "/permissions/defaultMode";
+        let unknown_mode = self.at(mode).as_str().is_some_and(|mode| !text::is_among(PERMISSION_MODES, mode));
+        let key = mistyped.map(|(_, key)| key).or(unknown_mode.then_some(mode)).filter(|_| self.client == Client::Claude)?;
+        Some(format!("`{}` has a wrong type or value", key[1..].replace('/', ".")))
+    }
+
+    /// An invalid PreToolUse entry, ours or a neighbour's.
+    pub fn bad_handler(&self) -> Option<String> {
+        let optional = |value: &Value, fits: fn(&Value) -> bool| value.is_null() || fits(value);
+        let is_valid = |handler: &Value| {
+            let needs = match handler["type"].as_str() {
+                Some("command") => "command",
+                Some("prompt" | "agent") => "prompt",
+                Some("http") => "url",
+                Some("mcp_tool") => "tool",
+                _ => return false,
+            };
+            handler[needs].is_string()
+                && optional(&handler["timeout"], |timeout| timeout.as_f64().is_some_and(|seconds| seconds > 0.0))
+                && optional(&handler["onFailure"], |action| action == "block" || action == "continue")
+                && optional(&handler["args"], |args| args.as_array().is_some_and(|args| args.iter().all(Value::is_string)))
+                && optional(&handler["async"], Value::is_boolean)
+                && optional(&handler["if"], Value::is_string)
+        };
+        let is_group = |group: &Value| {
+            optional(&group["matcher"], Value::is_string) && group["hooks"].as_array().is_some_and(|all| all.iter().all(is_valid))
+        };
+        let groups = &self.value["hooks"]["PreToolUse"];
+        let valid = optional(groups, Value::is_array) && items(groups).iter().all(is_group);
+        (!valid).then(|| "a PreToolUse entry is invalid".to_owned())
+    }
+
+    /// The key that switches hooks off. A project's `env` has no such power.
+    pub fn switch_off(&self, env_counts: bool) -> Option<String> {
+        let mut env = self.value["env"].as_object().filter(|_| env_counts).into_iter().flatten();
+        let safe_mode = env.find(|(name, value)| is_safe_mode(name, value.to_string().trim_matches('"')));
+        let switches = [(DISABLE_ALL_HOOKS, true), ("features/hooks", false), ("features/codex_hooks", false)];
+        let switch = switches.into_iter().find(|(key, off)| self.at(&format!("/{key}")) == off);
+        let plugin = self.guard_plugins().find(|(_, enabled)| !enabled).map(|(name, _)| format!("enabledPlugins.{name}"));
+        switch.map(|(key, _)| key.replace('/', ".")).or(safe_mode.map(|(name, _)| format!("env.{name}"))).or(plugin)
+    }
+
+    /// Each mention of the guard's plugin, and whether it enables it.
+    pub fn guard_plugins(&self) -> impl Iterator<Item = (&str, bool)> {
+        let plugins = self.value["enabledPlugins"].as_object().into_iter().flatten();
+        plugins.filter(|(name, _)| name.starts_with("stanchion@")).map(|(name, on)| (name.as_str(), on != false))
+    }
+
+    /// How these settings leave the guard weaker than `before` did, in words that follow "leave the file".
+    pub fn weakening(&self, before: Option<&Self>, env_counts: bool) -> Option<String> {
+        if let Some(defect) = self.bad_key().or_else(|| self.bad_handler()) {
+            return Some(format!("invalid ({defect}), so that the client would drop it"));
+        }
+        if let Some(key) = self.switch_off(env_counts) {
+            return Some(format!("with `{key}` set to switch hooks off"));
+        }
+        let before = before?;
+        let kept = |old: Handler<'_>| self.guards().any(|new| new.is_as_strong_as(old));
+        let plugin_kept = |(name, on): (&str, bool)| !on || self.guard_plugins().any(|now| now == (name, true));
+        let mut trust = before.at("/hooks/state").as_object().into_iter().flatten();
+        let intact = before.guards().all(kept)
+            && before.guard_plugins().all(plugin_kept)
+            && trust.all(|(hook, state)| self.at("/hooks/state")[hook] == *state);
+        (!intact).then(|| "without the Stanchion hook that it holds".to_owned())
+    }
+}
+
+impl Handler<'_> {
+    /// Whether the client runs it for `tool`.
+    pub fn matches(&self, tool: &str) -> bool {
+        let is_list = self.matcher.chars().all(|c| c.is_ascii_alphanumeric() || "_-|, ".contains(c));
+        match self.matcher {
+            "" | "*" => true,
+            list if is_list => list.split(['|', ',']).any(|name| name.trim() == tool),
+            pattern => regex::Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(tool)),
+        }
+    }
+
+    fn is_as_strong_as(&self, old: Self) -> bool {
+        let timeout = |handler: &Self| handler.fields["timeout"].as_f64().unwrap_or(f64::MAX).min(10.0);
+        let same = ["command", "args", "async", "if", "onFailure"].iter().all(|key| self.fields[key] == old.fields[key]);
+        same && timeout(self) >= timeout(&old) && (self.matcher == old.matcher || matches!(self.matcher, "" | "*" | ".*"))
+    }
+}
+
+/// A handler's program and arguments, whichever form it has.
+pub fn words(handler: &Value) -> Vec<String> {
+    let command = handler["command"].as_str().unwrap_or_default();
+    match handler["args"].as_array() {
+        Some(args) => std::iter::once(command).chain(args.iter().filter_map(Value::as_str)).map(str::to_owned).collect(),
+        None => shlex::split(command).unwrap_or_default(),
+    }
+}
+
+/// Whether a handler runs Stanchion's hook or its brief.
+pub fn is_ours(handler: &Value) -> bool {
+    let is_call = |pair: &[String]| path::base_name(&pair[0]).starts_with("stanchion") && text::is_among("hook policy", &pair[1]);
+    words(handler).windows(2).any(is_call)
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}

@@ -1,0 +1,91 @@
+//! Reading and writing whole files with care.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+/// Reads a regular file of at most `limit` bytes. A FIFO or a device is refused unopened.
+pub fn read_bytes(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("not a regular file"));
+    }
+    if metadata.len() > limit as u64 {
+        return Err(io::Error::other(format!("larger than {} MiB", limit >> 20)));
+    }
+    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
+    file.take(limit as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// The same, decoded as its byte order mark says. Bytes that are not text become U+FFFD.
+pub fn read_text(path: &Path, limit: usize) -> io::Result<String> {
+    Ok(encoding_rs::UTF_8.decode(&read_bytes(path, limit)?).0.into_owned())
+}
+
+/// The same for configuration, where a byte that is not text is an error.
+pub fn read_exact_text(path: &Path, limit: usize) -> Result<String> {
+    let bytes = read_bytes(path, limit).with_context(|| format!("cannot read {}", path.display()))?;
+    let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
+    let line = || text.lines().position(|line| line.contains('\u{FFFD}')).unwrap_or(0) + 1;
+    anyhow::ensure!(!damaged, "{}:{}: not UTF-8 text; save the file as UTF-8", path.display(), line());
+    Ok(text.into_owned())
+}
+
+/// A dangling link or a forbidden directory is there, so that reading it fails aloud.
+pub fn is_there(path: &Path) -> bool {
+    !fs::symlink_metadata(path).is_err_and(|error| is_absent(&error))
+}
+
+pub fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+/// The files in `directory` that end in `extension` and are not hidden, in order.
+pub fn drop_ins(directory: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+    let listed = fs::read_dir(directory).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<PathBuf> = match listed {
+        Err(error) if is_absent(&error) => Vec::new(),
+        listed => listed.with_context(|| format!("cannot list {}", directory.display()))?,
+    };
+    let hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    paths.retain(|path| path.extension().is_some_and(|ending| ending == extension) && !hidden(path));
+    paths.sort();
+    Ok(paths)
+}
+
+/// `path` as seen from this process's working directory.
+pub fn absolute(path: impl AsRef<Path>) -> String {
+    let path = std::path::absolute(&path).unwrap_or_else(|_| path.as_ref().to_owned());
+    crate::path::normalize(&path.to_string_lossy())
+}
+
+/// Replaces a file in one step. It keeps its mode and owner, and a new file gets `mode`.
+pub fn replace(path: &Path, text: &str, mode: u32) -> io::Result<()> {
+    let directory = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(directory)?;
+    let mut file = tempfile::NamedTempFile::new_in(directory)?;
+    file.write_all(text.as_bytes())?;
+    let before = fs::metadata(path).ok();
+    if let Some(before) = &before {
+        // Only root may give a file away, and anyone else's new file is rightly theirs.
+        let _ = fchown(file.as_file(), Some(before.uid()), Some(before.gid()));
+    }
+    file.as_file().set_permissions(before.map_or(Permissions::from_mode(mode), |before| before.permissions()))?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// The program that a shell would start for `name`.
+pub fn which(name: &str) -> Option<PathBuf> {
+    let runs = |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0);
+    if name.contains('/') {
+        return Some(PathBuf::from(name)).filter(runs);
+    }
+    std::env::split_paths(&std::env::var_os("PATH")?).map(|directory| directory.join(name)).find(runs)
+}

@@ -1,0 +1,72 @@
+//! The checks, one family to a file, and which of them each policy file gets.
+
+mod jobs;
+mod limits;
+mod login;
+mod mounts;
+mod rules;
+mod storage;
+mod tamper;
+mod trees;
+mod unknown;
+
+pub use mounts::own_directories;
+
+use super::scene::Scene;
+use super::schema::Pack;
+use super::values::Action::{self, Ask, Deny, Off, Warn};
+
+pub struct Check {
+    pub id: &'static str,
+    pub default: Action,
+    pub fires_on: &'static str,
+}
+
+const fn check(id: &'static str, default: Action, fires_on: &'static str) -> Check {
+    Check { id, default, fires_on }
+}
+
+pub const CHECKS: &[Check] = &[
+    check("storage.scan", Deny, "A recursive walk that starts at a guarded directory"),
+    check("storage.delete", Deny, "Removing, moving or emptying a guarded directory"),
+    check("storage.read-only", Deny, "Writing, moving or removing anything in a read-only tree"),
+    check("storage.purge", Deny, "Refreshing the times of a walk's results on purged storage"),
+    check("jobs.required", Deny, "A required field is missing, or an account or partition is not listed"),
+    check("jobs.limit", Deny, "A request breaks a `[[jobs.limit]]`"),
+    check("jobs.flood", Deny, "Too many submissions in one call, or a loop that submits without end"),
+    check("jobs.poll", Deny, "The same scheduler query, repeated too fast"),
+    check("jobs.cancel", Ask, "Cancelling by filter and not by job id"),
+    check("jobs.ignored", Warn, "A directive that the scheduler would pass over in silence"),
+    check("login.compute", Deny, "A forbidden program, or too many processes, on a login node"),
+    check("unknown.delete", Ask, "A recursive delete whose target cannot be worked out"),
+    check("unknown.job", Warn, "A submission whose script, values or count cannot be read"),
+    check("unknown.code", Off, "Code that cannot be read before it runs"),
+    check("unknown.syntax", Deny, "Text that cannot be parsed and names a program or path that a rule covers"),
+    check("guard.tamper", Deny, "Switching the guard off, or changing its policy"),
+    check("guard.error", Deny, "A failure of the guard itself"),
+    check("guard.limit", Deny, "Input past a stated limit"),
+];
+
+/// What a file or a pack can describe.
+const DESCRIBED: [fn(&Scene<'_>); 4] = [rules::check, storage::check, jobs::check, login::check];
+/// What belongs to the base alone.
+const BASE: [fn(&Scene<'_>); 2] = [unknown::check, tamper::check];
+
+pub(super) fn run(scene: Scene<'_>) {
+    let policy = scene.hearing.policy;
+    let cluster = &scene.document.hosts.cluster;
+    if cluster.is_empty() || scene.place.is_on(cluster, scene.machine()) {
+        DESCRIBED.iter().for_each(|check| check(&scene));
+    }
+    for pack in policy.packs_of(scene.file) {
+        if scene.effects.iter().any(|effect| pack.concerns(effect)) {
+            DESCRIBED.iter().for_each(|check| check(&Scene { document: pack.document(), ..scene }));
+        }
+        if pack == Pack::Hpc {
+            mounts::check(&scene);
+        }
+    }
+    if policy.is_base(scene.file) {
+        BASE.iter().for_each(|check| check(&scene));
+    }
+}

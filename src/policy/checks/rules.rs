@@ -1,0 +1,188 @@
+//! `[[rule]]`: the rules that a policy or a pack spells out itself.
+
+use std::cell::LazyCell;
+
+use super::trees;
+use crate::effect::{Change, Effect, Filter, Kind, Presence, Removing, Target, Unknown, Walk};
+use crate::machine::Entry;
+use crate::policy::command::CommandLine;
+use crate::policy::glob::PathGlob;
+use crate::policy::scene::{Scene, Violation};
+use crate::policy::schema::{Behaviour, Rule, SHALLOW_LEVELS};
+use crate::policy::values::Action;
+use crate::{path, text, wildcard};
+
+/// A path that an effect reaches, and what it does there.
+type Hit = (String, String);
+type Trigger = fn(&Scene<'_>, &PathGlob, &Kind, &str) -> Vec<Hit>;
+
+/// In the order of [`Rule::paths`], each with the effects that can fire it.
+const PATH_TRIGGERS: [(Trigger, fn(&Kind) -> bool); 5] = [
+    (reads, |kind| matches!(kind, Kind::Read(_) | Kind::Walk(_, Walk { reads: Some(_), .. }))),
+    (writes, |kind| matches!(kind, Kind::Write(..) | Kind::Delete(..))),
+    (modifies, |kind| matches!(kind, Kind::Write(_, Change::Content(_) | Change::Permissions) | Kind::Delete(..))),
+    (scans, |kind| matches!(kind, Kind::Walk(..))),
+    (deletes, |kind| matches!(kind, Kind::Delete(..))),
+];
+
+pub fn check(scene: &Scene<'_>) {
+    let commands = LazyCell::new(|| scene.commands());
+    for rule in &scene.document.rule {
+        if !rule.run.is_empty() || !rule.regex.is_empty() {
+            check_commands(scene, rule, &commands);
+        }
+        check_paths(scene, rule);
+        check_behaviour(scene, rule);
+        if *scene.place == Default::default() && wildcard::matches_any(&rule.tool, scene.hearing.tool) {
+            report(scene, rule, None, format!("this would use the {} tool", scene.hearing.tool), None);
+        }
+    }
+}
+
+fn report(scene: &Scene<'_>, rule: &Rule, effect: Option<&Effect>, fact: String, path: Option<String>) {
+    if !rule.places.is_empty() && !rule.places.iter().any(|&place| scene.is_in(place)) {
+        return;
+    }
+    let fix = if let Some(Kind::Delete(_, removal)) = effect.map(|effect| &effect.kind) { trees::mishap_fix(removal) } else { None };
+    scene.report(Violation {
+        rule: &rule.id,
+        fact,
+        instead: fix.unwrap_or_default().to_owned(),
+        advice: Some(rule.message.as_str()).filter(|_| fix.is_none()),
+        effect,
+        paths: path.into_iter().collect(),
+        chosen: None,
+        usual: Some(rule.action.unwrap_or(Action::Deny)),
+    });
+}
+
+fn check_commands(scene: &Scene<'_>, rule: &Rule, commands: &[(&Effect, CommandLine)]) {
+    for (effect, line) in commands {
+        let found = rule.regex.iter().map(|expression| expression.matches(line)).find(|found| *found != Ok(false));
+        if let Some(Err(problem)) = found {
+            let fact = format!("rule `{}` in {} is broken: {problem}", rule.id, scene.file.path);
+            let instead = "ask the user to correct it; `stanchion policy check` tests the file.".to_owned();
+            scene.report(Violation { rule: "guard.error", fact, instead, usual: rule.action, ..Violation::default() });
+        } else if found.is_some() || rule.run.iter().any(|pattern| pattern.matches(line)) {
+            report(scene, rule, Some(effect), format!("this would run `{}`", line.shown()), None);
+        }
+    }
+}
+
+fn check_behaviour(scene: &Scene<'_>, rule: &Rule) {
+    for behaviour in rule.does.iter() {
+        for &effect in scene.effects {
+            let fact = match (behaviour, &effect.kind) {
+                (Behaviour::ForkBomb, Kind::ForkBomb) => "this would start processes without end",
+                (Behaviour::RunDownload, Kind::Unknown(Unknown::Download)) => "this would run downloaded text unread",
+                _ => continue,
+            };
+            report(scene, rule, Some(effect), fact.to_owned(), None);
+        }
+    }
+}
+
+fn check_paths(scene: &Scene<'_>, rule: &Rule) {
+    for ((_, patterns), (trigger, concerns)) in rule.paths().into_iter().zip(PATH_TRIGGERS) {
+        let globs = LazyCell::new(|| scene.globs(patterns));
+        for &effect in scene.effects.iter().filter(|effect| !patterns.is_empty() && concerns(&effect.kind)) {
+            for path in effect.kind.target().into_iter().flat_map(Target::spellings) {
+                for (path, fact) in globs.iter().flat_map(|glob| trigger(scene, glob, &effect.kind, path)) {
+                    report(scene, rule, Some(effect), fact, Some(path));
+                }
+            }
+        }
+    }
+}
+
+fn reads(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hit> {
+    let files = match kind {
+        Kind::Walk(target, walk @ Walk { reads: Some(filter), .. }) if target.presence != Presence::File => {
+            let mut files = reached(scene, glob, &path::inside(path, text::ALL.encode_utf8(&mut [0; 4])));
+            files.retain(|file| lets_through(walk, filter, file.strip_prefix(path).unwrap_or_default()));
+            // What cannot be looked up may be a file itself.
+            files.extend(reached(scene, glob, path).into_iter().filter(|_| target.presence != Presence::Directory));
+            files
+        }
+        _ => reached(scene, glob, path),
+    };
+    files.into_iter().map(|file| (file.clone(), format!("this would read {file}"))).collect()
+}
+
+/// Whether a search gets to the file at `below` its start.
+fn lets_through(walk: &Walk, filter: &Filter, below: &str) -> bool {
+    let names: Vec<_> = path::components(below).collect();
+    let name = names.last().copied().unwrap_or_default();
+    let selects = |globs: &[String], name| globs.iter().any(|glob| wildcard::matches(path::base_name(glob), name));
+    let included = selects(&filter.include, name);
+    let hidden = filter.skips_hidden && names.iter().any(|part| part.starts_with('.') && !(included && *part == name));
+    (filter.include.is_empty() || included || !text::is_known(name))
+        && !hidden
+        && !selects(&filter.exclude, name)
+        && !names.iter().any(|name| selects(&walk.pruned, name))
+        && walk.depth.is_none_or(|depth| names.len() <= depth as usize)
+}
+
+fn writes(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hit> {
+    let mut files = reached(scene, glob, path);
+    let Kind::Delete(target, removal) = kind else {
+        return files.into_iter().map(|file| (file.clone(), format!("this would write {file}"))).collect();
+    };
+    if files.is_empty() && removal.how != Removing::Files && target.presence != Presence::File {
+        files = reached(scene, glob, &path::inside(path, text::ALL.encode_utf8(&mut [0; 4])));
+    }
+    files.into_iter().map(|file| (file.clone(), trees::removal_fact(&file, removal))).collect()
+}
+
+fn modifies(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hit> {
+    let exists = |target: &Target| match (target.presence, trees::first_range(path)) {
+        (Presence::Unseen, _) if !scene.is_local() => matches!(kind, Kind::Delete(..)) || path.contains(text::is_wildcard),
+        (Presence::Unseen, Some(range)) => scene.machine().entry(path::parent(range)).is_some(),
+        (presence, _) => matches!(presence, Presence::File | Presence::Directory),
+    };
+    let hits = writes(scene, glob, kind, path);
+    if !hits.is_empty() && kind.target().is_some_and(exists) { hits } else { Vec::new() }
+}
+
+fn scans(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hit> {
+    let Kind::Walk(target, walk) = kind else { return Vec::new() };
+    let root = glob.fixed_part();
+    let start = trees::scanned(path, target, walk).filter(|start| {
+        glob.is_plainly_at_or_below(start)
+            && !trees::is_shallow(path, walk, &root, SHALLOW_LEVELS)
+            && !trees::avoids(start, walk, &root, scene.machine())
+    });
+    start.map(|start| (path.to_owned(), format!("this would walk all of {start}"))).into_iter().collect()
+}
+
+fn deletes(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hit> {
+    let Kind::Delete(target, removal) = kind else { return Vec::new() };
+    // Clearing out files of one name, such as `*.pyc`, leaves the directory itself.
+    let by_name = text::labels(path, text::FOUND).any(|name| !name.is_empty());
+    let holds_match = |directory: &str| {
+        glob.fixed_part().is_empty() && !reached(scene, glob, &format!("{directory}/{}", text::ALL)).is_empty()
+    };
+    let taken = trees::removed(path, target, removal).filter(|_| !by_name);
+    let taken = taken.filter(|directory| glob.is_plainly_at_or_below(directory) || holds_match(directory));
+    taken.map(|_| (path.to_owned(), trees::removal_fact(path, removal))).into_iter().collect()
+}
+
+/// The paths that match `glob` among those that `path` stands for, as far as a few direct look-ups tell.
+pub fn reached(scene: &Scene<'_>, glob: &PathGlob, path: &str) -> Vec<String> {
+    if glob.matches(path) || (glob.is_literal() && glob.covers(path)) {
+        return vec![path.to_owned()];
+    }
+    let mut guesses = glob.guesses(path);
+    if guesses.is_empty() {
+        return guesses;
+    }
+    // Nobody goes into a dot-directory by accident, so there a match need not be proved.
+    let directory = glob.fixed_part();
+    let aimed = !glob.is_literal() && path::base_name(&directory).starts_with('.') && path::is_within(path, &directory);
+    let exists = |file: &String| match scene.is_local().then(|| scene.machine().entry(file)).flatten() {
+        Some(Entry::Directory) => glob.takes_contents() || glob.is_literal(),
+        entry => entry.is_some(),
+    };
+    guesses.retain(|file| aimed || (text::is_known(file) && exists(file)));
+    guesses
+}

@@ -1,0 +1,129 @@
+//! `storage.*`: shared trees.
+
+use std::cell::LazyCell;
+
+use super::trees;
+use crate::effect::{Change, Effect, Kind, Removal, Removing, Target, Walk};
+use crate::policy::glob::PathGlob;
+use crate::policy::scene::{Scene, Violation};
+use crate::policy::schema::Storage;
+use crate::{path, text};
+
+/// A storage under one spelling of its root.
+struct Tree<'t> {
+    scene: &'t Scene<'t>,
+    storage: &'t Storage,
+    /// Every spelling, expanded.
+    roots: &'t [String],
+    root: &'t str,
+}
+
+pub fn check(scene: &Scene<'_>) {
+    if !scene.effects.iter().any(|effect| matches!(effect.kind, Kind::Write(..) | Kind::Walk(..) | Kind::Delete(..))) {
+        return;
+    }
+    for storage in &scene.document.storage {
+        let roots: Vec<_> = storage.roots().map(|root| path::normalize(&scene.expand(root))).collect();
+        roots.iter().for_each(|root| Tree { scene, storage, roots: &roots, root }.check());
+    }
+}
+
+impl Tree<'_> {
+    fn check(&self) {
+        let whole = PathGlob::new(self.root);
+        let scan = LazyCell::new(|| self.guards(&self.storage.guard_scan));
+        let delete = LazyCell::new(|| self.guards(&self.storage.guard_delete));
+        for &effect in self.scene.effects {
+            let Some(target) = effect.kind.target() else { continue };
+            for path in target.spellings() {
+                let changes = matches!(effect.kind, Kind::Write(..) | Kind::Delete(..));
+                if changes && self.storage.read_only && whole.may_cover(path) {
+                    self.read_only(effect, path);
+                }
+                match &effect.kind {
+                    Kind::Walk(_, walk) => self.scan(effect, path, target, walk, &scan),
+                    Kind::Delete(_, removal) => self.delete(effect, path, target, removal, &delete),
+                    Kind::Write(_, Change::Times) if self.storage.purged && whole.may_cover(path) => {
+                        self.purge(effect, path);
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn guards(&self, patterns: &[String]) -> Vec<PathGlob> {
+        let below = patterns.iter().map(|pattern| self.scene.expand(&path::inside(self.root, pattern)));
+        below.chain([self.root.to_owned()]).map(|pattern| PathGlob::new(&pattern)).collect()
+    }
+
+    fn scan(&self, effect: &Effect, path: &str, target: &Target, walk: &Walk, guards: &[PathGlob]) {
+        let levels = self.storage.shallow_levels();
+        let Some(start) = trees::scanned(path, target, walk) else { return };
+        if trees::is_shallow(path, walk, self.root, levels)
+            || !(is_guarded(guards, start) || trees::first_range(path).is_some_and(|range| is_guarded(guards, range)))
+            || self.roots.iter().any(|root| trees::avoids(start, walk, root, self.scene.machine()))
+        {
+            return;
+        }
+        let fact = match walk.depth {
+            None => format!("this would walk all of {start}"),
+            Some(0) => format!("expanding {path} would list more than {levels} levels"),
+            Some(depth) => format!("this would walk {depth} levels of {path}"),
+        };
+        let instead = format!("start in a subdirectory, or list at most {levels} levels.");
+        self.report("storage.scan", effect, path, &fact, &instead);
+    }
+
+    fn delete(&self, effect: &Effect, path: &str, target: &Target, removal: &Removal, guards: &[PathGlob]) {
+        // In last place, a wildcard ranges over directories only if the command can remove one.
+        let range = trees::first_range(path).filter(|range| *range != path && !path::is_deep(range));
+        if trees::removed(path, target, removal).into_iter().chain(range).any(|taken| is_guarded(guards, taken)) {
+            let usual = match removal.how {
+                Removing::Move => "move only the entries that you mean, by name, or leave this to the user.",
+                _ => "remove only the subdirectories that you mean, by name, or leave this to the user.",
+            };
+            let instead = trees::mishap_fix(removal).unwrap_or(usual);
+            self.report("storage.delete", effect, path, &trees::removal_fact(path, removal), instead);
+        }
+    }
+
+    fn read_only(&self, effect: &Effect, path: &str) {
+        let (fact, fix) = match &effect.kind {
+            Kind::Delete(_, removal) => (trees::removal_fact(path, removal), trees::mishap_fix(removal)),
+            _ => (format!("this would write {path}"), None),
+        };
+        let instead = fix.unwrap_or("read from there, and write in your own directories.");
+        self.report("storage.read-only", effect, path, &format!("{fact}, which is read-only"), instead);
+    }
+
+    fn purge(&self, effect: &Effect, path: &str) {
+        let name = path::base_name(path);
+        let is_finder = |(argv, _): (&[String], _)| text::is_among("find bfs fd fdfind lfs", path::base_name(&argv[0]));
+        if path::is_deep(name) || (!text::is_known(name) && effect.route.commands().any(is_finder)) {
+            let fact = format!("this would refresh file times all over {} and so dodge the purge", path::parent(path));
+            self.report("storage.purge", effect, path, &fact, "move what must be kept to storage that is not purged.");
+        }
+    }
+
+    fn report(&self, rule: &str, effect: &Effect, path: &str, fact: &str, instead: &str) {
+        let below = path.strip_prefix(self.root).filter(|_| path::is_within(path, self.root));
+        let respelt = below.iter().flat_map(|below| self.roots.iter().map(move |root| format!("{root}{below}")));
+        let name = self.storage.name.as_deref().unwrap_or(&self.roots[0]);
+        let relation = if path::is_within(self.root, path::swept_directory(path)) && below.is_none() { "it holds " } else { "" };
+        self.scene.report(Violation {
+            rule,
+            fact: format!("{fact} ({relation}shared storage \"{name}\")"),
+            instead: instead.to_owned(),
+            advice: self.storage.message.as_deref(),
+            effect: Some(effect),
+            paths: std::iter::once(path.to_owned()).chain(respelt).collect(),
+            chosen: self.storage.action,
+            usual: None,
+        });
+    }
+}
+
+fn is_guarded(guards: &[PathGlob], directory: &str) -> bool {
+    guards.iter().any(|guard| guard.is_at_or_below(directory))
+}

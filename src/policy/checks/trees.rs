@@ -1,0 +1,78 @@
+//! How far a walk or a delete reaches, for the checks that guard directories.
+
+use crate::effect::{Removal, Removing, Target, Walk};
+use crate::machine::{self, Machine};
+use crate::{path, text, wildcard};
+
+/// `path` up to and including its first component with a wildcard.
+pub fn first_range(path: &str) -> Option<&str> {
+    let wildcard = path.find(text::is_wildcard)?;
+    Some(&path[..path[wildcard..].find('/').map_or(path.len(), |length| wildcard + length)])
+}
+
+/// The directory whose whole tree a walk of `path` lists, if it has one.
+pub fn scanned<'p>(path: &'p str, target: &Target, walk: &Walk) -> Option<&'p str> {
+    let is_glob = walk.depth == Some(0);
+    if (target.is_file() && !is_glob) || path.contains([text::FRESH, text::FOUND]) {
+        return None;
+    }
+    Some(path::swept_directory(if is_glob { first_range(path)? } else { path }))
+}
+
+/// Whether a walk lists at most `most` levels of the tree at `root`.
+pub fn is_shallow(path: &str, walk: &Walk, root: &str, most: u32) -> bool {
+    let Some(depth) = walk.depth.filter(|_| !path.contains(text::ALL)) else { return false };
+    let root_depth = path::components(root).count();
+    let wildcards = path::components(path).skip(root_depth).filter(|name| name.contains(text::is_wildcard));
+    let to_root = root_depth.saturating_sub(path::components(path).count());
+    (wildcards.count() + depth as usize).saturating_sub(to_root) <= most as usize
+}
+
+/// Whether a walk that starts above `root` stays out of it.
+pub fn avoids(start: &str, walk: &Walk, root: &str, machine: &dyn Machine) -> bool {
+    if start == root || !path::is_within(root, start) {
+        return false;
+    }
+    let on_the_way = |directory: &str| path::is_within(root, directory) && !path::is_within(start, directory);
+    let crosses_mount = || start == "/" || machine.network_mounts().iter().any(|mount| on_the_way(mount));
+    let ancestors = std::iter::successors(Some(root), |directory| Some(path::parent(directory)));
+    let is_pruned = |directory: &str| {
+        let relative = directory[start.len()..].trim_start_matches('/');
+        walk.pruned.iter().any(|glob| {
+            let glob = glob.trim_start_matches("./").trim_end_matches("/*").trim_end_matches('/');
+            let names = [directory, relative, path::base_name(directory)];
+            machine::is_network_type(glob) || names.iter().any(|name| wildcard::matches(glob, name))
+        })
+    };
+    (walk.one_file_system && crosses_mount()) || ancestors.take_while(|above| on_the_way(above)).any(is_pruned)
+}
+
+/// The directory that a delete of `path` removes or empties, if it takes one.
+pub fn removed<'p>(path: &'p str, target: &Target, removal: &Removal) -> Option<&'p str> {
+    let directory = path::swept_directory(path);
+    let takes_directory = directory != path || (removal.how != Removing::Files && !target.is_file());
+    (takes_directory && !path.contains(text::FRESH)).then_some(directory)
+}
+
+/// "this would delete X", with the mishap that would make it so.
+pub fn removal_fact(path: &str, removal: &Removal) -> String {
+    let verb = if removal.how == Removing::Move { "move" } else { "delete" };
+    let directory = path::swept_directory(path);
+    let what = match path {
+        _ if directory == path => path.to_owned(),
+        _ if path.contains(text::FOUND) => format!("files from all over {directory}"),
+        _ => format!("everything in {directory}"),
+    };
+    match &removal.mishap {
+        Some(mishap) => format!("if {mishap}, this would {verb} {what}"),
+        None => format!("this would {verb} {what}"),
+    }
+}
+
+/// How to rule out the mishap, if the delete depends on one.
+pub fn mishap_fix(removal: &Removal) -> Option<&'static str> {
+    removal.mishap.as_ref().map(|mishap| match mishap.starts_with('$') {
+        true => "set the variable in this same command, or write it as \"${NAME:?}\" so that an empty one stops.",
+        false => "join the `cd` to the delete with `&&`, or give the delete its full path.",
+    })
+}

@@ -1,0 +1,188 @@
+//! Path patterns, matched against paths that may hold wildcards and unknown names themselves.
+
+use crate::{path, text, wildcard};
+
+const ANY_DEPTH: &str = "**";
+/// Names worth a direct look-up when a pattern gives only the shape of one.
+const LIKELY_NAMES: &str = "id_rsa id_ed25519 id_ecdsa .env .env.local .env.production credentials \
+    credentials.json secrets.json secrets.yaml secrets.toml key.pem privkey.pem server.key private.key token";
+/// How many of a path's components may be guessed at.
+const MOST_GUESSED: usize = 6;
+
+/// A pattern whose `~` and variables have been expanded.
+#[derive(Clone, Debug)]
+pub struct PathGlob {
+    names: Vec<String>,
+}
+
+/// The components of a path, of which `/` is the first if it is absolute.
+fn names(path: &str) -> impl Iterator<Item = &str> {
+    path.starts_with('/').then_some("/").into_iter().chain(path::components(path))
+}
+
+fn is_literal(name: &str) -> bool {
+    !name.contains(['*', '?', '['])
+}
+
+fn surely(pattern: &str, name: &str) -> bool {
+    pattern == name || wildcard::matches(pattern, name)
+}
+
+fn possibly(pattern: &str, name: &str) -> bool {
+    pattern == name || wildcard::overlaps(pattern, name)
+}
+
+impl PathGlob {
+    pub fn new(pattern: &str) -> Self {
+        Self { names: names(&path::normalize(pattern)).map(str::to_owned).collect() }
+    }
+
+    /// The directory above the first wildcard, which is empty for a pattern that starts with one.
+    pub fn fixed_part(&self) -> String {
+        let fixed = self.names.iter().take_while(|name| is_literal(name));
+        path::normalize(&fixed.map(String::as_str).collect::<Vec<_>>().join("/"))
+    }
+
+    pub fn is_literal(&self) -> bool {
+        self.names.iter().all(|name| is_literal(name))
+    }
+
+    pub fn takes_contents(&self) -> bool {
+        self.names.last().is_some_and(|last| last == ANY_DEPTH || last == "*")
+    }
+
+    /// Whether every path that `path` stands for matches.
+    pub fn matches(&self, path: &str) -> bool {
+        self.positions(names(path), surely).contains(&self.names.len())
+    }
+
+    /// Whether `path` matches, or lies inside something that does.
+    pub fn covers(&self, path: &str) -> bool {
+        self.is_passed(path, surely)
+    }
+
+    /// The same for some path that `path` stands for.
+    pub fn may_cover(&self, path: &str) -> bool {
+        self.is_passed(path, possibly)
+    }
+
+    /// Whether `path` may match, or lie above something that could.
+    pub fn is_at_or_below(&self, path: &str) -> bool {
+        !self.positions(names(path), possibly).is_empty()
+    }
+
+    /// The same, except that `**` does not make every directory an ancestor.
+    pub fn is_plainly_at_or_below(&self, path: &str) -> bool {
+        let plain = self.names.iter().position(|name| name == ANY_DEPTH).unwrap_or(self.names.len());
+        self.matches(path) || (names(path).count() <= plain && self.is_at_or_below(path))
+    }
+
+    /// A few concrete paths that match both this pattern and the wildcards in `path`.
+    pub fn guesses(&self, path: &str) -> Vec<String> {
+        let all: Vec<_> = names(path).collect();
+        let (fixed, open) = all.split_at(all.iter().take_while(|name| !name.contains(text::is_wildcard)).count());
+        let mut found = Vec::new();
+        if !open.is_empty() && open.len() <= MOST_GUESSED {
+            for position in self.positions(fixed.iter().copied(), surely) {
+                guess(&self.names[position..], open, &path::normalize(&fixed.join("/")), &mut found);
+            }
+        }
+        found
+    }
+
+    fn is_passed(&self, path: &str, fits: fn(&str, &str) -> bool) -> bool {
+        let mut positions = self.closed(vec![0]);
+        names(path).any(|name| {
+            positions = self.step(&positions, name, fits);
+            positions.contains(&self.names.len())
+        })
+    }
+
+    /// The places in the pattern that matching can have reached after `names`.
+    fn positions<'n>(&self, names: impl Iterator<Item = &'n str>, fits: fn(&str, &str) -> bool) -> Vec<usize> {
+        let mut positions = self.closed(vec![0]);
+        for name in names {
+            if positions.is_empty() {
+                break;
+            }
+            positions = self.step(&positions, name, fits);
+        }
+        positions
+    }
+
+    fn step(&self, positions: &[usize], name: &str, fits: fn(&str, &str) -> bool) -> Vec<usize> {
+        let next = positions.iter().filter_map(|&at| match self.names.get(at)?.as_str() {
+            ANY_DEPTH => Some(at),
+            pattern => fits(pattern, name).then_some(at + 1),
+        });
+        self.closed(next.collect())
+    }
+
+    /// Adds the places reached when a `**` matches nothing.
+    fn closed(&self, mut positions: Vec<usize>) -> Vec<usize> {
+        for (at, name) in self.names.iter().enumerate() {
+            if name == ANY_DEPTH && positions.contains(&at) && !positions.contains(&(at + 1)) {
+                positions.push(at + 1);
+            }
+        }
+        positions.sort_unstable();
+        positions.dedup();
+        positions
+    }
+}
+
+fn guess(pattern: &[String], open: &[&str], so_far: &str, found: &mut Vec<String>) {
+    const MOST_GUESSES: usize = 16;
+    let deep = open.first().is_some_and(|name| path::is_deep(name));
+    match (pattern.split_first(), open.split_first()) {
+        _ if found.len() >= MOST_GUESSES || pattern.len() > MOST_GUESSED => {}
+        (None, None) => found.push(so_far.to_owned()),
+        (Some((first, [])), _) if first == ANY_DEPTH || first == "*" && deep => found.push(so_far.to_owned()),
+        (Some((first, rest)), _) if first == ANY_DEPTH => guess(rest, open, so_far, found),
+        (Some((first, rest)), Some((wanted, below))) => {
+            if deep && !below.is_empty() {
+                guess(pattern, below, so_far, found);
+            }
+            let bare = first.replace('*', "");
+            let likely = LIKELY_NAMES.split(' ').filter(|name| !is_literal(first) && wildcard::matches(first, name));
+            for name in likely.chain([bare.as_str()]).filter(|name| !name.is_empty()) {
+                let label = text::labels(wanted, text::FOUND).find(|label| !label.is_empty());
+                let fits = label.map_or(deep || wildcard::expands_to(wanted, name), |glob| surely(&glob, name));
+                let next = path::inside(so_far, name);
+                if deep && !rest.is_empty() {
+                    guess(rest, open, &next, found);
+                } else if fits {
+                    guess(rest, below, &next, found);
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_stars_take_the_directory_and_everything_in_it() {
+        let glob = PathGlob::new("/p/*/raw/**");
+        assert!(glob.matches("/p/a/raw") && glob.matches("/p/a/raw/x/y") && !glob.matches("/p/a"));
+        assert!(glob.is_at_or_below("/p/a") && glob.is_at_or_below("/") && !glob.is_at_or_below("/p/a/out"));
+    }
+
+    #[test]
+    fn a_floating_pattern_is_not_plainly_below_everything() {
+        let glob = PathGlob::new("**/data");
+        assert!(glob.is_plainly_at_or_below("/a/data") && !glob.is_plainly_at_or_below("/a"));
+    }
+
+    #[test]
+    fn guesses_fit_both_sides() {
+        let guesses = |pattern, path| PathGlob::new(pattern).guesses(&text::activate(path));
+        assert_eq!(guesses("**/.env", "/p/**"), ["/p/.env"]);
+        assert_eq!(guesses("**/secrets/**", "/p/*/*.py"), ["/p/secrets"]);
+        assert!(guesses("/h/.ssh/id_*", "/h/.ssh/*").contains(&"/h/.ssh/id_rsa".to_owned()));
+        assert!(guesses("**/.env", "/p/*").is_empty() && guesses("/h/.ssh/id_*", "/h/.ssh/*.pub").is_empty());
+    }
+}

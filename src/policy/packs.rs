@@ -1,0 +1,53 @@
+//! The rules that are built in. A pack is parsed only when a call needs it.
+
+use std::sync::OnceLock;
+
+use super::schema::{Document, Pack};
+use crate::effect::{Effect, Kind};
+
+const SOURCES: [(&str, &str); 5] = [
+    ("core", include_str!("../../policies/core.toml")),
+    ("hpc", include_str!("../../policies/hpc.toml")),
+    ("git", include_str!("../../policies/git.toml")),
+    ("secrets", include_str!("../../policies/secrets.toml")),
+    ("remote-code", include_str!("../../policies/remote-code.toml")),
+];
+
+impl Pack {
+    pub const ALL: [Self; 5] = [Self::Core, Self::Hpc, Self::Git, Self::Secrets, Self::RemoteCode];
+
+    pub fn name(self) -> &'static str {
+        SOURCES[self as usize].0
+    }
+
+    pub fn document(self) -> &'static Document {
+        static DOCUMENTS: [OnceLock<Document>; 5] = [const { OnceLock::new() }; 5];
+        let parse = || toml::from_str(SOURCES[self as usize].1).expect("the built-in packs are tested");
+        DOCUMENTS[self as usize].get_or_init(parse)
+    }
+
+    /// Whether `effect` could break one of its rules. A quick no spares most calls the parsing.
+    pub(super) fn concerns(self, effect: &Effect) -> bool {
+        let mentions = |program: &str| SOURCES[self as usize].1.contains(&format!("\"{program} "));
+        match (self, &effect.kind) {
+            (Self::Core, Kind::Write(target, _)) => target.spellings().any(|path| path.starts_with("/dev/")),
+            (Self::Core, kind) => matches!(kind, Kind::Delete(..) | Kind::ForkBomb),
+            (Self::Hpc, Kind::Run(run)) => mentions(run.program()),
+            (Self::Hpc, kind) => kind.target().is_none(),
+            (Self::Git, kind) => matches!(kind, Kind::Run(run) if run.program() == "git"),
+            (Self::Secrets | Self::RemoteCode, _) => true,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_pack_is_a_valid_policy() {
+        for (name, source) in SOURCES {
+            super::super::parse::parse(name, source, false).unwrap();
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! From a policy's text to a [`Document`], or to an error that gives the line and the likely fix.
+
+use anyhow::{Error, Result, anyhow};
+use toml::de::{DeTable, DeValue};
+
+use super::checks::CHECKS;
+use super::schema::{Document, Pack, VERSION};
+use super::values::names_rule;
+use crate::text;
+
+/// What a file from a stranger's repository may hold.
+const PROJECT_KEYS: &str = "version packs rule except test";
+
+/// Something wrong with a document that has the right shape.
+struct Mistake {
+    /// The keys and indices that lead to it.
+    at: Vec<String>,
+    problem: String,
+}
+
+pub fn parse(name: &str, source: &str, is_project: bool) -> Result<Document> {
+    let located = |offset: usize, problem: &str| -> Error {
+        let line = source.as_bytes()[..offset.min(source.len())].iter().filter(|&&b| b == b'\n').count() + 1;
+        anyhow!("{name}:{line}: {}", text::excerpt(problem.trim_end(), 600))
+    };
+    let explained = |error: toml::de::Error| {
+        located(error.span().map_or(0, |span| span.start), &with_suggestion(error.message()))
+    };
+    let table = DeTable::parse(source).map_err(explained)?;
+    let mistaken = |mistake: Mistake| located(offset_of(source, &mistake.at), &mistake.problem);
+    check_keys(table.get_ref(), is_project).map_err(mistaken)?;
+    let document = serde::Deserialize::deserialize(toml::de::Deserializer::from(table)).map_err(explained)?;
+    check(&document, is_project).map_err(mistaken)?;
+    Ok(document)
+}
+
+fn require(holds: bool, at: &[&dyn ToString], problem: impl FnOnce() -> String) -> Result<(), Mistake> {
+    if holds { Ok(()) } else { Err(Mistake { at: at.iter().map(|key| key.to_string()).collect(), problem: problem() }) }
+}
+
+/// The version comes first, because a newer format's keys would otherwise be called misspelt.
+fn check_keys(table: &DeTable<'_>, is_project: bool) -> Result<(), Mistake> {
+    if let Some(version) = table.get("version").and_then(|version| version.get_ref().as_integer()) {
+        require(version.as_str().parse() == Ok(VERSION), &[&"version"], || {
+            format!("version {version} is not one that this Stanchion reads; it reads version {VERSION}")
+        })?;
+    }
+    table.keys().try_for_each(|key| {
+        require(!is_project || text::is_among(PROJECT_KEYS, key.get_ref()), &[key.get_ref()], || {
+            format!("a project file cannot hold `{key}`, only {}", PROJECT_KEYS.replace(' ', ", "))
+        })
+    })
+}
+
+fn check(document: &Document, is_project: bool) -> Result<(), Mistake> {
+    let check_paths = |patterns: &[String], at: &[&dyn ToString]| {
+        patterns.iter().try_for_each(|pattern| {
+            let anchored = pattern.starts_with(['/', '~', '$']) || pattern.starts_with("**");
+            require(anchored || (is_project && !pattern.is_empty()), at, || {
+                format!("the path `{pattern}` must start with /, ~, a variable or **")
+            })
+        })
+    };
+    for (index, storage) in document.storage.iter().enumerate() {
+        check_paths(std::slice::from_ref(&storage.root), &[&"storage", &index, &"root"])?;
+        check_paths(&storage.aliases, &[&"storage", &index, &"aliases"])?;
+        for (key, patterns) in [("guard_scan", &storage.guard_scan), ("guard_delete", &storage.guard_delete)] {
+            let relative = !patterns.iter().any(|pattern| pattern.starts_with(['/', '~']));
+            require(relative, &[&"storage", &index, &key], || format!("`{key}` is relative to `root`"))?;
+        }
+    }
+    for (index, rule) in document.rule.iter().enumerate() {
+        let is_id = !rule.id.is_empty() && rule.id.chars().all(|c| c.is_alphanumeric() || "._-:/".contains(c));
+        require(is_id, &[&"rule", &index, &"id"], || "an id is letters, digits, dots and dashes".to_owned())?;
+        let paths = rule.paths().iter().map(|(_, patterns)| patterns.len()).sum::<usize>();
+        let triggers = paths + rule.run.len() + rule.regex.len() + rule.tool.len() + rule.does.len();
+        require(triggers > 0, &[&"rule", &index], || {
+            format!("rule `{}` needs one of run, regex, tool, read, write, modify, scan, delete or does", rule.id)
+        })?;
+        rule.paths().iter().try_for_each(|(key, patterns)| check_paths(patterns, &[&"rule", &index, key]))?;
+    }
+    for (index, except) in document.except.iter().enumerate() {
+        let narrow = !except.paths.is_empty() || !except.run.is_empty();
+        require(narrow, &[&"except", &index], || "an exception needs `paths` or `run`".to_owned())?;
+        check_paths(&except.paths, &[&"except", &index, &"paths"])?;
+        // A project's attempt on another file's rule is void, and must not cost it its own rules.
+        if !is_project {
+            check_id(document, &except.rule, &[&"except", &index, &"rule"])?;
+        }
+    }
+    document.actions.0.keys().try_for_each(|id| check_id(document, id, &[&"actions", id]))?;
+    document.test.iter().enumerate().try_for_each(|(index, test)| {
+        let has_cases = !test.commands.is_empty() || !test.calls.is_empty();
+        require(has_cases, &[&"test", &index], || "a test needs `commands` or `calls`".to_owned())
+    })
+}
+
+/// An id that is close to a known one without being it is a slip. One that is far from all of them
+/// belongs to another file, where this one has no say.
+fn check_id(document: &Document, name: &str, at: &[&dyn ToString]) -> Result<(), Mistake> {
+    let own = || document.rule.iter().map(|rule| rule.id.as_str()).chain(CHECKS.iter().map(|check| check.id));
+    let packed = || Pack::ALL.iter().flat_map(|pack| &pack.document().rule).map(|rule| rule.id.as_str());
+    if own().any(|id| names_rule(name, id)) || packed().any(|id| names_rule(name, id)) {
+        return Ok(());
+    }
+    let ids = own().chain(packed()).flat_map(|id| [id, id.split('.').next().unwrap_or(id)]);
+    let near = nearest(name, ids).filter(|near| strsim::damerau_levenshtein(name, near) <= 3 || name.is_empty());
+    require(near.is_none(), at, || format!("no rule is called `{name}`; did you mean `{}`?", near.unwrap_or_default()))
+}
+
+fn nearest<'c>(name: &str, choices: impl Iterator<Item = &'c str>) -> Option<&'c str> {
+    let name = &text::excerpt(name, 80);
+    choices.max_by(|a, b| strsim::jaro_winkler(name, a).total_cmp(&strsim::jaro_winkler(name, b)))
+}
+
+/// Rewords serde's "unknown field `x`, expected one of `a`, `b`".
+fn with_suggestion(message: &str) -> String {
+    let kinds = [("unknown field", "key"), ("unknown variant", "value")];
+    let kind = kinds.iter().find(|(start, _)| message.starts_with(start));
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let (Some((_, kind)), Some(given)) = (kind, quoted.next()) else { return message.replace('\n', "; ") };
+    let choices: Vec<_> = quoted.collect();
+    let near = nearest(given, choices.iter().copied()).unwrap_or_default();
+    format!("unknown {kind} `{given}`; did you mean `{near}`? Valid here: {}", choices.join(", "))
+}
+
+/// Where the value at `keys` starts, or else the last one on the way to it.
+fn offset_of(source: &str, keys: &[String]) -> usize {
+    let Ok(root) = DeTable::parse(source) else { return 0 };
+    let (root, mut offset) = (DeValue::Table(root.into_inner()), 0);
+    let mut value = &root;
+    for key in keys {
+        let first_part = key.split('.').next().unwrap_or(key);
+        let by_name = || value.get(key.as_str()).or_else(|| value.get(first_part));
+        let Some(next) = key.parse::<usize>().ok().and_then(|index| value.get(index)).or_else(by_name) else { break };
+        (value, offset) = (next.get_ref(), next.span().start);
+    }
+    offset
+}

@@ -1,0 +1,356 @@
+//! The policy file format. The doc comments here are the descriptions in its JSON Schema.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::command::{CommandPattern, Expression};
+use super::values::{Action, Actions, List, Size, Time};
+use crate::analysis::{Qsub, Wrapper};
+
+pub const VERSION: u32 = 1;
+
+/// A Stanchion policy.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(title = "Stanchion policy")]
+pub struct Document {
+    /// The format's version, which is 1.
+    pub version: Option<u32>,
+    /// Whose rules these are, for messages.
+    pub name: Option<String>,
+    /// Where to get help, shown with each refusal.
+    pub contact: Option<String>,
+    pub mode: Mode,
+    /// Built-in sets of rules that join this file.
+    pub packs: Vec<Pack>,
+    pub hosts: Hosts,
+    /// Values for variables that neither the command nor the hook's environment sets, and for remote shells.
+    pub variables: BTreeMap<String, String>,
+    pub storage: Vec<Storage>,
+    pub jobs: Option<Jobs>,
+    pub login: Option<Login>,
+    pub wrapper: Vec<Wrapper>,
+    pub rule: Vec<Rule>,
+    pub except: Vec<Except>,
+    /// The action of a rule, by id or family.
+    pub actions: Actions,
+    pub audit: Option<Audit>,
+    pub test: Vec<Test>,
+}
+
+/// Whether findings stop a call, or are only recorded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    #[default]
+    Enforce,
+    Audit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Pack {
+    Core,
+    Hpc,
+    Git,
+    Secrets,
+    RemoteCode,
+}
+
+/// Globs on an ssh destination's host as typed, or on this machine's short or full name.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Hosts {
+    /// Where this file applies, its packs aside. Absent: everywhere.
+    pub cluster: List<String>,
+    /// Login nodes. Absent: none.
+    pub login: List<String>,
+    /// Compute nodes, which are never login nodes.
+    pub compute: List<String>,
+}
+
+/// A shared tree.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Storage {
+    /// What messages call it.
+    pub name: Option<String>,
+    /// Its top directory.
+    pub root: String,
+    /// Other spellings of the root.
+    #[serde(default)]
+    pub aliases: List<String>,
+    /// Directories, relative to the root, at or above which no recursive walk may start.
+    #[serde(default)]
+    pub guard_scan: List<String>,
+    /// Directories, relative to the root, that may not be removed, moved or emptied.
+    #[serde(default)]
+    pub guard_delete: List<String>,
+    /// How many levels a walk may list and still pass. Default: 2.
+    pub shallow_levels: Option<u32>,
+    /// Nothing inside may be written, moved or removed.
+    #[serde(default)]
+    pub read_only: bool,
+    /// Old files are purged, so refreshing their times in bulk is refused.
+    #[serde(default)]
+    pub purged: bool,
+    pub action: Option<Action>,
+    /// Advice that is added to each refusal.
+    pub message: Option<String>,
+}
+
+/// Rules for the batch scheduler.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Jobs {
+    /// What every request must state.
+    pub require: List<Field>,
+    /// Globs on the accounts that exist. Absent: any.
+    pub accounts: List<String>,
+    /// Globs on the partitions or queues that exist. Absent: any.
+    pub partitions: List<String>,
+    /// The partition of a request that names none.
+    pub default_partition: Option<String>,
+    /// The QOS of a request that names none.
+    pub default_qos: Option<String>,
+    pub qsub: Qsub,
+    /// The most jobs that one tool call may submit.
+    pub max_submissions_per_call: Option<u64>,
+    /// The least time between two runs of the same query.
+    pub min_poll_interval: Option<Time>,
+    /// The site's own programs that list jobs.
+    pub queries: List<String>,
+    /// Advice that is added to each refusal.
+    pub message: Option<String>,
+    pub limit: Vec<Limit>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Field {
+    Time,
+    Account,
+    Partition,
+    Qos,
+    Nodes,
+    Cpus,
+    Gpus,
+    #[serde(alias = "memory")]
+    Mem,
+}
+
+/// Bounds on the requests that its selectors match. A selector is globs, and `!` negates one.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limit {
+    /// Selects by partition or queue.
+    pub partition: List<String>,
+    /// Selects by QOS.
+    pub qos: List<String>,
+    /// Selects by the submitting program, such as "sbatch".
+    pub program: List<String>,
+    pub max_time: Option<Time>,
+    pub max_nodes: Option<u64>,
+    pub max_cpus: Option<u64>,
+    pub max_gpus: Option<u64>,
+    pub min_gpus: Option<u64>,
+    pub max_mem_per_node: Option<Size>,
+    /// Memory over all of the job's nodes.
+    pub max_mem: Option<Size>,
+    pub max_array_tasks: Option<u64>,
+    /// Options that must be given, such as "--constraint" or "-l filesystems".
+    pub require_options: List<String>,
+    /// Options that may not be given, such as "--reservation" or "--mem=0".
+    pub forbid_options: List<String>,
+    /// Refuses every request that the selectors match.
+    pub forbid: bool,
+    pub action: Option<Action>,
+    /// Advice that is added to each refusal.
+    pub message: Option<String>,
+}
+
+/// What may not run on a login node.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Login {
+    pub forbid: List<CommandPattern>,
+    /// The most processes that `make -j`, `xargs -P` and the like may start.
+    pub max_parallel: Option<u64>,
+    /// Advice that is added to each refusal.
+    pub message: Option<String>,
+}
+
+/// A rule of your own. Any one of its triggers fires it.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    pub id: String,
+    /// Why, and what to do instead.
+    #[serde(default)]
+    pub message: String,
+    /// Default: deny.
+    pub action: Option<Action>,
+    /// Narrows the rule to these places.
+    #[serde(default, rename = "where")]
+    pub places: List<Where>,
+    #[serde(default)]
+    pub run: List<CommandPattern>,
+    #[serde(default)]
+    pub regex: List<Expression>,
+    /// Globs on the client's name for a tool.
+    #[serde(default)]
+    pub tool: List<String>,
+    /// Paths whose content may not be read.
+    #[serde(default)]
+    pub read: List<String>,
+    /// Paths that may not be created, changed or removed.
+    #[serde(default)]
+    pub write: List<String>,
+    /// Paths that may be created, but not changed or removed once they exist.
+    #[serde(default)]
+    pub modify: List<String>,
+    /// Directories at or above which no recursive walk may start.
+    #[serde(default)]
+    pub scan: List<String>,
+    /// Directories that no recursive delete may take.
+    #[serde(default)]
+    pub delete: List<String>,
+    /// Behaviour that has no fixed spelling.
+    #[serde(default)]
+    pub does: List<Behaviour>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Where {
+    Login,
+    Compute,
+    Remote,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Behaviour {
+    ForkBomb,
+    RunDownload,
+}
+
+/// A narrow exemption from one of this file's rules. Given both `paths` and `run`, both must hold.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Except {
+    /// A rule id or a family.
+    pub rule: String,
+    /// Paths, each of which covers what is below it.
+    #[serde(default)]
+    pub paths: List<String>,
+    #[serde(default)]
+    pub run: List<CommandPattern>,
+    #[serde(default)]
+    pub reason: String,
+}
+
+/// The audit log. Where files disagree, the one that records the most wins.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Audit {
+    pub record: Recording,
+    /// Days after which a log file is removed. Default: 90.
+    pub keep_days: Option<u32>,
+    /// Also sends each record to syslog.
+    pub syslog: bool,
+}
+
+/// Which calls are recorded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Recording {
+    Off,
+    #[default]
+    Findings,
+    All,
+}
+
+/// Calls and the verdict that each must get. `stanchion policy check` judges them and runs nothing.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Test {
+    #[serde(default)]
+    pub name: String,
+    #[serde(default)]
+    pub commands: Vec<String>,
+    #[serde(default)]
+    pub calls: Vec<TestCall>,
+    pub expect: Expect,
+    /// The start of a rule id that the message must name.
+    pub rule: Option<String>,
+    /// Default: /scratch/alice/proj, or a fresh directory if there are files or links.
+    pub cwd: Option<String>,
+    /// This machine's name. Default: localhost.
+    pub host: Option<String>,
+    /// Added to USER=alice and HOME=/home/alice.
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    /// Files and their text, which exist only in memory.
+    #[serde(default)]
+    pub files: BTreeMap<String, String>,
+    /// Symbolic links and their targets.
+    #[serde(default)]
+    pub links: BTreeMap<String, String>,
+    /// Where network file systems are mounted.
+    #[serde(default)]
+    pub mounts: Vec<String>,
+}
+
+/// A call to another tool than the shell. `{cwd}` in it stands for the working directory.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TestCall {
+    pub tool: String,
+    pub input: serde_json::Value,
+}
+
+/// `pass` allows a warning, and `stop` is ask or deny.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Expect {
+    Pass,
+    Warn,
+    Ask,
+    Deny,
+    Stop,
+}
+
+impl Document {
+    /// Whether it says anything about a cluster, which makes the `hpc` pack's guesses needless.
+    pub fn describes_cluster(&self) -> bool {
+        !self.storage.is_empty() || self.jobs.is_some() || self.login.is_some()
+    }
+}
+
+impl Rule {
+    /// Each list of path patterns, under its key.
+    pub fn paths(&self) -> [(&'static str, &[String]); 5] {
+        [
+            ("read", &self.read),
+            ("write", &self.write),
+            ("modify", &self.modify),
+            ("scan", &self.scan),
+            ("delete", &self.delete),
+        ]
+    }
+}
+
+impl Storage {
+    pub fn roots(&self) -> impl Iterator<Item = &String> {
+        std::iter::once(&self.root).chain(self.aliases.iter())
+    }
+
+    pub fn shallow_levels(&self) -> u32 {
+        self.shallow_levels.unwrap_or(SHALLOW_LEVELS)
+    }
+}
+
+pub const SHALLOW_LEVELS: u32 = 2;
