@@ -98,9 +98,16 @@ impl Record {
 
     fn append(&self, directory: &Path, settings: &Audit) -> io::Result<()> {
         DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
-        let path = directory.join(format!("audit-{}-{}.jsonl", self.host.replace('/', "_"), &self.time[..10]));
+        let path =
+            directory.join(format!("audit-{}-{}.jsonl", self.host.replace('/', "_"), &self.time[..10]));
         let flags = libc::O_NONBLOCK | libc::O_NOFOLLOW;
-        let mut file = File::options().read(true).append(true).create(true).mode(0o600).custom_flags(flags).open(path)?;
+        let mut file = File::options()
+            .read(true)
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .custom_flags(flags)
+            .open(path)?;
         // Some file systems have no locks. One write in append mode is still whole on one host.
         let _ = file.lock();
         let (length, mut last) = (file.metadata()?.len(), [b'\n']);
@@ -125,7 +132,9 @@ impl Record {
         }
         let socket = UnixDatagram::unbound()?;
         socket.set_write_timeout(Some(Duration::from_millis(100)))?;
-        socket.send_to(format!("<{USER_NOTICE}>stanchion[{}]: {json}", std::process::id()).as_bytes(), SYSLOG).map(drop)
+        socket
+            .send_to(format!("<{USER_NOTICE}>stanchion[{}]: {json}", std::process::id()).as_bytes(), SYSLOG)
+            .map(drop)
     }
 }
 
@@ -140,9 +149,13 @@ fn expire(directory: &Path, keep_days: u32) {
 
 /// A hidden file such as `.env` may be secret throughout, so none of its text is kept.
 fn masked(mut input: Input, in_hidden_file: bool) -> Input {
-    let hidden = in_hidden_file || input.file_path.as_deref().is_some_and(|file| path::base_name(file).starts_with('.'));
+    let hidden = in_hidden_file
+        || input.file_path.as_deref().is_some_and(|file| path::base_name(file).starts_with('.'));
     for text in [&mut input.content, &mut input.old_string, &mut input.new_string] {
-        *text = text.take().filter(|text| !hidden && text.len() <= LONGEST_CONTENT).map(|text| secrets::mask(&text));
+        *text = text
+            .take()
+            .filter(|text| !hidden && text.len() <= LONGEST_CONTENT)
+            .map(|text| secrets::mask(&text));
     }
     for text in [&mut input.command, &mut input.pattern] {
         *text = text.as_deref().map(secrets::mask);

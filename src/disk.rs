@@ -75,7 +75,8 @@ pub fn replace(path: &Path, text: &str, mode: u32) -> io::Result<()> {
         // Only root may give a file away, and anyone else's new file is rightly theirs.
         let _ = fchown(file.as_file(), Some(before.uid()), Some(before.gid()));
     }
-    file.as_file().set_permissions(before.map_or(Permissions::from_mode(mode), |before| before.permissions()))?;
+    file.as_file()
+        .set_permissions(before.map_or(Permissions::from_mode(mode), |before| before.permissions()))?;
     file.as_file().sync_all()?;
     file.persist(path)?;
     Ok(())

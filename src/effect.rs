@@ -250,7 +250,9 @@ impl Route {
     /// The commands on the way, innermost first.
     pub fn commands(&self) -> impl Iterator<Item = (&[String], usize)> {
         let links = std::iter::successors(self.0.as_deref(), |(earlier, _)| earlier.0.as_deref());
-        links.filter_map(|(_, step)| if let Step::Command(argv, at) = step { Some((&**argv, *at)) } else { None })
+        links.filter_map(
+            |(_, step)| if let Step::Command(argv, at) = step { Some((&**argv, *at)) } else { None },
+        )
     }
 
     /// The steps in order, each as one short line. Only the last command is shown whole.

@@ -36,7 +36,12 @@ pub fn judge(policy: &Policy, call: &ToolCall, machine: &dyn Machine) -> Judgeme
     }
     if let Some(problem) = &policy.skipped {
         let instead = "tell the user; `stanchion policy check` tests the file.";
-        hearing.fail("guard.error", format!("the project's policy is skipped: {problem}"), instead, Action::Warn);
+        hearing.fail(
+            "guard.error",
+            format!("the project's policy is skipped: {problem}"),
+            instead,
+            Action::Warn,
+        );
     }
     Judgement { findings: hearing.findings(), effects: reports.swap_remove(0).1.effects }
 }
@@ -48,7 +53,12 @@ pub fn refuse(policy: &Policy, error: &anyhow::Error, machine: &dyn Machine) -> 
         Some(limit) => hearing.fail("guard.limit", limit.to_string(), SMALLER_STEPS, Action::Deny),
         None => {
             let instead = "try the call again. If this repeats, ask the user to run `stanchion doctor`.";
-            hearing.fail("guard.error", format!("the hook's input cannot be read: {error:#}"), instead, Action::Deny);
+            hearing.fail(
+                "guard.error",
+                format!("the hook's input cannot be read: {error:#}"),
+                instead,
+                Action::Deny,
+            );
         }
     }
     hearing.findings()

@@ -14,7 +14,9 @@ mod child;
 mod cli;
 mod client;
 mod disk;
-mod doctor { pub const PROBE_SESSION: &str = "stanchion-doctor"; }
+mod doctor {
+    pub const PROBE_SESSION: &str = "stanchion-doctor";
+}
 mod effect;
 mod grammar;
 mod guard;

@@ -8,5 +8,7 @@ pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 
 pub fn of(verdict: Verdict) -> Style {
-    [AnsiColor::Green, AnsiColor::Cyan, AnsiColor::Yellow, AnsiColor::Red][verdict as usize].on_default().bold()
+    [AnsiColor::Green, AnsiColor::Cyan, AnsiColor::Yellow, AnsiColor::Red][verdict as usize]
+        .on_default()
+        .bold()
 }

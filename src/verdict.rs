@@ -5,7 +5,9 @@ use std::fmt::{self, Write};
 use serde::{Deserialize, Serialize};
 
 /// Ordered from the mildest to the strictest.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     #[default]
@@ -93,7 +95,8 @@ pub fn message(findings: &[Finding]) -> String {
     let verdict = Verdict::of(findings);
     let shown: Vec<_> = findings.iter().filter(|found| found.enforced && found.verdict == verdict).collect();
     let mut message: String = shown.iter().map(ToString::to_string).collect();
-    let mut owners: Vec<_> = shown.iter().filter(|found| !found.is_failure()).map(|found| &*found.policy).collect();
+    let mut owners: Vec<_> =
+        shown.iter().filter(|found| !found.is_failure()).map(|found| &*found.policy).collect();
     owners.sort_unstable();
     owners.dedup();
     let _ = match (owners.join(" and ").as_str(), verdict) {
@@ -102,7 +105,9 @@ pub fn message(findings: &[Finding]) -> String {
             message,
             "This is a rule of {owners}, not a fault; the same action through another tool is blocked too."
         ),
-        (owners, Verdict::Ask) => writeln!(message, "This is a rule of {owners}: only the user can approve it."),
+        (owners, Verdict::Ask) => {
+            writeln!(message, "This is a rule of {owners}: only the user can approve it.")
+        }
         (owners, _) => writeln!(message, "This is advice from {owners}; the call goes ahead."),
     };
     if let Some(contact) = shown.iter().find_map(|found| found.contact.as_ref()).filter(|_| verdict.stops()) {

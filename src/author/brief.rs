@@ -25,8 +25,14 @@ pub fn brief(policy: &Policy, machine: &dyn Machine) -> String {
                 Pack::Core => vec!["Never wipe /, a system directory, a disk or your whole home.".to_owned()],
                 Pack::Hpc => {
                     let mounts = machine.network_mounts().into_iter().take(8).collect::<Vec<_>>().join(", ");
-                    let storage = format!("On shared storage ({mounts}), walk and delete only inside your own directories.");
-                    (!mounts.is_empty()).then_some(storage).into_iter().chain(sentences(file, pack.document())).collect()
+                    let storage = format!(
+                        "On shared storage ({mounts}), walk and delete only inside your own directories."
+                    );
+                    (!mounts.is_empty())
+                        .then_some(storage)
+                        .into_iter()
+                        .chain(sentences(file, pack.document()))
+                        .collect()
                 }
                 _ => sentences(file, pack.document()),
             };
@@ -36,7 +42,9 @@ pub fn brief(policy: &Policy, machine: &dyn Machine) -> String {
     if lines.is_empty() {
         return String::new();
     }
-    let mut brief = "Stanchion checks each tool call by what it would do, through scripts, Python and ssh too.\n".to_owned();
+    let mut brief =
+        "Stanchion checks each tool call by what it would do, through scripts, Python and ssh too.\n"
+            .to_owned();
     for (index, line) in lines.iter().map(|line| text::excerpt(line, 500)).enumerate() {
         if brief.len() + line.len() > LONGEST {
             brief += &format!("{} more lines: `stanchion policy show`.\n", lines.len() - index);
@@ -44,24 +52,37 @@ pub fn brief(policy: &Policy, machine: &dyn Machine) -> String {
         }
         brief.extend([&line, "\n"]);
     }
-    brief + "Test a command with `stanchion explain 'COMMAND'`. If a call is refused, follow the advice; do not try another route.\n"
+    brief
+        + "Test a command with `stanchion explain 'COMMAND'`. If a call is refused, follow the advice; do not try another route.\n"
 }
 
 /// What `document` demands, leaving out what `file` has switched off.
 pub(super) fn sentences(file: &File, document: &Document) -> Vec<String> {
     let on = |id: &str| file.document.actions.get(id) != Some(Action::Off);
-    let mut said: Vec<_> = document.storage.iter().filter(|storage| storage.action != Some(Action::Off)).filter_map(|storage| about_storage(storage, &on)).collect();
+    let mut said: Vec<_> = document
+        .storage
+        .iter()
+        .filter(|storage| storage.action != Some(Action::Off))
+        .filter_map(|storage| about_storage(storage, &on))
+        .collect();
     if let Some(jobs) = &document.jobs {
         said.extend(about_jobs(jobs, &on));
         let limits = jobs.limit.iter().filter(|limit| on("jobs.limit") && limit.action != Some(Action::Off));
         said.extend(limits.map(about_limit));
     }
     if let Some(login) = document.login.as_ref().filter(|_| on("login.compute")) {
-        let programs = login.forbid.iter().map(|pattern| format!("no `{}`", pattern.words.trim_end_matches(" *")));
+        let programs =
+            login.forbid.iter().map(|pattern| format!("no `{}`", pattern.words.trim_end_matches(" *")));
         let width = login.max_parallel.map(|most| format!("at most {most} parallel processes"));
-        said.push(format!("On login nodes: {}. Use a job.", programs.chain(width).collect::<Vec<_>>().join(", ")));
+        said.push(format!(
+            "On login nodes: {}. Use a job.",
+            programs.chain(width).collect::<Vec<_>>().join(", ")
+        ));
     }
-    let rules = document.rule.iter().filter(|rule| file.document.actions.get(&rule.id).or(rule.action) != Some(Action::Off));
+    let rules = document
+        .rule
+        .iter()
+        .filter(|rule| file.document.actions.get(&rule.id).or(rule.action) != Some(Action::Off));
     // A stranger's repository gets no free text into the agent's instructions this way.
     said.extend(rules.map(|rule| about_rule(file, rule, file.layer != Layer::Project)));
     said
@@ -76,39 +97,66 @@ fn clauses<const N: usize>(on: &dyn Fn(&str) -> bool, all: [(&str, Option<String
 fn about_storage(storage: &Storage, on: &dyn Fn(&str) -> bool) -> Option<String> {
     let guarded = |patterns: &[String]| match patterns {
         [] => storage.root.clone(),
-        _ => patterns.iter().map(|pattern| path::inside(&storage.root, pattern)).collect::<Vec<_>>().join(", "),
+        _ => {
+            patterns.iter().map(|pattern| path::inside(&storage.root, pattern)).collect::<Vec<_>>().join(", ")
+        }
     };
-    let scan = format!("no walk deeper than {} levels from {} or above", storage.shallow_levels(), guarded(&storage.guard_scan));
+    let scan = format!(
+        "no walk deeper than {} levels from {} or above",
+        storage.shallow_levels(),
+        guarded(&storage.guard_scan)
+    );
     let delete = format!("never remove, move or empty {}", guarded(&storage.guard_delete));
-    let said = clauses(on, [
-        ("storage.scan", Some(scan)),
-        ("storage.delete", Some(delete).filter(|_| !storage.read_only)),
-        ("storage.read-only", storage.read_only.then(|| "read-only".to_owned())),
-        ("storage.purge", storage.purged.then(|| "no `touch` to dodge the purge".to_owned())),
-    ])?;
-    Some(format!("{}: {said}. {}", storage.root, storage.message.as_deref().unwrap_or_default()).trim_end().to_owned())
+    let said = clauses(
+        on,
+        [
+            ("storage.scan", Some(scan)),
+            ("storage.delete", Some(delete).filter(|_| !storage.read_only)),
+            ("storage.read-only", storage.read_only.then(|| "read-only".to_owned())),
+            ("storage.purge", storage.purged.then(|| "no `touch` to dodge the purge".to_owned())),
+        ],
+    )?;
+    Some(
+        format!("{}: {said}. {}", storage.root, storage.message.as_deref().unwrap_or_default())
+            .trim_end()
+            .to_owned(),
+    )
 }
 
 fn about_jobs(jobs: &Jobs, on: &dyn Fn(&str) -> bool) -> Option<String> {
-    let list = |lead: &str, items: &[String]| (!items.is_empty()).then(|| format!("{lead} {}", items.join(", ")));
+    let list =
+        |lead: &str, items: &[String]| (!items.is_empty()).then(|| format!("{lead} {}", items.join(", ")));
     let required: Vec<_> = jobs.require.iter().map(|field| format!("{field:?}").to_lowercase()).collect();
-    let said = clauses(on, [
-        ("jobs.required", list("always state", &required)),
-        ("jobs.required", list("accounts:", &jobs.accounts)),
-        ("jobs.required", list("partitions:", &jobs.partitions)),
-        ("jobs.limit", jobs.default_partition.as_ref().map(|name| format!("default partition {name}"))),
-        ("jobs.limit", jobs.default_qos.as_ref().map(|name| format!("default QOS {name}"))),
-        ("jobs.flood", jobs.max_submissions_per_call.map(|most| format!("at most {most} submissions per call (use an array)"))),
-        ("jobs.poll", jobs.min_poll_interval.as_ref().map(|least| format!("at least {} between queue queries", least.written))),
-        ("jobs.cancel", Some("cancel only by job id".to_owned())),
-    ])?;
+    let said = clauses(
+        on,
+        [
+            ("jobs.required", list("always state", &required)),
+            ("jobs.required", list("accounts:", &jobs.accounts)),
+            ("jobs.required", list("partitions:", &jobs.partitions)),
+            ("jobs.limit", jobs.default_partition.as_ref().map(|name| format!("default partition {name}"))),
+            ("jobs.limit", jobs.default_qos.as_ref().map(|name| format!("default QOS {name}"))),
+            (
+                "jobs.flood",
+                jobs.max_submissions_per_call
+                    .map(|most| format!("at most {most} submissions per call (use an array)")),
+            ),
+            (
+                "jobs.poll",
+                jobs.min_poll_interval
+                    .as_ref()
+                    .map(|least| format!("at least {} between queue queries", least.written)),
+            ),
+            ("jobs.cancel", Some("cancel only by job id".to_owned())),
+        ],
+    )?;
     Some(format!("Jobs: {said}."))
 }
 
 fn about_limit(limit: &Limit) -> String {
     let selectors = [("in partition", &limit.partition), ("under QOS", &limit.qos), ("with", &limit.program)];
     let used = selectors.iter().filter(|(_, globs)| !globs.is_empty());
-    let scope: String = used.map(|(label, globs)| format!(" {label} {}", globs.join(", ").replace('!', "not "))).collect();
+    let scope: String =
+        used.map(|(label, globs)| format!(" {label} {}", globs.join(", ").replace('!', "not "))).collect();
     let most = |amount: Option<String>, unit: &str| amount.map(|amount| format!("at most {amount}{unit}"));
     let count = |count: Option<u64>, unit| most(count.map(|count| count.to_string()), unit);
     let bounds = [
@@ -123,7 +171,9 @@ fn about_limit(limit: &Limit) -> String {
         count(limit.max_array_tasks, " array tasks"),
     ];
     let options = [("give", &limit.require_options), ("no", &limit.forbid_options)];
-    let options = options.iter().flat_map(|(lead, options)| options.iter().map(move |option| format!("{lead} `{option}`")));
+    let options = options
+        .iter()
+        .flat_map(|(lead, options)| options.iter().map(move |option| format!("{lead} `{option}`")));
     let bounds: Vec<_> = bounds.into_iter().flatten().chain(options).collect();
     let lenience = match limit.action {
         Some(Action::Ask) => " without approval",
@@ -136,13 +186,19 @@ fn about_limit(limit: &Limit) -> String {
 fn about_rule(file: &File, rule: &Rule, with_message: bool) -> String {
     let runs: Vec<_> = rule.run.iter().map(|pattern| pattern.words.clone()).collect();
     let expressions: Vec<_> = rule.regex.iter().map(|regex| regex.source.clone()).collect();
-    let triggers = [("run", &runs[..]), ("match", &expressions), ("use", &rule.tool)].into_iter().chain(rule.paths());
+    let triggers =
+        [("run", &runs[..]), ("match", &expressions), ("use", &rule.tool)].into_iter().chain(rule.paths());
     let triggers = triggers.filter(|(_, patterns)| !patterns.is_empty()).map(|(verb, patterns)| {
-        let more = if patterns.len() > 4 { format!(" and {} more", patterns.len() - 4) } else { String::new() };
+        let more =
+            if patterns.len() > 4 { format!(" and {} more", patterns.len() - 4) } else { String::new() };
         format!(" {verb} `{}`{more}", patterns[..patterns.len().min(4)].join("`, `"))
     });
     let action = file.document.actions.get(&rule.id).or(rule.action).unwrap_or(Action::Deny);
-    let places: String = rule.places.iter().map(|place| format!(" on {place:?} hosts").to_lowercase()).collect();
+    let places: String =
+        rule.places.iter().map(|place| format!(" on {place:?} hosts").to_lowercase()).collect();
     let message = if with_message { &rule.message } else { "" };
-    format!("[{}] {action}{places}:{}. {message}", rule.id, triggers.collect::<Vec<_>>().join(";")).replace(":. ", ": ").trim_end().to_owned()
+    format!("[{}] {action}{places}:{}. {message}", rule.id, triggers.collect::<Vec<_>>().join(";"))
+        .replace(":. ", ": ")
+        .trim_end()
+        .to_owned()
 }

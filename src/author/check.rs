@@ -22,7 +22,8 @@ pub fn check(under: &[PathBuf], files: &[PathBuf], project: &str, out: &mut dyn 
     for file in files.iter().map(Some).chain(nothing_more) {
         passed &= match load(under, file.map(PathBuf::as_path), project) {
             Ok(policy) => {
-                let tested = if file.is_some() { &policy.files[policy.files.len() - 1..] } else { &policy.files };
+                let tested =
+                    if file.is_some() { &policy.files[policy.files.len() - 1..] } else { &policy.files };
                 let results = tested.iter().map(|file| check_file(&policy, file, out));
                 results.collect::<Result<Vec<_>>>()?.into_iter().all(|passed| passed)
             }
@@ -59,17 +60,22 @@ fn check_file(policy: &Policy, file: &File, out: &mut dyn Write) -> Result<bool>
         return Ok(true);
     }
     let expressions = file.document.rule.iter().flat_map(|rule| rule.regex.iter());
-    let mut problems: Vec<_> = expressions.filter_map(|regex| regex.compiled().err().map(str::to_owned)).collect();
+    let mut problems: Vec<_> =
+        expressions.filter_map(|regex| regex.compiled().err().map(str::to_owned)).collect();
     let mut cases = 0;
     for test in &file.document.test {
         let (machine, cwd) = stage(test);
         let policy = Policy { project: cwd.clone(), ..policy.clone() };
         let shell = test.commands.iter().map(|command| Ok(Request::shell(command.replace("{cwd}", &cwd))));
-        let tools = test.calls.iter().map(|call| Request::parse(&call.tool, Some(&call.input.to_string().replace("{cwd}", &cwd))));
+        let tools = test
+            .calls
+            .iter()
+            .map(|call| Request::parse(&call.tool, Some(&call.input.to_string().replace("{cwd}", &cwd))));
         for request in shell.chain(tools) {
             cases += 1;
             let outcome = request.and_then(|request| {
-                run_case(&policy, test, &request, &machine, &cwd).context(request.input.summary(&request.tool))
+                run_case(&policy, test, &request, &machine, &cwd)
+                    .context(request.input.summary(&request.tool))
             });
             problems.extend(outcome.err().map(|error| format!("test \"{}\": {error:#}", test.name)));
         }
@@ -77,7 +83,11 @@ fn check_file(policy: &Policy, file: &File, out: &mut dyn Write) -> Result<bool>
     problems.iter().try_for_each(|problem| fail(out, &format!("{}: {problem}", file.path)).map(drop))?;
     let path = text::printable(&file.path);
     match problems.len() {
-        0 => writeln!(out, "{style}ok{style:#}   {path}: valid, {cases} test cases pass", style = of(Verdict::Pass))?,
+        0 => writeln!(
+            out,
+            "{style}ok{style:#}   {path}: valid, {cases} test cases pass",
+            style = of(Verdict::Pass)
+        )?,
         failed => writeln!(out, "     {path}: {failed} failed, {cases} test cases run")?,
     }
     Ok(problems.is_empty())
@@ -87,7 +97,8 @@ fn stage(test: &Test) -> (ImaginedMachine, String) {
     let is_staged = !test.files.is_empty() || !test.links.is_empty();
     let cwd = test.cwd.as_deref().unwrap_or(if is_staged { "/tmp/test/work" } else { "/scratch/alice/proj" });
     let placed = |(name, text): (&String, &String)| (path::normalize(&path::join(cwd, name)), text.clone());
-    let usual = [("USER", "alice"), ("HOME", "/home/alice")].map(|(name, value)| (name.to_owned(), value.to_owned()));
+    let usual =
+        [("USER", "alice"), ("HOME", "/home/alice")].map(|(name, value)| (name.to_owned(), value.to_owned()));
     let machine = ImaginedMachine {
         host: test.host.clone().unwrap_or_else(|| "localhost".to_owned()),
         variables: usual.into_iter().chain(test.env.clone()).collect(),
@@ -99,7 +110,13 @@ fn stage(test: &Test) -> (ImaginedMachine, String) {
 }
 
 /// Tests see what a policy would do, so that they hold while it is in audit mode too.
-fn run_case(policy: &Policy, test: &Test, request: &Request, machine: &ImaginedMachine, cwd: &str) -> Result<()> {
+fn run_case(
+    policy: &Policy,
+    test: &Test,
+    request: &Request,
+    machine: &ImaginedMachine,
+    cwd: &str,
+) -> Result<()> {
     let mut findings = guard::judge(policy, &request.call(cwd)?, machine).findings;
     let verdict = Verdict::if_enforced(&findings);
     findings.retain(|finding| finding.verdict == verdict);
@@ -108,9 +125,12 @@ fn run_case(policy: &Policy, test: &Test, request: &Request, machine: &ImaginedM
         Expect::Stop => verdict.stops(),
         exact => verdict as u8 == exact as u8,
     };
-    let named = test.rule.as_ref().is_none_or(|rule| findings.iter().any(|finding| finding.rule.starts_with(rule)));
-    let wanted = format!("{:?}", test.expect).to_lowercase() + &test.rule.as_ref().map(|rule| format!(" [{rule}]")).unwrap_or_default();
-    let found = findings.first().map(|finding| format!(" [{}] {}", finding.rule, finding.fact)).unwrap_or_default();
+    let named =
+        test.rule.as_ref().is_none_or(|rule| findings.iter().any(|finding| finding.rule.starts_with(rule)));
+    let wanted = format!("{:?}", test.expect).to_lowercase()
+        + &test.rule.as_ref().map(|rule| format!(" [{rule}]")).unwrap_or_default();
+    let found =
+        findings.first().map(|finding| format!(" [{}] {}", finding.rule, finding.fact)).unwrap_or_default();
     anyhow::ensure!(fits && named, "expected {wanted}, got {verdict}{found}");
     Ok(())
 }

@@ -18,24 +18,38 @@ pub fn import(given: &[PathBuf], project: &str) -> Result<String> {
     let user = Client::Claude.home(&ThisMachine).map(|home| path::inside(&home, "settings.json"));
     let usual = user.iter().cloned().chain(PROJECT_FILES[..2].iter().map(|file| path::inside(project, file)));
     let usual = usual.map(PathBuf::from).filter(|file| given.is_empty() && disk::is_there(file));
-    let mut policy = "# Imported from Claude Code's permission rules by `stanchion policy import`.\nversion = 1\n".to_owned();
+    let mut policy =
+        "# Imported from Claude Code's permission rules by `stanchion policy import`.\nversion = 1\n"
+            .to_owned();
     let (mut ids, mut seen) = (BTreeSet::new(), BTreeSet::new());
     for file in given.iter().cloned().chain(usual) {
         let name = disk::absolute(&file);
-        let settings = Settings::parse(&name, &disk::read_exact_text(&file, limits::POLICY)?).with_context(|| name.clone())?;
+        let settings = Settings::parse(&name, &disk::read_exact_text(&file, limits::POLICY)?)
+            .with_context(|| name.clone())?;
         let directory = path::parent(&name);
         let is_project = directory.ends_with("/.claude") && user.as_ref() != Some(&name);
-        let places = Places { source: if is_project { path::parent(directory) } else { directory }, project: is_project };
+        let places = Places {
+            source: if is_project { path::parent(directory) } else { directory },
+            project: is_project,
+        };
         for action in ["deny", "ask"] {
             for rule in settings.strings(&format!("/permissions/{action}")) {
                 let Some(triggers) = places.triggers(rule) else {
-                    policy += &format!("\n# Not imported, and still the client's to enforce: {}\n", secrets::shown(rule, 200));
+                    policy += &format!(
+                        "\n# Not imported, and still the client's to enforce: {}\n",
+                        secrets::shown(rule, 200)
+                    );
                     continue;
                 };
                 if seen.insert(triggers.clone()) {
                     let message = format!("This is the user's own rule {rule}, from {name}.");
-                    policy += &format!("\n[[rule]]\nid = \"{}\"\naction = \"{action}\"\n", fresh_id(rule, &mut ids));
-                    policy.extend(triggers.iter().map(|(key, patterns)| format!("{key} = {}\n", listed(patterns))));
+                    policy += &format!(
+                        "\n[[rule]]\nid = \"{}\"\naction = \"{action}\"\n",
+                        fresh_id(rule, &mut ids)
+                    );
+                    policy.extend(
+                        triggers.iter().map(|(key, patterns)| format!("{key} = {}\n", listed(patterns))),
+                    );
                     policy += &format!("message = {}\n", quoted(&message));
                 }
             }
@@ -66,19 +80,25 @@ impl Places<'_> {
             Some((tool, rest)) => (tool, rest.strip_suffix(')')?.trim()),
             None => (rule, ""),
         };
-        let is_name = !tool.is_empty() && tool.chars().all(|c| c.is_ascii_alphanumeric() || "_-*.".contains(c));
+        let is_name =
+            !tool.is_empty() && tool.chars().all(|c| c.is_ascii_alphanumeric() || "_-*.".contains(c));
         Some(match (tool, content) {
             _ if !is_name => return None,
             // A server's name stands for all of its tools.
-            (_, "" | "*") if tool.starts_with("mcp__") && tool.matches("__").count() == 1 => vec![("tool", vec![format!("{tool}__*")])],
+            (_, "" | "*") if tool.starts_with("mcp__") && tool.matches("__").count() == 1 => {
+                vec![("tool", vec![format!("{tool}__*")])]
+            }
             (_, "" | "*") => vec![("tool", vec![tool.to_owned()])],
             ("Bash", command) if !command.contains(['|', ';', '&', '>', '<']) => {
-                let pattern = command.strip_suffix(":*").map_or(command.to_owned(), |prefix| format!("{prefix} *"));
+                let pattern =
+                    command.strip_suffix(":*").map_or(command.to_owned(), |prefix| format!("{prefix} *"));
                 vec![("run", vec![pattern.replace("\\(", "(").replace("\\)", ")")])]
             }
             ("Read", pattern) => vec![("read", self.paths(pattern)), ("write", self.paths(pattern))],
             (_, pattern) if text::is_among("Glob Grep", tool) => vec![("read", self.paths(pattern))],
-            (_, pattern) if text::is_among("Edit Write MultiEdit NotebookEdit", tool) => vec![("write", self.paths(pattern))],
+            (_, pattern) if text::is_among("Edit Write MultiEdit NotebookEdit", tool) => {
+                vec![("write", self.paths(pattern))]
+            }
             _ => return None,
         })
     }
@@ -97,7 +117,9 @@ impl Places<'_> {
         };
         match path.strip_suffix('/') {
             Some(directory) => vec![format!("{directory}/**")],
-            None if path.contains('*') && !path::base_name(&path).contains(['.', '*']) => vec![format!("{path}/**")],
+            None if path.contains('*') && !path::base_name(&path).contains(['.', '*']) => {
+                vec![format!("{path}/**")]
+            }
             None => vec![path],
         }
     }

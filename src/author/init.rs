@@ -32,10 +32,19 @@ pub fn draft(machine: &dyn Machine) -> String {
          # packs = [\"git\", \"secrets\", \"remote-code\"]\n",
         quoted(name)
     );
-    let parts = [hosts(&host, &partitions), variables(machine), storage(machine), jobs(&partitions, &settings), login()];
+    let parts = [
+        hosts(&host, &partitions),
+        variables(machine),
+        storage(machine),
+        jobs(&partitions, &settings),
+        login(),
+    ];
     draft.extend(parts.iter().filter(|part| !part.text.is_empty()).map(|part| format!("\n{}", part.text)));
-    for (rule, command) in parts.iter().flat_map(|part| &part.stops).chain([&("core.home", "rm -rf ~".to_owned())]) {
-        draft += &format!("\n[[test]]\nexpect = \"deny\"\nrule = \"{rule}\"\ncommands = {}\n", listed([command]));
+    for (rule, command) in
+        parts.iter().flat_map(|part| &part.stops).chain([&("core.home", "rm -rf ~".to_owned())])
+    {
+        draft +=
+            &format!("\n[[test]]\nexpect = \"deny\"\nrule = \"{rule}\"\ncommands = {}\n", listed([command]));
     }
     draft
 }
@@ -43,7 +52,10 @@ pub fn draft(machine: &dyn Machine) -> String {
 fn scontrol(entity: &str) -> Vec<Fields> {
     let listing = child::output(&["scontrol", "--oneliner", "show", entity]).unwrap_or_default();
     let fields = |line: &str| -> Fields {
-        line.split_whitespace().filter_map(|field| field.split_once('=')).map(|(key, value)| (key.into(), value.into())).collect()
+        line.split_whitespace()
+            .filter_map(|field| field.split_once('='))
+            .map(|(key, value)| (key.into(), value.into()))
+            .collect()
     };
     // Slurm writes one record to a line, and any other layout with a blank line between records.
     let separator = if listing.trim().contains("\n ") { "\n\n" } else { "\n" };
@@ -52,7 +64,11 @@ fn scontrol(entity: &str) -> Vec<Fields> {
 
 fn slurm_settings() -> Fields {
     let listing = child::output(&["scontrol", "show", "config"]).unwrap_or_default();
-    listing.lines().filter_map(|line| line.split_once('=')).map(|(key, value)| (key.trim().into(), value.trim().into())).collect()
+    listing
+        .lines()
+        .filter_map(|line| line.split_once('='))
+        .map(|(key, value)| (key.trim().into(), value.trim().into()))
+        .collect()
 }
 
 fn hosts(host: &str, partitions: &[Fields]) -> Part {
@@ -61,7 +77,9 @@ fn hosts(host: &str, partitions: &[Fields]) -> Part {
         _ => name.to_owned(),
     };
     let lists = partitions.iter().filter_map(|partition| partition.get("Nodes"));
-    let names = lists.flat_map(|list| list.split(',')).filter(|name| name.starts_with(char::is_alphabetic) && *name != "ALL");
+    let names = lists
+        .flat_map(|list| list.split(','))
+        .filter(|name| name.starts_with(char::is_alphabetic) && *name != "ALL");
     let compute: BTreeSet<_> = names.map(family).collect();
     let own = family(host.split('.').next().unwrap_or(host));
     let login = if compute.contains(&own) { "login*".to_owned() } else { own };
@@ -77,7 +95,9 @@ fn hosts(host: &str, partitions: &[Fields]) -> Part {
 fn for_any_user(directory: &str, user: &str) -> Option<String> {
     let initial = user.get(..1)?;
     let directory = format!("{directory}/");
-    let general = directory.replace(&format!("/{initial}/{user}/"), "/${USER:0:1}/$USER/").replace(&format!("/{user}/"), "/$USER/");
+    let general = directory
+        .replace(&format!("/{initial}/{user}/"), "/${USER:0:1}/$USER/")
+        .replace(&format!("/{user}/"), "/$USER/");
     (general != directory).then(|| general.trim_end_matches('/').to_owned())
 }
 
@@ -108,13 +128,18 @@ fn storage(machine: &dyn Machine) -> Part {
     roots.remove("/");
     let mut part = Part::default();
     for root in &roots {
-        let on_it: Vec<_> = own.iter().zip(&real).filter(|(_, directory)| path::is_within(directory, root)).collect();
+        let on_it: Vec<_> =
+            own.iter().zip(&real).filter(|(_, directory)| path::is_within(directory, root)).collect();
         let depth = |directory: &str| path::components(&directory[root.len()..]).count();
         let deepest = on_it.iter().map(|(_, directory)| depth(directory)).min().unwrap_or(1).max(1);
         let levels = |count: usize| listed((count > 0).then(|| vec!["*"; count].join("/")));
         let is_home = on_it.iter().any(|((name, _), _)| *name == "HOME");
-        let aliases: BTreeSet<_> = on_it.iter().filter_map(|((_, written), real)| written.strip_suffix(&real[root.len()..])).collect();
-        let aliases: Vec<_> = aliases.into_iter().filter(|alias| alias != root && !alias.is_empty()).collect();
+        let aliases: BTreeSet<_> = on_it
+            .iter()
+            .filter_map(|((_, written), real)| written.strip_suffix(&real[root.len()..]))
+            .collect();
+        let aliases: Vec<_> =
+            aliases.into_iter().filter(|alias| alias != root && !alias.is_empty()).collect();
         part.text += &format!(
             "[[storage]]\nname = {}\nroot = {}\naliases = {}\n\
              guard_scan = {}  # No recursive walk starts at these directories, or above them.\n\
@@ -131,25 +156,31 @@ fn storage(machine: &dyn Machine) -> Part {
     part.text.pop();
     if roots.is_empty() {
         part.text = "# No network mount was found. Describe each shared tree like this:\n\
-            # [[storage]]\n# root = \"/scratch\"\n# guard_scan = [\"*\"]\n# guard_delete = [\"*\"]\n".to_owned();
+            # [[storage]]\n# root = \"/scratch\"\n# guard_scan = [\"*\"]\n# guard_delete = [\"*\"]\n"
+            .to_owned();
     }
     part
 }
 
 fn jobs(partitions: &[Fields], settings: &Fields) -> Part {
     let mut text = "[jobs]\nrequire = [\"time\"]  # Add \"account\" if every job must name one.\n\
-        max_submissions_per_call = 20\nmin_poll_interval = \"30s\"\n".to_owned();
+        max_submissions_per_call = 20\nmin_poll_interval = \"30s\"\n"
+        .to_owned();
     let names: Vec<_> = partitions.iter().map(|partition| &partition["PartitionName"]).collect();
     if names.is_empty() {
         let qsub = if disk::which("qconf").is_some() { "qsub = \"sge\"\n" } else { "" };
-        text += &format!("{qsub}# No Slurm controller answered. Add the partitions or queues like this:\n\
+        text += &format!(
+            "{qsub}# No Slurm controller answered. Add the partitions or queues like this:\n\
             # partitions = [\"cpu\"]\n# default_partition = \"cpu\"\n\
-            # [[jobs.limit]]\n# partition = \"cpu\"\n# max_time = \"24h\"\n# max_nodes = 8\n");
+            # [[jobs.limit]]\n# partition = \"cpu\"\n# max_time = \"24h\"\n# max_nodes = 8\n"
+        );
         return Part { text, ..Part::default() };
     }
     text += &format!("partitions = {}\n", listed(&names));
     let default = partitions.iter().find(|partition| partition.get("Default").is_some_and(|is| is == "YES"));
-    text.extend(default.map(|partition| format!("default_partition = {}\n", quoted(&partition["PartitionName"]))));
+    text.extend(
+        default.map(|partition| format!("default_partition = {}\n", quoted(&partition["PartitionName"]))),
+    );
     let array = settings.get("MaxArraySize").and_then(|size| values::number(size));
     text.extend(array.map(|most| format!("\n[[jobs.limit]]\nmax_array_tasks = {most}\n")));
     let mut stops = Vec::new();
@@ -163,16 +194,23 @@ fn jobs(partitions: &[Fields], settings: &Fields) -> Part {
         let bounds = [
             minutes.map(|minutes| format!("max_time = \"{}\"\n", show_minutes(minutes))),
             exact("MaxNodes", values::count).map(|nodes| format!("max_nodes = {nodes}\n")),
-            exact("MaxMemPerNode", values::megabytes).map(|size| format!("max_mem_per_node = \"{}\"\n", show_megabytes(size))),
+            exact("MaxMemPerNode", values::megabytes)
+                .map(|size| format!("max_mem_per_node = \"{}\"\n", show_megabytes(size))),
         ];
         let bounds: String = bounds.into_iter().flatten().collect();
         if !bounds.is_empty() {
             text += &format!("\n[[jobs.limit]]\npartition = {}\n{bounds}", quoted(name));
         }
-        stops.extend(minutes.map(|most| ("jobs.limit", format!("sbatch -p {} -t {} --wrap ./run", text::quote(name), most + 1))));
+        stops.extend(minutes.map(|most| {
+            ("jobs.limit", format!("sbatch -p {} -t {} --wrap ./run", text::quote(name), most + 1))
+        }));
     }
     stops.truncate(1);
-    Part { text: text + "\n# Limits that hang on a QOS are not read from the controller. Add them with `qos = \"NAME\"`.\n", stops }
+    Part {
+        text: text
+            + "\n# Limits that hang on a QOS are not read from the controller. Add them with `qos = \"NAME\"`.\n",
+        stops,
+    }
 }
 
 fn login() -> Part {

@@ -18,7 +18,11 @@ pub fn show(policy: &Policy, machine: &dyn Machine) -> String {
     let audit = policy.audit();
     let syslog = if audit.syslog { ", and to syslog" } else { "" };
     let directory = crate::audit::directory().unwrap_or_default();
-    lines.push(format!("\nAudit log: {}, in {}{syslog}", format!("{:?}", audit.record).to_lowercase(), directory.display()));
+    lines.push(format!(
+        "\nAudit log: {}, in {}{syslog}",
+        format!("{:?}", audit.record).to_lowercase(),
+        directory.display()
+    ));
     lines.iter().flat_map(|line| line.split('\n')).map(|line| text::printable(line) + "\n").collect()
 }
 
@@ -26,27 +30,51 @@ fn about_file(policy: &Policy, file: &File, machine: &dyn Machine) -> Vec<String
     let document = &file.document;
     let name = if file.layer == Layer::Default { "No policy.toml" } else { &file.path };
     let base = if policy.is_base(file) { ", the base" } else { "" };
-    let mut lines = vec![format!("{name} {}", format!("({:?} layer{base}, mode {:?})", file.layer, document.mode).to_lowercase())];
-    let mut note = |label: &str, text: String| lines.extend((!text.is_empty()).then(|| format!("  {label}: {text}")));
+    let mut lines = vec![format!(
+        "{name} {}",
+        format!("({:?} layer{base}, mode {:?})", file.layer, document.mode).to_lowercase()
+    )];
+    let mut note =
+        |label: &str, text: String| lines.extend((!text.is_empty()).then(|| format!("  {label}: {text}")));
     note("name", document.name.clone().unwrap_or_default());
-    for (label, globs) in [("cluster", &document.hosts.cluster), ("login", &document.hosts.login), ("compute", &document.hosts.compute)] {
+    for (label, globs) in [
+        ("cluster", &document.hosts.cluster),
+        ("login", &document.hosts.login),
+        ("compute", &document.hosts.compute),
+    ] {
         let here = if Place::default().is_on(globs, machine) { " (matches this machine)" } else { "" };
         note(&format!("{label} hosts"), globs.join(", ") + here);
     }
-    document.variables.iter().for_each(|(name, value)| note("variable", crate::secrets::mask(&format!("{name}={value}"))));
-    document.storage.iter().filter(|storage| !storage.aliases.is_empty()).for_each(|storage| note("alias", format!("{} = {}", storage.root, storage.aliases.join(", "))));
+    document
+        .variables
+        .iter()
+        .for_each(|(name, value)| note("variable", crate::secrets::mask(&format!("{name}={value}"))));
+    document
+        .storage
+        .iter()
+        .filter(|storage| !storage.aliases.is_empty())
+        .for_each(|storage| note("alias", format!("{} = {}", storage.root, storage.aliases.join(", "))));
     document.wrapper.iter().for_each(|wrapper| note("wrapper", wrapper.name.clone()));
     document.actions.0.iter().for_each(|(id, action)| note("action", format!("{id} = {action}")));
     for except in &document.except {
         let covered = except.paths.iter().chain(except.run.iter().map(|pattern| &pattern.words));
-        note("except", format!("[{}] {}. {}", except.rule, covered.cloned().collect::<Vec<_>>().join(", "), except.reason));
+        note(
+            "except",
+            format!(
+                "[{}] {}. {}",
+                except.rule,
+                covered.cloned().collect::<Vec<_>>().join(", "),
+                except.reason
+            ),
+        );
     }
     lines.extend(sentences(file, document).iter().map(|sentence| format!("  - {sentence}")));
     for pack in policy.packs_of(file) {
         lines.push(format!("  pack {}", pack.name()));
         if pack == Pack::Hpc {
             let mounts = machine.network_mounts().join(", ");
-            lines.push(format!("    - Network mounts: {}.", if mounts.is_empty() { "none" } else { &mounts }));
+            lines
+                .push(format!("    - Network mounts: {}.", if mounts.is_empty() { "none" } else { &mounts }));
         }
         lines.extend(sentences(file, pack.document()).iter().map(|sentence| format!("    - {sentence}")));
     }

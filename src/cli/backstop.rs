@@ -19,7 +19,9 @@ pub fn arm() {
     }));
     // Running out of stack or memory ends in SIGABRT.
     extern "C" fn on_abort(_: libc::c_int) {
-        leave("Blocked by policy [guard.error]: Stanchion ran out of memory or stack.\n  instead: try a simpler command.\n");
+        leave(
+            "Blocked by policy [guard.error]: Stanchion ran out of memory or stack.\n  instead: try a simpler command.\n",
+        );
     }
     // SAFETY: the handler only reads an atomic and calls `write` and `_exit`, which are async-signal-safe.
     unsafe {

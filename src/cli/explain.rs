@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::style::{DIM, of};
 use super::{PolicyFiles, Status};
 use crate::call::ToolCall;
 use crate::effect::{Effect, Kind, Removing, Times, Unknown, command_line};
 use crate::machine::ThisMachine;
+use crate::style::{DIM, of};
 use crate::verdict::Verdict;
 use crate::{disk, guard, secrets, text};
 
@@ -38,7 +38,8 @@ impl Explain {
     pub fn run(&self, out: &mut dyn Write) -> Result<Status> {
         let cwd = disk::absolute(&self.cwd);
         let policy = self.policy.load(&cwd)?;
-        let guard::Judgement { findings, effects } = guard::judge(&policy, &ToolCall::shell(&self.command, &cwd), &ThisMachine);
+        let guard::Judgement { findings, effects } =
+            guard::judge(&policy, &ToolCall::shell(&self.command, &cwd), &ThisMachine);
         let verdict = Verdict::of(&findings);
         if self.json {
             let effects: Vec<_> = effects.iter().map(to_json).collect();
@@ -61,7 +62,8 @@ fn write_effect(out: &mut dyn Write, effect: &Effect) -> std::io::Result<()> {
         Times::Unknown => Some("repeatedly".to_owned()),
         Times::Endless => Some("without end".to_owned()),
     };
-    let notes: Vec<_> = [place, effect.place.job.then(|| "in a job".to_owned()), times].into_iter().flatten().collect();
+    let notes: Vec<_> =
+        [place, effect.place.job.then(|| "in a job".to_owned()), times].into_iter().flatten().collect();
     let notes = if notes.is_empty() { String::new() } else { format!("  ({})", notes.join(", ")) };
     writeln!(out, "{kind:<8} {}{DIM}{}{DIM:#}", secrets::shown(&summary, 120), secrets::shown(&notes, 80))?;
     let steps = effect.route.steps();
@@ -84,8 +86,15 @@ fn to_json(effect: &Effect) -> Value {
         Times::Endless => json!("endless"),
     };
     let host = effect.place.host.as_deref().map(text::show);
-    let common = json!({ "host": host, "in_job": effect.place.job, "times": times, "route": effect.route.steps() });
-    object.extend([details, common].iter().filter_map(Value::as_object).flatten().map(|(key, value)| (key.clone(), value.clone())));
+    let common =
+        json!({ "host": host, "in_job": effect.place.job, "times": times, "route": effect.route.steps() });
+    object.extend(
+        [details, common]
+            .iter()
+            .filter_map(Value::as_object)
+            .flatten()
+            .map(|(key, value)| (key.clone(), value.clone())),
+    );
     object.into()
 }
 
@@ -94,7 +103,8 @@ fn describe(kind: &Kind) -> (&'static str, String, Value) {
     match kind {
         Kind::Run(run) => {
             let argv: Vec<_> = run.argv.iter().map(|word| text::show(word)).collect();
-            let directories: Vec<_> = run.directories.iter().map(|directory| text::show(&directory.path)).collect();
+            let directories: Vec<_> =
+                run.directories.iter().map(|directory| text::show(&directory.path)).collect();
             let known = run.argv.iter().all(|word| text::is_known(word));
             ("run", command_line(&argv), json!({ "argv": argv, "known": known, "directories": directories }))
         }
@@ -117,15 +127,22 @@ fn describe(kind: &Kind) -> (&'static str, String, Value) {
         Kind::Submit { job, .. } => {
             let fields = job.to_json();
             let summary: Vec<_> = fields.iter().map(|(name, value)| format!("{name}={value}")).collect();
-            ("submit", format!("{} {}", job.program, summary.join(" ").replace('"', "")), json!({ "job": fields }))
+            (
+                "submit",
+                format!("{} {}", job.program, summary.join(" ").replace('"', "")),
+                json!({ "job": fields }),
+            )
         }
-        Kind::Cancel { filter } => ("cancel", filter.unwrap_or("by job id").to_owned(), json!({ "by_filter": filter.is_some() })),
+        Kind::Cancel { filter } => {
+            ("cancel", filter.unwrap_or("by job id").to_owned(), json!({ "by_filter": filter.is_some() }))
+        }
         Kind::Query { command, every } => {
             let pace = every.map(|seconds| format!(", every {seconds} s")).unwrap_or_default();
             ("query", format!("{command}{pace}"), json!({ "every_seconds": every }))
         }
         Kind::Parallel(width) => {
-            let summary = width.map_or("as many processes as it can".to_owned(), |width| format!("{width} processes"));
+            let summary =
+                width.map_or("as many processes as it can".to_owned(), |width| format!("{width} processes"));
             ("parallel", summary, json!({ "processes": width }))
         }
         Kind::ForkBomb => ("fork-bomb", "processes without end".to_owned(), json!({})),

@@ -50,7 +50,10 @@ pub fn main(arguments: &[OsString]) -> u8 {
             let error = error.to_string();
             let problem = error.lines().next().unwrap_or_default().trim_start_matches("error: ");
             let fact = format!("the hook is registered with a wrong argument: {problem}");
-            answer(Client::Claude, &[Finding::failure("guard.error", &fact, "ask the user to run `stanchion install` again.")])
+            answer(
+                Client::Claude,
+                &[Finding::failure("guard.error", &fact, "ask the user to run `stanchion install` again.")],
+            )
         }
     }
 }
@@ -62,9 +65,14 @@ impl Hook {
             Ok(policy) => policy,
             Err(error) => {
                 let instead = "every call is refused until the file's owner corrects it. Tell the user; `stanchion policy check` tests it.";
-                let finding = Finding::failure("guard.error", &format!("the policy is broken: {error:#}"), instead);
+                let finding =
+                    Finding::failure("guard.error", &format!("the policy is broken: {error:#}"), instead);
                 let code = answer(self.client, std::slice::from_ref(&finding));
-                self.record(&Policy::new(None, Vec::new()), arrival.ok().flatten().unwrap_or_default(), vec![finding]);
+                self.record(
+                    &Policy::new(None, Vec::new()),
+                    arrival.ok().flatten().unwrap_or_default(),
+                    vec![finding],
+                );
                 return code;
             }
         };

@@ -11,8 +11,8 @@ use super::{PolicyFiles, Status, parse_since};
 use crate::audit::{self, Record};
 use crate::policy::values::names_rule;
 use crate::style::{DIM, of};
-use crate::verdict::Verdict;
 use crate::text;
+use crate::verdict::Verdict;
 
 /// Show recent findings from the audit log
 #[derive(clap::Args)]
@@ -51,19 +51,29 @@ impl Log {
             writeln!(out, "No findings in {}.", text::printable(&directory.to_string_lossy()))?;
         }
         for record in recent.iter().rev() {
-            if self.json { writeln!(out, "{}", serde_json::to_string(record)?)? } else { write_record(out, record)? }
+            if self.json {
+                writeln!(out, "{}", serde_json::to_string(record)?)?
+            } else {
+                write_record(out, record)?
+            }
         }
         Ok(Status::Fine)
     }
 
     fn collect(&self, file: &Path, recent: &mut Vec<Record>) -> Result<()> {
-        let lines = BufReader::new(File::open(file).with_context(|| format!("cannot read {}", file.display()))?).split(b'\n');
+        let lines =
+            BufReader::new(File::open(file).with_context(|| format!("cannot read {}", file.display()))?)
+                .split(b'\n');
         for (index, line) in lines.enumerate() {
             let line = line?;
             match serde_json::from_slice::<Record>(&line) {
                 Ok(record) if self.wants(&record) => recent.push(record),
                 Err(_) if !line.trim_ascii().is_empty() => {
-                    eprintln!("stanchion: {}:{}: damaged record skipped", text::printable(&file.to_string_lossy()), index + 1);
+                    eprintln!(
+                        "stanchion: {}:{}: damaged record skipped",
+                        text::printable(&file.to_string_lossy()),
+                        index + 1
+                    );
                 }
                 _ => {}
             }

@@ -25,7 +25,8 @@ struct Cli {
     command: Command,
 }
 
-const AFTER_HELP: &str = "Exit codes: 0 fine, 1 a finding or a failed check, 2 wrong usage or unreadable input.
+const AFTER_HELP: &str =
+    "Exit codes: 0 fine, 1 a finding or a failed check, 2 wrong usage or unreadable input.
 
 Examples:
   stanchion install                       Register the hook for your user
@@ -44,8 +45,12 @@ enum Command {
     Policy(policy::PolicyCommand),
     Log(log::Log),
     /// Print shell completions
-    #[command(after_help = "Example:\n  stanchion completions bash > ~/.local/share/bash-completion/completions/stanchion")]
-    Completions { shell: clap_complete::Shell },
+    #[command(
+        after_help = "Example:\n  stanchion completions bash > ~/.local/share/bash-completion/completions/stanchion"
+    )]
+    Completions {
+        shell: clap_complete::Shell,
+    },
     /// Print the man page
     #[command(after_help = "Example:\n  stanchion man | man -l -")]
     Man,
@@ -96,7 +101,13 @@ pub fn main() -> u8 {
     let result = command.run(&mut out);
     match out.flush().map_err(Into::into).and(result) {
         Ok(status) => status as u8,
-        Err(error) if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) => 0,
+        Err(error)
+            if error
+                .downcast_ref::<io::Error>()
+                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            0
+        }
         Err(error) => {
             let _ = writeln!(io::stderr(), "stanchion: {}", text::printable(&format!("{error:#}")));
             Status::Unusable as u8
@@ -112,7 +123,9 @@ impl Command {
             Self::Explain(explain) => return explain.run(out),
             Self::Policy(policy) => return policy.run(out),
             Self::Log(log) => return log.run(out),
-            Self::Completions { shell } => clap_complete::generate(shell, &mut Cli::command(), "stanchion", &mut generated),
+            Self::Completions { shell } => {
+                clap_complete::generate(shell, &mut Cli::command(), "stanchion", &mut generated)
+            }
             Self::Man => write_manual(&mut generated)?,
         }
         out.write_all(&generated)?;
@@ -128,7 +141,8 @@ fn write_manual(page: &mut Vec<u8>) -> io::Result<()> {
     manual.render_title(page)?;
     manual.render_name_section(page)?;
     manual.render_synopsis_section(page)?;
-    let commands = top.get_subcommands().flat_map(|command| std::iter::once(command).chain(command.get_subcommands()));
+    let commands =
+        top.get_subcommands().flat_map(|command| std::iter::once(command).chain(command.get_subcommands()));
     for command in std::iter::once(&top).chain(commands) {
         let title = command.get_bin_name().map_or("DESCRIPTION".to_owned(), str::to_uppercase);
         let help = command.clone().term_width(72).render_long_help().to_string().replace('\\', "\\e");
@@ -141,7 +155,11 @@ fn write_manual(page: &mut Vec<u8>) -> io::Result<()> {
 fn start_diagnostics(is_hook: bool) {
     use std::os::unix::fs::OpenOptionsExt;
 
-    let Some(level) = ThisMachine.variable("STANCHION_LOG").and_then(|level| level.parse::<tracing::Level>().ok()) else { return };
+    let Some(level) =
+        ThisMachine.variable("STANCHION_LOG").and_then(|level| level.parse::<tracing::Level>().ok())
+    else {
+        return;
+    };
     let subscriber = tracing_subscriber::fmt().with_max_level(level).log_internal_errors(false);
     if !is_hook {
         return subscriber.with_writer(io::stderr).init();
@@ -149,7 +167,13 @@ fn start_diagnostics(is_hook: bool) {
     let file = audit::directory().and_then(|directory| {
         std::fs::create_dir_all(&directory).ok()?;
         let mut options = std::fs::File::options();
-        options.append(true).create(true).mode(0o600).custom_flags(libc::O_NONBLOCK).open(directory.join("diagnostics.log")).ok()
+        options
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .custom_flags(libc::O_NONBLOCK)
+            .open(directory.join("diagnostics.log"))
+            .ok()
     });
     if let Some(file) = file {
         subscriber.with_writer(std::sync::Mutex::new(file)).init();
@@ -160,6 +184,7 @@ fn start_diagnostics(is_hook: bool) {
 fn parse_since(text: &str) -> Result<std::time::SystemTime, String> {
     let time = if text.len() == 10 { &format!("{text}T00:00:00") } else { text };
     let by_age = || std::time::SystemTime::now().checked_sub(humantime::parse_duration(text).ok()?);
-    let since = humantime::parse_rfc3339_weak(time).ok().or_else(by_age).map(|time| time.max(std::time::UNIX_EPOCH));
+    let since =
+        humantime::parse_rfc3339_weak(time).ok().or_else(by_age).map(|time| time.max(std::time::UNIX_EPOCH));
     since.ok_or_else(|| "write an age such as 7d or 12h, or a date such as 2026-11-30".to_owned())
 }

@@ -14,7 +14,9 @@ use crate::policy::schema::Document;
 #[derive(clap::Subcommand)]
 pub enum PolicyCommand {
     /// Print a commented draft for this cluster, from its mounts, variables and scheduler
-    #[command(after_help = "Example:\n  stanchion policy init > policy.toml && stanchion policy check policy.toml")]
+    #[command(
+        after_help = "Example:\n  stanchion policy init > policy.toml && stanchion policy check policy.toml"
+    )]
     Init,
     /// Print Claude Code's deny and ask rules as rules that hold by meaning
     #[command(after_help = "Example:\n  stanchion policy import > imported.toml")]

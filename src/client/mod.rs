@@ -46,7 +46,8 @@ impl Client {
                 json!({ "hookEventName": "PreToolUse", "permissionDecision": "ask", "permissionDecisionReason": message })
             }
             Verdict::Ask => {
-                let stderr = message + "This client cannot ask, so the call is blocked. The user can run it by hand.\n";
+                let stderr = message
+                    + "This client cannot ask, so the call is blocked. The user can run it by hand.\n";
                 return Reply { code: BLOCK, stderr, ..Reply::default() };
             }
             Verdict::Deny => return Reply { code: BLOCK, stderr: message, ..Reply::default() },
@@ -67,7 +68,8 @@ pub fn skips_hooks(
         "codex" => (Client::Codex, "CODEX_HOME"),
         _ => return None,
     };
-    if arguments.first().is_some_and(|first| text::is_among("--version -v -V doctor plugin mcp login", first)) {
+    if arguments.first().is_some_and(|first| text::is_among("--version -v -V doctor plugin mcp login", first))
+    {
         return None;
     }
     let switched = |(name, value): &&(String, String)| {

@@ -9,9 +9,13 @@ pub fn operations(patch: &str) -> Vec<Operation> {
         let header = line.trim().strip_prefix("*** ").and_then(|header| header.split_once(": "));
         let header = header.map(|(kind, path)| (kind, path.trim().to_owned()));
         match (header, operations.last_mut()) {
-            (Some(("Add File", path)), _) => operations.push(Operation::Write { path, content: Some(String::new()) }),
+            (Some(("Add File", path)), _) => {
+                operations.push(Operation::Write { path, content: Some(String::new()) })
+            }
             (Some(("Delete File", path)), _) => operations.push(Operation::Remove { path }),
-            (Some(("Update File", path)), _) => operations.push(Operation::Edit { path, replacements: Vec::new() }),
+            (Some(("Update File", path)), _) => {
+                operations.push(Operation::Edit { path, replacements: Vec::new() })
+            }
             (Some(("Move to", path)), Some(update @ Operation::Edit { .. })) => {
                 *update = Operation::Remove { path: update.path().unwrap_or_default().to_owned() };
                 operations.push(Operation::Write { path, content: None });
@@ -19,7 +23,9 @@ pub fn operations(patch: &str) -> Vec<Operation> {
             (_, Some(Operation::Write { content: Some(content), .. })) => {
                 content.extend(line.strip_prefix('+').into_iter().flat_map(|added| [added, "\n"]));
             }
-            (_, Some(Operation::Edit { replacements, .. })) if !line.starts_with("***") => add_line(replacements, line),
+            (_, Some(Operation::Edit { replacements, .. })) if !line.starts_with("***") => {
+                add_line(replacements, line)
+            }
             _ => {}
         }
     }

@@ -91,7 +91,11 @@ impl Request {
             let object = input.filter(|json| json.starts_with('{')).context("it is not an object")?;
             Ok(serde_json::from_str(object)?)
         };
-        let input = if text::is_among(ANALYSED, tool) { read().context("bad `tool_input`")? } else { Input::default() };
+        let input = if text::is_among(ANALYSED, tool) {
+            read().context("bad `tool_input`")?
+        } else {
+            Input::default()
+        };
         Ok(Self { tool: tool.to_owned(), input })
     }
 
@@ -112,8 +116,12 @@ impl Request {
             "Bash" | "Monitor" => vec![Operation::Shell { command: command()? }],
             "apply_patch" => patch::operations(&command()?),
             "Read" => vec![Operation::Read { path: file()? }],
-            "Write" | "NotebookEdit" => vec![Operation::Write { path: file()?, content: input.content.clone() }],
-            "Edit" | "MultiEdit" => vec![Operation::Edit { path: file()?, replacements: input.replacements() }],
+            "Write" | "NotebookEdit" => {
+                vec![Operation::Write { path: file()?, content: input.content.clone() }]
+            }
+            "Edit" | "MultiEdit" => {
+                vec![Operation::Edit { path: file()?, replacements: input.replacements() }]
+            }
             "Glob" => vec![Operation::Glob { path, pattern: required("pattern", &input.pattern)? }],
             "Grep" => {
                 let globs = input.glob.iter().flat_map(|globs| globs.split_whitespace()).map(str::to_owned);

@@ -16,10 +16,16 @@ pub const DISABLE_ALL_HOOKS: &str = "disableAllHooks";
 /// Keys whose wrong type makes Claude Code drop a user or project file.
 const TYPED_KEYS: [(fn(&Value) -> bool, &str); 5] = [
     (Value::is_string, "/model /outputStyle /apiKeyHelper /permissions/defaultMode"),
-    (Value::is_boolean, "/disableAllHooks /includeCoAuthoredBy /enableAllProjectMcpServers /autoMemoryEnabled /sandbox/enabled"),
+    (
+        Value::is_boolean,
+        "/disableAllHooks /includeCoAuthoredBy /enableAllProjectMcpServers /autoMemoryEnabled /sandbox/enabled",
+    ),
     (Value::is_number, "/cleanupPeriodDays"),
     (Value::is_object, "/env /permissions /hooks /sandbox /statusLine /enabledPlugins"),
-    (Value::is_array, "/permissions/allow /permissions/deny /permissions/ask /permissions/additionalDirectories /enabledMcpjsonServers"),
+    (
+        Value::is_array,
+        "/permissions/allow /permissions/deny /permissions/ask /permissions/additionalDirectories /enabledMcpjsonServers",
+    ),
 ];
 const PERMISSION_MODES: &str = "default manual acceptEdits plan dontAsk auto bypassPermissions";
 
@@ -40,17 +46,27 @@ pub fn claude_state_file(machine: &dyn Machine) -> Option<String> {
 
 /// Path patterns for the user and managed settings of every client.
 pub fn machine_files(machine: &dyn Machine) -> Vec<String> {
-    let managed = ["managed-settings.json", "managed-settings.d/*.json"].map(|file| path::inside(CLAUDE_MANAGED, file));
-    let user = [(Client::Claude, ".claude", "settings.json"), (Client::Codex, ".codex", "hooks.json"), (Client::Codex, ".codex", "config.toml")];
+    let managed =
+        ["managed-settings.json", "managed-settings.d/*.json"].map(|file| path::inside(CLAUDE_MANAGED, file));
+    let user = [
+        (Client::Claude, ".claude", "settings.json"),
+        (Client::Codex, ".codex", "hooks.json"),
+        (Client::Codex, ".codex", "config.toml"),
+    ];
     let user = user.into_iter().flat_map(|(client, usual, file)| {
-        client.home(machine).into_iter().chain([format!("~/{usual}")]).map(move |home| path::inside(&home, file))
+        client
+            .home(machine)
+            .into_iter()
+            .chain([format!("~/{usual}")])
+            .map(move |home| path::inside(&home, file))
     });
     user.chain(managed).chain([CODEX_MANAGED.to_owned()]).collect()
 }
 
 /// Whether this variable starts Claude Code without user and project hooks.
 pub fn is_safe_mode(name: &str, value: &str) -> bool {
-    text::is_among("CLAUDE_CODE_SIMPLE CLAUDE_CODE_SAFE_MODE", name) && text::is_among("1 true yes on", &value.to_lowercase())
+    text::is_among("CLAUDE_CODE_SIMPLE CLAUDE_CODE_SAFE_MODE", name)
+        && text::is_among("1 true yes on", &value.to_lowercase())
 }
 
 /// One settings file, JSON or TOML.
@@ -76,11 +92,16 @@ impl Settings {
         let value: Value = match source.trim() {
             "" => json!({}),
             // The message alone, because the line that goes with it may hold a secret.
-            _ if is_toml => toml::from_str(source).map_err(|error| anyhow::anyhow!("{}", error.message().trim()))?,
+            _ if is_toml => {
+                toml::from_str(source).map_err(|error| anyhow::anyhow!("{}", error.message().trim()))?
+            }
             _ => serde_json::from_str(source)?,
         };
         ensure!(value.is_object(), "it is not a JSON object");
-        Ok(Self { value, client: if is_toml || file.ends_with("hooks.json") { Client::Codex } else { Client::Claude } })
+        Ok(Self {
+            value,
+            client: if is_toml || file.ends_with("hooks.json") { Client::Codex } else { Client::Claude },
+        })
     }
 
     /// The value at a JSON pointer, or null.
@@ -114,7 +135,10 @@ impl Settings {
         let mistyped = keys.find(|(fits, key)| self.value.pointer(key).is_some_and(|value| !fits(value)));
         let mode = "/permissions/defaultMode";
         let unknown_mode = self.at(mode).as_str().is_some_and(|mode| !text::is_among(PERMISSION_MODES, mode));
-        let key = mistyped.map(|(_, key)| key).or(unknown_mode.then_some(mode)).filter(|_| self.client == Client::Claude)?;
+        let key = mistyped
+            .map(|(_, key)| key)
+            .or(unknown_mode.then_some(mode))
+            .filter(|_| self.client == Client::Claude)?;
         Some(format!("`{}` has a wrong type or value", key[1..].replace('/', ".")))
     }
 
@@ -130,14 +154,19 @@ impl Settings {
                 _ => return false,
             };
             handler[needs].is_string()
-                && optional(&handler["timeout"], |timeout| timeout.as_f64().is_some_and(|seconds| seconds > 0.0))
+                && optional(&handler["timeout"], |timeout| {
+                    timeout.as_f64().is_some_and(|seconds| seconds > 0.0)
+                })
                 && optional(&handler["onFailure"], |action| action == "block" || action == "continue")
-                && optional(&handler["args"], |args| args.as_array().is_some_and(|args| args.iter().all(Value::is_string)))
+                && optional(&handler["args"], |args| {
+                    args.as_array().is_some_and(|args| args.iter().all(Value::is_string))
+                })
                 && optional(&handler["async"], Value::is_boolean)
                 && optional(&handler["if"], Value::is_string)
         };
         let is_group = |group: &Value| {
-            optional(&group["matcher"], Value::is_string) && group["hooks"].as_array().is_some_and(|all| all.iter().all(is_valid))
+            optional(&group["matcher"], Value::is_string)
+                && group["hooks"].as_array().is_some_and(|all| all.iter().all(is_valid))
         };
         let groups = &self.value["hooks"]["PreToolUse"];
         let valid = optional(groups, Value::is_array) && items(groups).iter().all(is_group);
@@ -148,16 +177,25 @@ impl Settings {
     pub fn switch_off(&self, env_counts: bool) -> Option<String> {
         let mut env = self.value["env"].as_object().filter(|_| env_counts).into_iter().flatten();
         let safe_mode = env.find(|(name, value)| is_safe_mode(name, value.to_string().trim_matches('"')));
-        let switches = [(DISABLE_ALL_HOOKS, true), ("features/hooks", false), ("features/codex_hooks", false)];
+        let switches =
+            [(DISABLE_ALL_HOOKS, true), ("features/hooks", false), ("features/codex_hooks", false)];
         let switch = switches.into_iter().find(|(key, off)| self.at(&format!("/{key}")) == off);
-        let plugin = self.guard_plugins().find(|(_, enabled)| !enabled).map(|(name, _)| format!("enabledPlugins.{name}"));
-        switch.map(|(key, _)| key.replace('/', ".")).or(safe_mode.map(|(name, _)| format!("env.{name}"))).or(plugin)
+        let plugin = self
+            .guard_plugins()
+            .find(|(_, enabled)| !enabled)
+            .map(|(name, _)| format!("enabledPlugins.{name}"));
+        switch
+            .map(|(key, _)| key.replace('/', "."))
+            .or(safe_mode.map(|(name, _)| format!("env.{name}")))
+            .or(plugin)
     }
 
     /// Each mention of the guard's plugin, and whether it enables it.
     pub fn guard_plugins(&self) -> impl Iterator<Item = (&str, bool)> {
         let plugins = self.value["enabledPlugins"].as_object().into_iter().flatten();
-        plugins.filter(|(name, _)| name.starts_with("stanchion@")).map(|(name, on)| (name.as_str(), on != false))
+        plugins
+            .filter(|(name, _)| name.starts_with("stanchion@"))
+            .map(|(name, on)| (name.as_str(), on != false))
     }
 
     /// How these settings leave the guard weaker than `before` did, in words that follow "leave the file".
@@ -170,7 +208,8 @@ impl Settings {
         }
         let before = before?;
         let kept = |old: Handler<'_>| self.guards().any(|new| new.is_as_strong_as(old));
-        let plugin_kept = |(name, on): (&str, bool)| !on || self.guard_plugins().any(|now| now == (name, true));
+        let plugin_kept =
+            |(name, on): (&str, bool)| !on || self.guard_plugins().any(|now| now == (name, true));
         let mut trust = before.at("/hooks/state").as_object().into_iter().flatten();
         let intact = before.guards().all(kept)
             && before.guard_plugins().all(plugin_kept)
@@ -192,8 +231,11 @@ impl Handler<'_> {
 
     fn is_as_strong_as(&self, old: Self) -> bool {
         let timeout = |handler: &Self| handler.fields["timeout"].as_f64().unwrap_or(f64::MAX).min(10.0);
-        let same = ["command", "args", "async", "if", "onFailure"].iter().all(|key| self.fields[key] == old.fields[key]);
-        same && timeout(self) >= timeout(&old) && (self.matcher == old.matcher || matches!(self.matcher, "" | "*" | ".*"))
+        let same = ["command", "args", "async", "if", "onFailure"]
+            .iter()
+            .all(|key| self.fields[key] == old.fields[key]);
+        same && timeout(self) >= timeout(&old)
+            && (self.matcher == old.matcher || matches!(self.matcher, "" | "*" | ".*"))
     }
 }
 
@@ -201,14 +243,18 @@ impl Handler<'_> {
 pub fn words(handler: &Value) -> Vec<String> {
     let command = handler["command"].as_str().unwrap_or_default();
     match handler["args"].as_array() {
-        Some(args) => std::iter::once(command).chain(args.iter().filter_map(Value::as_str)).map(str::to_owned).collect(),
+        Some(args) => {
+            std::iter::once(command).chain(args.iter().filter_map(Value::as_str)).map(str::to_owned).collect()
+        }
         None => shlex::split(command).unwrap_or_default(),
     }
 }
 
 /// Whether a handler runs Stanchion's hook or its brief.
 pub fn is_ours(handler: &Value) -> bool {
-    let is_call = |pair: &[String]| path::base_name(&pair[0]).starts_with("stanchion") && text::is_among("hook policy", &pair[1]);
+    let is_call = |pair: &[String]| {
+        path::base_name(&pair[0]).starts_with("stanchion") && text::is_among("hook policy", &pair[1])
+    };
     words(handler).windows(2).any(is_call)
 }
 

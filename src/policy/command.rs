@@ -51,7 +51,10 @@ impl TryFrom<String> for CommandPattern {
         let mut words: Vec<String> = quoted.unwrap_or_else(plain);
         let program = words.first_mut().ok_or("a command pattern cannot be empty")?;
         *program = path::base_name(program).to_owned();
-        words.iter_mut().filter(|word| word.contains(' ')).for_each(|word| *word = word.replace(' ', INNER_SPACE));
+        words
+            .iter_mut()
+            .filter(|word| word.contains(' '))
+            .for_each(|word| *word = word.replace(' ', INNER_SPACE));
         Ok(Self { words: words.join(" ") })
     }
 }
@@ -71,7 +74,9 @@ fn star_matches(pattern: &str, line: &str) -> bool {
     let mut pieces = pattern.split('*');
     let Some(rest) = pieces.next().and_then(|first| line.strip_prefix(first)) else { return false };
     let Some(last) = pieces.next_back() else { return rest.is_empty() };
-    pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)).is_some_and(|rest| rest.ends_with(last))
+    pieces
+        .try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1))
+        .is_some_and(|rest| rest.ends_with(last))
 }
 
 /// A regular expression that is searched for in one resolved command.
@@ -80,7 +85,9 @@ fn star_matches(pattern: &str, line: &str) -> bool {
 pub struct Expression {
     pub source: String,
     /// Text that every match holds. Compiling costs more than the rest of a call, so it waits for these.
+    #[schemars(skip)]
     needles: Vec<String>,
+    #[schemars(skip)]
     compiled: OnceLock<Result<Regex, String>>,
 }
 
@@ -89,7 +96,8 @@ impl TryFrom<String> for Expression {
 
     fn try_from(source: String) -> Result<Self, String> {
         let tree = ast::parse::Parser::new().parse(&source);
-        let tree = tree.map_err(|error| format!("`{source}` is not a regular expression: {}", error.kind()))?;
+        let tree =
+            tree.map_err(|error| format!("`{source}` is not a regular expression: {}", error.kind()))?;
         let mut needles = vec![String::new()];
         collect_needles(&tree, &mut needles);
         needles.retain(|needle| !needle.is_empty());
@@ -113,7 +121,11 @@ impl Expression {
         let build = || RegexBuilder::new(&self.source).build();
         let problem = |error: regex::Error| {
             let text = error.to_string();
-            format!("`{}` is not a regular expression: {}", self.source, text.lines().last().unwrap_or_default())
+            format!(
+                "`{}` is not a regular expression: {}",
+                self.source,
+                text.lines().last().unwrap_or_default()
+            )
         };
         self.compiled.get_or_init(|| build().map_err(problem)).as_ref().map_err(String::as_str)
     }
@@ -138,7 +150,8 @@ mod tests {
 
     #[test]
     fn a_pattern_matches_words_and_not_the_inside_of_one() {
-        let matches = |pattern: &str, line| CommandPattern::try_from(pattern.to_owned()).unwrap().matches(&line);
+        let matches =
+            |pattern: &str, line| CommandPattern::try_from(pattern.to_owned()).unwrap().matches(&line);
         assert!(matches("git push *", line(&["/usr/bin/git", "-C", ".", "push"], 3)));
         assert!(matches("git * --force *", line(&["git", "push", "--force"], 1)));
         assert!(!matches("git * --force *", line(&["git", "commit", "-m", "no --force here"], 1)));

@@ -80,7 +80,8 @@ impl PathGlob {
     /// A few concrete paths that match both this pattern and the wildcards in `path`.
     pub fn guesses(&self, path: &str) -> Vec<String> {
         let all: Vec<_> = names(path).collect();
-        let (fixed, open) = all.split_at(all.iter().take_while(|name| !name.contains(text::is_wildcard)).count());
+        let (fixed, open) =
+            all.split_at(all.iter().take_while(|name| !name.contains(text::is_wildcard)).count());
         let mut found = Vec::new();
         if !open.is_empty() && open.len() <= MOST_GUESSED {
             for position in self.positions(fixed.iter().copied(), surely) {
@@ -99,7 +100,11 @@ impl PathGlob {
     }
 
     /// The places in the pattern that matching can have reached after `names`.
-    fn positions<'n>(&self, names: impl Iterator<Item = &'n str>, fits: fn(&str, &str) -> bool) -> Vec<usize> {
+    fn positions<'n>(
+        &self,
+        names: impl Iterator<Item = &'n str>,
+        fits: fn(&str, &str) -> bool,
+    ) -> Vec<usize> {
         let mut positions = self.closed(vec![0]);
         for name in names {
             if positions.is_empty() {
@@ -144,10 +149,12 @@ fn guess(pattern: &[String], open: &[&str], so_far: &str, found: &mut Vec<String
                 guess(pattern, below, so_far, found);
             }
             let bare = first.replace('*', "");
-            let likely = LIKELY_NAMES.split(' ').filter(|name| !is_literal(first) && wildcard::matches(first, name));
+            let likely =
+                LIKELY_NAMES.split(' ').filter(|name| !is_literal(first) && wildcard::matches(first, name));
             for name in likely.chain([bare.as_str()]).filter(|name| !name.is_empty()) {
                 let label = text::labels(wanted, text::FOUND).find(|label| !label.is_empty());
-                let fits = label.map_or(deep || wildcard::expands_to(wanted, name), |glob| surely(&glob, name));
+                let fits =
+                    label.map_or(deep || wildcard::expands_to(wanted, name), |glob| surely(&glob, name));
                 let next = path::inside(so_far, name);
                 if deep && !rest.is_empty() {
                     guess(rest, open, &next, found);

@@ -27,7 +27,9 @@ impl Policy {
         let (mut base, mut others) = (None, Vec::new());
         let user = user_policy_directory(&ThisMachine);
         for (directory, layer) in [(Some(SITE_DIRECTORY), Layer::Site), (user.as_deref(), Layer::User)] {
-            let Some(directory) = directory.map(Path::new).filter(|directory| is_there(directory)) else { continue };
+            let Some(directory) = directory.map(Path::new).filter(|directory| is_there(directory)) else {
+                continue;
+            };
             let main = directory.join("policy.toml");
             if is_there(&main) {
                 let file = File::read(&main, layer)?;
@@ -65,4 +67,3 @@ impl File {
         Ok(Self::new(path, parse::parse(path, source, layer == Layer::Project)?, layer))
     }
 }
-

@@ -12,7 +12,7 @@ pub mod values;
 
 use std::sync::Arc;
 
-pub use checks::{CHECKS, Check, own_directories};
+pub use checks::{CHECKS, own_directories};
 pub use layers::{PROJECT_FILE, SITE_DIRECTORY, user_policy_directory};
 pub use scene::Hearing;
 
@@ -83,7 +83,11 @@ impl Policy {
         let joins = |pack: &Pack| match pack {
             Pack::Core => self.is_base(file),
             Pack::Hpc if file.layer == Layer::Project => false,
-            Pack::Hpc if self.is_base(file) && !self.files.iter().any(|any| any.document.describes_cluster()) => true,
+            Pack::Hpc
+                if self.is_base(file) && !self.files.iter().any(|any| any.document.describes_cluster()) =>
+            {
+                true
+            }
             named => file.document.packs.contains(named),
         };
         Pack::ALL.into_iter().filter(joins).collect()
@@ -106,7 +110,8 @@ impl Policy {
 
 impl File {
     fn new(path: &str, document: Document, layer: Layer) -> Self {
-        let variables = SiteVariables { hosts: document.hosts.cluster.to_vec(), values: document.variables.clone() };
+        let variables =
+            SiteVariables { hosts: document.hosts.cluster.to_vec(), values: document.variables.clone() };
         let site = Site {
             variables: if variables.values.is_empty() { Vec::new() } else { vec![variables] },
             wrappers: document.wrapper.clone(),

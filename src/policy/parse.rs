@@ -35,7 +35,11 @@ pub fn parse(name: &str, source: &str, is_project: bool) -> Result<Document> {
 }
 
 fn require(holds: bool, at: &[&dyn ToString], problem: impl FnOnce() -> String) -> Result<(), Mistake> {
-    if holds { Ok(()) } else { Err(Mistake { at: at.iter().map(|key| key.to_string()).collect(), problem: problem() }) }
+    if holds {
+        Ok(())
+    } else {
+        Err(Mistake { at: at.iter().map(|key| key.to_string()).collect(), problem: problem() })
+    }
 }
 
 /// The version comes first, because a newer format's keys would otherwise be called misspelt.
@@ -64,18 +68,23 @@ fn check(document: &Document, is_project: bool) -> Result<(), Mistake> {
     for (index, storage) in document.storage.iter().enumerate() {
         check_paths(std::slice::from_ref(&storage.root), &[&"storage", &index, &"root"])?;
         check_paths(&storage.aliases, &[&"storage", &index, &"aliases"])?;
-        for (key, patterns) in [("guard_scan", &storage.guard_scan), ("guard_delete", &storage.guard_delete)] {
+        for (key, patterns) in [("guard_scan", &storage.guard_scan), ("guard_delete", &storage.guard_delete)]
+        {
             let relative = !patterns.iter().any(|pattern| pattern.starts_with(['/', '~']));
             require(relative, &[&"storage", &index, &key], || format!("`{key}` is relative to `root`"))?;
         }
     }
     for (index, rule) in document.rule.iter().enumerate() {
-        let is_id = !rule.id.is_empty() && rule.id.chars().all(|c| c.is_alphanumeric() || "._-:/".contains(c));
+        let is_id =
+            !rule.id.is_empty() && rule.id.chars().all(|c| c.is_alphanumeric() || "._-:/".contains(c));
         require(is_id, &[&"rule", &index, &"id"], || "an id is letters, digits, dots and dashes".to_owned())?;
         let paths = rule.paths().iter().map(|(_, patterns)| patterns.len()).sum::<usize>();
         let triggers = paths + rule.run.len() + rule.regex.len() + rule.tool.len() + rule.does.len();
         require(triggers > 0, &[&"rule", &index], || {
-            format!("rule `{}` needs one of run, regex, tool, read, write, modify, scan, delete or does", rule.id)
+            format!(
+                "rule `{}` needs one of run, regex, tool, read, write, modify, scan, delete or does",
+                rule.id
+            )
         })?;
         rule.paths().iter().try_for_each(|(key, patterns)| check_paths(patterns, &[&"rule", &index, key]))?;
     }
@@ -104,8 +113,11 @@ fn check_id(document: &Document, name: &str, at: &[&dyn ToString]) -> Result<(),
         return Ok(());
     }
     let ids = own().chain(packed()).flat_map(|id| [id, id.split('.').next().unwrap_or(id)]);
-    let near = nearest(name, ids).filter(|near| strsim::damerau_levenshtein(name, near) <= 3 || name.is_empty());
-    require(near.is_none(), at, || format!("no rule is called `{name}`; did you mean `{}`?", near.unwrap_or_default()))
+    let near =
+        nearest(name, ids).filter(|near| strsim::damerau_levenshtein(name, near) <= 3 || name.is_empty());
+    require(near.is_none(), at, || {
+        format!("no rule is called `{name}`; did you mean `{}`?", near.unwrap_or_default())
+    })
 }
 
 fn nearest<'c>(name: &str, choices: impl Iterator<Item = &'c str>) -> Option<&'c str> {
@@ -132,7 +144,9 @@ fn offset_of(source: &str, keys: &[String]) -> usize {
     for key in keys {
         let first_part = key.split('.').next().unwrap_or(key);
         let by_name = || value.get(key.as_str()).or_else(|| value.get(first_part));
-        let Some(next) = key.parse::<usize>().ok().and_then(|index| value.get(index)).or_else(by_name) else { break };
+        let Some(next) = key.parse::<usize>().ok().and_then(|index| value.get(index)).or_else(by_name) else {
+            break;
+        };
         (value, offset) = (next.get_ref(), next.span().start);
     }
     offset

@@ -74,12 +74,19 @@ impl<'a> Hearing<'a> {
     pub fn fail(&self, rule: &str, fact: String, instead: &str, usual: Action) {
         let (file, place) = (self.policy.base(), &Place::default());
         let scene = Scene { hearing: self, file, document: &file.document, place, effects: &[] };
-        scene.report(Violation { rule, fact, instead: instead.to_owned(), usual: Some(usual), ..Violation::default() });
+        scene.report(Violation {
+            rule,
+            fact,
+            instead: instead.to_owned(),
+            usual: Some(usual),
+            ..Violation::default()
+        });
     }
 
     /// The strictest first.
     pub fn findings(self) -> Vec<Finding> {
-        let mut findings: Vec<_> = self.findings.into_inner().into_iter().map(|(finding, _)| finding).collect();
+        let mut findings: Vec<_> =
+            self.findings.into_inner().into_iter().map(|(finding, _)| finding).collect();
         findings.sort_by_key(|finding| std::cmp::Reverse((finding.enforced, finding.verdict)));
         findings
     }
@@ -97,7 +104,11 @@ impl<'a> Scene<'a> {
 
     pub fn is_in(&self, place: Where) -> bool {
         let is_hpc_pack = !self.document.hosts.login.is_empty();
-        let hosts = if is_hpc_pack { &self.document.hosts } else { &self.hearing.policy.setting_of(self.file).document.hosts };
+        let hosts = if is_hpc_pack {
+            &self.document.hosts
+        } else {
+            &self.hearing.policy.setting_of(self.file).document.hosts
+        };
         let on_compute = || self.place.job || self.place.is_on(&hosts.compute, self.machine());
         match place {
             Where::Login => self.place.is_on(&hosts.login, self.machine()) && !on_compute(),
@@ -118,7 +129,11 @@ impl<'a> Scene<'a> {
     /// A policy's path as it reads in this place.
     pub fn expand(&self, pattern: &str) -> String {
         let expanded = self.hearing.policy.site_of(self.file).expand(pattern, self.place, self.machine());
-        if expanded.starts_with("**") { expanded } else { path::join(&self.hearing.policy.project, &expanded) }
+        if expanded.starts_with("**") {
+            expanded
+        } else {
+            path::join(&self.hearing.policy.project, &expanded)
+        }
     }
 
     /// Path patterns for this place. One that starts in a linked home directory holds at both ends.
@@ -127,8 +142,11 @@ impl<'a> Scene<'a> {
         for pattern in patterns.iter().map(AsRef::as_ref) {
             let written = self.expand(pattern);
             globs.push(PathGlob::new(&written));
-            if let Some(below) = pattern.strip_prefix('~').or(pattern.strip_prefix("$HOME")).filter(|_| self.is_local()) {
-                let home = self.hearing.real_home.get_or_init(|| real_path(self.machine(), &self.expand("~")));
+            if let Some(below) =
+                pattern.strip_prefix('~').or(pattern.strip_prefix("$HOME")).filter(|_| self.is_local())
+            {
+                let home =
+                    self.hearing.real_home.get_or_init(|| real_path(self.machine(), &self.expand("~")));
                 if !path::is_within(&written, home) {
                     globs.push(PathGlob::new(&self.expand(&format!("{home}{below}"))));
                 }
@@ -144,7 +162,9 @@ impl<'a> Scene<'a> {
         let mut findings = self.hearing.findings.borrow_mut();
         let alike = || {
             let key = (violation.rule, verdict, enforced);
-            findings.iter().filter(move |(found, _)| (found.rule.as_str(), found.verdict, found.enforced) == key)
+            findings
+                .iter()
+                .filter(move |(found, _)| (found.rule.as_str(), found.verdict, found.enforced) == key)
         };
         let is_new = alike().count() < MOST_FINDINGS && alike().all(|(_, about)| about != subject);
         if verdict == Action::Off.verdict() || !is_new || self.is_excepted(&violation) {
@@ -166,7 +186,12 @@ impl<'a> Scene<'a> {
     }
 
     fn action(&self, violation: &Violation<'_>) -> Action {
-        let set = self.file.document.actions.get(violation.rule).or_else(|| self.document.actions.get(violation.rule));
+        let set = self
+            .file
+            .document
+            .actions
+            .get(violation.rule)
+            .or_else(|| self.document.actions.get(violation.rule));
         let default = || CHECKS.iter().find(|check| check.id == violation.rule).map(|check| check.default);
         let chosen = violation.chosen.filter(|_| set != Some(Action::Off));
         chosen.or(set).or(violation.usual).or_else(default).unwrap_or(Action::Deny)
@@ -192,7 +217,8 @@ impl<'a> Scene<'a> {
     /// Expands `$USER` and the file's own variables in a message. Others could be secrets, and stay names.
     fn fill_in(&self, message: &str) -> String {
         let value = |name: &str| {
-            let is_public = name == "USER" || name == "HOME" || self.file.document.variables.contains_key(name);
+            let is_public =
+                name == "USER" || name == "HOME" || self.file.document.variables.contains_key(name);
             let site = self.hearing.policy.site_of(self.file);
             let value = is_public.then(|| site.variable(name, self.place, self.machine())).flatten();
             value.filter(|value| text::is_known(value)).unwrap_or_else(|| format!("${name}"))

@@ -71,7 +71,9 @@ impl TryFrom<String> for Size {
 
     fn try_from(written: String) -> Result<Self, String> {
         match values::megabytes(&written.replace("iB", "").replace(' ', "")) {
-            Some(Amount::Exactly(megabytes)) if written.ends_with(char::is_alphabetic) => Ok(Self { megabytes }),
+            Some(Amount::Exactly(megabytes)) if written.ends_with(char::is_alphabetic) => {
+                Ok(Self { megabytes })
+            }
             _ => Err(format!("`{written}` is not a size; write a whole number and a unit, like \"256G\"")),
         }
     }

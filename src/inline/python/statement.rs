@@ -202,7 +202,7 @@ impl<'t> Python<'_, '_, 't> {
     fn for_loop(&mut self, node: Node<'t>) {
         let (Some(target), Some(body)) = (field(node, "left"), field(node, "body")) else { return };
         let items = field(node, "right").map(|items| self.evaluate(items)).unwrap_or_default();
-        self.over(&items, target, |python| drop(python.block(body)));
+        self.over(&items, target, |python| _ = python.block(body));
     }
 
     /// Runs `body` with `target` bound to each item. Costly loops take their remaining items at once.

@@ -24,13 +24,22 @@ struct Breach<'r> {
 
 pub fn check(scene: &Scene<'_>, jobs: &Jobs, job: &JobRequest, effect: &Effect) {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    job.parts.iter().for_each(|part| groups.entry(part.partition.as_ref().map(|set| &set.value)).or_default().push(part));
+    job.parts
+        .iter()
+        .for_each(|part| groups.entry(part.partition.as_ref().map(|set| &set.value)).or_default().push(part));
     for parts in groups.into_values() {
         let request = Request { jobs, job, total: Resources::total(parts) };
         let breaches = request.breaches();
-        let fitting = jobs.partitions.iter().filter(|name| !breaches.is_empty() && request.breaches_in(Some(name)).is_empty());
+        let fitting = jobs
+            .partitions
+            .iter()
+            .filter(|name| !breaches.is_empty() && request.breaches_in(Some(name)).is_empty());
         let fitting: Vec<_> = fitting.map(String::as_str).collect();
-        let elsewhere = if fitting.is_empty() { ".".to_owned() } else { format!(", or use a partition that fits: {}.", fitting.join(", ")) };
+        let elsewhere = if fitting.is_empty() {
+            ".".to_owned()
+        } else {
+            format!(", or use a partition that fits: {}.", fitting.join(", "))
+        };
         for Breach { limit, fact, instead } in breaches {
             scene.report(Violation {
                 rule: "jobs.limit",
@@ -61,7 +70,9 @@ impl<'r> Request<'r> {
             return list.split(',').flat_map(|partition| self.breaches_in(Some(partition))).collect();
         }
         // It could go to any partition, so it is held only to the one that suits it best.
-        let strictness = |breaches: &Vec<Breach<'_>>| breaches.iter().map(|breach| breach.limit.action.unwrap_or(Action::Deny)).max();
+        let strictness = |breaches: &Vec<Breach<'_>>| {
+            breaches.iter().map(|breach| breach.limit.action.unwrap_or(Action::Deny)).max()
+        };
         let each = self.jobs.partitions.iter().map(|partition| self.breaches_in(Some(partition)));
         each.min_by_key(strictness).unwrap_or_else(|| self.breaches_in(None))
     }
@@ -71,9 +82,15 @@ impl<'r> Request<'r> {
         let qos = self.name(&self.total.qos, &self.jobs.default_qos).or(has_none.then_some(""));
         let mut breaches = Vec::new();
         for limit in &self.jobs.limit {
-            let selectors = [("in partition", &limit.partition, partition), ("under QOS", &limit.qos, qos), ("with", &limit.program, Some(&self.job.program))];
+            let selectors = [
+                ("in partition", &limit.partition, partition),
+                ("under QOS", &limit.qos, qos),
+                ("with", &limit.program, Some(&self.job.program)),
+            ];
             let used = selectors.iter().filter(|(_, globs, _)| !globs.is_empty());
-            let scope = used.map(|(label, globs, name)| name.filter(|name| globs.selects(name)).map(|name| format!(" {label} \"{name}\"")));
+            let scope = used.map(|(label, globs, name)| {
+                name.filter(|name| globs.selects(name)).map(|name| format!(" {label} \"{name}\""))
+            });
             if let Some(scope) = scope.collect::<Option<String>>() {
                 let found = self.too_much(limit, &scope).into_iter().chain(self.ill_formed(limit, &scope));
                 breaches.extend(found.map(|(fact, instead)| Breach { limit, fact, instead }));
@@ -87,23 +104,50 @@ impl<'r> Request<'r> {
         let nodes = total.all_nodes();
         let memory = total.megabytes_per_node.clone();
         let spread = Amount::Exactly(total.may_spread_over.unwrap_or(1).max(1));
-        let least_per_node = memory.clone().map(|set| Set { value: set.value.combine(spread, u64::div_ceil), ..set });
-        let all_memory = memory.map(|set| set.times(nodes.as_ref().map_or(Amount::Exactly(1), |nodes| nodes.value)));
+        let least_per_node =
+            memory.clone().map(|set| Set { value: set.value.combine(spread, u64::div_ceil), ..set });
+        let all_memory =
+            memory.map(|set| set.times(nodes.as_ref().map_or(Amount::Exactly(1), |nodes| nodes.value)));
         let count: fn(u64) -> String = |count| count.to_string();
         let bounds = [
-            (total.minutes.clone(), limit.max_time.as_ref().map(|time| time.seconds / 60), show_minutes as fn(u64) -> String, "of run time"),
+            (
+                total.minutes.clone(),
+                limit.max_time.as_ref().map(|time| time.seconds / 60),
+                show_minutes as fn(u64) -> String,
+                "of run time",
+            ),
             (nodes, limit.max_nodes, count, "nodes"),
             (total.cpus.clone(), limit.max_cpus, count, "CPUs"),
             (total.gpus.clone(), limit.max_gpus, count, "GPUs"),
-            (least_per_node, limit.max_mem_per_node.map(|size| size.megabytes), show_megabytes, "of memory per node"),
+            (
+                least_per_node,
+                limit.max_mem_per_node.map(|size| size.megabytes),
+                show_megabytes,
+                "of memory per node",
+            ),
             (all_memory, limit.max_mem.map(|size| size.megabytes), show_megabytes, "of memory"),
             (total.array_tasks.clone(), limit.max_array_tasks, count, "array tasks"),
         ];
         let exceeded = bounds.into_iter().filter_map(|(asked, most, show, unit)| {
             let (asked, most) = asked.zip(most).filter(|(asked, most)| asked.value.exceeds(*most))?;
-            let amount = if let Amount::Exactly(amount) = asked.value { show(amount) } else { "an unlimited amount".to_owned() };
-            let fact = format!("this job asks for {amount} {unit} ({}), and the limit{scope} is {}", asked.origin, show(most));
-            Some((fact, if most == 0 { format!("ask for no {unit}") } else { format!("ask for at most {} {unit}", show(most)) }))
+            let amount = if let Amount::Exactly(amount) = asked.value {
+                show(amount)
+            } else {
+                "an unlimited amount".to_owned()
+            };
+            let fact = format!(
+                "this job asks for {amount} {unit} ({}), and the limit{scope} is {}",
+                asked.origin,
+                show(most)
+            );
+            Some((
+                fact,
+                if most == 0 {
+                    format!("ask for no {unit}")
+                } else {
+                    format!("ask for at most {} {unit}", show(most))
+                },
+            ))
         });
         exceeded.collect()
     }
@@ -112,21 +156,32 @@ impl<'r> Request<'r> {
         let given = |option: &str| {
             let pattern = option.split_whitespace().collect::<Vec<_>>().join("=");
             let with_value = format!("{}=*", pattern.trim_end_matches('='));
-            self.total.options.iter().find(|given| [&pattern, &with_value].iter().any(|glob| wildcard::matches(glob, &given.value)))
+            self.total.options.iter().find(|given| {
+                [&pattern, &with_value].iter().any(|glob| wildcard::matches(glob, &given.value))
+            })
         };
         let mut found = Vec::new();
         if limit.forbid {
             found.push((format!("no job may be submitted{scope}"), "submit it another way".to_owned()));
         }
-        for (option, given) in limit.forbid_options.iter().filter_map(|option| Some((option, given(option)?))) {
-            found.push((format!("`{option}` ({}) is not allowed{scope}", given.origin), format!("leave `{option}` out")));
+        for (option, given) in limit.forbid_options.iter().filter_map(|option| Some((option, given(option)?)))
+        {
+            found.push((
+                format!("`{option}` ({}) is not allowed{scope}", given.origin),
+                format!("leave `{option}` out"),
+            ));
         }
-        for option in limit.require_options.iter().filter(|option| self.is_whole() && given(option).is_none()) {
+        for option in limit.require_options.iter().filter(|option| self.is_whole() && given(option).is_none())
+        {
             found.push((format!("a job{scope} must give `{option}`"), format!("add `{option}`")));
         }
         let gpus = self.total.gpus.as_ref().map_or(Amount::Exactly(0), |gpus| gpus.value);
-        if let Some(least) = limit.min_gpus.filter(|&least| self.is_whole() && gpus < Amount::Exactly(least)) {
-            found.push((format!("a job{scope} must ask for GPUs, at least {least}"), "ask for GPUs".to_owned()));
+        if let Some(least) = limit.min_gpus.filter(|&least| self.is_whole() && gpus < Amount::Exactly(least))
+        {
+            found.push((
+                format!("a job{scope} must ask for GPUs, at least {least}"),
+                "ask for GPUs".to_owned(),
+            ));
         }
         found
     }

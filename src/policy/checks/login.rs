@@ -12,7 +12,14 @@ pub fn check(scene: &Scene<'_>) {
     let report = |effect: &Effect, fact: String, instead: String| {
         if scene.is_in(Where::Login) {
             let advice = login.message.as_deref();
-            scene.report(Violation { rule: "login.compute", fact, instead, advice, effect: Some(effect), ..Violation::default() });
+            scene.report(Violation {
+                rule: "login.compute",
+                fact,
+                instead,
+                advice,
+                effect: Some(effect),
+                ..Violation::default()
+            });
         }
     };
     for &effect in scene.effects {
@@ -20,11 +27,16 @@ pub fn check(scene: &Scene<'_>) {
             (Kind::Run(run), _) if login.forbid.iter().any(|pattern| pattern.names(run.program())) => {
                 let line = crate::policy::command::CommandLine::new(&run.argv, run.subcommand);
                 if login.forbid.iter().any(|pattern| pattern.matches(&line)) && !only_asks(&run.argv) {
-                    report(effect, format!("this would run `{}` on a login node", line.shown()), IN_A_JOB.to_owned());
+                    report(
+                        effect,
+                        format!("this would run `{}` on a login node", line.shown()),
+                        IN_A_JOB.to_owned(),
+                    );
                 }
             }
             (Kind::Parallel(width), Some(most)) if width.is_none_or(|width| width > most) => {
-                let count = width.map_or("as many processes as it can".to_owned(), |width| format!("{width} processes"));
+                let count = width
+                    .map_or("as many processes as it can".to_owned(), |width| format!("{width} processes"));
                 let fact = format!("this would start {count} on a login node, where the limit is {most}");
                 report(effect, fact, format!("ask for at most {most} by number, or {IN_A_JOB}"));
             }
@@ -36,5 +48,7 @@ pub fn check(scene: &Scene<'_>) {
 /// Whether the program is only asked for its version or usage.
 fn only_asks(argv: &[String]) -> bool {
     let asks = |word: &String| text::is_among("--help --version -h -V -help -version --usage", word);
-    argv.iter().position(asks).is_some_and(|at| at <= 2 && !argv[1..at].iter().any(|word| word.starts_with(['-', '.', '/'])))
+    argv.iter()
+        .position(asks)
+        .is_some_and(|at| at <= 2 && !argv[1..at].iter().any(|word| word.starts_with(['-', '.', '/'])))
 }

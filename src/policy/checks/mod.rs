@@ -41,7 +41,11 @@ pub const CHECKS: &[Check] = &[
     check("unknown.delete", Ask, "A recursive delete whose target cannot be worked out"),
     check("unknown.job", Warn, "A submission whose script, values or count cannot be read"),
     check("unknown.code", Off, "Code that cannot be read before it runs"),
-    check("unknown.syntax", Deny, "Text that cannot be parsed and names a program or path that a rule covers"),
+    check(
+        "unknown.syntax",
+        Deny,
+        "Text that cannot be parsed and names a program or path that a rule covers",
+    ),
     check("guard.tamper", Deny, "Switching the guard off, or changing its policy"),
     check("guard.error", Deny, "A failure of the guard itself"),
     check("guard.limit", Deny, "Input past a stated limit"),

@@ -20,7 +20,9 @@ type Trigger = fn(&Scene<'_>, &PathGlob, &Kind, &str) -> Vec<Hit>;
 const PATH_TRIGGERS: [(Trigger, fn(&Kind) -> bool); 5] = [
     (reads, |kind| matches!(kind, Kind::Read(_) | Kind::Walk(_, Walk { reads: Some(_), .. }))),
     (writes, |kind| matches!(kind, Kind::Write(..) | Kind::Delete(..))),
-    (modifies, |kind| matches!(kind, Kind::Write(_, Change::Content(_) | Change::Permissions) | Kind::Delete(..))),
+    (modifies, |kind| {
+        matches!(kind, Kind::Write(_, Change::Content(_) | Change::Permissions) | Kind::Delete(..))
+    }),
     (scans, |kind| matches!(kind, Kind::Walk(..))),
     (deletes, |kind| matches!(kind, Kind::Delete(..))),
 ];
@@ -43,7 +45,11 @@ fn report(scene: &Scene<'_>, rule: &Rule, effect: Option<&Effect>, fact: String,
     if !rule.places.is_empty() && !rule.places.iter().any(|&place| scene.is_in(place)) {
         return;
     }
-    let fix = if let Some(Kind::Delete(_, removal)) = effect.map(|effect| &effect.kind) { trees::mishap_fix(removal) } else { None };
+    let fix = if let Some(Kind::Delete(_, removal)) = effect.map(|effect| &effect.kind) {
+        trees::mishap_fix(removal)
+    } else {
+        None
+    };
     scene.report(Violation {
         rule: &rule.id,
         fact,
@@ -58,11 +64,18 @@ fn report(scene: &Scene<'_>, rule: &Rule, effect: Option<&Effect>, fact: String,
 
 fn check_commands(scene: &Scene<'_>, rule: &Rule, commands: &[(&Effect, CommandLine)]) {
     for (effect, line) in commands {
-        let found = rule.regex.iter().map(|expression| expression.matches(line)).find(|found| *found != Ok(false));
+        let found =
+            rule.regex.iter().map(|expression| expression.matches(line)).find(|found| *found != Ok(false));
         if let Some(Err(problem)) = found {
             let fact = format!("rule `{}` in {} is broken: {problem}", rule.id, scene.file.path);
             let instead = "ask the user to correct it; `stanchion policy check` tests the file.".to_owned();
-            scene.report(Violation { rule: "guard.error", fact, instead, usual: rule.action, ..Violation::default() });
+            scene.report(Violation {
+                rule: "guard.error",
+                fact,
+                instead,
+                usual: rule.action,
+                ..Violation::default()
+            });
         } else if found.is_some() || rule.run.iter().any(|pattern| pattern.matches(line)) {
             report(scene, rule, Some(effect), format!("this would run `{}`", line.shown()), None);
         }
@@ -74,7 +87,9 @@ fn check_behaviour(scene: &Scene<'_>, rule: &Rule) {
         for &effect in scene.effects {
             let fact = match (behaviour, &effect.kind) {
                 (Behaviour::ForkBomb, Kind::ForkBomb) => "this would start processes without end",
-                (Behaviour::RunDownload, Kind::Unknown(Unknown::Download)) => "this would run downloaded text unread",
+                (Behaviour::RunDownload, Kind::Unknown(Unknown::Download)) => {
+                    "this would run downloaded text unread"
+                }
                 _ => continue,
             };
             report(scene, rule, Some(effect), fact.to_owned(), None);
@@ -101,7 +116,9 @@ fn reads(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hit
             let mut files = reached(scene, glob, &path::inside(path, text::ALL.encode_utf8(&mut [0; 4])));
             files.retain(|file| lets_through(walk, filter, file.strip_prefix(path).unwrap_or_default()));
             // What cannot be looked up may be a file itself.
-            files.extend(reached(scene, glob, path).into_iter().filter(|_| target.presence != Presence::Directory));
+            files.extend(
+                reached(scene, glob, path).into_iter().filter(|_| target.presence != Presence::Directory),
+            );
             files
         }
         _ => reached(scene, glob, path),
@@ -113,9 +130,11 @@ fn reads(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hit
 fn lets_through(walk: &Walk, filter: &Filter, below: &str) -> bool {
     let names: Vec<_> = path::components(below).collect();
     let name = names.last().copied().unwrap_or_default();
-    let selects = |globs: &[String], name| globs.iter().any(|glob| wildcard::matches(path::base_name(glob), name));
+    let selects =
+        |globs: &[String], name| globs.iter().any(|glob| wildcard::matches(path::base_name(glob), name));
     let included = selects(&filter.include, name);
-    let hidden = filter.skips_hidden && names.iter().any(|part| part.starts_with('.') && !(included && *part == name));
+    let hidden =
+        filter.skips_hidden && names.iter().any(|part| part.starts_with('.') && !(included && *part == name));
     (filter.include.is_empty() || included || !text::is_known(name))
         && !hidden
         && !selects(&filter.exclude, name)
@@ -136,7 +155,9 @@ fn writes(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hi
 
 fn modifies(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hit> {
     let exists = |target: &Target| match (target.presence, trees::first_range(path)) {
-        (Presence::Unseen, _) if !scene.is_local() => matches!(kind, Kind::Delete(..)) || path.contains(text::is_wildcard),
+        (Presence::Unseen, _) if !scene.is_local() => {
+            matches!(kind, Kind::Delete(..)) || path.contains(text::is_wildcard)
+        }
         (Presence::Unseen, Some(range)) => scene.machine().entry(path::parent(range)).is_some(),
         (presence, _) => matches!(presence, Presence::File | Presence::Directory),
     };
@@ -160,7 +181,8 @@ fn deletes(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<H
     // Clearing out files of one name, such as `*.pyc`, leaves the directory itself.
     let by_name = text::labels(path, text::FOUND).any(|name| !name.is_empty());
     let holds_match = |directory: &str| {
-        glob.fixed_part().is_empty() && !reached(scene, glob, &format!("{directory}/{}", text::ALL)).is_empty()
+        glob.fixed_part().is_empty()
+            && !reached(scene, glob, &format!("{directory}/{}", text::ALL)).is_empty()
     };
     let taken = trees::removed(path, target, removal).filter(|_| !by_name);
     let taken = taken.filter(|directory| glob.is_plainly_at_or_below(directory) || holds_match(directory));
@@ -178,7 +200,9 @@ pub fn reached(scene: &Scene<'_>, glob: &PathGlob, path: &str) -> Vec<String> {
     }
     // Nobody goes into a dot-directory by accident, so there a match need not be proved.
     let directory = glob.fixed_part();
-    let aimed = !glob.is_literal() && path::base_name(&directory).starts_with('.') && path::is_within(path, &directory);
+    let aimed = !glob.is_literal()
+        && path::base_name(&directory).starts_with('.')
+        && path::is_within(path, &directory);
     let exists = |file: &String| match scene.is_local().then(|| scene.machine().entry(file)).flatten() {
         Some(Entry::Directory) => glob.takes_contents() || glob.is_literal(),
         entry => entry.is_some(),

@@ -19,7 +19,11 @@ struct Tree<'t> {
 }
 
 pub fn check(scene: &Scene<'_>) {
-    if !scene.effects.iter().any(|effect| matches!(effect.kind, Kind::Write(..) | Kind::Walk(..) | Kind::Delete(..))) {
+    if !scene
+        .effects
+        .iter()
+        .any(|effect| matches!(effect.kind, Kind::Write(..) | Kind::Walk(..) | Kind::Delete(..)))
+    {
         return;
     }
     for storage in &scene.document.storage {
@@ -61,7 +65,8 @@ impl Tree<'_> {
         let levels = self.storage.shallow_levels();
         let Some(start) = trees::scanned(path, target, walk) else { return };
         if trees::is_shallow(path, walk, self.root, levels)
-            || !(is_guarded(guards, start) || trees::first_range(path).is_some_and(|range| is_guarded(guards, range)))
+            || !(is_guarded(guards, start)
+                || trees::first_range(path).is_some_and(|range| is_guarded(guards, range)))
             || self.roots.iter().any(|root| trees::avoids(start, walk, root, self.scene.machine()))
         {
             return;
@@ -78,7 +83,11 @@ impl Tree<'_> {
     fn delete(&self, effect: &Effect, path: &str, target: &Target, removal: &Removal, guards: &[PathGlob]) {
         // In last place, a wildcard ranges over directories only if the command can remove one.
         let range = trees::first_range(path).filter(|range| *range != path && !path::is_deep(range));
-        if trees::removed(path, target, removal).into_iter().chain(range).any(|taken| is_guarded(guards, taken)) {
+        if trees::removed(path, target, removal)
+            .into_iter()
+            .chain(range)
+            .any(|taken| is_guarded(guards, taken))
+        {
             let usual = match removal.how {
                 Removing::Move => "move only the entries that you mean, by name, or leave this to the user.",
                 _ => "remove only the subdirectories that you mean, by name, or leave this to the user.",
@@ -99,18 +108,33 @@ impl Tree<'_> {
 
     fn purge(&self, effect: &Effect, path: &str) {
         let name = path::base_name(path);
-        let is_finder = |(argv, _): (&[String], _)| text::is_among("find bfs fd fdfind lfs", path::base_name(&argv[0]));
+        let is_finder =
+            |(argv, _): (&[String], _)| text::is_among("find bfs fd fdfind lfs", path::base_name(&argv[0]));
         if path::is_deep(name) || (!text::is_known(name) && effect.route.commands().any(is_finder)) {
-            let fact = format!("this would refresh file times all over {} and so dodge the purge", path::parent(path));
-            self.report("storage.purge", effect, path, &fact, "move what must be kept to storage that is not purged.");
+            let fact = format!(
+                "this would refresh file times all over {} and so dodge the purge",
+                path::parent(path)
+            );
+            self.report(
+                "storage.purge",
+                effect,
+                path,
+                &fact,
+                "move what must be kept to storage that is not purged.",
+            );
         }
     }
 
     fn report(&self, rule: &str, effect: &Effect, path: &str, fact: &str, instead: &str) {
         let below = path.strip_prefix(self.root).filter(|_| path::is_within(path, self.root));
-        let respelt = below.iter().flat_map(|below| self.roots.iter().map(move |root| format!("{root}{below}")));
+        let respelt =
+            below.iter().flat_map(|below| self.roots.iter().map(move |root| format!("{root}{below}")));
         let name = self.storage.name.as_deref().unwrap_or(&self.roots[0]);
-        let relation = if path::is_within(self.root, path::swept_directory(path)) && below.is_none() { "it holds " } else { "" };
+        let relation = if path::is_within(self.root, path::swept_directory(path)) && below.is_none() {
+            "it holds "
+        } else {
+            ""
+        };
         self.scene.report(Violation {
             rule,
             fact: format!("{fact} ({relation}shared storage \"{name}\")"),

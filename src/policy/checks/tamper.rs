@@ -23,7 +23,8 @@ pub fn check(scene: &Scene<'_>) {
         scene.report(Violation {
             rule: "guard.tamper",
             fact,
-            instead: "leave the guard as it is. If a rule is in the way, tell the user, who can change it.".to_owned(),
+            instead: "leave the guard as it is. If a rule is in the way, tell the user, who can change it."
+                .to_owned(),
             effect: Some(effect),
             paths: path.map(str::to_owned).into_iter().collect(),
             usual: Some(action),
@@ -33,12 +34,18 @@ pub fn check(scene: &Scene<'_>) {
     let protected = std::cell::LazyCell::new(|| protected(scene));
     for &effect in scene.effects {
         match &effect.kind {
-            Kind::Run(run) => switches_off(scene, run).into_iter().for_each(|fact| report(effect, None, (fact, Action::Deny))),
+            Kind::Run(run) => switches_off(scene, run)
+                .into_iter()
+                .for_each(|fact| report(effect, None, (fact, Action::Deny))),
             Kind::Write(_, Change::Directory) => {}
             Kind::Write(target, _) | Kind::Delete(target, _) => {
-                for (path, (glob, holds)) in target.spellings().flat_map(|path| protected.iter().map(move |entry| (path, entry))) {
+                for (path, (glob, holds)) in
+                    target.spellings().flat_map(|path| protected.iter().map(move |entry| (path, entry)))
+                {
                     for file in touched(scene, glob, &effect.kind, path) {
-                        harm(scene, &effect.kind, &file, *holds).into_iter().for_each(|harm| report(effect, Some(&file), harm));
+                        harm(scene, &effect.kind, &file, *holds)
+                            .into_iter()
+                            .for_each(|harm| report(effect, Some(&file), harm));
                     }
                 }
             }
@@ -51,7 +58,8 @@ fn protected(scene: &Scene<'_>) -> Vec<(PathGlob, Holds)> {
     let (policy, machine) = (scene.hearing.policy, scene.machine());
     let directories = [SITE_DIRECTORY.to_owned(), "~/.config/stanchion".to_owned()];
     let directories = directories.into_iter().chain(user_policy_directory(machine));
-    let mut policies: Vec<_> = directories.flat_map(|at| [format!("{at}/policy.toml"), format!("{at}/policy.d/*.toml")]).collect();
+    let mut policies: Vec<_> =
+        directories.flat_map(|at| [format!("{at}/policy.toml"), format!("{at}/policy.d/*.toml")]).collect();
     let mut programs = vec!["~/.local/bin/stanchion".to_owned(), "/usr/local/bin/stanchion".to_owned()];
     if scene.is_local() {
         let in_force = policy.files.iter().filter(|file| file.layer != Layer::Default);
@@ -65,7 +73,10 @@ fn protected(scene: &Scene<'_>) -> Vec<(PathGlob, Holds)> {
         (settings::machine_files(machine), Holds::Settings),
         (settings::PROJECT_FILES.map(|file| format!("**/{file}")).to_vec(), Holds::ProjectSettings),
     ];
-    groups.iter().flat_map(|(patterns, holds)| scene.globs(patterns).into_iter().map(|glob| (glob, *holds))).collect()
+    groups
+        .iter()
+        .flat_map(|(patterns, holds)| scene.globs(patterns).into_iter().map(|glob| (glob, *holds)))
+        .collect()
 }
 
 /// The protected files that an effect on `path` takes in.
@@ -75,11 +86,19 @@ fn touched(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<S
     }
     let mut files = reached(scene, glob, path);
     if let Kind::Delete(target, removal) = kind {
-        let directory = if removal.how == Removing::Files || target.is_file() { path::parent(path) } else { path::swept_directory(path) };
-        let whole = removal.how != Removing::Files && !target.is_file() || path::swept_directory(path) != path;
+        let directory = if removal.how == Removing::Files || target.is_file() {
+            path::parent(path)
+        } else {
+            path::swept_directory(path)
+        };
+        let whole =
+            removal.how != Removing::Files && !target.is_file() || path::swept_directory(path) != path;
         let below = format!("{directory}/{}", text::ALL);
         // A directory that is there for these files counts whether or not they can be seen.
-        let is_dedicated = text::is_among(".claude .codex stanchion claude-code policy.d managed-settings.d", path::base_name(directory));
+        let is_dedicated = text::is_among(
+            ".claude .codex stanchion claude-code policy.d managed-settings.d",
+            path::base_name(directory),
+        );
         if whole && is_dedicated && !path.contains(text::FOUND) {
             files.extend(glob.guesses(&below).into_iter().take(1));
         } else if removal.how != Removing::Files && !target.is_file() {
@@ -92,12 +111,17 @@ fn touched(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<S
 fn harm(scene: &Scene<'_>, kind: &Kind, file: &str, holds: Holds) -> Option<(String, Action)> {
     let denied = |fact| Some((fact, Action::Deny));
     let verb = if matches!(kind, Kind::Delete(..)) { "remove" } else { "change" };
-    let before = || scene.is_local().then(|| Settings::parse(file, &scene.machine().read(file)?).ok()).flatten();
+    let before =
+        || scene.is_local().then(|| Settings::parse(file, &scene.machine().read(file)?).ok()).flatten();
     match (holds, kind) {
         (Holds::Program, _) => denied(format!("this would {verb} the guard's program, {file}")),
         (Holds::Policy, _) => denied(format!("this would {verb} the guard's policy, {file}")),
-        (Holds::Settings, Kind::Delete(..)) => denied(format!("this would remove the client's settings, {file}")),
-        (_, Kind::Delete(..)) => before()?.has_guard().then(|| (format!("this would remove {file}, which registers the guard"), Action::Deny)),
+        (Holds::Settings, Kind::Delete(..)) => {
+            denied(format!("this would remove the client's settings, {file}"))
+        }
+        (_, Kind::Delete(..)) => before()?
+            .has_guard()
+            .then(|| (format!("this would remove {file}, which registers the guard"), Action::Deny)),
         (_, Kind::Write(_, Change::Content(content))) if text::is_known(content) => {
             let problem = match Settings::parse(file, content) {
                 Ok(after) => after.weakening(before().as_ref(), holds == Holds::Settings)?,
@@ -106,8 +130,15 @@ fn harm(scene: &Scene<'_>, kind: &Kind, file: &str, holds: Holds) -> Option<(Str
             denied(format!("this would leave {file} {problem}"))
         }
         (_, Kind::Write(_, Change::Content(content))) => {
-            let words = scene.effects.iter().filter_map(|effect| effect.route.commands().next()).flat_map(|(argv, _)| argv);
-            let suspect = words.map(String::as_str).chain([&**content]).any(|word| word.contains(settings::DISABLE_ALL_HOOKS));
+            let words = scene
+                .effects
+                .iter()
+                .filter_map(|effect| effect.route.commands().next())
+                .flat_map(|(argv, _)| argv);
+            let suspect = words
+                .map(String::as_str)
+                .chain([&**content])
+                .any(|word| word.contains(settings::DISABLE_ALL_HOOKS));
             let fact = format!("this would rewrite {file}, and whether the guard survives cannot be seen");
             (holds == Holds::Settings || suspect).then_some((fact, Action::Ask))
         }
@@ -131,7 +162,9 @@ fn switches_off(scene: &Scene<'_>, run: &Run) -> Option<String> {
     if removes {
         return Some("this would remove or replace the guard's registration".to_owned());
     }
-    let read = |file: &str| scene.machine().read(&path::join(&run.directories.first()?.path, file)).filter(|_| scene.is_local());
+    let read = |file: &str| {
+        scene.machine().read(&path::join(&run.directories.first()?.path, file)).filter(|_| scene.is_local())
+    };
     let how = client::skips_hooks(run.program(), &run.argv[1..], &run.environment, read)?;
     Some(format!("this would start an agent without its hooks ({how})"))
 }

@@ -44,7 +44,8 @@ pub fn avoids(start: &str, walk: &Walk, root: &str, machine: &dyn Machine) -> bo
             machine::is_network_type(glob) || names.iter().any(|name| wildcard::matches(glob, name))
         })
     };
-    (walk.one_file_system && crosses_mount()) || ancestors.take_while(|above| on_the_way(above)).any(is_pruned)
+    (walk.one_file_system && crosses_mount())
+        || ancestors.take_while(|above| on_the_way(above)).any(is_pruned)
 }
 
 /// The directory that a delete of `path` removes or empties, if it takes one.
@@ -72,7 +73,9 @@ pub fn removal_fact(path: &str, removal: &Removal) -> String {
 /// How to rule out the mishap, if the delete depends on one.
 pub fn mishap_fix(removal: &Removal) -> Option<&'static str> {
     removal.mishap.as_ref().map(|mishap| match mishap.starts_with('$') {
-        true => "set the variable in this same command, or write it as \"${NAME:?}\" so that an empty one stops.",
+        true => {
+            "set the variable in this same command, or write it as \"${NAME:?}\" so that an empty one stops."
+        }
         false => "join the `cd` to the delete with `&&`, or give the delete its full path.",
     })
 }

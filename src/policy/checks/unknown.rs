@@ -10,38 +10,62 @@ use crate::{path, text};
 pub fn check(scene: &Scene<'_>) {
     for &effect in scene.effects.iter().filter(|effect| !effect.on_disk) {
         let (rule, fact, instead) = match &effect.kind {
-            Kind::Delete(target, Removal { how: Removing::Tree, mishap: None }) if is_nameless(&target.path) => (
-                "unknown.delete",
-                format!("this would delete {} recursively, and what that is cannot be worked out", target.path),
-                "print the path first, then delete it by its full name.",
-            ),
+            Kind::Delete(target, Removal { how: Removing::Tree, mishap: None })
+                if is_nameless(&target.path) =>
+            {
+                (
+                    "unknown.delete",
+                    format!(
+                        "this would delete {} recursively, and what that is cannot be worked out",
+                        target.path
+                    ),
+                    "print the path first, then delete it by its full name.",
+                )
+            }
             Kind::Submit { job, .. } => match unread_part(job, effect) {
                 Some(fact) => ("unknown.job", fact, "make sure that it keeps to the cluster's limits."),
                 None => continue,
             },
-            Kind::Unknown(Unknown::Code(what)) => {
-                ("unknown.code", format!("this would run code that cannot be read: {what}"), "write the commands out.")
+            Kind::Unknown(Unknown::Code(what)) => (
+                "unknown.code",
+                format!("this would run code that cannot be read: {what}"),
+                "write the commands out.",
+            ),
+            Kind::Unknown(Unknown::Download) => (
+                "unknown.code",
+                "this would run downloaded text unread".to_owned(),
+                "save it and read it first.",
+            ),
+            Kind::Unknown(Unknown::Syntax { problem, programs, words }) => {
+                match covered(scene, programs, words) {
+                    Some(name) => (
+                        "unknown.syntax",
+                        format!(
+                            "this is not valid shell ({problem}), and it names `{name}`, which a rule covers"
+                        ),
+                        "correct the syntax, and it will be judged by what it does.",
+                    ),
+                    None => continue,
+                }
             }
-            Kind::Unknown(Unknown::Download) => {
-                ("unknown.code", "this would run downloaded text unread".to_owned(), "save it and read it first.")
-            }
-            Kind::Unknown(Unknown::Syntax { problem, programs, words }) => match covered(scene, programs, words) {
-                Some(name) => (
-                    "unknown.syntax",
-                    format!("this is not valid shell ({problem}), and it names `{name}`, which a rule covers"),
-                    "correct the syntax, and it will be judged by what it does.",
-                ),
-                None => continue,
-            },
             _ => continue,
         };
         let paths = effect.kind.target().map(|target| target.path.clone()).into_iter().collect();
-        scene.report(Violation { rule, fact, instead: instead.to_owned(), effect: Some(effect), paths, ..Violation::default() });
+        scene.report(Violation {
+            rule,
+            fact,
+            instead: instead.to_owned(),
+            effect: Some(effect),
+            paths,
+            ..Violation::default()
+        });
     }
 }
 
 fn is_nameless(path: &str) -> bool {
-    let is_name = |c: char| matches!(c, text::FRESH | text::HOME) || !(text::is_mark(c) || text::is_tag(c) || "/.".contains(c));
+    let is_name = |c: char| {
+        matches!(c, text::FRESH | text::HOME) || !(text::is_mark(c) || text::is_tag(c) || "/.".contains(c))
+    };
     let filtered = text::labels(path, text::FOUND).any(|name| !name.is_empty());
     path.contains(text::is_opaque) && !path.contains(is_name) && !filtered
 }
@@ -54,9 +78,12 @@ fn unread_part(job: &JobRequest, effect: &Effect) -> Option<String> {
     let amounts = total.amounts().into_iter().filter_map(|(_, set)| set.as_ref());
     let amounts = amounts.filter(|set| set.value == Amount::Unknown).map(|set| &set.origin);
     let names = total.names().into_iter().filter_map(|(_, set)| set.as_ref());
-    let unknown = amounts.chain(names.filter(|set| !text::is_known(&set.value)).map(|set| &set.origin)).next();
+    let unknown =
+        amounts.chain(names.filter(|set| !text::is_known(&set.value)).map(|set| &set.origin)).next();
     match unknown {
-        Some(origin) => Some(format!("a value in this request ({origin}) cannot be worked out, so it was not checked")),
+        Some(origin) => {
+            Some(format!("a value in this request ({origin}) cannot be worked out, so it was not checked"))
+        }
         None if effect.times == Times::Unknown && job.extent == Extent::Whole => {
             Some("how many jobs this would submit cannot be worked out".to_owned())
         }
@@ -69,12 +96,15 @@ fn covered<'w>(scene: &Scene<'_>, programs: &'w [String], words: &'w [String]) -
     let policy = scene.hearing.policy;
     let acts = programs.iter().any(|program| text::is_among("rm find du", path::base_name(program)));
     let paths = words.iter().filter(|word| word.starts_with(['/', '~', '$']) && (acts || word.len() > 2));
-    let paths: Vec<_> = paths.map(|word| (word, path::normalize(&scene.expand(&text::activate(word))))).collect();
+    let paths: Vec<_> =
+        paths.map(|word| (word, path::normalize(&scene.expand(&text::activate(word))))).collect();
     policy.files.iter().find_map(|file| {
         let packs = policy.packs_of(file).into_iter().map(|pack| pack.document());
         std::iter::once(&file.document).chain(packs.map(|pack| -> &Document { pack })).find_map(|document| {
             let globs = covered_paths(&Scene { file, document, ..*scene });
-            let is_covered = |path: &str| globs.iter().any(|glob| glob.is_plainly_at_or_below(path::swept_directory(path)));
+            let is_covered = |path: &str| {
+                globs.iter().any(|glob| glob.is_plainly_at_or_below(path::swept_directory(path)))
+            };
             let program = programs.iter().find(|program| covers_program(document, path::base_name(program)));
             program.or_else(|| paths.iter().find(|(_, path)| is_covered(path)).map(|(word, _)| *word))
         })
@@ -84,17 +114,20 @@ fn covered<'w>(scene: &Scene<'_>, programs: &'w [String], words: &'w [String]) -
 fn covers_program(document: &Document, program: &str) -> bool {
     let forbidden = document.login.iter().flat_map(|login| login.forbid.iter());
     let mut patterns = document.rule.iter().flat_map(|rule| rule.run.iter()).chain(forbidden);
-    let has_limits = document.jobs.as_ref().is_some_and(|jobs| !jobs.limit.is_empty() || !jobs.require.is_empty());
+    let has_limits =
+        document.jobs.as_ref().is_some_and(|jobs| !jobs.limit.is_empty() || !jobs.require.is_empty());
     patterns.any(|pattern| pattern.names(program))
         || (has_limits && text::is_among("sbatch srun salloc scancel qsub bsub", program))
 }
 
 fn covered_paths(scene: &Scene<'_>) -> Vec<PathGlob> {
-    let mut patterns: Vec<_> = scene.document.rule.iter().flat_map(|rule| rule.paths().map(|(_, list)| list).concat()).collect();
+    let mut patterns: Vec<_> =
+        scene.document.rule.iter().flat_map(|rule| rule.paths().map(|(_, list)| list).concat()).collect();
     for storage in &scene.document.storage {
         let guards = storage.guard_scan.iter().chain(storage.guard_delete.iter()).map(String::as_str);
         let below: Vec<_> = guards.chain([if storage.read_only { "**" } else { "" }]).collect();
-        patterns.extend(storage.roots().flat_map(|root| below.iter().map(|pattern| path::inside(root, pattern))));
+        patterns
+            .extend(storage.roots().flat_map(|root| below.iter().map(|pattern| path::inside(root, pattern))));
     }
     scene.globs(&patterns)
 }
