@@ -20,6 +20,16 @@ enum Context {
     },
 }
 
+impl Context {
+    fn is_closed_by(self, byte: u8) -> bool {
+        match self {
+            Self::Double => byte == b'"',
+            Self::Operand { until, .. } => byte == b'}' || byte == until,
+            Self::Word | Self::Document | Self::Expression => false,
+        }
+    }
+}
+
 const OPERATORS: [&str; 22] = [
     ":-", ":=", ":?", ":+", "-", "=", "?", "+", "##", "#", "%%", "%", "//", "/#", "/%", "/", "^^", "^", ",,",
     ",", ":", "@",
@@ -80,8 +90,7 @@ impl<'s> Parser<'s> {
         let in_double = quoted || matches!(context, Context::Operand { quoted: true, .. });
         while let Some(byte) = self.peek() {
             match (byte, context) {
-                (b'"', Context::Double) => break,
-                (_, Context::Operand { until, .. }) if byte == b'}' || byte == until => break,
+                _ if context.is_closed_by(byte) => break,
                 (b'<' | b'>', Context::Word) if self.eat_any(&["<(", ">("]).is_some() => {
                     word.push(Part::Process(self.substitution()?));
                 }
@@ -97,7 +106,11 @@ impl<'s> Parser<'s> {
                 (b'`', _) => word.push(Part::Substitution(self.backticks(context == Context::Double)?)),
                 (b'$', _) => self.dollar(word, in_double)?,
                 _ => {
-                    let special = |byte: u8| b"\\'\"`$}/:".contains(&byte) || (!quoted && ends_word(byte));
+                    let special = |byte: u8| {
+                        b"\\'\"`$".contains(&byte)
+                            || context.is_closed_by(byte)
+                            || (!quoted && ends_word(byte))
+                    };
                     let length = 1 + self.rest().bytes().skip(1).take_while(|&byte| !special(byte)).count();
                     push(word, &self.rest()[..length], quoted);
                     self.at += length;
