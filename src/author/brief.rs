@@ -169,6 +169,8 @@ fn about_limit(limit: &Limit) -> String {
         most(limit.max_mem_per_node.map(|size| show_megabytes(size.megabytes)), " per node"),
         most(limit.max_mem.map(|size| show_megabytes(size.megabytes)), " of memory"),
         count(limit.max_array_tasks, " array tasks"),
+        limit.min_array_task_time.as_ref().map(|time| format!("at least {} per array task", time.written)),
+        count(limit.max_submissions, " submissions per call"),
     ];
     let options = [("give", &limit.require_options), ("no", &limit.forbid_options)];
     let options = options

@@ -50,7 +50,7 @@ pub fn draft(machine: &dyn Machine) -> String {
 }
 
 fn scontrol(entity: &str) -> Vec<Fields> {
-    let listing = child::output(&["scontrol", "--oneliner", "show", entity]).unwrap_or_default();
+    let listing = child::output(&["scontrol", "--all", "--oneliner", "show", entity]).unwrap_or_default();
     let fields = |line: &str| -> Fields {
         line.split_whitespace()
             .filter_map(|field| field.split_once('='))

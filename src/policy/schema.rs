@@ -160,6 +160,10 @@ pub struct Limit {
     /// Memory over all of the job's nodes.
     pub max_mem: Option<Size>,
     pub max_array_tasks: Option<u64>,
+    /// The least time that each task of an array may ask for.
+    pub min_array_task_time: Option<Time>,
+    /// The most jobs that one tool call may submit to the same partition and QOS.
+    pub max_submissions: Option<u64>,
     /// Options that must be given, such as "--constraint" or "-l filesystems".
     pub require_options: List<String>,
     /// Options that may not be given, such as "--reservation" or "--mem=0".

@@ -12,6 +12,8 @@ pub(super) struct Style<'s> {
     pub prefixes: &'s [&'s str],
     /// How many commands it reads past.
     pub commands: usize,
+    /// Whether a directive counts when blanks come before it.
+    pub indented: bool,
 }
 
 /// Translates one option into a draft.
@@ -37,7 +39,7 @@ pub(super) fn scan(body: &Body<'_>, style: &Style<'_>) -> Option<Directives> {
         let directive = style.prefixes.iter().find_map(|prefix| start.strip_prefix(prefix));
         let reason = match directive {
             Some(_) if commands > style.commands => "it comes after the first command",
-            Some(_) if start.len() < line.len() => "it is indented",
+            Some(_) if start.len() < line.len() && !style.indented => "it is indented",
             Some(rest) => {
                 found.lines.push((words(rest)?, format!("{name} line {number}").into()));
                 continue;
@@ -54,7 +56,7 @@ pub(super) fn scan(body: &Body<'_>, style: &Style<'_>) -> Option<Directives> {
         };
         if !nested_script && found.ignored.len() < MOST_IGNORED && found.unread.is_none() {
             found.ignored.push(format!(
-                "`{}` ({name} line {number}): {reason}",
+                "`{}` ({name} line {number}) is ignored: {reason}",
                 text::excerpt(&text::show(start), 60)
             ));
         }

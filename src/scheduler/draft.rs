@@ -13,18 +13,24 @@ type Reader = fn(&str) -> Option<Amount>;
 const AMOUNTS: &[(&str, Reader)] = &[
     ("--time", values::minutes),
     ("--nodes", values::nodes),
-    ("--ntasks --ntasks-per-node --ntasks-per-gpu --cpus-per-task --cpus-per-gpu", values::count),
+    ("--ntasks --cpus-per-task", values::positive),
+    ("--ntasks-per-node --ntasks-per-gpu --cpus-per-gpu", values::count),
     ("--gpus --gpus-per-node --gpus-per-task", values::gpus),
-    ("--gres", values::gres),
+    ("--gres --tres-per-task", values::gres),
     ("--mem --mem-per-cpu --mem-per-gpu --job-mem", values::megabytes),
     ("--array", values::array_tasks),
     ("--nodelist", |list| values::hosts(list).or(Some(Amount::Exactly(1)))),
 ];
 
+/// The ways to ask for memory, of which a request may use one.
+pub(super) const MEMORY_FORMS: [&str; 3] = ["--mem", "--mem-per-cpu", "--mem-per-gpu"];
+
 #[derive(Clone, Default)]
 pub(super) struct Draft {
     /// Values under Slurm's long option names. The last of a name wins.
     settings: Vec<(String, Set<String>)>,
+    /// Settings that no longer count, but must still be well formed.
+    displaced: Vec<(String, Set<String>)>,
     typed: Vec<Set<String>>,
     /// Something that cannot be read and may set more.
     pub unread: Option<String>,
@@ -35,6 +41,10 @@ impl Draft {
         // `-w n[1-4]` reaches the scheduler as typed when it matches no file.
         let value = value.replace(text::CLASS, "[");
         self.settings.push((name.to_owned(), Set { value, origin: Rc::clone(origin) }));
+    }
+
+    pub fn unset(&mut self, name: &str) {
+        self.displaced.extend(self.settings.extract_if(.., |(set, _)| set == name));
     }
 
     /// Remembers an option as the user could spell it, for `require_options` and `forbid_options`.
@@ -78,9 +88,12 @@ impl Draft {
 
     /// What the request sets, or nothing if it is malformed.
     pub fn resources(&self) -> Option<Resources> {
-        let malformed = self.settings.iter().any(|(name, setting)| read(name, &setting.value) == Some(None));
-        let memory_forms =
-            ["--mem", "--mem-per-cpu", "--mem-per-gpu"].iter().filter(|name| self.get(name).is_some());
+        // sbatch checks each value as it comes, but leaves the array to the controller, which sees the last.
+        let checked = self.settings.iter().chain(&self.displaced).filter(|(name, _)| name != "--array");
+        let checked = checked.map(|(name, setting)| (name.as_str(), setting.value.as_str()));
+        let malformed = (checked.chain(self.value("--array").map(|array| ("--array", array))))
+            .any(|(name, value)| read(name, value) == Some(None));
+        let memory_forms = MEMORY_FORMS.iter().filter(|name| self.get(name).is_some());
         if malformed || memory_forms.count() > 1 {
             return None;
         }
@@ -122,13 +135,16 @@ impl Draft {
             implied.into_iter().flatten().max_by_key(|set| set.value).filter(|_| nodes.is_none());
         let node_count = or_one(&nodes.clone().or(implied_nodes.clone()));
 
+        let gpus_per_task = self.amount("--gpus-per-task").or_else(|| self.amount("--tres-per-task"));
+        let tasks_for_gpus = spread(&total_gpus, &gpus_per_task);
         let fixed_gpus = total_gpus.or_else(|| Some(gpus_per_node?.times(node_count)));
         let tasks = asked_tasks
             .or_else(|| Some(tasks_per_node.clone()?.times(node_count)))
-            .or_else(|| Some(self.amount("--ntasks-per-gpu")?.times(fixed_gpus.as_ref()?.value)));
+            .or_else(|| Some(self.amount("--ntasks-per-gpu")?.times(fixed_gpus.as_ref()?.value)))
+            .or(tasks_for_gpus);
         let task_count = tasks.as_ref().map_or(node_count, |tasks| tasks.value);
-        let gpus = self.amount("--gpus-per-task").filter(|_| self.get("--gpus").is_none());
-        let gpus = gpus.map(|each| each.times(task_count)).or(fixed_gpus);
+        let task_gpus = gpus_per_task.map(|each| each.times(task_count));
+        let gpus = [task_gpus, fixed_gpus].into_iter().flatten().max_by_key(|gpus| gpus.value);
         let cpus = (per_task.clone().map(|each| each.times(task_count)))
             .or_else(|| Some(self.amount("--cpus-per-gpu")?.times(gpus.as_ref()?.value)))
             .or(tasks.clone());

@@ -4,14 +4,17 @@ use std::rc::Rc;
 
 use super::directives::{self, Style};
 use super::draft::Draft;
-use super::{Body, job_id, job_process, submit, values};
+use super::{Body, job_id, job_process, submit, update, values};
 use crate::machine::Entry;
 use crate::programs::{Given, Invocation, Options, Output};
 use crate::text;
 
 pub(super) const SPEC: &str = "-a= -app= -b= -c= -C= -cwd= -D= -e= -eo= -E= -Ep= -env= -f= -F= -g= -G= -gpu= -i= -is= -J= \
     -Jd= -k= -L= -Lp= -m= -M= -n= -nnodes= -o= -oo= -outdir= -p= -P= -q= -Q= -R= -s= -S= -sla= -sp= -t= -T= -u= -U= -v= \
-    -w= -W= -We= -wa= -wt= -alloc_flags= -Is -Ip -IS -XF -rn -Ne -h|-V|@dry";
+    -w= -W= -We= -wa= -wt= -alloc_flags= -ar -csm= -data= -eptl= -ext= -freq= -hostfile= -jsm= -mig= -network= \
+    -notify= -rnc= -ti -tty -ul -Zs -Is -Ip -IS -XF -rn -Ne -h|-V|@dry";
+
+const STYLE: Style<'_> = Style { prefixes: &["#BSUB"], commands: usize::MAX, indented: false };
 
 pub(super) fn bsub(call: &mut Invocation<'_, '_>) -> Output {
     let options = Options::leading(SPEC, call.arguments);
@@ -30,12 +33,29 @@ pub(super) fn bsub(call: &mut Invocation<'_, '_>) -> Output {
         Some((code, [])) => Body::Shell(code.clone()),
         Some(_) => Body::Command(options.rest),
     };
-    let found = directives::scan(&body, &Style { prefixes: &["#BSUB"], commands: usize::MAX })?;
+    let mut found = directives::scan(&body, &STYLE)?;
+    if body.text().is_none() {
+        found.ignored.extend(options.rest.first().and_then(|program| unread_directives(call, program)));
+    }
     let (mut draft, origin) = (found.draft(SPEC, &translate), Rc::from("the command line"));
     options.given.iter().for_each(|given| translate(&mut draft, given, &origin));
     submit(call, std::slice::from_ref(&draft), found.ignored, false)?;
     body.run(call, &job_process(call, draft.value("--chdir").unwrap_or("."), "LS_SUBCWD", &[]));
     job_id()
+}
+
+/// A script that is named, and not fed on standard input, is only a command to bsub.
+fn unread_directives(call: &mut Invocation<'_, '_>, file: &str) -> Option<String> {
+    (call.analysis.entry_at(call.process, file) == Some(Entry::File)).then_some(())?;
+    let script =
+        Body::Script { script: call.analysis.script(call.process, file), argv: vec![file.to_owned()] };
+    let (_, origin) = directives::scan(&script, &STYLE)?.lines.into_iter().next()?;
+    Some(format!("`#BSUB` ({origin}) is read only with `bsub < {}`", text::show(file)))
+}
+
+/// `bmod`, which takes the options of `bsub`.
+pub(super) fn bmod(call: &mut Invocation<'_, '_>) -> Output {
+    update(call, SPEC, &translate)
 }
 
 pub(super) fn translate(draft: &mut Draft, given: &Given<'_>, origin: &Rc<str>) {
@@ -62,11 +82,15 @@ pub(super) fn translate(draft: &mut Draft, given: &Given<'_>, origin: &Rc<str>) 
                 .as_deref(),
         ),
         "-M" => set("--mem", Some(value.as_str()).filter(with_unit)),
+        "-gpu" if value.contains("/task") => set("--gpus-per-task", field("num=")),
         "-gpu" => set("--gpus-per-node", field("num=").or(Some("1"))),
         "-J" => set("--array", value.split_once('[').map(|(_, list)| list.replace(']', "")).as_deref()),
         "-R" => {
             set("--ntasks-per-node", field("ptile=").filter(|count| values::number(count).is_some()));
-            set("--mem", field("[mem=").filter(with_unit));
+            set("--nodes", field("span[hosts=").filter(|count| *count == "1"));
+            let usage = value.split_once("rusage[").map_or("", |(_, usage)| usage);
+            let memory = usage.split([':', ',', ']', '/']).find_map(|pair| pair.trim().strip_prefix("mem="));
+            set("--mem", memory.filter(with_unit));
         }
         _ => {}
     }

@@ -7,6 +7,7 @@ mod directives;
 mod draft;
 mod lsf;
 mod pbs;
+pub mod phrases;
 mod sge;
 mod slurm;
 pub mod values;
@@ -26,7 +27,12 @@ pub const PROGRAMS: &[(&str, Handler)] = &[
     ("scontrol", slurm::scontrol),
     ("qsub", |call| if call.analysis.site.qsub == Qsub::Sge { sge::qsub(call) } else { pbs::qsub(call) }),
     ("qrsh qlogin", sge::qsub),
+    (
+        "qalter",
+        |call| if call.analysis.site.qsub == Qsub::Sge { sge::qalter(call) } else { pbs::qalter(call) },
+    ),
     ("bsub", lsf::bsub),
+    ("bmod", lsf::bmod),
     ("scancel", cancel::scancel),
     ("qdel bkill condor_rm", cancel::by_operands),
 ];
@@ -93,6 +99,15 @@ fn submit(call: &mut Invocation<'_, '_>, drafts: &[Draft], ignored: Vec<String>,
     let extent = if update { Extent::Update } else { unread.map_or(Extent::Whole, Extent::Partial) };
     call.analysis.submit(JobRequest { program: call.name.to_owned(), parts, extent, ignored });
     Some(())
+}
+
+/// Records a change to a queued job.
+fn update(call: &mut Invocation<'_, '_>, spec: &str, translate: directives::Translate<'_>) -> Output {
+    let (mut draft, origin) = (Draft::default(), Rc::from("the command line"));
+    let options = Options::anywhere(spec, call.arguments);
+    options.given.iter().for_each(|given| translate(&mut draft, given, &origin));
+    submit(call, &[draft], Vec::new(), true);
+    None
 }
 
 /// The process that a batch job starts with. `submit_variable` is told where it was submitted.

@@ -4,13 +4,13 @@ use std::rc::Rc;
 
 use super::directives::{self, Style};
 use super::draft::Draft;
-use super::{Body, job_id, job_process, submit, values};
+use super::{Body, job_id, job_process, submit, update, values};
 use crate::analysis::Qsub;
 use crate::programs::{Given, Invocation, Options, Output};
 use crate::text;
 
 pub(super) const SPEC: &str = "-a= -A= -b= -c= -C= -d= -D= -e= -F= -j= -J= -k= -l= -m= -M= -N= -o= -p= -P= -q= -r= -R= \
-    -S= -t= -u= -v= -w= -W=";
+    -S= -t= -u= -v= -w= -W= --version|--help|--about|@dry";
 
 pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
     let dialect = call.analysis.site.qsub;
@@ -19,6 +19,7 @@ pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
         .split_at(call.arguments.iter().position(|word| word == "--").unwrap_or(call.arguments.len()));
     let options = Options::anywhere(SPEC, own);
     let body = match command.split_first() {
+        _ if options.has("@dry") => return None,
         Some((_, command)) => Body::Command(command),
         None if options.has("-I") => Body::Command(&[]),
         None => Body::script(call, options.operands.first().copied(), &[]),
@@ -29,7 +30,7 @@ pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
         .or_else(|| call.analysis.exported(call.process, "PBS_DPREFIX"));
     let prefix = prefix.filter(|prefix| text::is_known(prefix)).unwrap_or_else(|| "#PBS".to_owned());
     let prefixes = Vec::from_iter(Some(prefix.as_str()).filter(|prefix| !prefix.is_empty()));
-    let found = directives::scan(&body, &Style { prefixes: &prefixes, commands: 0 })?;
+    let found = directives::scan(&body, &Style { prefixes: &prefixes, commands: 0, indented: true })?;
     let translate = |draft: &mut Draft, given: &Given<'_>, origin: &Rc<str>| {
         translate(draft, given, origin, dialect, walltime)
     };
@@ -42,6 +43,12 @@ pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
         &job_process(call, draft.value("--chdir").unwrap_or(&home), "PBS_O_WORKDIR", &options.strings("-v")),
     );
     job_id()
+}
+
+/// `qalter`, which takes the options of `qsub`.
+pub(super) fn qalter(call: &mut Invocation<'_, '_>) -> Output {
+    let dialect = call.analysis.site.qsub;
+    update(call, SPEC, &|draft, given, origin| translate(draft, given, origin, dialect, walltime))
 }
 
 /// `[[hours:]minutes:]seconds` in Slurm's notation.
@@ -88,6 +95,10 @@ pub(super) fn translate(
 
 /// Reads `2:ncpus=8:ngpus=1+1:mem=4gb` or Torque's `2:ppn=8:gpus=1`. A chunk is taken for a node.
 fn chunks(draft: &mut Draft, list: &str, origin: &Rc<str>) {
+    if draft.get("--nodes").is_some() {
+        // A later statement replaces an earlier one whole.
+        ["--ntasks", "--gpus", "--mem"].into_iter().for_each(|name| draft.unset(name));
+    }
     let each_chunk = |keys: &'static str| {
         list.split('+').map(move |chunk| {
             let first = chunk.split(':').next().unwrap_or_default();
@@ -102,7 +113,7 @@ fn chunks(draft: &mut Draft, list: &str, origin: &Rc<str>) {
         let total = each_chunk(keys).try_fold(0u64, |total, (count, each)| {
             Some(total.saturating_add(count?.saturating_mul(each.map_or(Some(default), values::number)?)))
         });
-        if keys.is_empty() || each_chunk(keys).any(|(_, each)| each.is_some()) {
+        if total != Some(0) && (keys.is_empty() || each_chunk(keys).any(|(_, each)| each.is_some())) {
             draft.set(option, &total.map_or_else(text::unknown, |total| total.to_string()), origin);
         }
     }

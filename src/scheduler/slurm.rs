@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::directives::{self, Directives, Style};
-use super::draft::Draft;
+use super::draft::{Draft, MEMORY_FORMS};
 use super::{Body, job_id, job_process, lsf, pbs, submit};
 use crate::analysis::Qsub;
 use crate::machine::Entry;
@@ -58,6 +58,9 @@ const VARIABLES: [(&str, &str); 21] = [
     ("JOB_NUM_NODES", "-N --nodes"),
 ];
 
+/// The options that carry over from one part of a heterogeneous job into the next.
+const CARRIED: &[&str] = &["--time", "--account", "--qos", "--mem"];
+
 /// The keys of `scontrol update`, with the shortest abbreviation of each.
 const UPDATES: [(&str, usize, &str); 10] = [
     ("timelimit", 5, "--time"),
@@ -95,7 +98,8 @@ pub(super) fn sbatch(call: &mut Invocation<'_, '_>) -> Output {
         !script.starts_with(text::is_mark) && (!script.starts_with("#!") || script.contains("\r\n"))
     };
     body.text().is_none_or(|(_, script)| !refused(script)).then_some(())?;
-    let found = directives::scan(&body, &Style { prefixes: &["#SBATCH", "#SLURM"], commands: 0 })?;
+    let found =
+        directives::scan(&body, &Style { prefixes: &["#SBATCH", "#SLURM"], commands: 0, indented: false })?;
     let mut parts = directive_parts(&found, &spec)?;
     if [&parts[0], &environment, &typed[0]].iter().all(|draft| draft.get("--ignore-pbs").is_none()) {
         parts[0].override_with(&foreign_directives(&body));
@@ -104,13 +108,14 @@ pub(super) fn sbatch(call: &mut Invocation<'_, '_>) -> Output {
     parts.resize(parts.len().max(typed.len()), Draft::default());
     for (index, part) in parts.iter_mut().enumerate() {
         part.override_with(&environment);
-        typed
-            .get(if typed.len() == 1 { 0 } else { index })
-            .into_iter()
-            .for_each(|typed| part.override_with(typed));
+        // The command line's last part also stands for the script's further parts.
+        part.override_with(&typed[index.min(typed.len() - 1)]);
     }
-    carry_over(&mut parts);
-    (!asks_nothing(&parts[0])).then_some(())?;
+    // sbatch goes through the whole command line once beforehand, and these options stay set from that.
+    typed.iter().skip(1).rev().for_each(|later| parts[0].inherit(later, CARRIED));
+    settle(&mut parts, &environment);
+    let is_mixed_array = parts.len() > 1 && parts.iter().any(|part| part.get("--array").is_some());
+    (!asks_nothing(&parts[0]) && !is_mixed_array).then_some(())?;
     submit(call, &parts, found.ignored, false)?;
     let exports = Vec::from_iter(parts[0].value("--export").map(str::to_owned));
     body.run(
@@ -137,7 +142,7 @@ pub(super) fn allocate(call: &mut Invocation<'_, '_>) -> Output {
         parts.push(part);
         commands.push(options.rest);
     }
-    carry_over(&mut parts);
+    settle(&mut parts, &environment);
     let allocated = ["SLURM_JOB_ID", "SLURM_JOBID"]
         .iter()
         .any(|name| call.analysis.exported(call.process, name).is_some());
@@ -247,7 +252,7 @@ fn directive_parts(found: &Directives, spec: &str) -> Option<Vec<Draft>> {
 /// The `#PBS` and `#BSUB` lines that sbatch obeys too. It gives their times its own meaning.
 fn foreign_directives(body: &Body<'_>) -> Draft {
     let scan = |prefix, commands| {
-        directives::scan(body, &Style { prefixes: &[prefix], commands }).unwrap_or_default()
+        directives::scan(body, &Style { prefixes: &[prefix], commands, indented: false }).unwrap_or_default()
     };
     let mut draft = scan("#BSUB", 100).draft(lsf::SPEC, &|draft, given, origin| match given.value {
         Some(time) if given.is("-W") => draft.set("--time", time, origin),
@@ -266,10 +271,19 @@ fn foreign_directives(body: &Body<'_>) -> Draft {
     draft
 }
 
-fn carry_over(parts: &mut [Draft]) {
-    for index in 1..parts.len() {
-        let (earlier, later) = parts.split_at_mut(index);
-        later[0].inherit(&earlier[index - 1], &["--time", "--account", "--qos"]);
+/// Carries some options into later parts. An option for memory displaces a variable for another form of it.
+fn settle(parts: &mut [Draft], environment: &Draft) {
+    let mut earlier = &Draft::default();
+    for part in parts {
+        part.inherit(earlier, CARRIED);
+        let given = MEMORY_FORMS.into_iter().filter_map(|name| Some((name, &part.get(name)?.origin)));
+        let (variables, options): (Vec<_>, Vec<_>) = given
+            .map(|(name, origin)| (name, environment.get(name).is_some_and(|set| set.origin == *origin)))
+            .partition(|(_, is_variable)| *is_variable);
+        if !options.is_empty() {
+            variables.iter().for_each(|(name, _)| part.unset(name));
+        }
+        earlier = part;
     }
 }
 

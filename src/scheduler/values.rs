@@ -27,6 +27,7 @@ pub fn minutes(time: &str) -> Option<Amount> {
         return Some(Amount::Unlimited);
     }
     let seconds = match time.split_once('-') {
+        Some((days, "")) => weighted(days, &[86400])?,
         Some((days, rest)) => weighted(&format!("{days}:{rest}"), &[86400, 3600, 60, 1])?,
         None if time.matches(':').count() == 2 => weighted(time, &[3600, 60, 1])?,
         None => weighted(time, &[60, 1])?,
@@ -47,8 +48,19 @@ pub fn megabytes(size: &str) -> Option<Amount> {
     Some(if megabytes == 0 { Amount::Unlimited } else { Amount::Exactly(megabytes) })
 }
 
+/// A number as C's `strtol` reads it: blanks around it and a plus sign do no harm.
+fn lenient(number: &str) -> &str {
+    number.trim().trim_start_matches('+')
+}
+
+/// A count of tasks or CPUs, which takes no suffix and cannot be zero.
+pub fn positive(count: &str) -> Option<Amount> {
+    number(lenient(count)).filter(|&count| count > 0).map(Amount::Exactly)
+}
+
 /// A count, where `1k` is 1024.
 pub fn count(count: &str) -> Option<Amount> {
+    let count = lenient(count);
     let scaled = |suffixes: [char; 2], factor: u64| {
         Some(number(count.strip_suffix(suffixes)?)?.saturating_mul(factor))
     };
@@ -60,7 +72,8 @@ pub fn count(count: &str) -> Option<Amount> {
 
 /// The top of a range or list of node counts.
 pub fn nodes(range: &str) -> Option<Amount> {
-    range.split(':').next()?.split(['-', ',']).map(count).collect::<Option<Vec<_>>>()?.into_iter().max()
+    let counts: Vec<_> = range.split(':').next()?.split(['-', ',']).map(count).collect::<Option<_>>()?;
+    (range.contains(',') || counts.is_sorted()).then(|| counts.into_iter().max())?
 }
 
 /// The sum of a list of `[TYPE:]N`.
@@ -79,10 +92,10 @@ pub fn gres(list: &str) -> Option<Amount> {
 
 /// How many distinct indices an array has. Its throttle is ignored.
 pub fn array_tasks(array: &str) -> Option<Amount> {
-    let ranges = array.split('%').next()?.trim_matches(['[', ']']).split(',').map(|item| {
+    let ranges = array.split('%').next()?.trim_matches(['[', ']']).split_terminator(',').map(|item| {
         let (range, step) = item.split_once(':').unwrap_or((item, "1"));
         let (first, last) = range.split_once('-').unwrap_or((range, range));
-        Some((number(first)?, number(last)?, number(step)?))
+        Some((number(lenient(first))?, number(lenient(last))?, number(step)?))
             .filter(|(first, last, step)| first <= last && *step > 0)
     });
     let ranges: Vec<_> = ranges.collect::<Option<_>>()?;
@@ -124,6 +137,8 @@ mod tests {
     #[test]
     fn lists() {
         assert_eq!(array_tasks("1-10,5-15%2"), Some(Exactly(15)));
+        assert_eq!(array_tasks("1,2,3,"), Some(Exactly(3)));
+        assert_eq!(["2-4", " +3", "4-2"].map(nodes), [Some(Exactly(4)), Some(Exactly(3)), None]);
         assert_eq!(hosts("n[01-10,12],a,b[1-2]c[1-3]"), Some(Exactly(18)));
         assert_eq!(gres("tmp:10G,gpu:a100:2,gpu"), Some(Exactly(3)));
     }

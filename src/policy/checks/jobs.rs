@@ -1,118 +1,119 @@
 //! `jobs.*`: what a request must state, and how the scheduler is treated.
 
+use std::collections::BTreeMap;
+
 use super::limits;
 use crate::effect::{Effect, Kind, Times};
 use crate::job::{Extent, JobRequest, Resources};
 use crate::policy::scene::{Scene, Violation};
 use crate::policy::schema::{Field, Jobs};
+use crate::scheduler::phrases::Phrases;
 use crate::{text, wildcard};
+
+/// What is wrong, and what to do instead.
+type Fault = (String, String);
 
 pub fn check(scene: &Scene<'_>) {
     let Some(jobs) = &scene.document.jobs else { return };
-    let report = |rule, effect: &Effect, fact: String, instead: &str| {
-        let (instead, advice) = (instead.to_owned(), jobs.message.as_deref());
+    let report = |rule, effect: &Effect, (fact, instead): Fault| {
+        let advice = jobs.message.as_deref();
         scene.report(Violation { rule, fact, instead, advice, effect: Some(effect), ..Violation::default() });
     };
-    if let Some((effect, fact)) = flood(scene.effects, jobs) {
-        report(
-            "jobs.flood",
-            effect,
-            fact,
-            "submit one job array (`sbatch --array=1-N`, `qsub -J 1-N`), or bundle the tasks in one job.",
-        );
+    if let Some((effect, fault)) = flood(scene.effects, jobs) {
+        report("jobs.flood", effect, fault);
     }
+    let mut submitted = BTreeMap::new();
     for &effect in scene.effects {
         match &effect.kind {
-            Kind::Submit { job, .. } => {
-                for (fact, instead) in missing(job, jobs).into_iter().chain(unlisted(job, jobs)) {
-                    report("jobs.required", effect, fact, &instead);
+            Kind::Submit { job, so_far } => {
+                for fault in missing(job, jobs).into_iter().chain(unlisted(job, jobs)) {
+                    report("jobs.required", effect, fault);
                 }
-                limits::check(scene, jobs, job, effect);
+                let alike: &mut u64 = submitted.entry(destination(job)).or_default();
+                if let (Times::Exactly(times), false) = (effect.times, job.extent == Extent::Update) {
+                    *alike = alike.saturating_add(times);
+                }
+                // `so_far` knows that only one of two branches runs.
+                limits::check(scene, jobs, job, (*alike).min(*so_far), effect);
                 for ignored in &job.ignored {
-                    report(
-                        "jobs.ignored",
-                        effect,
-                        ignored.clone(),
-                        "put it among the script's first comments, or on the command line.",
-                    );
+                    let instead =
+                        "put directives before the first command and unindented, or give them as options.";
+                    report("jobs.ignored", effect, (ignored.clone(), instead.to_owned()));
                 }
             }
             Kind::Query { command, every: Some(every) } => {
-                if let Some(least) =
-                    jobs.min_poll_interval.as_ref().filter(|least| *every < least.seconds as f64)
-                {
-                    let pace =
-                        if *every > 0.0 { format!("every {every} s") } else { "with no pause".to_owned() };
-                    let fact = format!(
-                        "this would run `{}` {pace}, and the least interval is {}",
-                        text::excerpt(command, 80),
-                        least.written
-                    );
-                    let instead = format!(
-                        "sleep at least {} s between queries, or use `sbatch --wait` or `--dependency`.",
-                        least.seconds
-                    );
-                    report("jobs.poll", effect, fact, &instead);
-                }
+                poll(command, *every, jobs).into_iter().for_each(|fault| report("jobs.poll", effect, fault));
             }
             Kind::Cancel { filter: Some(why) } => {
                 let fact = format!("this may cancel jobs that other work depends on: {why}");
-                report(
-                    "jobs.cancel",
-                    effect,
-                    fact,
-                    "list the jobs first, then cancel the ones you mean by id.",
-                );
+                let instead = "list the jobs first, then cancel the ones you mean by id.";
+                report("jobs.cancel", effect, (fact, instead.to_owned()));
             }
             _ => {}
         }
     }
 }
 
-fn flood<'e>(effects: &[&'e Effect], jobs: &Jobs) -> Option<(&'e Effect, String)> {
-    let submissions = effects.iter().filter_map(|&effect| match &effect.kind {
-        Kind::Submit { job, so_far } if job.extent != Extent::Update => Some((effect, *so_far)),
-        _ => None,
-    });
-    let (effect, count) =
-        submissions.max_by_key(|(effect, count)| (effect.times == Times::Endless, *count))?;
-    if effect.times == Times::Endless {
-        return Some((effect, "this loop would submit jobs without end".to_owned()));
-    }
-    let most = jobs.max_submissions_per_call.filter(|&most| count > most)?;
-    Some((effect, format!("this would submit {count} jobs, and the limit for one call is {most}")))
+/// The partition and QOS that a request names.
+fn destination(job: &JobRequest) -> Option<[Option<&str>; 2]> {
+    let part = job.parts.first()?;
+    Some([&part.partition, &part.qos].map(|name| name.as_ref().map(|name| name.value.as_str())))
 }
 
-fn missing(job: &JobRequest, jobs: &Jobs) -> Option<(String, String)> {
-    let total = Resources::total(&job.parts);
+fn poll(command: &str, every: f64, jobs: &Jobs) -> Option<Fault> {
+    let least = jobs.min_poll_interval.as_ref().filter(|least| every < least.seconds as f64)?;
+    let pace = if every > 0.0 { format!("every {every} s") } else { "with no pause".to_owned() };
+    let (shown, wait) = (text::excerpt(command, 80), Phrases::of(command, jobs.qsub).wait);
+    Some((
+        format!("this would run `{shown}` {pace}, and the least interval is {}", least.written),
+        format!("sleep at least {} s between queries, or let `{wait}` do the waiting.", least.seconds),
+    ))
+}
+
+fn flood<'e>(effects: &[&'e Effect], jobs: &Jobs) -> Option<(&'e Effect, Fault)> {
+    let submissions = effects.iter().filter_map(|&effect| match &effect.kind {
+        Kind::Submit { job, so_far } if job.extent != Extent::Update => Some((effect, job, *so_far)),
+        _ => None,
+    });
+    let (effect, job, count) =
+        submissions.max_by_key(|(effect, _, count)| (effect.times == Times::Endless, *count))?;
+    let fact = if effect.times == Times::Endless {
+        "this loop would submit jobs without end".to_owned()
+    } else {
+        let most = jobs.max_submissions_per_call.filter(|&most| count > most)?;
+        format!("this would submit {count} jobs, and the limit for one call is {most}")
+    };
+    let array = Phrases::of(&job.program, jobs.qsub).array;
+    Some((effect, (fact, format!("submit one job array (`{array}`), or bundle the tasks in one job."))))
+}
+
+fn missing(job: &JobRequest, jobs: &Jobs) -> Option<Fault> {
+    let (total, say) = (Resources::total(&job.parts), Phrases::of(&job.program, jobs.qsub));
     let lacking = jobs.require.iter().filter_map(|field| {
-        let (stated, name, options) = match field {
-            Field::Time => (total.minutes.is_some(), "time limit", ["--time", "-l walltime=", "-W"]),
-            Field::Account => (total.account.is_some(), "account", ["--account", "-A", "-P"]),
-            Field::Partition => (
-                total.partition.is_some() || jobs.default_partition.is_some(),
-                "partition",
-                ["--partition", "-q", "-q"],
-            ),
-            Field::Qos => {
-                (total.qos.is_some() || jobs.default_qos.is_some(), "QOS", ["--qos", "-l qos=", "-sla"])
+        let (stated, name, option) = match field {
+            Field::Time => (total.minutes.is_some(), "time limit", say.time),
+            Field::Account => (total.account.is_some(), "account", say.account),
+            Field::Partition => {
+                (total.partition.is_some() || jobs.default_partition.is_some(), "partition", say.partition)
             }
-            Field::Nodes => (total.nodes.is_some(), "node count", ["--nodes", "-l select=", "-nnodes"]),
-            Field::Cpus => (total.cpus.is_some(), "CPU count", ["--ntasks", "-l ncpus=", "-n"]),
-            Field::Gpus => (total.gpus.is_some(), "GPU count", ["--gpus", "-l ngpus=", "-gpu"]),
-            Field::Mem => (total.megabytes_per_node.is_some(), "memory size", ["--mem", "-l mem=", "-M"]),
+            Field::Qos => (total.qos.is_some() || jobs.default_qos.is_some(), "QOS", say.qos),
+            Field::Nodes => (total.nodes.is_some(), "node count", say.nodes),
+            Field::Cpus => (total.cpus.is_some(), "CPU count", say.cpus),
+            Field::Gpus => (total.gpus.is_some(), "GPU count", say.gpus),
+            Field::Mem => (total.megabytes_per_node.is_some(), "memory size", say.memory),
         };
-        let dialect =
-            ["s", "q", "b"].iter().position(|initial| job.program.starts_with(initial)).unwrap_or(0);
-        let choices = if *field == Field::Account && !jobs.accounts.is_empty() {
-            format!(" (one of {})", jobs.accounts.join(", "))
-        } else {
-            String::new()
+        let listed: &[String] = match field {
+            Field::Account => &jobs.accounts,
+            Field::Partition => &jobs.partitions,
+            _ => &[],
         };
-        (!stated).then(|| (name, format!("`{}`{choices}", options[dialect])))
+        let choices =
+            if listed.is_empty() { String::new() } else { format!(" (one of {})", listed.join(", ")) };
+        // A scheduler that has no way to state it is not asked to.
+        (!stated && !option.is_empty()).then(|| (name, format!("`{option}`{choices}")))
     });
     let (names, options): (Vec<_>, Vec<_>) = lacking.unzip();
-    let ignored = job.ignored.first().map(|ignored| format!(" ({ignored})")).unwrap_or_default();
+    let ignored = job.ignored.first().map(|ignored| format!("; {ignored}")).unwrap_or_default();
     (job.extent == Extent::Whole && !names.is_empty()).then(|| {
         (
             format!("this job states no {}{ignored}", names.join(" and no ")),
@@ -121,7 +122,7 @@ fn missing(job: &JobRequest, jobs: &Jobs) -> Option<(String, String)> {
     })
 }
 
-fn unlisted(job: &JobRequest, jobs: &Jobs) -> Vec<(String, String)> {
+fn unlisted(job: &JobRequest, jobs: &Jobs) -> Vec<Fault> {
     let mut found = Vec::new();
     for part in &job.parts {
         for (kind, given, listed) in
@@ -132,7 +133,12 @@ fn unlisted(job: &JobRequest, jobs: &Jobs) -> Vec<(String, String)> {
             else {
                 continue;
             };
-            for name in given.value.split(',').filter(|name| !wildcard::matches_any(listed, name)) {
+            // Slurm folds the case of an account, but not of a partition.
+            let fold =
+                |name: &str| if kind == "account" { name.to_ascii_lowercase() } else { name.to_owned() };
+            let is_listed =
+                |name: &str| listed.iter().any(|glob| wildcard::matches(&fold(glob), &fold(name)));
+            for name in given.value.split(',').filter(|name| !is_listed(name)) {
                 let fact = format!("the {kind} \"{name}\" ({}) is not one of this cluster's", given.origin);
                 found.push((fact, format!("use one of {}.", listed.join(", "))));
             }

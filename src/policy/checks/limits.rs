@@ -14,6 +14,8 @@ struct Request<'r> {
     jobs: &'r Jobs,
     job: &'r JobRequest,
     total: Resources,
+    /// The call's submissions to the same partition and QOS, up to and including this one.
+    alike: u64,
 }
 
 struct Breach<'r> {
@@ -22,17 +24,18 @@ struct Breach<'r> {
     instead: String,
 }
 
-pub fn check(scene: &Scene<'_>, jobs: &Jobs, job: &JobRequest, effect: &Effect) {
+pub fn check(scene: &Scene<'_>, jobs: &Jobs, job: &JobRequest, alike: u64, effect: &Effect) {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
     job.parts
         .iter()
         .for_each(|part| groups.entry(part.partition.as_ref().map(|set| &set.value)).or_default().push(part));
     for parts in groups.into_values() {
-        let request = Request { jobs, job, total: Resources::total(parts) };
+        let request = Request { jobs, job, total: Resources::total(parts), alike };
         let breaches = request.breaches();
         let fitting = jobs
             .partitions
             .iter()
+            .filter(|name| !name.contains(['*', '?', '[']))
             .filter(|name| !breaches.is_empty() && request.breaches_in(Some(name)).is_empty());
         let fitting: Vec<_> = fitting.map(String::as_str).collect();
         let elsewhere = if fitting.is_empty() {
@@ -80,6 +83,11 @@ impl<'r> Request<'r> {
     fn breaches_in(&self, partition: Option<&str>) -> Vec<Breach<'r>> {
         let has_none = self.is_whole() && self.total.qos.is_none();
         let qos = self.name(&self.total.qos, &self.jobs.default_qos).or(has_none.then_some(""));
+        // Slurm folds the case of a QOS.
+        let folded = qos.map(str::to_ascii_lowercase);
+        let is_spelled_so =
+            |name: &&str| self.jobs.limit.iter().any(|limit| limit.qos.iter().any(|glob| glob == name));
+        let qos = qos.filter(is_spelled_so).or(folded.as_deref());
         let mut breaches = Vec::new();
         for limit in &self.jobs.limit {
             let selectors = [
@@ -92,7 +100,8 @@ impl<'r> Request<'r> {
                 name.filter(|name| globs.selects(name)).map(|name| format!(" {label} \"{name}\""))
             });
             if let Some(scope) = scope.collect::<Option<String>>() {
-                let found = self.too_much(limit, &scope).into_iter().chain(self.ill_formed(limit, &scope));
+                let found = [Self::too_much, Self::too_little, Self::ill_formed];
+                let found = found.iter().flat_map(|find| find(self, limit, &scope));
                 breaches.extend(found.map(|(fact, instead)| Breach { limit, fact, instead }));
             }
         }
@@ -164,6 +173,12 @@ impl<'r> Request<'r> {
         if limit.forbid {
             found.push((format!("no job may be submitted{scope}"), "submit it another way".to_owned()));
         }
+        if let Some(most) = limit.max_submissions.filter(|&most| self.alike > most) {
+            found.push((
+                format!("this would submit more jobs{scope} than the limit of {most}"),
+                format!("bundle the work into at most {most} jobs"),
+            ));
+        }
         for (option, given) in limit.forbid_options.iter().filter_map(|option| Some((option, given(option)?)))
         {
             found.push((
@@ -175,12 +190,31 @@ impl<'r> Request<'r> {
         {
             found.push((format!("a job{scope} must give `{option}`"), format!("add `{option}`")));
         }
+        found
+    }
+
+    fn too_little(&self, limit: &Limit, scope: &str) -> Vec<(String, String)> {
+        let mut found = Vec::new();
+        let is_array = self.total.array_tasks.as_ref().is_some_and(|tasks| tasks.value.exceeds(1));
+        let least = limit.min_array_task_time.as_ref().map(|time| time.seconds / 60).filter(|_| is_array);
+        if let (Some(Set { value: Amount::Exactly(minutes), origin }), Some(least)) =
+            (&self.total.minutes, least)
+            && *minutes < least
+        {
+            let (asked, least) = (show_minutes(*minutes), show_minutes(least));
+            found.push((
+                format!(
+                    "each task of this array asks for {asked} ({origin}), and the least{scope} is {least}"
+                ),
+                format!("give each task at least {least} of work"),
+            ));
+        }
         let gpus = self.total.gpus.as_ref().map_or(Amount::Exactly(0), |gpus| gpus.value);
         if let Some(least) = limit.min_gpus.filter(|&least| self.is_whole() && gpus < Amount::Exactly(least))
         {
             found.push((
-                format!("a job{scope} must ask for GPUs, at least {least}"),
-                "ask for GPUs".to_owned(),
+                format!("this job asks for too few GPUs, and the least{scope} is {least}"),
+                format!("ask for {least} or more GPUs"),
             ));
         }
         found
