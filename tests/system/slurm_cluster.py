@@ -1,0 +1,138 @@
+"""A real Slurm controller that can reach nothing: it lives in a network namespace with only loopback."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+PROGRAMS = ["unshare", "nsenter", "ip", "munged", "slurmctld", "sbatch", "scontrol"]
+NODES = 64
+MAX_ARRAY_SIZE = 5001
+# Odd defaults, which no request asks for, show that a request left a value unset.
+DEFAULT_MINUTES = 17
+DEFAULT_MEGABYTES = 13
+DEFAULT_PARTITION = "unnamed"
+PARTITIONS = {
+    DEFAULT_PARTITION: "Default=YES",
+    "batch": "",
+    "long": "MaxTime=7-00:00:00",
+    "private": "Hidden=YES MaxNodes=4",
+    "debug": "MaxTime=30 MaxNodes=2",
+    "small": "MaxTime=1-12:30:00 MaxMemPerNode=65536",
+}
+# Without a second address, getaddrinfo refuses to resolve 127.0.0.1. `cat` holds the namespace open.
+LOOPBACK = "ip link set lo up && ip addr add 127.0.0.2/8 dev lo && echo ready && exec cat"
+
+Record = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Cluster:
+    directory: Path
+    namespace_holder: int
+
+    def environment(self) -> dict[str, str]:
+        return {
+            "PATH": PATH,
+            "HOME": str(self.directory),
+            "SLURM_CONF": str(self.directory / "slurm.conf"),
+            "SLURM_BITSTR_LEN": "0",
+        }
+
+    def inside(self, *argv: str | Path) -> list[str | Path]:
+        return ["nsenter", f"--target={self.namespace_holder}", "--net", *argv]
+
+    def run(
+        self, *argv: str | Path, cwd: Path | None = None, variables: Mapping[str, str] | None = None
+    ) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
+            self.inside(*argv),
+            cwd=cwd or self.directory,
+            env={**self.environment(), **(variables or {})},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=60,
+        )
+
+    def show_job(self, job_id: str) -> list[Record]:
+        """One record for each part of the job."""
+        shown = self.run("scontrol", "--oneliner", "show", "job", job_id)
+        shown.check_returncode()
+        return [dict(re.findall(r"(\S+?)=(\S*)", line)) for line in shown.stdout.splitlines() if line]
+
+
+def configuration(directory: Path) -> str:
+    addresses = ",".join(["127.0.0.1"] * NODES)
+    lines = [
+        "ClusterName=oracle",
+        f"SlurmctldHost={socket.gethostname().split('.')[0]}(127.0.0.1)",
+        "SlurmUser=root",
+        f"AuthInfo=socket={directory}/munge.socket",
+        f"StateSaveLocation={directory}",
+        f"SlurmctldPidFile={directory}/slurmctld.pid",
+        "MailProg=/bin/true",
+        "SelectType=select/cons_tres",
+        "SelectTypeParameters=CR_CPU",
+        f"DefMemPerNode={DEFAULT_MEGABYTES}",
+        "GresTypes=gpu,scratch",
+        f"MaxArraySize={MAX_ARRAY_SIZE}",
+        "MaxJobCount=2000000",
+        f"NodeName=n[1-{NODES}] NodeAddr={addresses} Port=[17001-{17000 + NODES}] CPUs=512"
+        " RealMemory=67108864 Gres=gpu:a100:64,gpu:h100:64,scratch:100",
+        f"PartitionName=DEFAULT Nodes=ALL DefaultTime={DEFAULT_MINUTES}",
+        *(f"PartitionName={name} {limits}" for name, limits in PARTITIONS.items()),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+@contextmanager
+def running_cluster() -> Iterator[Cluster]:
+    """Needs root. No slurmd is started, so no job can ever run."""
+    if missing := [name for name in PROGRAMS if not shutil.which(name, path=PATH)]:
+        raise RuntimeError(f"{', '.join(missing)} not found: install slurm-wlm, munge and iproute2")
+    with ExitStack() as stack:
+        directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stanchion-slurm-")))
+        directory.chmod(0o755)
+        (directory / "slurm.conf").write_text(configuration(directory))
+        key = directory / "munge.key"
+        key.touch(0o600)
+        key.write_bytes(os.urandom(1024))
+
+        unshare = ["unshare", "--net", "sh", "-c", LOOPBACK]
+        holder = stack.enter_context(
+            subprocess.Popen(unshare, env={"PATH": PATH}, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        )
+        if not holder.stdout or holder.stdout.readline() != b"ready\n":
+            raise RuntimeError("cannot make a network namespace: run this as root")
+        cluster = Cluster(directory, holder.pid)
+
+        log = directory / "daemons.log"
+        output = stack.enter_context(log.open("w"))
+        munge_files = {"key-file": "key", "socket": "socket", "pid-file": "pid", "seed-file": "seed"}
+        munged = ["munged", "-F", *(f"--{name}={directory}/munge.{end}" for name, end in munge_files.items())]
+        daemons = [
+            (munged, ["test", "-S", "munge.socket"]),
+            (["slurmctld", "-D"], ["scontrol", "show", "partition"]),
+        ]
+        for argv, probe in daemons:
+            daemon = stack.enter_context(
+                subprocess.Popen(
+                    cluster.inside(*argv), env=cluster.environment(), stdout=output, stderr=output
+                )
+            )
+            stack.callback(daemon.terminate)
+            deadline = time.monotonic() + 60
+            while cluster.run(*probe).returncode != 0:
+                if daemon.poll() is not None or time.monotonic() > deadline:
+                    raise RuntimeError(f"{argv[0]} did not start:\n{log.read_text()}")
+                time.sleep(0.1)
+        yield cluster
