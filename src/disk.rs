@@ -64,10 +64,16 @@ pub fn absolute(path: impl AsRef<Path>) -> String {
     crate::path::normalize(&path.to_string_lossy())
 }
 
-/// Replaces a file in one step. It keeps its mode and owner, and a new file gets `mode`.
-pub fn replace(path: &Path, text: &str, mode: u32) -> io::Result<()> {
+/// Replaces a file in one step. It keeps its mode and owner.
+/// A new one is private, or if `is_shared` readable by all, whatever the umask.
+pub fn replace(path: &Path, text: &str, is_shared: bool) -> io::Result<()> {
+    let (mode, directory_mode) = if is_shared { (0o644, 0o755) } else { (0o600, 0o700) };
     let directory = path.parent().unwrap_or(Path::new("."));
+    let missing: Vec<_> = directory.ancestors().take_while(|above| !is_there(above)).collect();
     fs::create_dir_all(directory)?;
+    for made in missing {
+        fs::set_permissions(made, Permissions::from_mode(directory_mode))?;
+    }
     let mut file = tempfile::NamedTempFile::new_in(directory)?;
     file.write_all(text.as_bytes())?;
     let before = fs::metadata(path).ok();
@@ -89,4 +95,9 @@ pub fn which(name: &str) -> Option<PathBuf> {
         return Some(PathBuf::from(name)).filter(runs);
     }
     std::env::split_paths(&std::env::var_os("PATH")?).map(|directory| directory.join(name)).find(runs)
+}
+
+pub fn is_this_program(path: &Path) -> bool {
+    let real = |path: &Path| fs::canonicalize(path).ok();
+    std::env::current_exe().is_ok_and(|own| real(&own) == real(path))
 }

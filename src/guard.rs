@@ -2,6 +2,7 @@
 
 use crate::analysis::{Report, Site, analyse};
 use crate::call::ToolCall;
+use crate::client::payload::Request;
 use crate::effect::Effect;
 use crate::limits::Exceeded;
 use crate::machine::Machine;
@@ -15,6 +16,20 @@ pub struct Judgement {
     pub findings: Vec<Finding>,
     /// What the call would do, as the base policy sees it.
     pub effects: Vec<Effect>,
+}
+
+impl From<Vec<Finding>> for Judgement {
+    fn from(findings: Vec<Finding>) -> Self {
+        Self { findings, effects: Vec::new() }
+    }
+}
+
+/// Judges a call in the client's own terms, which may lack a field.
+pub fn hear(policy: &Policy, request: &Request, cwd: &str, machine: &dyn Machine) -> Judgement {
+    match request.call(cwd) {
+        Ok(call) => judge(policy, &call, machine),
+        Err(error) => refuse(policy, &error, machine).into(),
+    }
 }
 
 pub fn judge(policy: &Policy, call: &ToolCall, machine: &dyn Machine) -> Judgement {

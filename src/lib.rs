@@ -13,20 +13,21 @@ mod call;
 mod child;
 mod cli;
 mod client;
+mod digest;
 mod disk;
-mod doctor {
-    pub const PROBE_SESSION: &str = "stanchion-doctor";
-}
+mod doctor;
 mod effect;
 mod grammar;
 mod guard;
 mod inline;
+mod install;
 mod job;
 mod limits;
 mod machine;
 mod path;
 mod policy;
 mod programs;
+mod replay;
 mod scheduler;
 mod secrets;
 mod shell;

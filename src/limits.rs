@@ -11,6 +11,8 @@ pub const COMMAND: usize = 4 << 20;
 pub const SCRIPT: usize = 1 << 20;
 /// Bytes in one policy file.
 pub const POLICY: usize = 4 << 20;
+/// Bytes in one line of a log. `replay` skips a longer one.
+pub const LOG_LINE: usize = 8 << 20;
 /// Constructs, calls and wrappers inside one another.
 pub const NESTING: usize = 100;
 /// Units of work in one analysis. A command costs about a hundred.

@@ -146,6 +146,11 @@ pub fn is_among(list: &str, word: &str) -> bool {
     list.split_ascii_whitespace().any(|listed| listed == word)
 }
 
+/// `3 calls`, or `1 call`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// A word that a shell reads back as `text`.
 pub fn quote(text: &str) -> String {
     let plain = |c: char| c.is_alphanumeric() || "/._-+,:@%".contains(c) || is_mark(c) || is_tag(c);

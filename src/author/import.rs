@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use super::{listed, quoted};
-use crate::client::Client;
 use crate::client::settings::{PROJECT_FILES, Settings};
+use crate::client::{Client, rules};
 use crate::machine::ThisMachine;
-use crate::{disk, limits, path, secrets, text};
+use crate::{disk, path, secrets, text};
 
 /// A trigger's key and its patterns.
 type Triggers = Vec<(&'static str, Vec<String>)>;
@@ -24,8 +24,7 @@ pub fn import(given: &[PathBuf], project: &str) -> Result<String> {
     let (mut ids, mut seen) = (BTreeSet::new(), BTreeSet::new());
     for file in given.iter().cloned().chain(usual) {
         let name = disk::absolute(&file);
-        let settings = Settings::parse(&name, &disk::read_exact_text(&file, limits::POLICY)?)
-            .with_context(|| name.clone())?;
+        let settings = Settings::read(&file).with_context(|| name.clone())?;
         let directory = path::parent(&name);
         let is_project = directory.ends_with("/.claude") && user.as_ref() != Some(&name);
         let places = Places {
@@ -75,15 +74,8 @@ struct Places<'p> {
 
 impl Places<'_> {
     fn triggers(&self, rule: &str) -> Option<Triggers> {
-        let rule = rule.trim();
-        let (tool, content) = match rule.split_once('(') {
-            Some((tool, rest)) => (tool, rest.strip_suffix(')')?.trim()),
-            None => (rule, ""),
-        };
-        let is_name =
-            !tool.is_empty() && tool.chars().all(|c| c.is_ascii_alphanumeric() || "_-*.".contains(c));
+        let (tool, content) = rules::parts(rule)?;
         Some(match (tool, content) {
-            _ if !is_name => return None,
             // A server's name stands for all of its tools.
             (_, "" | "*") if tool.starts_with("mcp__") && tool.matches("__").count() == 1 => {
                 vec![("tool", vec![format!("{tool}__*")])]

@@ -80,10 +80,7 @@ impl Hook {
             Ok(None) => return 0,
             Ok(Some(arrival)) => {
                 let policy = policy.in_project(&super::project_of(&arrival.cwd));
-                let findings = match arrival.request.call(&arrival.cwd) {
-                    Ok(call) => guard::judge(&policy, &call, &ThisMachine).findings,
-                    Err(error) => guard::refuse(&policy, &error, &ThisMachine),
-                };
+                let findings = guard::hear(&policy, &arrival.request, &arrival.cwd, &ThisMachine).findings;
                 (policy, findings, arrival)
             }
             Err(error) => (policy.clone(), guard::refuse(&policy, &error, &ThisMachine), Arrival::default()),

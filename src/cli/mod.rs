@@ -1,10 +1,14 @@
 //! The command line. One definition of each flag yields the help, the man page and the completions.
 
 mod backstop;
+mod doctor;
 mod explain;
 mod hook;
+mod install;
+mod launch;
 mod log;
 mod policy;
+mod replay;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -39,11 +43,15 @@ Examples:
 enum Command {
     Hook(hook::Hook),
     Explain(explain::Explain),
-    //Replay(replay::Replay),
+    Replay(replay::Replay),
     /// Draft, import, check and print policies
     #[command(subcommand)]
     Policy(policy::PolicyCommand),
+    Install(install::Install),
+    Uninstall(install::Uninstall),
     Log(log::Log),
+    Doctor(doctor::Doctor),
+    Launch(launch::Launch),
     /// Print shell completions
     #[command(
         after_help = "Example:\n  stanchion completions bash > ~/.local/share/bash-completion/completions/stanchion"
@@ -122,7 +130,12 @@ impl Command {
             Self::Hook(hook) => std::process::exit(hook.run().into()),
             Self::Explain(explain) => return explain.run(out),
             Self::Policy(policy) => return policy.run(out),
+            Self::Replay(replay) => return replay.run(out),
+            Self::Install(install) => return install.run(out),
+            Self::Uninstall(uninstall) => return uninstall.run(out),
             Self::Log(log) => return log.run(out),
+            Self::Doctor(doctor) => return doctor.run(out),
+            Self::Launch(launch) => return launch.run(out),
             Self::Completions { shell } => {
                 clap_complete::generate(shell, &mut Cli::command(), "stanchion", &mut generated)
             }

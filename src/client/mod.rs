@@ -1,8 +1,11 @@
-//! The agent clients: their payloads, replies and settings files.
+//! The agent clients: their payloads, replies, settings files and transcripts.
 
 mod patch;
 pub mod payload;
+pub mod rules;
 pub mod settings;
+pub mod transcript;
+pub mod trust;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -63,9 +66,9 @@ pub fn skips_hooks(
     environment: &[(String, String)],
     read: impl Fn(&str) -> Option<String>,
 ) -> Option<String> {
-    let (client, elsewhere) = match program.split('@').next()? {
-        "claude" | "claude-code" => (Client::Claude, "CLAUDE_CONFIG_DIR"),
-        "codex" => (Client::Codex, "CODEX_HOME"),
+    let client = match program.split('@').next()? {
+        "claude" | "claude-code" => Client::Claude,
+        "codex" => Client::Codex,
         _ => return None,
     };
     if arguments.first().is_some_and(|first| text::is_among("--version -v -V doctor plugin mcp login", first))
@@ -73,7 +76,7 @@ pub fn skips_hooks(
         return None;
     }
     let switched = |(name, value): &&(String, String)| {
-        name == elsewhere || (client == Client::Claude && settings::is_safe_mode(name, value))
+        name == client.home_variable() || (client == Client::Claude && settings::is_safe_mode(name, value))
     };
     let by_option = arguments.iter().take_while(|word| *word != "--").enumerate().find_map(|(at, word)| {
         let next = arguments.get(at + 1).map_or("", String::as_str);

@@ -12,7 +12,7 @@ use crate::limits::{self, Exceeded};
 use crate::text;
 
 /// The tools that run a command or touch files. Any other's input is never looked at.
-const ANALYSED: &str = "Bash Monitor Read Write Edit MultiEdit NotebookEdit Glob Grep apply_patch";
+pub const ANALYSED: &str = "Bash Monitor Read Write Edit MultiEdit NotebookEdit Glob Grep apply_patch";
 
 /// What the hook is sent. Unknown fields are ignored.
 #[derive(Deserialize)]
@@ -141,6 +141,19 @@ impl Input {
         let name = (tool != "Bash").then_some(tool);
         let words: Vec<_> = name.into_iter().chain(parts.map(String::as_str)).collect();
         crate::secrets::shown(&text::from_outside(&words.join(" ")), 200)
+    }
+
+    /// Bytes of command and file text.
+    pub fn size(&self) -> usize {
+        let texts = [
+            &self.command,
+            &self.content,
+            &self.old_string,
+            &self.new_string,
+            &self.file_path,
+            &self.pattern,
+        ];
+        texts.into_iter().flatten().map(String::len).chain(self.edits.iter().flatten().map(Self::size)).sum()
     }
 
     fn replacements(&self) -> Vec<Replacement> {

@@ -1,20 +1,25 @@
 //! The clients' settings files: where they are, and what in them bears on the guard.
 
+use std::path::Path;
+
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::Client;
 use crate::machine::Machine;
-use crate::{path, text};
+use crate::{disk, limits, path, text};
 
-pub const CLAUDE_MANAGED: &str = "/etc/claude-code";
+pub const CLAUDE_MANAGED: &str =
+    if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
 pub const CODEX_MANAGED: &str = "/etc/codex/requirements.toml";
 pub const PROJECT_FILES: [&str; 4] =
     [".claude/settings.json", ".claude/settings.local.json", ".codex/hooks.json", ".codex/config.toml"];
 pub const DISABLE_ALL_HOOKS: &str = "disableAllHooks";
 
+type Fits = fn(&Value) -> bool;
+
 /// Keys whose wrong type makes Claude Code drop a user or project file.
-const TYPED_KEYS: [(fn(&Value) -> bool, &str); 5] = [
+const TYPED_KEYS: [(Fits, &str); 5] = [
     (Value::is_string, "/model /outputStyle /apiKeyHelper /permissions/defaultMode"),
     (
         Value::is_boolean,
@@ -30,11 +35,20 @@ const TYPED_KEYS: [(fn(&Value) -> bool, &str); 5] = [
 const PERMISSION_MODES: &str = "default manual acceptEdits plan dontAsk auto bypassPermissions";
 
 impl Client {
-    /// The directory of the user's own settings, and the variable that moves it.
+    /// Where its settings lie in a home or a project.
+    pub fn directory_name(self) -> &'static str {
+        [".claude", ".codex"][self as usize]
+    }
+
+    /// The variable that moves the user's settings elsewhere.
+    pub fn home_variable(self) -> &'static str {
+        ["CLAUDE_CONFIG_DIR", "CODEX_HOME"][self as usize]
+    }
+
+    /// The directory of the user's own settings.
     pub fn home(self, machine: &dyn Machine) -> Option<String> {
-        let (variable, usual) = [("CLAUDE_CONFIG_DIR", ".claude"), ("CODEX_HOME", ".codex")][self as usize];
         let set = |name| machine.variable(name).filter(|value| !value.is_empty());
-        set(variable).or_else(|| Some(path::inside(&set("HOME")?, usual)))
+        set(self.home_variable()).or_else(|| Some(path::inside(&set("HOME")?, self.directory_name())))
     }
 }
 
@@ -48,17 +62,11 @@ pub fn claude_state_file(machine: &dyn Machine) -> Option<String> {
 pub fn machine_files(machine: &dyn Machine) -> Vec<String> {
     let managed =
         ["managed-settings.json", "managed-settings.d/*.json"].map(|file| path::inside(CLAUDE_MANAGED, file));
-    let user = [
-        (Client::Claude, ".claude", "settings.json"),
-        (Client::Codex, ".codex", "hooks.json"),
-        (Client::Codex, ".codex", "config.toml"),
-    ];
-    let user = user.into_iter().flat_map(|(client, usual, file)| {
-        client
-            .home(machine)
-            .into_iter()
-            .chain([format!("~/{usual}")])
-            .map(move |home| path::inside(&home, file))
+    let user =
+        [(Client::Claude, "settings.json"), (Client::Codex, "hooks.json"), (Client::Codex, "config.toml")];
+    let user = user.into_iter().flat_map(|(client, file)| {
+        let homes = client.home(machine).into_iter().chain([format!("~/{}", client.directory_name())]);
+        homes.map(move |home| path::inside(&home, file))
     });
     user.chain(managed).chain([CODEX_MANAGED.to_owned()]).collect()
 }
@@ -70,7 +78,7 @@ pub fn is_safe_mode(name: &str, value: &str) -> bool {
 }
 
 /// One settings file, JSON or TOML.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub value: Value,
     client: Client,
@@ -79,13 +87,19 @@ pub struct Settings {
 /// One command that a client runs on an event.
 #[derive(Clone, Copy)]
 pub struct Handler<'s> {
-    pub matcher: &'s str,
+    pub event: &'s str,
+    pub matcher: Option<&'s str>,
     pub fields: &'s Value,
     /// Its group's index and its own.
     pub position: (usize, usize),
 }
 
 impl Settings {
+    pub fn read(file: &Path) -> Result<Self> {
+        let source = disk::read_exact_text(file, limits::PAYLOAD)?;
+        Self::parse(&file.to_string_lossy(), &source)
+    }
+
     pub fn parse(file: &str, source: &str) -> Result<Self> {
         let source = source.trim_start_matches('\u{FEFF}');
         let is_toml = file.ends_with(".toml");
@@ -113,16 +127,23 @@ impl Settings {
         items(self.at(pointer)).iter().filter_map(Value::as_str).collect()
     }
 
-    pub fn handlers(&self, event: &str) -> impl Iterator<Item = Handler<'_>> {
-        items(&self.value["hooks"][event]).iter().enumerate().flat_map(|(at, group)| {
-            let matcher = group["matcher"].as_str().unwrap_or_default();
+    pub fn handlers(&self) -> impl Iterator<Item = Handler<'_>> {
+        let events = self.value["hooks"].as_object().into_iter().flatten();
+        let groups =
+            events.flat_map(|(event, list)| std::iter::repeat(event).zip(items(list).iter().enumerate()));
+        groups.flat_map(|(event, (at, group))| {
+            let matcher = group["matcher"].as_str();
             let handlers = items(&group["hooks"]).iter().enumerate();
-            handlers.map(move |(index, fields)| Handler { matcher, fields, position: (at, index) })
+            handlers.map(move |(index, fields)| Handler { event, matcher, fields, position: (at, index) })
         })
     }
 
+    pub fn our_handlers(&self) -> impl Iterator<Item = Handler<'_>> {
+        self.handlers().filter(|handler| is_ours(handler.fields))
+    }
+
     pub fn guards(&self) -> impl Iterator<Item = Handler<'_>> {
-        self.handlers("PreToolUse").filter(|handler| is_ours(handler.fields))
+        self.our_handlers().filter(|handler| handler.event == "PreToolUse")
     }
 
     pub fn has_guard(&self) -> bool {
@@ -144,7 +165,7 @@ impl Settings {
 
     /// An invalid PreToolUse entry, ours or a neighbour's.
     pub fn bad_handler(&self) -> Option<String> {
-        let optional = |value: &Value, fits: fn(&Value) -> bool| value.is_null() || fits(value);
+        let optional = |value: &Value, fits: Fits| value.is_null() || fits(value);
         let is_valid = |handler: &Value| {
             let needs = match handler["type"].as_str() {
                 Some("command") => "command",
@@ -221,8 +242,9 @@ impl Settings {
 impl Handler<'_> {
     /// Whether the client runs it for `tool`.
     pub fn matches(&self, tool: &str) -> bool {
-        let is_list = self.matcher.chars().all(|c| c.is_ascii_alphanumeric() || "_-|, ".contains(c));
-        match self.matcher {
+        let matcher = self.matcher.unwrap_or_default();
+        let is_list = matcher.chars().all(|c| c.is_ascii_alphanumeric() || "_-|, ".contains(c));
+        match matcher {
             "" | "*" => true,
             list if is_list => list.split(['|', ',']).any(|name| name.trim() == tool),
             pattern => regex::Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(tool)),
@@ -235,7 +257,7 @@ impl Handler<'_> {
             .iter()
             .all(|key| self.fields[key] == old.fields[key]);
         same && timeout(self) >= timeout(&old)
-            && (self.matcher == old.matcher || matches!(self.matcher, "" | "*" | ".*"))
+            && (self.matcher == old.matcher || matches!(self.matcher, None | Some("" | "*" | ".*")))
     }
 }
 

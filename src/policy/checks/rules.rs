@@ -14,10 +14,11 @@ use crate::{path, text, wildcard};
 
 /// A path that an effect reaches, and what it does there.
 type Hit = (String, String);
+type Concerns = fn(&Kind) -> bool;
 type Trigger = fn(&Scene<'_>, &PathGlob, &Kind, &str) -> Vec<Hit>;
 
 /// In the order of [`Rule::paths`], each with the effects that can fire it.
-const PATH_TRIGGERS: [(Trigger, fn(&Kind) -> bool); 5] = [
+const PATH_TRIGGERS: [(Trigger, Concerns); 5] = [
     (reads, |kind| matches!(kind, Kind::Read(_) | Kind::Walk(_, Walk { reads: Some(_), .. }))),
     (writes, |kind| matches!(kind, Kind::Write(..) | Kind::Delete(..))),
     (modifies, |kind| {

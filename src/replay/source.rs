@@ -1,0 +1,136 @@
+//! Finding logs, telling their format, and reading them in bounded memory.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use indicatif::ProgressBar;
+
+use super::Logged;
+use super::history::{self, History};
+use super::records::{self, Records};
+use crate::{limits, text};
+
+/// Lines, and bytes of them, from which the format is told.
+const SAMPLE: (usize, usize) = (1000, 1 << 20);
+const KNOWN: &str = "Claude Code transcripts, Codex logs, the audit log, hook payloads, \
+    JSON Lines of {\"command\", \"cwd\"} and shell history";
+
+pub struct Source {
+    /// Safe to show.
+    pub name: String,
+    pub bytes: u64,
+    /// Absent for standard input.
+    path: Option<PathBuf>,
+    /// Named by the user, and not merely found in a directory.
+    is_named: bool,
+}
+
+pub enum Item {
+    Call(Box<Logged>),
+    Skipped { line: u64, reason: String },
+}
+
+/// A reader of one format. It may hold a call back until a later line completes it.
+pub trait Format {
+    fn take(&mut self, number: u64, line: &[u8], items: &mut Vec<Item>);
+    fn finish(&mut self, items: &mut Vec<Item>);
+}
+
+/// A line's number, and its text unless it is too long.
+type Line = (u64, Option<Vec<u8>>);
+
+/// The log at `path`, standard input for `-`, or the logs below a directory.
+pub fn find(path: &Path) -> Result<Vec<Source>> {
+    if path == Path::new("-") {
+        return Ok(vec![Source { name: "stdin".to_owned(), bytes: 0, path: None, is_named: true }]);
+    }
+    let mut sources = Vec::new();
+    for entry in walkdir::WalkDir::new(path).sort_by_file_name() {
+        let entry =
+            entry.map_err(io::Error::from).with_context(|| format!("cannot read {}", path.display()))?;
+        let (is_named, name) = (entry.depth() == 0, entry.file_name().to_string_lossy());
+        let is_log = entry.path().is_file() && (name.ends_with(".jsonl") || name.ends_with("sh_history"));
+        if is_log || (is_named && !entry.path().is_dir()) {
+            let (name, bytes) = (text::printable(&entry.path().to_string_lossy()), entry.metadata()?.len());
+            sources.push(Source { name, bytes, path: Some(entry.into_path()), is_named });
+        }
+    }
+    Ok(sources)
+}
+
+impl Source {
+    pub fn read(&self, progress: &ProgressBar, each: &mut dyn FnMut(Item) -> Result<()>) -> Result<()> {
+        let unreadable = || format!("cannot read {}", self.name);
+        let input: Box<dyn Read> = match &self.path {
+            Some(path) => Box::new(File::open(path).with_context(unreadable)?),
+            None => Box::new(io::stdin()),
+        };
+        let decoded = DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(progress.wrap_read(input));
+        let mut lines = lines(BufReader::with_capacity(256 << 10, decoded));
+        let (mut sample, mut bytes) = (Vec::new(), 0);
+        while sample.len() < SAMPLE.0
+            && bytes < SAMPLE.1
+            && let Some(line) = lines.next()
+        {
+            let line = line.with_context(unreadable)?;
+            bytes += line.1.as_ref().map_or(0, Vec::len);
+            sample.push(line);
+        }
+        let (mut format, mut items) = (self.format(&sample)?, Vec::new());
+        for line in sample.into_iter().map(Ok).chain(lines) {
+            match line.with_context(unreadable)? {
+                (number, Some(text)) => format.take(number, &text, &mut items),
+                (line, None) => {
+                    items.push(Item::Skipped {
+                        line,
+                        reason: format!("longer than {} MiB", limits::LOG_LINE >> 20),
+                    });
+                }
+            }
+            items.drain(..).try_for_each(&mut *each)?;
+        }
+        format.finish(&mut items);
+        items.into_iter().try_for_each(each)
+    }
+
+    fn format(&self, sample: &[Line]) -> Result<Box<dyn Format>> {
+        let lines: Vec<_> = sample.iter().filter_map(|(_, text)| text.as_deref()).collect();
+        let name = self.path.as_deref().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+        if sample.is_empty() || lines.iter().any(|line| records::is_record(line)) {
+            Ok(Box::new(Records::default()))
+        } else if history::is_history(&name, &lines) {
+            Ok(Box::new(History::default()))
+        } else if self.is_named {
+            bail!("{} is in no known format. Replay reads {KNOWN}", self.name)
+        } else {
+            Ok(Box::new(Records::default()))
+        }
+    }
+}
+
+/// The lines that are not blank, without their endings.
+fn lines(mut input: impl BufRead) -> impl Iterator<Item = io::Result<Line>> {
+    let mut number = 0;
+    let mut next = move || loop {
+        let mut text = Vec::new();
+        if input.by_ref().take(limits::LOG_LINE as u64 + 1).read_until(b'\n', &mut text)? == 0 {
+            return Ok(None);
+        }
+        number += 1;
+        if text.pop_if(|last| *last == b'\n').is_none() && text.len() > limits::LOG_LINE {
+            input.skip_until(b'\n')?;
+            return Ok(Some((number, None)));
+        }
+        text.pop_if(|last| *last == b'\r');
+        if !text.trim_ascii().is_empty() {
+            return Ok(Some((number, Some(text))));
+        }
+    };
+    std::iter::from_fn(move || next().transpose())
+}
