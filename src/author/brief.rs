@@ -152,25 +152,33 @@ fn about_jobs(jobs: &Jobs, on: &dyn Fn(&str) -> bool) -> Option<String> {
     Some(format!("Jobs: {said}."))
 }
 
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 fn about_limit(limit: &Limit) -> String {
     let selectors = [("in partition", &limit.partition), ("under QOS", &limit.qos), ("with", &limit.program)];
     let used = selectors.iter().filter(|(_, globs)| !globs.is_empty());
-    let scope: String =
-        used.map(|(label, globs)| format!(" {label} {}", globs.join(", ").replace('!', "not "))).collect();
+    let scope: String = used
+        .map(|(label, globs)| format!(" {label} {}", globs.join(", ").replace('!', "other than ")))
+        .collect();
     let most = |amount: Option<String>, unit: &str| amount.map(|amount| format!("at most {amount}{unit}"));
-    let count = |count: Option<u64>, unit| most(count.map(|count| count.to_string()), unit);
+    let count = |count: Option<u64>, noun: &str| match count? {
+        0 => Some(format!("no {noun}s")),
+        count => most(Some(counted(count, noun)), ""),
+    };
     let bounds = [
         limit.forbid.then(|| "not allowed".to_owned()),
         most(limit.max_time.as_ref().map(|time| show_minutes(time.seconds / 60)), ""),
-        count(limit.max_nodes, " nodes"),
-        count(limit.max_cpus, " CPUs"),
-        count(limit.max_gpus, " GPUs"),
-        limit.min_gpus.map(|least| format!("at least {least} GPUs")),
+        count(limit.max_nodes, "node"),
+        count(limit.max_cpus, "CPU"),
+        count(limit.max_gpus, "GPU"),
+        limit.min_gpus.map(|least| format!("at least {}", counted(least, "GPU"))),
         most(limit.max_mem_per_node.map(|size| show_megabytes(size.megabytes)), " per node"),
         most(limit.max_mem.map(|size| show_megabytes(size.megabytes)), " of memory"),
-        count(limit.max_array_tasks, " array tasks"),
+        count(limit.max_array_tasks, "array task"),
         limit.min_array_task_time.as_ref().map(|time| format!("at least {} per array task", time.written)),
-        count(limit.max_submissions, " submissions per call"),
+        count(limit.max_submissions, "submission").map(|most| most + " per call"),
     ];
     let options = [("give", &limit.require_options), ("no", &limit.forbid_options)];
     let options = options

@@ -47,6 +47,8 @@ pub fn draft(machine: &dyn Machine) -> String {
             &format!("\n[[test]]\nexpect = \"deny\"\nrule = \"{rule}\"\ncommands = {}\n", listed([command]));
     }
     draft
+        + "\n# Add what your users do every day, so that a later change cannot block it.\n\
+           [[test]]\nexpect = \"pass\"\ncommands = [\"make -j 4\", \"squeue --me\", \"scancel 123\"]\n"
 }
 
 fn scontrol(entity: &str) -> Vec<Fields> {
@@ -98,7 +100,20 @@ fn for_any_user(directory: &str, user: &str) -> Option<String> {
     let general = directory
         .replace(&format!("/{initial}/{user}/"), "/${USER:0:1}/$USER/")
         .replace(&format!("/{user}/"), "/$USER/");
-    (general != directory).then(|| general.trim_end_matches('/').to_owned())
+    // A numbered level, as in /work/01234/alice, cannot be derived from the name.
+    let is_general = general != directory && !path::components(&general).any(is_numbered);
+    is_general.then(|| general.trim_end_matches('/').to_owned())
+}
+
+fn is_numbered(level: &str) -> bool {
+    values::number(level).is_some()
+}
+
+/// The tree that holds every user's counterpart of `directory`, for when no mount tells.
+fn shared_tree(directory: &str, user: &str) -> String {
+    let is_personal = |level: &str| level == user || Some(level) == user.get(..1) || is_numbered(level);
+    let shared = path::components(path::parent(directory)).take_while(|level| !is_personal(level));
+    format!("/{}", shared.collect::<Vec<_>>().join("/"))
 }
 
 fn variables(machine: &dyn Machine) -> Part {
@@ -122,7 +137,7 @@ fn storage(machine: &dyn Machine) -> Part {
     let mut roots: BTreeSet<_> = machine.network_mounts().into_iter().map(tree_of).collect();
     for ((name, _), directory) in own.iter().zip(&real) {
         if *name != "HOME" && !roots.iter().any(|root| path::is_within(directory, root)) {
-            roots.insert(path::parent(directory).to_owned());
+            roots.insert(shared_tree(directory, &machine.variable("USER").unwrap_or_default()));
         }
     }
     roots.remove("/");
@@ -140,12 +155,13 @@ fn storage(machine: &dyn Machine) -> Part {
             .collect();
         let aliases: Vec<_> =
             aliases.into_iter().filter(|alias| alias != root && !alias.is_empty()).collect();
+        let name = on_it.first().map_or(path::base_name(root), |((variable, _), _)| variable).to_lowercase();
         part.text += &format!(
             "[[storage]]\nname = {}\nroot = {}\naliases = {}\n\
              guard_scan = {}  # No recursive walk starts at these directories, or above them.\n\
              guard_delete = {}  # None of these is removed, moved or emptied.\n\
              # purged = true\n# read_only = true\n# message = \"For usage, run the site's quota command.\"\n\n",
-            quoted(path::base_name(root)),
+            quoted(&name),
             quoted(root),
             listed(aliases),
             levels(deepest - usize::from(is_home)),
@@ -168,7 +184,11 @@ fn jobs(partitions: &[Fields], settings: &Fields) -> Part {
         .to_owned();
     let names: Vec<_> = partitions.iter().map(|partition| &partition["PartitionName"]).collect();
     if names.is_empty() {
-        let qsub = if disk::which("qconf").is_some() { "qsub = \"sge\"\n" } else { "" };
+        let qsub = if disk::which("qconf").is_some() {
+            "qsub = \"sge\"\n"
+        } else {
+            "# qsub = \"torque\"  # The default is PBS Pro.\n"
+        };
         text += &format!(
             "{qsub}# No Slurm controller answered. Add the partitions or queues like this:\n\
             # partitions = [\"cpu\"]\n# default_partition = \"cpu\"\n\
@@ -217,4 +237,17 @@ fn login() -> Part {
     let hpc = crate::policy::schema::Pack::Hpc.document().login.iter().flat_map(|login| login.forbid.iter());
     let text = format!("[login]\nforbid = {}\nmax_parallel = 8\n", listed(hpc.map(|pattern| &pattern.words)));
     Part { text, ..Part::default() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_personal_is_drafted_for_everyone() {
+        let directories = ["/scratch/alice", "/pscratch/sd/a/alice", "/work/01234/alice/stampede3"];
+        assert_eq!(directories.map(|own| shared_tree(own, "alice")), ["/scratch", "/pscratch/sd", "/work"]);
+        let general = directories.map(|own| for_any_user(own, "alice").unwrap_or_default());
+        assert_eq!(general, ["/scratch/$USER", "/pscratch/sd/${USER:0:1}/$USER", ""]);
+    }
 }

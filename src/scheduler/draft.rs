@@ -62,7 +62,7 @@ impl Draft {
     pub fn override_with(&mut self, other: &Self) {
         self.settings.extend_from_slice(&other.settings);
         self.typed.extend_from_slice(&other.typed);
-        self.unread = self.unread.take().or_else(|| other.unread.clone());
+        self.unread = other.unread.clone().or(self.unread.take());
     }
 
     /// Takes over the named settings where it has none of its own.

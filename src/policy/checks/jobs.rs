@@ -36,8 +36,7 @@ pub fn check(scene: &Scene<'_>) {
                 // `so_far` knows that only one of two branches runs.
                 limits::check(scene, jobs, job, (*alike).min(*so_far), effect);
                 for ignored in &job.ignored {
-                    let instead =
-                        "put directives before the first command and unindented, or give them as options.";
+                    let instead = "put it where the scheduler reads it, or give it on the command line.";
                     report("jobs.ignored", effect, (ignored.clone(), instead.to_owned()));
                 }
             }

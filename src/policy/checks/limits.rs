@@ -77,7 +77,9 @@ impl<'r> Request<'r> {
             breaches.iter().map(|breach| breach.limit.action.unwrap_or(Action::Deny)).max()
         };
         let each = self.jobs.partitions.iter().map(|partition| self.breaches_in(Some(partition)));
-        each.min_by_key(strictness).unwrap_or_else(|| self.breaches_in(None))
+        let Some(mut breaches) = each.min_by_key(strictness) else { return self.breaches_in(None) };
+        breaches.iter_mut().for_each(|breach| breach.fact += "; no other partition takes it either");
+        breaches
     }
 
     fn breaches_in(&self, partition: Option<&str>) -> Vec<Breach<'r>> {

@@ -38,7 +38,7 @@ pub fn check(scene: &Scene<'_>) {
                 let count = width
                     .map_or("as many processes as it can".to_owned(), |width| format!("{width} processes"));
                 let fact = format!("this would start {count} on a login node, where the limit is {most}");
-                report(effect, fact, format!("ask for at most {most} by number, or {IN_A_JOB}"));
+                report(effect, fact, format!("give a number no larger than {most}, or run it in a job."));
             }
             _ => {}
         }
