@@ -61,6 +61,11 @@ pub fn is_known(text: &str) -> bool {
     text.is_ascii() || !text.contains(is_mark)
 }
 
+/// Whether `text` is nothing but one variable that is set nowhere.
+pub fn is_unset(text: &str) -> bool {
+    text.strip_prefix(UNSET).is_some_and(|label| label.chars().all(is_tag))
+}
+
 pub fn unknown() -> String {
     UNKNOWN.into()
 }

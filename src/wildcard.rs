@@ -1,5 +1,7 @@
 //! Glob matching, for policy patterns and for text that holds active wildcards.
 
+use std::borrow::Cow;
+
 use glob::{MatchOptions, Pattern};
 
 use crate::text;
@@ -27,7 +29,7 @@ pub fn compile(active: &str) -> Option<Pattern> {
         return None;
     }
     let mut source = String::new();
-    for c in active.chars().filter(|&c| !text::is_tag(c)) {
+    for c in spelt_classes(active).chars().filter(|&c| !text::is_tag(c)) {
         match c {
             text::STAR | text::ALL | text::FOUND if source.ends_with('*') => {}
             text::STAR | text::ALL | text::FOUND => source.push('*'),
@@ -39,6 +41,22 @@ pub fn compile(active: &str) -> Option<Pattern> {
         }
     }
     Pattern::new(&source).ok()
+}
+
+/// Spells out the named classes, as in `[[:digit:]]`, which the matcher does not know.
+fn spelt_classes(active: &str) -> Cow<'_, str> {
+    const CLASSES: [(&str, &str); 7] = [
+        ("alnum", "A-Za-z0-9"),
+        ("alpha", "A-Za-z"),
+        ("blank", " \t"),
+        ("digit", "0-9"),
+        ("lower", "a-z"),
+        ("space", " \t-\r"),
+        ("upper", "A-Z"),
+    ];
+    CLASSES.iter().filter(|_| active.contains(":]")).fold(active.into(), |pattern, (name, members)| {
+        pattern.replace(&format!("{}:{name}:]", text::CLASS), members).into()
+    })
 }
 
 /// Whether the shell would expand the component `active` to the file `name`.

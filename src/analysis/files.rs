@@ -215,6 +215,12 @@ impl Analysis<'_> {
         path
     }
 
+    /// Makes `inside` a name for `outside` until the frame is restored.
+    pub fn bind_mount(&mut self, process: &Process, outside: &str, inside: &str) {
+        let mount = (path::normalize(inside), process.absolute(outside));
+        self.frame.mounts = self.frame.mounts.iter().take(32).cloned().chain([mount]).collect();
+    }
+
     /// What is at `path` now, with links followed.
     pub fn entry_at(&mut self, process: &Process, path: &str) -> Option<Entry> {
         let target = self.targets(process, path, true).into_iter().next()?;
@@ -239,6 +245,13 @@ impl Analysis<'_> {
     }
 
     fn target(&mut self, written: &str, follow_last: bool) -> Option<Target> {
+        let mount = self
+            .frame
+            .mounts
+            .iter()
+            .rfind(|(inside, _)| inside.len() > 1 && path::is_within(written, inside));
+        let unmounted = mount.map(|(inside, outside)| format!("{outside}{}", &written[inside.len()..]));
+        let written = unmounted.as_deref().unwrap_or(written);
         let path = self.afford(written.len() * 4).then(|| path::normalize(written))?;
         if !written.starts_with('/') || written.len() > LONGEST_PATH {
             return Some(Target { path, resolved: None, presence: Presence::Unseen });

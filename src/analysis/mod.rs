@@ -64,14 +64,16 @@ pub struct Frame {
     pub route: Route,
     pub times: Times,
     pub on_disk: bool,
+    /// In a container, each directory that is mounted under another name: that name, then its own.
+    mounts: Rc<[(String, String)]>,
     depth: usize,
     round: repetition::Round,
 }
 
 impl Default for Frame {
     fn default() -> Self {
-        let (place, route, round) = Default::default();
-        Self { place, route, times: Times::ONCE, on_disk: false, depth: 0, round }
+        let (place, route, mounts, round) = Default::default();
+        Self { place, route, times: Times::ONCE, on_disk: false, mounts, depth: 0, round }
     }
 }
 
@@ -149,6 +151,7 @@ impl Analysis<'_> {
             let here = analysis.frame.place.host.clone();
             let host = if text::is_among("localhost 127.0.0.1", host) { here } else { Some(host.to_owned()) };
             analysis.frame.place = Rc::new(Place { host, user, job: false });
+            analysis.frame.mounts = Rc::default();
             let home = analysis.home(&Variables::default());
             body(analysis, Process::starting_in(&home))
         })

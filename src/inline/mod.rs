@@ -5,16 +5,18 @@ mod python;
 
 use crate::analysis::{Analysis, Process, Script};
 use crate::effect::Change;
+use crate::machine::Entry;
 use crate::programs::{Invocation, Options, Output};
 use crate::text;
 use literal::Language;
+pub use literal::awk;
 
 /// Names, options and language, where no language is Python. Roles: `@code` is the program itself,
 /// `@file` holds it, `@module` names it, and with `@dry` it does not run.
 const INTERPRETERS: &[(&str, &str, Option<&Language>)] = &[
     ("python pypy ipython", "-c|@code= -m|@module= -W= -X= -V|-h|@dry", None),
     (
-        "node nodejs bun tsx ts-node",
+        "node nodejs bun deno tsx ts-node",
         "-e|--eval|-p|--print|-pe|@code= -r|--require= --import= -c|--check|@dry",
         Some(&literal::JAVASCRIPT),
     ),
@@ -22,7 +24,6 @@ const INTERPRETERS: &[(&str, &str, Option<&Language>)] = &[
     ("ruby", "-e|@code= -r= -I= -i|@in-place? -n|-p|@filter -c|@dry", Some(&literal::RUBY)),
     ("Rscript R", "-e|@code= -f|--file|@file=", Some(&literal::R)),
     ("julia", "-e|-E|--eval|@code= -t|--threads= -p|--procs= -L= -J=", Some(&literal::JULIA)),
-    ("awk gawk mawk nawk", "-f|--file|@file= -e|--source|@code= -F= -v= -i|@in-place=", Some(&literal::AWK)),
 ];
 
 /// Modules that do what a program of another name does.
@@ -47,14 +48,19 @@ pub fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
         return Some(None);
     }
     if let Some(module) = options.value("@module") {
+        let file = module.replace('.', "/") + ".py";
+        if call.analysis.entry_at(call.process, &file) == Some(Entry::File) {
+            return Some(call.run(&[&[call.name.to_owned(), file], rest].concat(), call.process));
+        }
         let program = MODULE_PROGRAMS.iter().find(|row| row.0 == module).map_or(module, |row| row.1);
         return Some(call.run(&[&[program.to_owned()], rest].concat(), call.process));
     }
-    let is_awk = call.name.ends_with("awk");
+    let verb = call.is("deno bun") && rest.first().is_some_and(|verb| verb == "eval" || verb == "run");
+    let verb = verb.then(|| rest.split_off_first()).flatten();
     let given = |code: String| (Script { text: code.into(), on_disk: None }, "-c".to_owned());
     let (script, name) = match options.value("@file") {
         _ if options.has("@code") => given(options.strings("@code").join("\n")),
-        None if is_awk => given(rest.split_off_first()?.clone()),
+        None if verb.is_some_and(|verb| verb == "eval") => given(rest.split_off_first()?.clone()),
         file => {
             let file = file.or_else(|| rest.split_off_first().map(String::as_str)).unwrap_or("-");
             if file == "-" && call.process.stdin.is_none() {
@@ -64,7 +70,7 @@ pub fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
             (call.analysis.script(call.process, file), file.to_owned())
         }
     };
-    for file in rest.iter().filter(|word| (is_awk || options.has("@filter")) && !word.contains('=')) {
+    for file in rest.iter().filter(|word| options.has("@filter") && !word.starts_with('-')) {
         call.read(file);
         if options.has("@in-place") {
             call.write(file, Change::unknown());
@@ -93,7 +99,7 @@ pub fn run_code(
     };
     let opaque = code.trim_start().starts_with(text::is_opaque);
     match interpreter(name).filter(|_| !opaque && analysis.spend(code.len() / 4)) {
-        Some((_, _, Some(language))) => literal::run(analysis, language, code, &process),
+        Some((_, _, Some(language))) => literal::run(analysis, language, code, process),
         Some((_, _, None)) => python::run(analysis, code, process, argv),
         None => analysis.unreadable(&format!("code for {name}"), code),
     }

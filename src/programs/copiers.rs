@@ -12,7 +12,6 @@ pub(super) const PROGRAMS: &[(&str, Handler)] = &[
     ("install", install),
     ("scp", |call| transfer(call, "-r|@recursive -P= -i= -o= -F= -J= -l= -c= -S=")),
     ("rsync dsync", |call| transfer(call, RSYNC)),
-    ("rclone", rclone),
     ("ln", link),
     ("dd", dd),
 ];
@@ -86,33 +85,6 @@ fn install(call: &mut Invocation<'_, '_>) -> Output {
         return transfer(call, CP);
     }
     options.operands.iter().for_each(|directory| call.write(directory, Change::Directory));
-    None
-}
-
-/// Only local paths are in sight: what stands before a colon is no host.
-fn rclone(call: &mut Invocation<'_, '_>) -> Output {
-    const SPEC: &str =
-        "-n|--dry-run|@dry --max-depth= --exclude= --include= --filter= --transfers= --checkers= --config=";
-    let options = Options::anywhere(SPEC, call.arguments);
-    let (verb, paths) = options.operands.split_first()?;
-    let local = |index: usize| paths.get(index).copied().filter(|path| !path.contains(':'));
-    if let Some(source) = local(0).filter(|_| text::is_among("copy sync move check size ls lsl", verb)) {
-        call.walk(
-            source,
-            &Walk { depth: options.value("--max-depth").and_then(|n| n.parse().ok()), ..Walk::reading() },
-        );
-    }
-    let removed = match *verb {
-        _ if options.has("@dry") => None,
-        "sync" => local(1),
-        "purge" | "delete" | "move" => local(0),
-        _ => None,
-    };
-    removed.into_iter().for_each(|path| call.delete(path, Removing::Tree));
-    call.write(
-        local(1).filter(|_| text::is_among("copy sync move", verb) && !options.has("@dry"))?,
-        Change::Directory,
-    );
     None
 }
 

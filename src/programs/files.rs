@@ -2,7 +2,7 @@
 //!
 //! Roles: `@read` and `@write` name a file, `@first` gives what the first operand otherwise would,
 //! `@recursive` makes a removal take trees, `@in-place` rewrites the files read, `@keep` leaves them
-//! alone, and with `@dry` nothing happens.
+//! alone, `@remove` removes the files written, and with `@dry` nothing happens.
 
 use super::{Invocation, Options, Output};
 use crate::effect::{Change, Removing};
@@ -17,10 +17,11 @@ enum Use {
     MakeDirectory,
     Touch,
     Remove,
+    RemoveEmpty,
     RemoveTree,
 }
 
-use Use::{Convert, MakeDirectory, Read, Remove, RemoveTree, Text, Touch, Write};
+use Use::{Convert, MakeDirectory, Read, Remove, RemoveEmpty, RemoveTree, Text, Touch, Write};
 
 const JQ: &str =
     "--arg== --argjson== --slurpfile|--rawfile|@read== -f|--from-file|@first|@read= --indent= -i|@in-place";
@@ -28,29 +29,29 @@ const JQ: &str =
 /// The last use of a row stands for all further operands.
 const TABLE: &[(&str, &[Use], &str)] = &[
     ("rm grm srm", &[Remove], "~ -r|-R|--recursive|@recursive --force"),
-    ("unlink rmdir munlink", &[Remove], ""),
+    ("unlink munlink", &[Remove], ""),
+    ("rmdir", &[RemoveEmpty], ""),
     ("trash trash-put rimraf drm rmtrash", &[RemoveTree], "--dryrun|@dry"),
     ("mkdir", &[MakeDirectory], "-m|--mode="),
     ("touch", &[Touch], "-d|--date= -r|--reference= -t="),
     ("truncate fallocate mkfifo", &[Write], "-s|--size= -r|--reference= -l|--length= -o= -m="),
-    ("shred", &[Write], "-n|--iterations= -s|--size="),
+    ("shred", &[Write], "-n|--iterations= -s|--size= -u|--remove|@remove"),
     ("mkfs mke2fs mkswap blkdiscard pvcreate", &[Write], "-t|--type= -L= -U= -b= -O= -E= -m="),
     ("sponge dos2unix unix2dos", &[Write], ""),
     ("patch", &[Write, Read], "-i|--input|@read= -p= -d= -o|@write= --dry-run|@dry"),
     (
-        "gzip gunzip pigz bzip2 bunzip2 xz unxz",
+        "gzip gunzip pigz unpigz bgzip bzip2 bunzip2 xz unxz zstd unzstd",
         &[Convert],
-        "-c|--stdout|-l|--list|-t|--test|@keep -p= -T= -S=",
+        "-c|--stdout|-l|--list|-t|--test|@keep -o|@keep|@write= -p= -T= -S= -@=",
     ),
     (
         "zcat bzcat xzcat zless less more most bat batcat view vi vim nano emacs",
         &[Read],
         "-c= -p= -r= -l= -S=",
     ),
-    ("nl od hexdump strings rev fold fmt expand column paste join comm cmp pr base32", &[Read], ""),
+    ("nl od hexdump strings fold fmt expand column paste join comm cmp pr base32", &[Read], ""),
     ("md5sum sha1sum sha256sum sha512sum shasum cksum iconv split", &[Read], "-o|@write="),
     ("xxd", &[Read, Write], "-l= -s= -c= -g= -o="),
-    ("cut", &[Read], "-d|--delimiter= -f|--fields= -c= -b="),
     ("jq yq", &[Text, Read], JQ),
     ("openssl", &[Text], "-in|@read= -out|@write= -inform= -outform="),
     ("gpg", &[Read], "-o|--output|@write= -r|--recipient= -u="),
@@ -81,7 +82,9 @@ pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
                     call.write(path, Change::unknown());
                 }
             }
+            Write if options.has("@remove") => call.delete(path, Removing::Files),
             Write => call.write(path, Change::unknown()),
+            RemoveEmpty => call.delete(&crate::text::narrowed(path), Removing::Files),
             MakeDirectory => call.write(path, Change::Directory),
             Touch => call.write(path, Change::Times),
             Remove if !options.has("@recursive") => call.delete(path, Removing::Files),

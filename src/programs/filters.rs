@@ -4,7 +4,7 @@ use base64::Engine;
 
 use super::{Handler, Invocation, Options, Output};
 use crate::effect::Change;
-use crate::{shell, text};
+use crate::{path, shell, text};
 
 pub(super) const PROGRAMS: &[(&str, Handler)] = &[
     ("cat pv", cat),
@@ -12,7 +12,9 @@ pub(super) const PROGRAMS: &[(&str, Handler)] = &[
     ("sort uniq tac shuf", reorder),
     ("head tail", cut_lines),
     ("tr", translate),
-    ("sed gsed", sed),
+    ("cut", cut_fields),
+    ("rev", reverse),
+    ("sed gsed", super::sed::sed),
     ("base64", decode),
 ];
 
@@ -44,8 +46,13 @@ fn reorder(call: &mut Invocation<'_, '_>) -> Output {
     match call.name {
         "uniq" => lines.dedup(),
         "tac" => lines.reverse(),
-        "sort" if options.has("-r") => lines.sort_unstable_by(|a, b| b.cmp(a)),
-        _ => lines.sort_unstable(),
+        _ => {
+            lines.sort_by_key(|line| (options.has("-n").then(|| line.trim().parse::<i64>().ok()), *line));
+            lines.dedup_by(|a, b| a == b && options.has("-u"));
+        }
+    }
+    if options.has("-r") {
+        lines.reverse();
     }
     let counts = options.has("-c -i -e") && !call.is("sort");
     (!counts).then(|| {
@@ -102,75 +109,65 @@ fn some_of(input: &str) -> Output {
 }
 
 fn translate(call: &mut Invocation<'_, '_>) -> Output {
-    let input = call.input(&[]);
-    let single = |set: &String| {
-        Some(shell::unescape(set)).filter(|set| set.chars().count() == 1 && text::is_known(set))
+    let input = Some(call.input(&[])).filter(|input| !input.contains(text::FILE))?;
+    let (from, to) = match call.arguments {
+        [flag, set] if flag == "-d" => (characters(set)?, Vec::new()),
+        [from, to] if !from.starts_with('-') || from == "-" => (characters(from)?, characters(to)?),
+        _ => return None,
     };
-    match call.arguments {
-        _ if input.contains(text::FILE) => None,
-        [flag, set] if flag == "-d" => Some(input.replace(&single(set)?, "")),
-        [from, to] => Some(input.replace(&single(from)?, &single(to)?)),
-        _ => None,
-    }
-}
-
-fn sed(call: &mut Invocation<'_, '_>) -> Output {
-    let options = Options::anywhere("-e|--expression= -f|--file|@read= -i|--in-place? -l=", call.arguments);
-    // BSD's `-i ''` leaves an empty operand.
-    let mut operands = options.operands.iter().copied().filter(|operand| !operand.is_empty());
-    let mut scripts: Vec<_> = options.values("-e").collect();
-    scripts.extend((!options.has("-e -f")).then(|| operands.next()).flatten());
-    let files: Vec<_> = operands.collect();
-    call.option_files(&options);
-    let edit = |call: &mut Invocation<'_, '_>, files: &[&str]| {
-        let input = call.input(files);
-        let wanted = (call.process.captured || options.has("-i")) && !options.has("-n -f");
-        let substitutions =
-            scripts.iter().map(|script| Substitution::read(script)).collect::<Option<Vec<_>>>();
-        let substitutions = substitutions.filter(|_| wanted)?;
-        let before = call.analysis.contents(&input);
-        let whole = Some(before.text.to_string()).filter(|text| text::is_known(text))?;
-        // Code that is mostly a file's own stays a file on disk, so only job scripts and settings are followed.
-        let followed = before.on_disk.is_none() || whole.contains("\n#SBATCH") || whole.starts_with('{');
-        substitutions.iter().try_fold(whole, |text, edit| edit.apply(call, &text)).filter(|_| followed)
+    let translated = |c: char| match from.iter().position(|&listed| listed == c) {
+        Some(index) => to.get(index).or(to.last()).copied(),
+        None => Some(c),
     };
-    if !options.has("-i") {
-        return edit(call, &files);
-    }
-    for file in &files {
-        let after = edit(call, &[file]).unwrap_or_else(text::unknown);
-        call.write(file, Change::Content(after.into()));
-    }
-    None
+    call.analysis.spend(input.len() * from.len() / 32).then(|| input.chars().filter_map(translated).collect())
 }
 
-/// An `s` command with nothing special in it.
-struct Substitution<'s> {
-    old: &'s str,
-    new: &'s str,
-    everywhere: bool,
+/// The members of one of `tr`'s sets.
+fn characters(set: &str) -> Option<Vec<char>> {
+    let set = shell::unescape(set).replace("[:upper:]", "A-Z").replace("[:lower:]", "a-z");
+    let mut rest =
+        Some(set.as_bytes()).filter(|_| set.is_ascii() && !set.contains("[:") && set.len() < 256)?;
+    let mut members = Vec::new();
+    while let [first, b'-', last, after @ ..] | [first @ last, after @ ..] = rest {
+        members.extend((*first..=*last).map(char::from));
+        rest = after;
+    }
+    Some(members)
 }
 
-impl<'s> Substitution<'s> {
-    fn read(script: &'s str) -> Option<Self> {
-        let delimiter = script.strip_prefix('s')?.chars().next()?;
-        let [_, old, new, flags @ ("" | "g")] = script.split(delimiter).collect::<Vec<_>>()[..] else {
-            return None;
-        };
-        let literal =
-            !old.is_empty() && !old.contains(|c| r"\.*+?[](){}|^$".contains(c)) && !new.contains(['\\', '&']);
-        (literal && delimiter != 's' && text::is_known(old)).then_some(Self {
-            old,
-            new,
-            everywhere: flags == "g",
-        })
-    }
+fn cut_fields(call: &mut Invocation<'_, '_>) -> Output {
+    let options = Options::anywhere("-d|--delimiter= -f|--fields= -c= -b=", call.arguments);
+    let input = Some(call.input(&options.operands)).filter(|input| is_spelt_out(input))?;
+    let delimiter = options.value("-d").unwrap_or("\t");
+    let range = |range: &str| {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        let bound = |bound: &str, open| if bound.is_empty() { Some(open) } else { bound.parse().ok() };
+        Some(bound(first, 1)?..=bound(last, usize::MAX)?)
+    };
+    let ranges = options.value("-f")?.split(',').take(64).map(range).collect::<Option<Vec<_>>>()?;
+    let cut = |line: &str| match line.contains(delimiter) {
+        // How many fields lie inside the results of a walk is not known.
+        true if delimiter == "/" && path::is_deep(line) => None,
+        true => {
+            let kept = line
+                .split(delimiter)
+                .zip(1..)
+                .filter(|(_, at)| ranges.iter().any(|range| range.contains(at)));
+            Some(kept.map(|(field, _)| field).collect::<Vec<_>>().join(delimiter) + "\n")
+        }
+        false => Some(text::narrowed(line) + "\n"),
+    };
+    options.given.iter().all(|given| given.listed).then(|| input.lines().map(cut).collect())?
+}
 
-    fn apply(&self, call: &mut Invocation<'_, '_>, text: &str) -> Output {
-        let most = if self.everywhere { usize::MAX } else { 1 };
-        let fits = call.analysis.afford(text.len() + text.matches(self.old).count() * self.new.len());
-        fits.then(|| text.split_inclusive('\n').map(|line| line.replacen(self.old, self.new, most)).collect())
-    }
+fn reverse(call: &mut Invocation<'_, '_>) -> Output {
+    let input = call.input(&Options::anywhere("", call.arguments).operands);
+    text::is_known(&input).then(|| input.lines().flat_map(|line| line.chars().rev().chain(['\n'])).collect())
+}
+
+/// Whether text is known but for the names in a listing.
+pub(super) fn is_spelt_out(input: &str) -> bool {
+    !input.contains(|c| text::is_opaque(c) || c == text::FILE)
 }
 
 fn decode(call: &mut Invocation<'_, '_>) -> Output {

@@ -84,16 +84,23 @@ fn read(mut words: &[String]) -> (Vec<&str>, Expression<'_>) {
     let (mut negated, mut excluding, mut tested) = (false, false, Vec::new());
     while let Some(word) = words.split_off_first() {
         let word = if word.starts_with("--") && word.len() > 2 { &word[1..] } else { word.as_str() };
-        let is_filter = text::is_among(FILTERS, word) || word.starts_with("-newer");
+        let (word, attached) = match word.split_once('=') {
+            Some((name, value)) if name.starts_with('-') => (name, Some(value)),
+            _ => (word, None),
+        };
+        let only_links = word.ends_with("type") && words.first().is_some_and(|kind| kind == "l");
+        let is_filter = text::is_among(FILTERS, word) || word.starts_with("-newer") || only_links;
         let takes_value =
             is_filter || text::is_among(NEUTRAL, word) || word.ends_with("depth") && word != "-depth";
         let value = if takes_value || word.starts_with("-fp") {
-            words.split_off_first().map(String::as_str)
+            attached.or_else(|| words.split_off_first().map(String::as_str))
         } else {
             None
         };
         match word {
             "-maxdepth" => expression.walk.depth = value.map(|depth| depth.parse().unwrap_or(1)),
+            // Lustre's spelling. GNU's `-D` takes a word.
+            "-D" if let Some(Ok(depth)) = value.map(str::parse) => expression.walk.depth = Some(depth),
             "-xdev" | "-mount" | "-x" => expression.walk.one_file_system = true,
             "-exclude" => excluding = true,
             "-prune" => {

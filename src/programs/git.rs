@@ -8,7 +8,7 @@ pub(super) const GLOBAL_OPTIONS: &str = "-C= -c= --git-dir= --work-tree= --names
 
 pub(super) fn git(call: &mut Invocation<'_, '_>) -> Output {
     const SPEC: &str = "-n|--dry-run|--cached|@dry -b|--branch= -o|--origin= --depth= --filter= --reference= -c|--config= \
-        -e|--exclude= -j|--jobs= -x|--exec?";
+        -e|--exclude= -j|--jobs= --exec?";
     let global = Options::leading(GLOBAL_OPTIONS, call.arguments);
     let (verb, arguments) = global.rest.split_first()?;
     let process = global.values("-C").fold(call.process.clone(), |process, to| process.in_directory(to));
@@ -25,6 +25,9 @@ pub(super) fn git(call: &mut Invocation<'_, '_>) -> Output {
             (if paths.is_empty() { &["."] } else { paths })
                 .iter()
                 .for_each(|path| call.walk(path, &Walk::reading()));
+        }
+        ("rebase", _) => {
+            return call.shell(Options::anywhere("-x|--exec=", arguments).value("-x")?, &process);
         }
         ("bisect", ["run", ..]) => return call.run(&arguments[1..], &process),
         ("submodule", ["foreach", code @ ..]) => {

@@ -2,6 +2,7 @@
 
 mod archives;
 mod builds;
+mod cloud;
 mod copiers;
 mod files;
 mod filters;
@@ -13,6 +14,7 @@ mod printers;
 mod remote;
 mod repeaters;
 mod scripts;
+mod sed;
 mod terminals;
 mod walkers;
 mod wrappers;
@@ -47,12 +49,13 @@ const HANDLERS: &[&[(&str, Handler)]] = &[
         ("find gfind bfs", find::find),
         ("lfs", find::lfs),
         ("git", git::git),
+        ("awk gawk mawk nawk", inline::awk),
         (scripts::SHELLS, scripts::shell),
     ],
 ];
 /// Each family runs the program if it has a row for it.
 const FAMILIES: &[fn(&mut Invocation<'_, '_>) -> Option<Output>] =
-    &[wrappers::run, walkers::run, files::run, inline::run, scheduler::query];
+    &[wrappers::run, walkers::run, files::run, cloud::run, inline::run, scheduler::query];
 
 /// The options with a value that may stand between a program and its subcommand.
 const GLOBAL_OPTIONS: &[(&str, &str)] = &[
@@ -114,6 +117,10 @@ impl Invocation<'_, '_> {
     fn start(&mut self, program: &str) -> Output {
         if !text::is_known(self.name) {
             self.analysis.unreadable("a command whose name is unknown", self.name);
+            // As in `$SUDO rm ...`: with the variable empty, the next word is the command.
+            if text::is_unset(program) {
+                self.run(self.arguments, self.process);
+            }
             return None;
         }
         let installed = !program.contains('/') || path::parent(program).ends_with("bin");

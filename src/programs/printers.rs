@@ -138,7 +138,11 @@ fn basename(call: &mut Invocation<'_, '_>) -> Output {
 /// The last component of a path that may be unknown or stand for the results of a walk.
 pub fn name_of(path: &str) -> String {
     let name = path::base_name(path);
-    if path::is_deep(name) || name.contains(text::is_opaque) { text::NAME.into() } else { name.to_owned() }
+    if path::is_deep(name) || (name.contains(text::is_opaque) && !text::is_unset(path)) {
+        text::NAME.into()
+    } else {
+        name.to_owned()
+    }
 }
 
 pub fn directory_of(path: &str) -> String {

@@ -12,7 +12,12 @@ fn ssh(call: &mut Invocation<'_, '_>) -> Output {
         "-B= -b= -c= -D= -E= -e= -F= -I= -i= -J= -L= -l= -m= -O= -o= -P= -p= -Q= -R= -S= -W= -w=";
     let spec = if call.is("autossh") { format!("{SPEC} -M=") } else { SPEC.to_owned() };
     let mut options = Options::leading(&spec, call.arguments);
-    let typed = options.take_operand(&spec)?;
+    // As in `ssh $SSH_OPTS host`: the variable's name is all that tells it from a host.
+    let holds_options = |word: &&str| {
+        text::labels(word, text::UNSET)
+            .any(|name| ["OPT", "ARG", "FLAG"].iter().any(|part| name.contains(part)))
+    };
+    let typed = std::iter::from_fn(|| options.take_operand(&spec)).find(|word| !holds_options(word))?;
     if options.has("-N -G -O -W -Q -s") {
         return None;
     }

@@ -17,12 +17,15 @@ fn xargs(call: &mut Invocation<'_, '_>) -> Output {
     let delimiter =
         options.value("-d").and_then(|delimiter| crate::shell::unescape(delimiter).chars().next());
     let items: Vec<String> = match delimiter {
-        _ if options.has("-0 @replace") => lines(&input),
+        _ if options.has("-0 @replace @lines") => lines(&input),
         Some(delimiter) => {
             input.split([delimiter, '\n']).filter(|item| !item.is_empty()).map(str::to_owned).collect()
         }
-        None => shlex::split(&input.replace('#', "\\#").replace('\0', "\n")).unwrap_or_else(|| lines(&input)),
+        None => words(&input),
     };
+    if items.is_empty() && options.has("-r") {
+        return Some(String::new());
+    }
     note_parallelism(call, options.value("-P"));
     let command = if options.rest.is_empty() { &["echo".to_owned()] } else { options.rest };
     let placeholder = options.has("@replace").then(|| options.value("@replace").unwrap_or("{}"));
@@ -34,6 +37,9 @@ fn xargs(call: &mut Invocation<'_, '_>) -> Output {
         Some(placeholder) => {
             let argv = substituted(call, command, placeholder, &batch.join(" "));
             call.run(&argv, &process)
+        }
+        None if options.has("@lines") && !options.has("-0") => {
+            call.run(&[command, &words(&batch.join("\n"))].concat(), &process)
         }
         None => call.run(&[command, batch].concat(), &process),
     })
@@ -195,6 +201,10 @@ fn note_parallelism(call: &mut Invocation<'_, '_>, value: Option<&str>) {
 fn lines_of(call: &mut Invocation<'_, '_>, file: Option<&str>) -> Vec<String> {
     let input = call.input(&Vec::from_iter(file));
     lines(&call.analysis.words_in(&input))
+}
+
+fn words(input: &str) -> Vec<String> {
+    shlex::split(&input.replace('#', "\\#").replace('\0', "\n")).unwrap_or_else(|| lines(input))
 }
 
 fn lines(input: &str) -> Vec<String> {

@@ -70,7 +70,8 @@ pub fn run_text(analysis: &mut Analysis<'_>, script: &Script, process: &Process,
         None => "sh",
     };
     let flags = words.next().filter(|flags| flags.starts_with('-') && !flags.starts_with("--"));
-    let prelude = flags.map(|flags| format!("set {}\n", flags.replace('o', ""))).unwrap_or_default();
+    let prelude =
+        flags.map(|flags| format!("set {}\n", flags.replace(|c| !"-eu".contains(c), ""))).unwrap_or_default();
     analysis.in_script(script, |analysis| match text::is_among(SHELLS, interpreter) {
         true => Some(shell::run(analysis, &(prelude + &script.text), process, argv)),
         false => inline::run_code(analysis, interpreter, &script.text, process, argv),

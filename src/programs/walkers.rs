@@ -48,6 +48,8 @@ const RG: &str = "-e|--regexp|@first= -f|--file|@first|@read= --files|@first|@na
 const FD: &str = "-d|--max-depth|--maxdepth|--exact-depth|@depth= --min-depth= -e|--extension|@filter= -t|--type= \
     -E|--exclude|@prune= -S|--size|@filter= --changed-within|--changed-before|--newer|--older|@filter= -o|--owner= \
     -j|--threads= -c|--color= --max-results= --search-path|--base-directory|@start= --one-file-system|--xdev|--mount|@xdev";
+/// The options with which a search prints the names of files.
+const NAMES_ONLY: &str = "-l -L --files-with-matches --files-without-match @names";
 const CHMOD: &str = "~ -R|--recursive|@recursive --reference|@first= --from= -w|-x|-r|@first";
 
 const TABLE: &[(&str, Does, Walks, &str)] = &[
@@ -82,6 +84,7 @@ const TABLE: &[(&str, Does, Walks, &str)] = &[
         OnRequest,
         "-r|-R|--recurse|--recursive|@recursive",
     ),
+    ("updatedb", Measure, OnRequest, "-U|--database-root|@start|@recursive= -o|--output|@write= -l="),
     ("cloc tokei scc rdfind", Measure, Always, "--exclude-dir|--exclude|@prune="),
     ("chmod chown chgrp chattr", SetPermissions, OnRequest, CHMOD),
     (
@@ -93,6 +96,10 @@ const TABLE: &[(&str, Does, Walks, &str)] = &[
 ];
 
 pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
+    if call.is("lsof") {
+        let directory = call.arguments.iter().skip_while(|word| *word != "+D").nth(1)?;
+        call.walk(directory, &Walk::default());
+    }
     let &(_, does, walks, spec) = TABLE.iter().find(|row| call.is(row.0))?;
     let is_exec = |word: &String| does == Find && text::is_among("-x --exec -X --exec-batch", word);
     let (own, command) =
@@ -112,6 +119,11 @@ pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
     }
     if searches && (piped || !recursive) {
         let input = call.input(&paths);
+        if options.has(NAMES_ONLY) && !paths.is_empty() {
+            let some =
+                |path: &&str| if text::is_known(path) { text::NAME.into() } else { text::narrowed(path) };
+            return Some(Some(paths.iter().map(|path| some(path) + "\n").collect()));
+        }
         return Some(filters::grep(&input, first.first().copied().or(options.value("-e")), &options));
     }
     if paths.is_empty() && does != SetPermissions {
@@ -134,12 +146,15 @@ pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
         List if !recursive && !options.has("-l -s -i -o -g") => {
             Some(list(call, &paths, options.has("@flat")))
         }
+        Measure if call.is("du") && options.has("-s --summarize") => {
+            Some(paths.iter().map(|path| format!("{}\t{path}\n", text::NAME)).collect())
+        }
         Find => {
             let filtered =
                 first.iter().any(|pattern| !matches!(*pattern, "" | "." | ".*")) || options.has("@filter");
             execute(call, &results(filtered).collect::<Vec<_>>(), command)
         }
-        _ if searches && options.has("-l -L --files-with-matches --files-without-match @names") => Some(
+        _ if searches && options.has(NAMES_ONLY) => Some(
             results(!options.has("@names") || options.has("@include @type"))
                 .map(|path| path + "\n")
                 .collect(),

@@ -1,41 +1,55 @@
 //! Programs that run the command after them.
 //!
-//! Roles: `@directory` is where the command starts, `@code` is shell text to run instead, `@unset`
-//! and `@set` change its environment, and with `@dry` nothing runs.
+//! Roles: `@directory` is where the command starts, `@code` is shell text to run instead, `@unset`,
+//! `@clear` and `@set` change its environment, `@bind` shows it a directory under another name, and
+//! with `@dry` nothing runs.
 
 use super::{Invocation, Options, Output};
 use crate::analysis::Process;
-use crate::shell;
+use crate::{shell, text};
 
 #[derive(Clone, Copy)]
 struct Row<'r> {
     names: &'r str,
-    /// The subcommands that run a command, if it needs one.
+    /// The subcommands that run a command, if it needs one. `a/b` is two words.
     verbs: &'r str,
     options: &'r str,
     /// Operands of its own before the command.
     operands: usize,
-    /// The command's words are joined and read by a shell.
-    joins: bool,
+    /// The words of which one must come just before the command, if there are any.
+    after: &'r str,
+    takes: Takes,
     /// With no command, it starts a shell on standard input.
     interactive: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Takes {
+    Words,
+    /// Words, or one line for a shell.
+    WordsOrLine,
+    /// Words that it joins into a line for a shell.
+    Line,
+}
+
 const fn row<'r>(names: &'r str, options: &'r str) -> Row<'r> {
-    Row { names, verbs: "", options, operands: 0, joins: false, interactive: false }
+    Row { names, verbs: "", options, operands: 0, after: "", takes: Takes::Words, interactive: false }
 }
 
 const MPI: &str = "-n|-np|--np|--n|-c= -N|-npernode|--npernode|-ppn|--ppn= -H|-host|--host|-hosts|--hosts= -x= -d= -o= \
     -f|-hostfile|--hostfile|-machinefile|--machinefile= -map-by|--map-by= -bind-to|--bind-to= --rank-by= --depth= \
     --cpu-bind= -mca|--mca== -genv|-env== -wdir|--wdir|@directory= -oversubscribe -genvall";
-const CONTAINER: &str = "-B|--bind= --env|@set= --env-file= -H|--home= -o|--overlay= -S|--scratch= -W|--workdir= \
+const CONTAINER: &str = "-B|--bind|@bind= --env|@set= --env-file= -H|--home= -o|--overlay= -S|--scratch= -W|--workdir= \
     --pwd|--cwd|@directory= --mount= --app= --hostname= --network= --no-mount= --security= --dns=";
 const UV: &str = "-p|--python= -w|--with= --with-editable= --with-requirements= --from= --extra= --group= --only-group= \
     --no-group= --package= --project= --directory|@directory= --env-file= --index= --index-url= --default-index= \
     --extra-index-url= --cache-dir= --spec= -m|--module|@module";
 
 const TABLE: &[Row<'_>] = &[
-    row("env genv", "-u|--unset|@unset= -C|--chdir|@directory= -S|--split-string|@code= -a|--argv0="),
+    row(
+        "env genv",
+        "-i|--ignore-environment|@clear -u|--unset|@unset= -C|--chdir|@directory= -S|--split-string|@code= -a|--argv0=",
+    ),
     Row {
         interactive: true,
         ..row(
@@ -46,10 +60,11 @@ const TABLE: &[Row<'_>] = &[
     Row {
         operands: 1,
         interactive: true,
+        takes: Takes::WordsOrLine,
         ..row("su runuser sg newgrp", "-c|--command|@code= -s|--shell= -g= -G= -w=")
     },
     row(
-        "nohup setsid unbuffer chronic fakeroot busybox toybox caffeinate eatmydata torsocks rlwrap nocache",
+        "nohup setsid unbuffer chronic fakeroot busybox toybox caffeinate eatmydata torsocks rlwrap nocache rtk",
         "",
     ),
     row("nice", "-n|--adjustment="),
@@ -63,6 +78,12 @@ const TABLE: &[Row<'_>] = &[
     row("numactl", "-N|--cpunodebind= -m|--membind= -C|--physcpubind= -i|--interleave= -p|--preferred="),
     row("prlimit unshare", "-S= -G= -w|--wd|@directory="),
     row("cpulimit", "-l|--limit="),
+    row("retry", "-t|--times= -d|--delay= -u|--until="),
+    row("ncu nvprof", "-o|--export= -k|--kernel-name= --set= --metrics= --target-processes= -c= -s="),
+    Row { after: "--args", ..row("gdb cuda-gdb", "") },
+    Row { verbs: "build-env exec x", after: "--", ..row("spack mise", "") },
+    Row { verbs: "develop shell", after: "-c --command", ..row("nix", "") },
+    Row { verbs: "run", ..row("dotenv", "-f|--file=") },
     row(
         "systemd-run",
         "-p|--property= -u|--unit= -E|--setenv|@set= --slice= --working-directory|@directory=",
@@ -84,14 +105,18 @@ const TABLE: &[Row<'_>] = &[
         verbs: "run",
         ..row("conda mamba micromamba", "-n|--name= -p|--prefix= -r|--root-prefix= --cwd|@directory=")
     },
-    Row { verbs: "run", ..row("uv pipx", UV) },
+    Row { verbs: "run tool/run", ..row("uv pipx", UV) },
     row("uvx", UV),
-    Row { verbs: "run exec", joins: true, ..row("pixi", "-e|--environment= --manifest-path= -s|--spec=") },
+    Row {
+        verbs: "run exec",
+        takes: Takes::WordsOrLine,
+        ..row("pixi", "-e|--environment= --manifest-path= -s|--spec=")
+    },
     Row { verbs: "run", ..row("poetry pipenv pdm hatch rye", "-C|--directory|@directory=") },
     Row { verbs: "exec", ..row("bundle npm pnpm yarn pyenv rbenv mise", "-c|--call|@code= -p|--package=") },
     row("npx bunx", "-c|--call|@code= -p|--package="),
     Row { verbs: "exec", operands: 1, ..row("direnv", "") },
-    Row { verbs: "exec", operands: 1, ..row("apptainer singularity", CONTAINER) },
+    Row { verbs: "exec run", operands: 1, ..row("apptainer singularity", CONTAINER) },
     Row { verbs: "shell", operands: 1, interactive: true, ..row("apptainer singularity", CONTAINER) },
     Row { operands: usize::MAX, ..row("nix-shell", "--run|--command|@code=") },
     Row { operands: usize::MAX, interactive: true, ..row("at batch", "-l|-c|-r|-d|-f|@dry") },
@@ -114,7 +139,8 @@ pub(super) fn declared(call: &mut Invocation<'_, '_>) -> Option<Output> {
         return Some(call.run(&argv, call.process));
     }
     let options = wrapper.value_options.join("= ") + "=";
-    let row = Row { operands: wrapper.operands, joins: wrapper.shell, ..row(call.name, &options) };
+    let takes = if wrapper.shell { Takes::Line } else { Takes::Words };
+    let row = Row { operands: wrapper.operands, takes, ..row(call.name, &options) };
     let Invocation { process, name, arguments, .. } = *call;
     match wrapper.job {
         true => call
@@ -130,13 +156,27 @@ fn unwrap(call: &mut Invocation<'_, '_>, row: &Row<'_>) -> Option<Output> {
         options.take_operand(row.options);
     }
     if !row.verbs.is_empty() {
-        options.take_operand(row.options).filter(|verb| crate::text::is_among(row.verbs, verb))?;
+        let first = options.take_operand(row.options)?;
+        let mut verbs = row.verbs.split(' ').map(|verb| verb.split('/'));
+        let more = verbs.find_map(|mut words| (words.next() == Some(first)).then_some(words))?;
+        for word in more {
+            options.take_operand(row.options).filter(|next| *next == word)?;
+        }
+    }
+    if !row.after.is_empty() {
+        let end = call.arguments.iter().position(|word| text::is_among(row.after, word))?;
+        options.rest = &call.arguments[end + 1..];
     }
     (0..row.operands).map_while(|_| options.take_operand(row.options)).for_each(drop);
     if options.has("@dry") {
         return Some(None);
     }
     call.option_files(&options);
+    for bind in options.values("@bind").flat_map(|binds| binds.split(',')) {
+        if let [outside, inside, ..] = bind.split(':').collect::<Vec<_>>()[..] {
+            call.analysis.bind_mount(call.process, outside, inside);
+        }
+    }
     let (process, command) = prepare(call.process, &options);
     Some(match options.value("@code") {
         Some(code) => call.shell(&format!("{code} {}", command.join(" ")), &process),
@@ -148,7 +188,9 @@ fn unwrap(call: &mut Invocation<'_, '_>, row: &Row<'_>) -> Option<Output> {
             call.run(&["sh".into()], &process)
         }
         None if command.is_empty() => None,
-        None if row.joins => call.shell(&command.join(" "), &process),
+        None if row.takes == Takes::Line || (row.takes == Takes::WordsOrLine && command.len() == 1) => {
+            call.shell(&command.join(" "), &process)
+        }
         None => call.run(command, &process),
     })
 }
@@ -159,7 +201,8 @@ fn prepare<'a>(outer: &Process, options: &Options<'a>) -> (Process, &'a [String]
         options.value("@directory").map_or_else(|| outer.clone(), |path| outer.in_directory(path));
     let assignment = |word: &'a str| word.split_once('=').filter(|(name, _)| shell::is_name(name));
     let assigned: Vec<_> = options.rest.iter().map_while(|word| assignment(word)).collect();
-    options.values("@unset").for_each(|name| process.variables.unset(name));
+    let cleared = outer.variables.iter().map(|(name, _)| name.as_str()).filter(|_| options.has("@clear"));
+    options.values("@unset").chain(cleared).for_each(|name| process.variables.unset(name));
     for (name, value) in options.values("@set").filter_map(assignment).chain(assigned.iter().copied()) {
         process.variables.export(name, value);
     }

@@ -1,5 +1,6 @@
 //! Shell arithmetic on numbers that may be unknown.
 
+use super::parameter::element;
 use super::state::{Outcome, State};
 use super::syntax::{Part, name_length};
 use super::{Shell, Values};
@@ -12,6 +13,8 @@ const OPERATORS: &str =
     "<<= >>= ** ++ -- << >> <= >= == != && || += -= *= /= %= &= |= ^= + - * / % < > & | ^ =";
 
 type Number = Option<i64>;
+/// A variable, and an index into it.
+type Place<'e> = (&'e str, Number);
 
 impl Shell<'_, '_> {
     /// Each value of `$((expression))`.
@@ -33,7 +36,7 @@ impl Shell<'_, '_> {
             return Some(0);
         }
         self.analysis.spend(20 + expression.len() * 4).then_some(())?;
-        let mut evaluator = Evaluator { shell: self, state, rest: expression, depth: 0 };
+        let mut evaluator = Evaluator { shell: self, state, rest: expression, depth: 0, reached: Some(true) };
         let value = evaluator.sequence();
         value.filter(|_| evaluator.rest.trim().is_empty())
     }
@@ -48,6 +51,8 @@ struct Evaluator<'e, 's, 'a> {
     state: &'e mut State,
     rest: &'e str,
     depth: usize,
+    /// Whether the operand in hand is evaluated at all, given the conditions before it.
+    reached: Option<bool>,
 }
 
 impl<'e> Evaluator<'e, '_, '_> {
@@ -64,9 +69,9 @@ impl<'e> Evaluator<'e, '_, '_> {
         if !self.eat("?") {
             return condition;
         }
-        let then = self.deeper(Self::conditional);
+        let then = self.only_if(condition.map(|value| value != 0), Self::conditional);
         self.eat(":");
-        let otherwise = self.deeper(Self::conditional);
+        let otherwise = self.only_if(condition.map(|value| value == 0), Self::conditional);
         if condition? != 0 { then } else { otherwise }
     }
 
@@ -77,7 +82,11 @@ impl<'e> Evaluator<'e, '_, '_> {
             && level >= loosest
         {
             self.eat(operator);
-            let right = self.deeper(|this| this.binary(level + usize::from(operator != "**")));
+            let needed = match operator {
+                "&&" | "||" => left.map(|left| (left != 0) == (operator == "&&")),
+                _ => Some(true),
+            };
+            let right = self.only_if(needed, |this| this.binary(level + usize::from(operator != "**")));
             left = apply(operator, left, right);
         }
         left
@@ -87,8 +96,9 @@ impl<'e> Evaluator<'e, '_, '_> {
         for (operator, change) in [("++", 1), ("--", -1)] {
             if self.eat(operator) {
                 let name = self.name();
-                let value = apply("+", self.load(name), Some(change));
-                return self.store(name, value);
+                let place = self.place(name);
+                let value = apply("+", self.load(place), Some(change));
+                return self.store(place, value);
             }
         }
         match ["(", "-", "+", "!", "~"].into_iter().find(|prefix| self.eat(prefix)) {
@@ -113,23 +123,19 @@ impl<'e> Evaluator<'e, '_, '_> {
             (literal, self.rest) = self.rest.split_at(length.unwrap_or(self.rest.len()));
             return number(literal);
         }
-        if self.eat("[") {
-            self.deeper(Self::sequence);
-            self.eat("]");
-            return None;
-        }
-        let value = self.load(name);
+        let place = self.place(name);
+        let value = self.load(place);
         match self.operator() {
             Some(step @ ("++" | "--")) => {
                 self.eat(step);
-                self.store(name, apply(&step[..1], value, Some(1)));
+                self.store(place, apply(&step[..1], value, Some(1)));
                 value
             }
             Some(operator) if operator.ends_with('=') && !text::is_among("== != <= >=", operator) => {
                 self.eat(operator);
                 let right = self.deeper(Self::conditional);
                 self.store(
-                    name,
+                    place,
                     if operator == "=" {
                         right
                     } else {
@@ -141,8 +147,19 @@ impl<'e> Evaluator<'e, '_, '_> {
         }
     }
 
-    fn load(&mut self, name: &str) -> Number {
-        match &self.shell.named(name, self.state)[..] {
+    /// Reads the subscript that may follow a name.
+    fn place(&mut self, name: &'e str) -> Place<'e> {
+        if !self.eat("[") {
+            return (name, Some(0));
+        }
+        let index = self.deeper(Self::sequence);
+        self.eat("]");
+        (name, index)
+    }
+
+    fn load(&mut self, (name, index): Place<'_>) -> Number {
+        let (arrays, index) = (self.shell.named(name, self.state), index?);
+        match &arrays.iter().flat_map(|array| element(array, Some(index))).collect::<Vec<_>>()[..] {
             [only] => {
                 only.first().filter(|value| !value.is_empty()).map_or(Some(0), |value| number(value.trim()))
             }
@@ -150,8 +167,19 @@ impl<'e> Evaluator<'e, '_, '_> {
         }
     }
 
-    fn store(&mut self, name: &str, value: Number) -> Number {
-        self.state.variables().set(name, [spelt(value)]);
+    fn store(&mut self, (name, index): Place<'_>, value: Number) -> Number {
+        if self.reached != Some(false) {
+            self.shell.assign_element(name, &spelt(index), &[spelt(self.reached.and(value))], self.state);
+        }
+        value
+    }
+
+    fn only_if(&mut self, condition: Option<bool>, inner: impl FnOnce(&mut Self) -> Number) -> Number {
+        let outer = self.reached;
+        self.reached =
+            if [outer, condition].contains(&Some(false)) { Some(false) } else { outer.and(condition) };
+        let value = self.deeper(inner);
+        self.reached = outer;
         value
     }
 

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::state::{Functions, Outcome, State};
 use super::syntax::{Assigned, Assignment, Part, Word, is_name};
 use super::{Shell, Values, expand};
+use crate::analysis::Variable;
 use crate::programs::Options;
 use crate::{secrets, text};
 
@@ -25,13 +26,18 @@ impl Shell<'_, '_> {
                 self.store(name, arrays, state);
             }
             (Assigned::Scalar(word), None) => {
-                let mut values = self.text(word, state);
+                let mut values = self.parts(word, expand::Mode::Assigned, state);
                 if assignment.append {
                     let earlier = self.own_arrays(name, state);
                     let earlier = earlier.iter().map(|array| array.first().cloned().unwrap_or_default());
                     values = self.concatenate(earlier.collect(), &values);
                 }
-                self.bind(name, values, state);
+                let is_array =
+                    |variable: &Variable| variable.values.iter().flatten().any(|array| array.len() > 1);
+                match state.process.variables.get(name).is_some_and(is_array) {
+                    true => self.assign_element(name, "0", &values, state),
+                    false => self.bind(name, values, state),
+                }
             }
             (Assigned::Scalar(word), Some(index)) => {
                 let values = self.text(word, state);
@@ -86,11 +92,19 @@ impl Shell<'_, '_> {
         vec![elements]
     }
 
-    fn assign_element(&mut self, name: &str, key: &str, values: &[String], state: &mut State) {
+    pub(super) fn assign_element(&mut self, name: &str, key: &str, values: &[String], state: &mut State) {
         let position = self.evaluate(key, state).and_then(|index| usize::try_from(index).ok());
-        let position = position.filter(|&position| position <= LAST_INDEX);
+        let mut position = position.filter(|&position| position <= LAST_INDEX);
         if position.is_none() {
-            state.variables().set(&format!("{name}[{key}]"), values.iter().cloned());
+            let keyed = format!("{name}[{key}]");
+            let replaced = state
+                .process
+                .variables
+                .get(&keyed)
+                .and_then(|_| self.analysis.scalar(&state.process.variables, &keyed));
+            position =
+                self.own_arrays(name, state)[0].iter().position(|item| Some(item) == replaced.as_ref());
+            state.variables().set(&keyed, values.iter().cloned());
         }
         let earlier = self.own_arrays(name, state);
         let arrays = expand::pairs(earlier.len(), values.len()).map(|(old, new)| {
@@ -110,7 +124,7 @@ impl Shell<'_, '_> {
             if let [Part::Declaration(assignment)] = word.as_slice() {
                 self.make_local(builtin, &flags, &assignment.name, &state);
                 self.assign(assignment, &mut state);
-                apply_flags(builtin, &flags, &assignment.name, &mut state);
+                self.apply_flags(builtin, &flags, &assignment.name, &mut state);
                 continue;
             }
             for field in self.fields(std::slice::from_ref(word), &mut state).concat() {
@@ -118,6 +132,13 @@ impl Shell<'_, '_> {
                     field.split_once('=').map_or((&*field, None), |(name, value)| (name, Some(value)));
                 if let Some(letters) = field.strip_prefix('-') {
                     flags += letters;
+                } else if flags == "f" && builtin != "export" {
+                    let definitions = state.process.functions.get(name).0;
+                    let printed = definitions
+                        .iter()
+                        .flatten()
+                        .map(|function| format!("{name} () {}\n", function.source));
+                    self.print(&mut state, &[printed.collect()]);
                 } else if flags.contains('f') {
                     state.variables().export(&Functions::carrier(name), "");
                 } else if is_name(name) {
@@ -127,11 +148,25 @@ impl Shell<'_, '_> {
                         None if local || flags.contains(['a', 'A']) => state.variables().unset(name),
                         None => {}
                     }
-                    apply_flags(builtin, &flags, name, &mut state);
+                    self.apply_flags(builtin, &flags, name, &mut state);
                 }
             }
         }
         Outcome::ok(state)
+    }
+
+    fn apply_flags(&mut self, builtin: &str, flags: &str, name: &str, state: &mut State) {
+        match (builtin == "export", flags.contains('n')) {
+            (true, unexport) => state.variables().entry(name).exported = !unexport,
+            // A name reference holds what the other variable holds now.
+            (false, true) => {
+                let other =
+                    self.analysis.scalar(&state.process.variables, name).filter(|other| is_name(other));
+                let arrays = other.map_or(vec![vec![text::unknown()]], |other| self.named(&other, state));
+                self.store(name, arrays, state);
+            }
+            (false, false) => state.variables().entry(name).exported |= flags.contains('x'),
+        }
     }
 
     fn make_local(&mut self, builtin: &str, flags: &str, name: &str, state: &State) -> bool {
@@ -166,12 +201,13 @@ impl Shell<'_, '_> {
         }
         self.each(inputs, state, |shell, lines, mut state| {
             let line = lines.first().map_or_else(String::new, |line| text::one_of(line));
+            let line = if options.has("-r") { line } else { without_backslashes(&line) };
             let separators = shell.separators(&state);
             let is_separator = |c: char| separators.contains(c);
             let mut rest = line.trim_matches(|c: char| is_separator(c) && c.is_whitespace());
             if let Some(name) = options.value("-a") {
-                let words = rest.split(is_separator).filter(|word| !word.is_empty()).map(str::to_owned);
-                shell.store(name, vec![words.collect()], &mut state);
+                let words = expand::fields_of(&expand::separated(rest, &separators)).collect();
+                shell.store(name, vec![words], &mut state);
             } else if options.rest.is_empty() {
                 shell.bind("REPLY", vec![line.clone()], &mut state);
             }
@@ -186,6 +222,36 @@ impl Shell<'_, '_> {
         })
     }
 
+    /// Takes the next option. Where the words may be several lists, it may find anything.
+    pub(super) fn getopts(&mut self, arguments: &[String], mut state: State) -> Outcome {
+        /// How many options have been taken, which `OPTIND` cannot tell inside a cluster.
+        const TAKEN: &str = "OPTIND[taken]";
+        let [letters, name, given @ ..] = arguments else { return Outcome::either(state) };
+        let number =
+            |name| self.analysis.scalar(&state.process.variables, name).map(|value| value.parse::<usize>());
+        let taken = if matches!(number("OPTIND"), None | Some(Ok(1))) {
+            Some(0)
+        } else {
+            number(TAKEN).and_then(Result::ok)
+        };
+        let all = if given.is_empty() { self.named("@", &state) } else { vec![given.to_vec()] };
+        let (Some(taken), [words]) = (taken, &all[..]) else {
+            [name, "OPTARG", "OPTIND"].iter().for_each(|name| state.variables().set(name, [text::unknown()]));
+            return Outcome::either(state);
+        };
+        let spec: String =
+            letters.chars().map(|c| if c == ':' { "=".to_owned() } else { format!(" -{c}") }).collect();
+        let options = Options::leading(&spec, words);
+        let next = options.given.get(taken);
+        let letter = next.filter(|next| next.listed).and_then(|next| next.spellings().next()?.get(1..));
+        let index = words.len() + 1 - next.map_or(options.rest.len(), |next| next.words_after);
+        state.variables().set(name, [letter.unwrap_or("?").to_owned()]);
+        state.variables().set("OPTARG", [next.and_then(|next| next.value).unwrap_or_default().to_owned()]);
+        state.variables().set("OPTIND", [index.to_string()]);
+        state.variables().set(TAKEN, [(taken + 1).to_string()]);
+        Outcome::of(state, Some(next.is_some()))
+    }
+
     pub(super) fn mapfile(&mut self, arguments: &[String], mut state: State) -> Outcome {
         let options = Options::leading("-d= -n= -O= -s= -u= -C= -c=", arguments);
         let arrays = self.input_lines();
@@ -194,11 +260,6 @@ impl Shell<'_, '_> {
     }
 }
 
-fn apply_flags(builtin: &str, flags: &str, name: &str, state: &mut State) {
-    match (builtin == "export", flags.contains('n')) {
-        (true, unexport) => state.variables().entry(name).exported = !unexport,
-        // A name reference holds whatever the other variable does.
-        (false, true) => state.variables().set(name, [text::unknown()]),
-        (false, false) => state.variables().entry(name).exported |= flags.contains('x'),
-    }
+fn without_backslashes(line: &str) -> String {
+    line.split(r"\\").map(|piece| piece.replace('\\', "")).collect::<Vec<_>>().join(r"\")
 }

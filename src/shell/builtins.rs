@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use super::Shell;
-use super::state::{Jump, Outcome, State};
+use super::state::{Function, Jump, Outcome, State, Trap};
+use super::syntax::Part;
 use crate::programs::{self, Options};
 use crate::text;
 
@@ -41,17 +42,11 @@ impl Shell<'_, '_> {
                 let last = arguments.iter().map(|expression| self.evaluate(expression, &mut state)).last();
                 Outcome::of(state, last.flatten().map(|value| value != 0))
             }
-            "trap" => {
-                let handler =
-                    Options::leading("", arguments).rest.split_first().filter(|(_, on)| !on.is_empty());
-                state.traps.extend(handler.map(|(code, _)| code.clone()).filter(|code| code != "-"));
-                Outcome::ok(state)
-            }
-            "getopts" => {
-                for name in arguments.iter().skip(1).take(1).map(String::as_str).chain(["OPTARG", "OPTIND"]) {
-                    state.variables().set(name, [text::unknown()]);
-                }
-                Outcome::either(state)
+            "trap" => trap(arguments, state),
+            "getopts" => self.getopts(arguments, state),
+            "export" | "local" | "declare" | "typeset" | "readonly" => {
+                let words: Vec<_> = arguments.iter().map(|word| vec![Part::Quoted(word.clone())]).collect();
+                self.declare(name, &words, state)
             }
             "printf"
                 if let [option, name, rest @ ..] = arguments
@@ -128,8 +123,14 @@ impl Shell<'_, '_> {
         };
         let arrays = self.analysis.arrays(&state.process.variables, "@");
         self.analysis.spend(arrays.iter().map(|array| array.len() * 2).sum());
+        let status = match &arrays[..] {
+            [only] if only.iter().all(|word| text::count(word) == Some(1)) => {
+                count.map(|count| count as usize <= only.len())
+            }
+            _ => None,
+        };
         state.variables().set_arrays("@", arrays.into_iter().map(shifted));
-        Outcome::either(state)
+        Outcome::of(state, status)
     }
 
     /// Whether aliases are on depends on the user's shell, so the name may mean either thing.
@@ -141,9 +142,9 @@ impl Shell<'_, '_> {
                 code.to_owned()
             };
             let mut defined = state.clone();
-            if let Ok(function) = super::parser::function(&format!("{{ {code} \"$@\"\n}}")) {
-                let function =
-                    super::state::Function { body: function, on_disk: self.analysis.frame.on_disk };
+            let source = format!("{{ {code} \"$@\"\n}}");
+            if let Ok(body) = super::parser::function(&source) {
+                let function = Function { body, source: source.into(), on_disk: self.analysis.frame.on_disk };
                 defined.process.functions.define(name, Some(function));
             }
             state = self.merge(Some(state.clone()), Some(defined)).unwrap_or(state);
@@ -168,9 +169,23 @@ fn set(arguments: &[String], mut state: State) -> Outcome {
         state.errexit = if names('e', "errexit") { on } else { state.errexit };
         state.nounset = if names('u', "nounset") { on } else { state.nounset };
         state.allexport = if names('a', "allexport") { on } else { state.allexport };
+        state.noglob = if names('f', "noglob") { on } else { state.noglob };
     }
     if !rest.is_empty() {
         state.variables().set_arrays("@", [rest.into()]);
+    }
+    Outcome::ok(state)
+}
+
+fn trap(arguments: &[String], mut state: State) -> Outcome {
+    if let [code, signals @ ..] = Options::leading("", arguments).rest
+        && !signals.is_empty()
+    {
+        let is_exit = |signal: &String| text::is_among("EXIT exit 0", signal);
+        state.traps.retain(|trap| !(trap.only_on_exit && signals.iter().any(is_exit)));
+        if code != "-" {
+            state.traps.push(Trap { code: code.clone(), only_on_exit: signals.iter().all(is_exit) });
+        }
     }
     Outcome::ok(state)
 }

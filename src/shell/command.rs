@@ -7,7 +7,7 @@ use super::syntax::{Assignment, Command, Part, Stage, Word, bare};
 use super::{Activation, Shell};
 use crate::analysis::Process;
 use crate::effect::{Kind, Step};
-use crate::{programs, text};
+use crate::programs;
 
 /// How many times a function may be active at once while its arguments keep changing.
 const DEEPEST_RECURSION: usize = 8;
@@ -21,9 +21,7 @@ impl Shell<'_, '_> {
             Some(name @ ("export" | "local" | "declare" | "typeset" | "readonly")) => {
                 return self.declare(name, &words[1..], state);
             }
-            Some("[" | "test") => {
-                return self.narrowing(words, state, |shell, state| shell.call(&[], words, state));
-            }
+            Some("[" | "test") => return self.test_command(words, state),
             _ if !words.is_empty() => return self.call(assignments, words, state),
             _ => {}
         }
@@ -46,7 +44,15 @@ impl Shell<'_, '_> {
             if argv.first().is_some_and(|name| name == "cd") && !last_is_quoted && argv.len() == 2 {
                 argv.insert(1, super::directory::MAY_VANISH.to_owned());
             }
-            shell.dispatch(&argv, state)
+            if argv.first().is_some_and(|name| name == "rm") && words.iter().any(|word| starts_with_pwd(word))
+            {
+                super::directory::make_relative(&mut argv, &state);
+            }
+            let mut outcome = shell.dispatch(&argv, state);
+            if let Some(last) = argv.last().filter(|_| shell.remembers_last_word) {
+                outcome.states().for_each(|state| state.variables().set("_", [last.clone()]));
+            }
+            outcome
         });
         for state in outcome.states() {
             for (assignment, earlier) in assignments.iter().zip(&outer).rev() {
@@ -58,13 +64,7 @@ impl Shell<'_, '_> {
 
     fn dispatch(&mut self, argv: &[String], state: State) -> Outcome {
         let Some(name) = argv.first() else { return Outcome::ok(state) };
-        if name.starts_with(text::UNSET)
-            && text::replace_mark(name, text::UNSET, "").is_empty()
-            && argv.len() > 1
-        {
-            // As in `$SUDO rm ...`: with the variable empty, the next word is the command.
-            self.nested(|shell| shell.dispatch(&argv[1..], state.clone()));
-        }
+
         self.each(state.process.functions.get(name).0, state, |shell, definition, state| match definition {
             Some(function) => shell.nested(|shell| shell.function(&function, argv, state)),
             None => shell.builtin(argv, state),
@@ -124,16 +124,26 @@ impl Shell<'_, '_> {
     }
 }
 
+/// Whether a word starts with `$PWD` or `$(pwd)`.
+fn starts_with_pwd(word: &[Part]) -> bool {
+    match word.first() {
+        Some(Part::Double(inside)) => starts_with_pwd(inside),
+        Some(Part::Parameter(parameter)) => parameter.name == "PWD" && parameter.operator.is_empty(),
+        Some(Part::Substitution(list)) if let [statement] = &list[..] => {
+            let is_pwd = |stage: &Stage| stage.program() == Some("pwd");
+            statement.pipelines.iter().flat_map(|pipeline| &pipeline.stages).all(is_pwd)
+        }
+        _ => false,
+    }
+}
+
 /// Whether a function, unconditionally, starts itself as a new process.
 fn forks_itself(name: &str, body: &Stage) -> bool {
     let (Command::Group(list) | Command::Subshell(list)) = &body.command else { return false };
-    let calls = |stage: &Stage| match &stage.command {
-        Command::Simple { words, .. } => words.first().and_then(|word| bare(word)) == Some(name),
-        _ => false,
-    };
+
     list.iter().any(|statement| {
         let stages = statement.pipelines.first().map_or(&[][..], |pipeline| &pipeline.stages);
-        let copies = stages.iter().filter(|stage| calls(stage)).count();
+        let copies = stages.iter().filter(|stage| stage.program() == Some(name)).count();
         copies > 1 || (copies == 1 && statement.background)
     })
 }

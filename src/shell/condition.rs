@@ -5,6 +5,8 @@ use super::syntax::{Part, Word, bare};
 use super::{Shell, Values, execute};
 use crate::text;
 
+const NUMERIC: &str = "-eq -ne -lt -le -gt -ge";
+
 /// Either of two results that may be unknown.
 pub(super) fn or(a: Option<bool>, b: Option<bool>) -> Option<bool> {
     if a == Some(true) || b == Some(true) { Some(true) } else { a.and(b) }
@@ -31,15 +33,43 @@ impl Shell<'_, '_> {
         })
     }
 
+    /// Expands the operands of a test.
+    pub(super) fn inspect<T>(&mut self, expand: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.inspecting, true);
+        let expanded = expand(self);
+        self.inspecting = outer;
+        expanded
+    }
+
+    /// Runs `[` or `test`.
+    pub(super) fn test_command(&mut self, words: &[Word], state: State) -> Outcome {
+        self.narrowing(words, state, |shell, mut state| {
+            let mut commands = shell.inspect(|shell| shell.fields(words, &mut state));
+            // With `$X` empty, `[ -n $X ]` is `[ -n ]`, which holds.
+            if let [_, _, operand, ..] = words
+                && matches!(operand[..], [Part::Parameter(_)])
+                && let [argv] = &commands[..]
+                && argv.len() == 3 + usize::from(argv[0] == "[")
+                && text::is_unset(&argv[2])
+            {
+                commands.push([&argv[..2], &argv[3..]].concat());
+            }
+            shell.each(commands, state, |shell, argv, state| shell.builtin(&argv, state))
+        })
+    }
+
     pub(super) fn extended_test(&mut self, words: &[Word], state: State) -> Outcome {
         self.narrowing(words, state, |shell, mut state| {
             let mut operands = Vec::new();
             for (index, word) in words.iter().enumerate() {
                 let operator = index.checked_sub(1).and_then(|before| bare(&words[before]));
-                let values: Values = match operator {
+                let beside = [operator, words.get(index + 1).and_then(|after| bare(after))];
+                let is_number = beside.iter().flatten().any(|word| text::is_among(NUMERIC, word));
+                let values: Values = shell.inspect(|shell| match operator {
                     Some("=" | "==" | "!=") => shell.pattern(word, &mut state),
+                    _ if is_number => shell.calculate(word, &mut state),
                     _ => shell.text(word, &mut state),
-                };
+                });
                 operands
                     .push(<[String; 1]>::try_from(values).map_or_else(|_| text::unknown(), |[only]| only));
             }
@@ -63,10 +93,15 @@ impl Shell<'_, '_> {
         match words {
             [left, operator, right] if let Some(compare) = comparison(operator) => {
                 let mut outcome = Outcome::of(state, compare(left, right));
-                let unequal = if operator == "!=" { &mut outcome.ok } else { &mut outcome.fail };
-                if let Some(state) = unequal.as_mut().filter(|_| operator.ends_with('=') && right.is_empty())
-                {
-                    state.assume_not_empty(left);
+                let (ok, fail) = (outcome.ok.as_mut(), outcome.fail.as_mut());
+                match operator.as_str() {
+                    "=" | "==" => learn_from_match(std::slice::from_ref(right), left, ok, fail),
+                    "!=" => learn_from_match(std::slice::from_ref(right), left, fail, ok),
+                    "=~" | "-nt" | "-ot" if let Some(state) = ok => {
+                        state.assume_not_empty(left);
+                        state.assume_selected(left);
+                    }
+                    _ => {}
                 }
                 outcome
             }
@@ -85,6 +120,10 @@ impl Shell<'_, '_> {
                 let mut outcome = Outcome::of(state, path.is_empty().then_some(false));
                 if let Some(state) = &mut outcome.ok {
                     state.assume_not_empty(path);
+                    // Unlike `-d "$entry"`, `-f "$entry/DONE"` picks some entries out.
+                    if operator == "-L" || text::is_known(crate::path::base_name(path)) {
+                        state.assume_selected(path);
+                    }
                     let directory = (operator == "-d").then(|| state.process.absolute(path));
                     state.existing.truncate(8);
                     state.existing.splice(..0, directory);
@@ -101,6 +140,26 @@ impl Shell<'_, '_> {
             Outcome { ok: next.ok, fail: self.merge(so_far.fail, next.fail) }
         });
         all_hold.negated(is_or)
+    }
+}
+
+/// Notes what it shows that `subject` has matched one of `patterns`, and that it has matched none.
+pub(super) fn learn_from_match(
+    patterns: &[String],
+    subject: &str,
+    mut matched: Option<&mut State>,
+    unmatched: Option<&mut State>,
+) {
+    if let Some(state) =
+        matched.as_mut().filter(|_| !patterns.iter().any(|pattern| pattern.chars().eq([text::STAR])))
+    {
+        state.assume_selected(subject);
+    }
+    if subject.matches(text::UNSET).count() == 1
+        && let Some(if_empty) = execute::matches_any(patterns, &text::replace_mark(subject, text::UNSET, ""))
+        && let Some(state) = if if_empty { unmatched } else { matched }
+    {
+        state.assume_set(subject);
     }
 }
 

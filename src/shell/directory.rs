@@ -88,6 +88,16 @@ impl Shell<'_, '_> {
     }
 }
 
+/// Respells paths that came from `$PWD`, so that they lead wherever a failed `cd` has left the shell.
+pub(super) fn make_relative(words: &mut [String], state: &State) {
+    let here = state.process.absolute(".");
+    if here != "/" && state.process.directories.iter().any(|directory| directory.mishap.is_some()) {
+        for word in words.iter_mut().filter(|word| path::is_within(word, &here)) {
+            word.replace_range(..here.len(), ".");
+        }
+    }
+}
+
 /// The state after a `cd` that failed.
 fn stranded(target: &str, state: &State) -> State {
     let mishap: Rc<str> = format!("`cd {}` fails", text::excerpt(&text::show(target), 60)).into();

@@ -3,7 +3,9 @@
 use std::rc::Rc;
 
 use super::state::{Function, Outcome, State};
-use super::syntax::{Arm, Command, List, Part, Pipeline, Redirect, Runs, Source, Stage, Statement, Word};
+use super::syntax::{
+    Arm, Command, List, Part, Pipeline, Redirect, Runs, Source, Stage, Statement, Then, Word,
+};
 use super::{Shell, Values};
 use crate::effect::Change;
 use crate::{text, wildcard};
@@ -62,8 +64,11 @@ impl Shell<'_, '_> {
             self.testing = testing || pipeline.negated || index + 1 < pipelines.len();
             let mut result = self.pipeline(&pipeline.stages, state).negated(pipeline.negated);
             let compound = pipeline.stages.last().is_some_and(|stage| passes_status_on(&stage.command));
-            if !self.testing && !compound {
-                result.fail.take_if(|state| state.errexit && (result.ok.is_some() || state.traps.is_empty()));
+            if let Some(failed) = result.fail.take_if(|state| state.errexit && !self.testing && !compound)
+                && !failed.traps.is_empty()
+            {
+                let earlier = self.aborted.take();
+                self.aborted = self.merge(earlier, Some(failed));
             }
             outcome = self.combine(outcome, result);
         }
@@ -201,8 +206,9 @@ impl Shell<'_, '_> {
             }
             Command::Arithmetic(word) => self.arithmetic_command(word, state),
             Command::Test(words) => self.extended_test(words, state),
-            Command::Function { name, body } => {
-                let function = Function { body: Rc::clone(body), on_disk: self.analysis.frame.on_disk };
+            Command::Function { name, body, source } => {
+                let on_disk = self.analysis.frame.on_disk;
+                let function = Function { body: Rc::clone(body), source: Rc::clone(source), on_disk };
                 state.process.functions.define(name, Some(function));
                 Outcome::ok(state)
             }
@@ -223,20 +229,21 @@ impl Shell<'_, '_> {
     }
 
     fn case(&mut self, subject: &Word, arms: &[Arm], mut state: State) -> Outcome {
-        let subjects = self.text(subject, &mut state);
+        let subjects = self.inspect(|shell| shell.text(subject, &mut state));
         let (mut entered, mut decided) = (Vec::new(), false);
         let mut later = state.clone();
         for (index, arm) in arms.iter().enumerate() {
             let patterns: Values =
                 arm.patterns.iter().flat_map(|word| self.pattern(word, &mut state)).collect();
             let results: Vec<_> = subjects.iter().map(|subject| matches_any(&patterns, subject)).collect();
+            let mut matched = later.clone();
+            if let [subject] = &subjects[..] {
+                super::condition::learn_from_match(&patterns, subject, Some(&mut matched), Some(&mut later));
+            }
             if results.iter().any(|result| *result != Some(false)) {
-                entered.push((index, later.clone()));
+                entered.push((index, matched));
             }
-            if patterns.iter().any(String::is_empty) {
-                subjects.iter().for_each(|subject| later.assume_not_empty(subject));
-            }
-            decided = !arm.falls_through && results.iter().all(|result| *result == Some(true));
+            decided = results.iter().all(|result| *result == Some(true));
             if decided {
                 break;
             }
@@ -244,10 +251,17 @@ impl Shell<'_, '_> {
         entered.extend((!decided).then_some((arms.len(), later)));
         self.each(entered, state, |shell, (index, state), _| {
             let mut outcome = Outcome::ok(state);
-            for arm in &arms[index..] {
-                outcome = shell.settle(outcome).map(|state| shell.list(&arm.body, state)).unwrap_or_default();
-                if !arm.falls_through {
-                    break;
+            for (at, arm) in arms.iter().enumerate().skip(index) {
+                let Some(state) = shell.settle(outcome) else { return Outcome::default() };
+                outcome = shell.list(&arm.body, state);
+                match arm.then {
+                    Then::Ends => break,
+                    Then::FallsThrough => {}
+                    Then::TestsOn => {
+                        let settled = shell.settle(outcome);
+                        let rest = |state| shell.nested(|shell| shell.case(subject, &arms[at + 1..], state));
+                        return settled.map(rest).unwrap_or_default();
+                    }
                 }
             }
             outcome

@@ -18,8 +18,10 @@ pub(super) enum Mode {
     Fields,
     /// Inside double quotes in such a word: only `"$@"` splits.
     Quoted,
-    /// Left alone, as in an assignment.
+    /// Left alone.
     Text,
+    /// The same, except that a tilde may follow each colon.
+    Assigned,
     /// Wildcards are active, but nothing is split or listed.
     Pattern,
 }
@@ -89,9 +91,8 @@ impl Shell<'_, '_> {
             return if value.is_empty() { Vec::new() } else { vec![value] };
         }
         let words = brace::expand(self.analysis, &value);
-        let fields = || words.iter().flat_map(|word| word.split(BREAK)).filter(|field| !field.is_empty());
-        let affordable = self.analysis.spend(fields().count() * 8);
-        fields().filter(|_| affordable).map(|field| field.replace(KEEP, "")).collect()
+        let affordable = self.analysis.spend(words.iter().map(|word| word.split(BREAK).count() * 8).sum());
+        words.iter().filter(|_| affordable).flat_map(|word| fields_of(word)).collect()
     }
 
     pub(super) fn parts(&mut self, word: &[Part], mode: Mode, state: &mut State) -> Values {
@@ -104,9 +105,13 @@ impl Shell<'_, '_> {
                     let (user, below) = bare.split_at(bare.find('/').unwrap_or(bare.len()));
                     let home = match user {
                         "~+" => state.process.absolute("."),
+                        "~-" => self
+                            .analysis
+                            .scalar(&state.process.variables, "OLDPWD")
+                            .unwrap_or_else(text::unknown),
                         _ => self.analysis.expand_tilde(&state.process.variables, user),
                     };
-                    vec![home + &self.bare(below, mode)]
+                    vec![home + &self.bare(below, mode, state)]
                 }
                 // Bash also expands the tilde in an argument that looks like an assignment.
                 Part::Bare(bare)
@@ -117,10 +122,10 @@ impl Shell<'_, '_> {
                     vec![format!(
                         "{name}={}/{}",
                         self.analysis.home(&state.process.variables),
-                        self.bare(path, mode)
+                        self.bare(path, mode, state)
                     )]
                 }
-                Part::Bare(bare) => vec![self.bare(bare, mode)],
+                Part::Bare(bare) => vec![self.bare(bare, mode, state)],
                 Part::Quoted(quoted) => vec![kept(quoted.clone(), mode)],
                 Part::Double(inside) => self.double_quoted(inside, mode, state),
                 Part::Parameter(parameter) => self.nested(|shell| shell.parameter(parameter, mode, state)),
@@ -140,16 +145,19 @@ impl Shell<'_, '_> {
         values
     }
 
-    fn bare(&mut self, bare: &str, mode: Mode) -> String {
+    fn bare(&mut self, bare: &str, mode: Mode, state: &State) -> String {
         match mode {
-            Mode::Fields => self.activated(&brace::activate(bare)),
+            Mode::Fields => self.activated(&brace::activate(bare), state),
+            Mode::Assigned if bare.contains(":~/") => {
+                bare.replace(":~/", &format!(":{}/", self.analysis.home(&state.process.variables)))
+            }
             Mode::Pattern => text::activate(bare).into_owned(),
-            Mode::Quoted | Mode::Text => bare.to_owned(),
+            Mode::Quoted | Mode::Text | Mode::Assigned => bare.to_owned(),
         }
     }
 
-    fn activated(&mut self, unquoted: &str) -> String {
-        let active = text::activate(unquoted);
+    fn activated(&mut self, unquoted: &str, state: &State) -> String {
+        let active = if state.noglob { unquoted.into() } else { text::activate(unquoted) };
         self.globbed |= active != unquoted;
         active.into_owned()
     }
@@ -166,12 +174,9 @@ impl Shell<'_, '_> {
     /// The result of an expansion, as it stands in a word of the given mode.
     pub(super) fn unquoted(&mut self, value: String, mode: Mode, state: &State) -> String {
         match mode {
-            Mode::Fields => {
-                let separators = self.separators(state);
-                self.activated(&value).replace(|c| separators.contains(c), BREAK.encode_utf8(&mut [0; 4]))
-            }
+            Mode::Fields => separated(&self.activated(&value, state), &self.separators(state)),
             Mode::Pattern => text::activate(&value).into_owned(),
-            Mode::Quoted | Mode::Text => value,
+            Mode::Quoted | Mode::Text | Mode::Assigned => value,
         }
     }
 
@@ -212,6 +217,29 @@ impl Shell<'_, '_> {
         let joined = union(Vec::new(), joined);
         if joined.is_empty() { vec![String::new()] } else { joined }
     }
+}
+
+/// `value` with its fields marked. Blanks run together, but every other separator ends a field of its own.
+pub(super) fn separated(value: &str, separators: &str) -> String {
+    let (mut marked, mut after_blank) = (String::with_capacity(value.len()), false);
+    for c in value.chars() {
+        match (separators.contains(c), c.is_whitespace()) {
+            (true, true) => after_blank = true,
+            (true, false) => {
+                after_blank = false;
+                marked.extend([KEEP, BREAK]);
+            }
+            (false, _) => {
+                marked.extend(std::mem::take(&mut after_blank).then_some(BREAK).into_iter().chain([c]))
+            }
+        }
+    }
+    marked.extend(after_blank.then_some(BREAK));
+    marked
+}
+
+pub(super) fn fields_of(marked: &str) -> impl Iterator<Item = String> {
+    marked.split(BREAK).filter(|field| !field.is_empty()).map(|field| field.replace(KEEP, ""))
 }
 
 pub(super) fn kept(value: String, mode: Mode) -> String {

@@ -52,6 +52,9 @@ pub fn run(analysis: &mut Analysis<'_>, code: &str, process: &Process, arguments
         captured,
         testing: false,
         globbed: false,
+        inspecting: false,
+        remembers_last_word: false,
+        aborted: None,
         jumps: Vec::new(),
         calls: Vec::new(),
     };
@@ -70,6 +73,12 @@ struct Shell<'s, 'a> {
     testing: bool,
     /// The word being expanded has an unquoted wildcard of its own.
     globbed: bool,
+    /// The words being expanded are the operands of a test.
+    inspecting: bool,
+    /// Keeping `$_` changes the variables at every command, so it is done only for code that uses it.
+    remembers_last_word: bool,
+    /// The paths that `set -e` has ended, if a trap is still to run on them.
+    aborted: Option<State>,
     /// The paths that have left by `break`, `return` and their kin, until their destination takes them.
     jumps: Vec<(Jump, State)>,
     calls: Vec<Activation>,
@@ -89,6 +98,7 @@ impl Shell<'_, '_> {
         if !self.analysis.afford(code.len()) || !self.analysis.spend(code.len()) {
             return Outcome::default();
         }
+        self.remembers_last_word |= code.contains("$_") || code.contains("${_}");
         let parsed = parse(code);
         let outcome = self.list(&parsed.list, state);
         match parsed.error {
@@ -116,10 +126,10 @@ impl Shell<'_, '_> {
     /// Runs `body` as a process of its own, then its traps, and returns what it may print.
     fn subshell(&mut self, mut state: State, body: impl FnOnce(&mut Self, State) -> Outcome) -> Values {
         (state.output, state.traps) = (vec![String::new()], Vec::new());
-        let outer_jumps = std::mem::take(&mut self.jumps);
+        let outer = (std::mem::take(&mut self.jumps), self.aborted.take());
         let Outcome { ok, fail } = body(self, state);
         let jumps = std::mem::take(&mut self.jumps).into_iter().map(|(_, state)| state);
-        let (mut output, mut trapped) = (Vec::new(), None);
+        let (mut output, mut trapped) = (Vec::new(), self.aborted.take());
         for end in jumps.chain(ok).chain(fail) {
             output = expand::bounded(crate::analysis::union(output, end.output.iter().cloned()));
             if !end.traps.is_empty() {
@@ -130,11 +140,11 @@ impl Shell<'_, '_> {
             for trap in &end.traps {
                 self.nested(|shell| {
                     shell.step("trap");
-                    shell.code(trap, end.clone())
+                    shell.code(&trap.code, end.clone())
                 });
             }
         }
-        self.jumps = outer_jumps;
+        (self.jumps, self.aborted) = outer;
         if output.is_empty() { vec![text::unknown()] } else { output }
     }
 

@@ -43,8 +43,7 @@ impl Shell<'_, '_> {
                 values.push(self.joined(elements, parameter, mode, state));
                 continue;
             }
-            let nowhere =
-                matches!(&elements[..], [only] if text::without_labels(only).chars().eq([text::UNSET]));
+            let nowhere = matches!(&elements[..], [only] if text::is_unset(only));
             let null = parameter.operator.starts_with(':') && elements.iter().all(String::is_empty);
             let missing = elements.is_empty() || null || nowhere;
             let unsure = matches!(&elements[..], [only] if only.chars().next().is_some_and(text::is_opaque));
@@ -60,6 +59,11 @@ impl Shell<'_, '_> {
                 }
                 // The shell stops here, so nothing is done with the value.
                 ("?", true) => values.push(format!("/{}", text::FRESH)),
+                // A default is the likeliest value, but a branch that needs another one could still run.
+                ("-", true) if nowhere && self.inspecting && !self.analysis.frame.on_disk => {
+                    let may_be_empty = operand(self, state).iter().all(String::is_empty);
+                    values.push(if may_be_empty { elements[0].clone() } else { text::unknown() });
+                }
                 ("-" | "=", true) => {
                     values.extend(operand(self, state));
                     used_default = true;
@@ -88,6 +92,12 @@ impl Shell<'_, '_> {
     }
 
     fn joined(&mut self, elements: Vec<String>, parameter: &Parameter, mode: Mode, state: &State) -> String {
+        // Unquoted, they are joined and split again, so a separator that is no blank keeps the empty ones.
+        let first_separator = self.separators(state).chars().next().filter(|_| elements.len() > 1);
+        let elements = match first_separator.filter(|_| mode == Mode::Fields) {
+            Some(separator) => vec![elements.join(&separator.to_string())],
+            None => elements,
+        };
         let apart = mode == Mode::Fields || (mode == Mode::Quoted && parameter.is_list());
         let strict = state.nounset;
         let each = elements.into_iter().map(|element| {
@@ -182,7 +192,7 @@ impl Shell<'_, '_> {
         if operator == ":" {
             let offset = self
                 .evaluate(&first, state)
-                .map(|offset| offset - i64::from(parameter.name == "@" && offset > 0));
+                .map(|offset| offset - i64::from(matches!(&*parameter.name, "@" | "*") && offset > 0));
             let count = second.map_or(Some(i64::MAX), |count| self.evaluate(&count, state));
             return match (offset.zip(count), &elements[..]) {
                 (Some((offset, count)), _) if parameter.is_whole_array() => {
@@ -210,7 +220,7 @@ impl Shell<'_, '_> {
 }
 
 /// Each element that may be at `position`; a missing one is an empty array.
-fn element(array: &[String], position: Option<i64>) -> Vec<Vec<String>> {
+pub(super) fn element(array: &[String], position: Option<i64>) -> Vec<Vec<String>> {
     let one = |item: &String| vec![crate::text::one_of(item)];
     let index = position.map(|position| if position < 0 { position + array.len() as i64 } else { position });
     let counted = |end: usize| array.iter().take(end).all(|item| text::count(item) == Some(1));

@@ -15,11 +15,19 @@ pub(super) struct State {
     pub errexit: bool,
     pub nounset: bool,
     pub allexport: bool,
-    pub traps: Vec<String>,
+    pub noglob: bool,
+    pub traps: Vec<Trap>,
     /// Directories that a test has shown to exist.
     pub existing: Vec<String>,
     /// What has been printed, if anything reads it.
     pub output: Values,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Trap {
+    pub code: String,
+    /// It runs only when the shell exits, so a later `trap` can take it back before it ever has.
+    pub only_on_exit: bool,
 }
 
 /// The states after a command. `None` means that it cannot end that way.
@@ -49,6 +57,8 @@ pub(super) struct Definitions(pub Vec<Option<Function>>);
 #[derive(Clone)]
 pub(super) struct Function {
     pub body: Rc<Stage>,
+    /// The body as it was typed.
+    pub source: Rc<str>,
     pub on_disk: bool,
 }
 
@@ -90,8 +100,8 @@ impl Functions {
 
 impl State {
     pub fn new(process: Process) -> Self {
-        let (traps, existing, output) = Default::default();
-        Self { process, errexit: false, nounset: false, allexport: false, traps, existing, output }
+        let (errexit, nounset, allexport, noglob, traps, existing, output) = Default::default();
+        Self { process, errexit, nounset, allexport, noglob, traps, existing, output }
     }
 
     pub fn variables(&mut self) -> &mut Variables {
@@ -125,8 +135,23 @@ impl State {
 
     /// The same for a value that has been shown not to be empty as a whole.
     pub fn assume_not_empty(&mut self, value: &str) {
-        if text::without_labels(value).chars().eq([text::UNSET]) {
+        if text::is_unset(value) {
             self.assume_set(value);
+        }
+    }
+
+    /// Notes that `value` has passed a test that only some names do. If it stands for all of a
+    /// directory's entries, the variables that do now stand for some of them.
+    pub fn assume_selected(&mut self, value: &str) {
+        let sweeps = |text: &str| text.contains([text::STAR, text::ALL]);
+        for (name, variable) in self.process.variables.clone().iter().filter(|_| sweeps(value)) {
+            if let [Some(array)] = &variable.values[..]
+                && let [only] = &array[..]
+                && sweeps(only)
+                && name != "@"
+            {
+                self.variables().set(name, [text::narrowed(only)]);
+            }
         }
     }
 
@@ -184,10 +209,11 @@ impl Shell<'_, '_> {
         if process.directories != other.directories {
             process.directories = directories(process.directories.iter().chain(&*other.directories).cloned());
         }
-        let carried = ours.traps.iter().chain(&ours.existing).chain(&ours.output);
+        let carried = ours.traps.iter().map(|trap| &trap.code).chain(&ours.existing).chain(&ours.output);
         self.analysis.spend(carried.map(|text| 1 + text.len() / 32).sum::<usize>() + ours.traps.len().pow(2));
         ours.errexit &= theirs.errexit;
         ours.nounset &= theirs.nounset;
+        ours.noglob &= theirs.noglob;
         ours.traps = union(ours.traps, theirs.traps);
         ours.existing.retain(|path| theirs.existing.contains(path));
         ours.output = expand::bounded(union(ours.output, theirs.output));

@@ -71,6 +71,8 @@ pub enum Command {
     Function {
         name: String,
         body: Rc<Stage>,
+        /// The body as it was typed.
+        source: Rc<str>,
     },
 }
 
@@ -78,7 +80,15 @@ pub enum Command {
 pub struct Arm {
     pub patterns: Vec<Word>,
     pub body: List,
-    pub falls_through: bool,
+    pub then: Then,
+}
+
+/// What follows an arm of a `case`: `;;`, `;&` or `;;&`.
+#[derive(Clone, Copy, Debug)]
+pub enum Then {
+    Ends,
+    FallsThrough,
+    TestsOn,
 }
 
 #[derive(Debug)]
@@ -139,6 +149,14 @@ pub struct Parameter {
     /// Such as `:-` or `%%`. Empty with no operands for a plain expansion.
     pub operator: &'static str,
     pub operands: Vec<Word>,
+}
+
+impl Stage {
+    /// The name of a simple command, if it is an unquoted literal.
+    pub fn program(&self) -> Option<&str> {
+        let Command::Simple { words, .. } = &self.command else { return None };
+        bare(words.first()?)
+    }
 }
 
 /// The text of a word that is one unquoted literal.

@@ -2,6 +2,7 @@
 
 use tree_sitter::Node;
 
+use super::argparse::NAMESPACE;
 use super::value::{Arguments, Value};
 use super::{Python, children, field, library, methods};
 use crate::{path, shell, text};
@@ -42,6 +43,13 @@ impl<'t> Python<'_, '_, 't> {
                 let value = self.part(node, "right").or_else(|| self.part(node, "value"))?;
                 self.assign(field(node, "left").or_else(|| field(node, "name"))?, value.clone());
                 value
+            }
+            "yield" => {
+                let value = self.evaluate(node.named_child(0)?);
+                let items =
+                    if self.text(node).starts_with("yield from") { value.items() } else { vec![value] };
+                self.calls.last_mut()?.yielded.extend(items);
+                Value::Unknown
             }
             "as_pattern" => {
                 let value = self.evaluate(node.named_child(0)?);
@@ -107,7 +115,9 @@ impl<'t> Python<'_, '_, 't> {
                     self.attribute(object, field(link, "attribute").map_or("", |name| self.text(name)))
                 }),
                 "call" => {
-                    let arguments = self.arguments(field(link, "arguments")?);
+                    let list = field(link, "arguments")?;
+                    let is_next = value == Value::Library("next".into()) && list.kind() == "argument_list";
+                    let arguments = self.iterate(is_next, |python| python.arguments(list));
                     value.map(|callee| self.call(callee, &arguments))
                 }
                 "subscript" => value.map(|container| self.subscript(container, link).unwrap_or_default()),
@@ -176,7 +186,7 @@ impl<'t> Python<'_, '_, 't> {
             }
             _ => {
                 self.evaluate(*clause);
-                self.narrow(*clause);
+                self.narrow(*clause, true);
                 self.nested(|python| python.comprehend(body, rest, items));
             }
         }
@@ -275,7 +285,9 @@ impl<'t> Python<'_, '_, 't> {
             (Value::Library(module), "argv") if &**module == "sys" => {
                 Value::list(self.argv.iter().map(|word| Value::text(word)))
             }
-            (Value::Library(module), _) => library::resolve(&format!("{module}.{name}")),
+            (Value::Library(module), _) if &**module != NAMESPACE => {
+                library::resolve(&format!("{module}.{name}"))
+            }
             (Value::Path(own), "parent") => Value::Path(directory_of(own).into()),
             (Value::Path(own), "parents") => {
                 let parents = std::iter::successors(Some(directory_of(own)), |own| Some(directory_of(own)));
@@ -287,7 +299,9 @@ impl<'t> Python<'_, '_, 't> {
                 Value::text(&text::NAME.to_string())
             }
             (Value::Path(own), "path") => Value::Text(own.clone()),
-            (Value::Instance(_), _) => self.scopes[0].get(&format!(".{name}")).cloned().unwrap_or_default(),
+            (Value::Instance(_) | Value::Definition(_) | Value::Library(_), _) => {
+                self.scopes[0].get(&format!(".{name}")).cloned().unwrap_or_default()
+            }
             _ => object.entry(&Value::text(name)).unwrap_or_default(),
         }
     }

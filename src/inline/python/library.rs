@@ -1,12 +1,9 @@
-//! The functions of Python's standard library that matter here.
-
-use base64::Engine;
+//! The library functions that act on files or start processes.
 
 use super::Python;
 use super::methods::joined;
 use super::value::{Arguments, Value};
-use crate::analysis::Items;
-use crate::effect::{Change, Removing, Step, Times, Walk};
+use crate::effect::{Change, Removing, Step, Walk};
 use crate::{path, programs, shell, text};
 
 #[derive(Clone, Copy)]
@@ -20,10 +17,16 @@ enum Does {
     SetPermissions,
     Open,
     Read,
+    /// Writes the file that the argument at this index names.
+    Save(usize),
+    OpenArchive,
+    AddTree,
     Walk,
     Glob,
     Shell,
     Program,
+    /// Runs its arguments, from this index on, as a program's words.
+    Words(usize),
     ChangeDirectory,
     Evaluate,
 }
@@ -39,18 +42,40 @@ const EFFECTS: &[(&str, Does)] = &[
     ("os.mkdir os.makedirs", Does::MakeDirectory),
     ("os.utime", Does::Touch),
     ("os.chmod os.chown os.truncate shutil.chown", Does::SetPermissions),
-    ("open io.open codecs.open gzip.open", Does::Open),
+    ("open io.open codecs.open gzip.open h5py.File", Does::Open),
+    ("os.symlink os.link torch.save joblib.dump", Does::Save(1)),
+    ("tarfile.open zipfile.ZipFile", Does::OpenArchive),
+    ("tarfile.TarFile.add", Does::AddTree),
     ("pandas.read_csv", Does::Read),
     ("os.walk os.fwalk", Does::Walk),
     ("glob.glob glob.iglob", Does::Glob),
     ("os.system os.popen subprocess.getoutput subprocess.getstatusoutput", Does::Shell),
+    ("asyncio.create_subprocess_shell", Does::Shell),
     (
         "subprocess.run subprocess.call subprocess.check_call subprocess.check_output subprocess.Popen",
         Does::Program,
     ),
     ("os.execv os.execvp", Does::Program),
+    ("asyncio.create_subprocess_exec", Does::Words(0)),
+    ("os.execl os.execlp", Does::Words(1)),
     ("os.chdir", Does::ChangeDirectory),
     ("exec eval", Does::Evaluate),
+];
+
+/// Methods that write the path in their first argument, whatever object or module has them.
+pub(super) const SAVERS: [&str; 12] = [
+    "to_csv",
+    "to_parquet",
+    "to_json",
+    "to_pickle",
+    "to_netcdf",
+    "to_hdf",
+    "save",
+    "savez",
+    "savetxt",
+    "savefig",
+    "save_pretrained",
+    "extractall",
 ];
 
 /// What a dotted name stands for.
@@ -75,8 +100,12 @@ pub(super) fn members(module: &str) -> impl Iterator<Item = (&'static str, &'sta
 
 impl<'t> Python<'_, '_, 't> {
     pub(super) fn call_library(&mut self, name: &str, arguments: &Arguments<'t>) -> Option<Value<'t>> {
-        let Some(&(_, does)) = EFFECTS.iter().find(|(names, _)| text::is_among(names, name)) else {
-            return self.path_function(name, arguments).or_else(|| self.plain_function(name, arguments));
+        let listed = EFFECTS.iter().find(|(names, _)| text::is_among(names, name)).map(|row| row.1);
+        let saves = || SAVERS.contains(&name.rsplit('.').next()?).then_some(Does::Save(0));
+        let Some(does) = listed.or_else(saves) else {
+            let computed =
+                self.path_function(name, arguments).or_else(|| self.plain_function(name, arguments));
+            return computed.or_else(|| self.argparse(name, arguments));
         };
         self.step(name, arguments);
         self.act(does, arguments)
@@ -134,8 +163,20 @@ impl<'t> Python<'_, '_, 't> {
                 return Some(Value::File(process.absolute(first).into()));
             }
             Does::Open | Does::Read => analysis.read(process, first),
+            Does::Save(index) => {
+                analysis.write(process, &arguments.string(index, "path dst f")?, Change::unknown())
+            }
+            Does::OpenArchive => {
+                self.act(Does::Open, arguments);
+                return Some(Value::Library("tarfile.TarFile".into()));
+            }
+            Does::AddTree => analysis.walk(process, first, &Walk::reading(), true),
+            Does::Words(from) => {
+                let argv: Vec<_> = arguments.positional.iter().skip(from).map(Value::string).collect();
+                programs::run(analysis, &argv, process);
+            }
             Does::Walk => {
-                analysis.walk(process, first, &Walk::default(), true);
+                analysis.walk(process, first, &Walk::to_depth(self.takes_first_only.then_some(1)), true);
                 let names = Value::list([Value::text(&text::STAR.to_string())]);
                 let directory = Value::text(&path::inside(first, &text::ALL.to_string()));
                 return Some(Value::list([Value::list([directory, names.clone(), names])]));
@@ -165,10 +206,15 @@ impl<'t> Python<'_, '_, 't> {
 
     fn subprocess(&mut self, arguments: &Arguments<'t>) {
         let directory = arguments.string(usize::MAX, "cwd").unwrap_or_else(|| ".".to_owned());
-        let process = self
+        let mut process = self
             .process
             .in_directory(&directory)
             .with_stdin(arguments.string(usize::MAX, "input").as_deref());
+        if let Some(Value::Dict(pairs)) = arguments.keyword("env") {
+            pairs
+                .chunks_exact(2)
+                .for_each(|pair| process.variables.export(&pair[0].string(), &pair[1].string()));
+        }
         let command = arguments
             .positional
             .iter()
@@ -183,135 +229,4 @@ impl<'t> Python<'_, '_, 't> {
             _ => programs::run(self.analysis, &argv, &process),
         };
     }
-
-    fn path_function(&mut self, name: &str, arguments: &Arguments<'t>) -> Option<Value<'t>> {
-        let first = arguments.string(0, "path");
-        let all_joined =
-            || arguments.positional.iter().fold(String::new(), |path, next| joined(&path, &next.string()));
-        let variables = &self.process.variables;
-        let path = match name {
-            "pathlib.Path" | "pathlib.PosixPath" | "pathlib.PurePath" => {
-                if first.is_some() {
-                    all_joined()
-                } else {
-                    ".".to_owned()
-                }
-            }
-            "os.path.join" => all_joined(),
-            "os.getcwd" | "pathlib.Path.cwd" => self.process.absolute("."),
-            "pathlib.Path.home" => self.analysis.home(variables),
-            "os.path.abspath" => self.process.absolute(&first?),
-            "os.path.realpath" => self.analysis.real_path(&self.process, &first?),
-            "os.path.normpath" | "os.fspath" => first?,
-            "os.path.dirname" => programs::directory_of(&first?),
-            "os.path.basename" => programs::name_of(&first?),
-            "os.path.expanduser" => self.analysis.expand_tilde(variables, &first?),
-            "os.path.expandvars" => crate::analysis::substitute(&first?, |name| {
-                self.analysis.exported(&self.process, name).unwrap_or_else(|| text::NAME.into())
-            }),
-            "tempfile.gettempdir" => "/tmp".to_owned(),
-            "tempfile.mkdtemp" | "tempfile.TemporaryDirectory" | "tempfile.NamedTemporaryFile" => {
-                path::inside(
-                    &arguments.string(usize::MAX, "dir").unwrap_or_else(|| "/tmp".to_owned()),
-                    &format!("tmp{}", text::FRESH),
-                )
-            }
-            "os.listdir" => return Some(Value::list([Value::text(&text::STAR.to_string())])),
-            "os.scandir" => {
-                let entries = path::inside(first.as_deref().unwrap_or("."), &text::STAR.to_string());
-                return Some(Value::list([Value::Path(entries.into())]));
-            }
-            _ => return None,
-        };
-        let is_object = name.starts_with("pathlib") || name.contains("Temporary");
-        self.analysis
-            .afford(path.len())
-            .then(|| if is_object { Value::Path(path.into()) } else { Value::text(&path) })
-    }
-
-    fn plain_function(&mut self, name: &str, arguments: &Arguments<'t>) -> Option<Value<'t>> {
-        let first = arguments.positional.first();
-        Some(match name {
-            "str" => Value::text(&first?.string()),
-            "int" | "float" => Value::Number(first?.string().parse().ok()?),
-            "list" | "sorted" | "tuple" | "set" | "reversed" | "iter" | "tqdm.tqdm" => {
-                first.cloned().unwrap_or(Value::list([]))
-            }
-            "enumerate" => {
-                let numbered = first?.items().into_iter().zip(0u32..);
-                Value::list(numbered.map(|(item, index)| Value::list([Value::Number(index.into()), item])))
-            }
-            "range" => range(&arguments.positional)?,
-            "itertools.product" => {
-                let sizes = arguments
-                    .positional
-                    .iter()
-                    .map(|list| list.items().iter().map(Value::count).sum::<Option<u64>>());
-                let count =
-                    sizes.into_iter().try_fold(1u64, |product, size| Some(product.saturating_mul(size?)))?;
-                Value::list([Value::text(&text::labelled(text::MANY, &count.to_string()))])
-            }
-            "map" => {
-                let results = arguments.positional.get(1)?.items().into_iter().map(|item| {
-                    self.nested(|python| {
-                        python.analysis.begin_round(Times::of(item.count()), Items::Different);
-                        python.call(
-                            first.unwrap_or(&Value::Unknown),
-                            &Arguments { positional: vec![item], named: Vec::new() },
-                        )
-                    })
-                });
-                Value::list(results)
-            }
-            "__import__" | "importlib.import_module" => resolve(&first?.string()),
-            "getattr" if let Value::Library(module) = first? => {
-                resolve(&format!("{module}.{}", arguments.string(1, "")?))
-            }
-            "os.getenv" | "os.environ.get" => {
-                self.environment(&first?.string()).or_else(|| arguments.get(1, "default").cloned())?
-            }
-            "getpass.getuser" | "os.getlogin" => self.environment("USER")?,
-            "shlex.split" => {
-                Value::list(shlex::split(&first?.string())?.iter().map(|word| Value::text(word)))
-            }
-            "shlex.quote" => Value::text(&text::quote(&first?.string())),
-            "textwrap.dedent" => Value::text(
-                &first?.string().lines().flat_map(|line| [line.trim_start(), "\n"]).collect::<String>(),
-            ),
-            "base64.b64decode" => {
-                let bytes = base64::engine::general_purpose::STANDARD.decode(first?.string()).ok()?;
-                Value::text(&text::from_outside(&String::from_utf8(bytes).ok()?))
-            }
-            "time.sleep" => {
-                self.analysis.sleep(programs::seconds(&first?.string()));
-                Value::None
-            }
-            "sys.exit" | "exit" | "quit" => {
-                self.exits += 1;
-                Value::None
-            }
-            _ => return None,
-        })
-    }
-}
-
-fn range<'t>(bounds: &[Value<'t>]) -> Option<Value<'t>> {
-    let bounds = bounds
-        .iter()
-        .map(|bound| bound.string().parse::<i32>().ok().map(i64::from))
-        .collect::<Option<Vec<_>>>()?;
-    let (start, end, step) = match bounds[..] {
-        [end] => (0, end, 1),
-        [start, end] => (start, end, 1),
-        [start, end, step] if step != 0 => (start, end, step),
-        _ => return None,
-    };
-    let numbers = ((end - start) * step.signum() > 0)
-        .then(|| text::sequence(start, end - step.signum(), step.unsigned_abs(), 0));
-    Some(Value::list(
-        numbers
-            .into_iter()
-            .flatten()
-            .map(|number| number.parse().map_or_else(|_| Value::text(&number), Value::Number)),
-    ))
 }

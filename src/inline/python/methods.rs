@@ -40,12 +40,13 @@ impl<'t> Python<'_, '_, 't> {
                 (Value::Dict(pairs), "items") => {
                     Some(Value::list(pairs.chunks(2).map(|pair| Value::list(pair.to_vec()))))
                 }
+                (Value::List(items), "pop" | "popleft") => Some(Value::either(items.iter().cloned())),
+                (Value::Unknown, _) if library::SAVERS.contains(&name) => {
+                    python.call_library(name, arguments)
+                }
                 // Pools and executors.
                 (Value::Unknown, "map" | "imap" | "imap_unordered") => python.call_library("map", arguments),
-                (Value::Unknown, "submit") => {
-                    let (callee, rest) = arguments.positional.split_first()?;
-                    Some(python.call(callee, &Arguments { positional: rest.to_vec(), ..arguments.clone() }))
-                }
+                (Value::Unknown, "submit") => python.call_library("operator.call", arguments),
                 _ => None,
             }),
         }

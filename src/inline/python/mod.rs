@@ -1,6 +1,9 @@
 //! Python: an abstract interpreter over tree-sitter-python's tree, for paths and commands.
 
+mod argparse;
+mod definitions;
 mod expression;
+mod functions;
 mod library;
 mod methods;
 mod statement;
@@ -13,11 +16,23 @@ use tree_sitter::Node;
 
 use crate::analysis::{Analysis, Process};
 use crate::{grammar, text};
-use value::Value;
+use value::{Arguments, Value};
 
-/// Code that names none of these cannot reach a file or a process, and is not parsed.
-const WAYS_OUT: [&str; 9] =
-    ["os", "shutil", "subprocess", "glob", "pathlib", "open", "exec", "eval", "read_csv"];
+/// Code that names none of these, and no function that saves, is not parsed: nothing in it would count.
+const WAYS_OUT: [&str; 12] = [
+    "os",
+    "shutil",
+    "subprocess",
+    "asyncio",
+    "glob",
+    "pathlib",
+    "open",
+    "exec",
+    "eval",
+    "read_csv",
+    "h5py",
+    "zipfile",
+];
 
 type Scope<'t> = Rc<BTreeMap<String, Value<'t>>>;
 
@@ -28,14 +43,26 @@ struct Python<'p, 'a, 't> {
     argv: &'p [String],
     /// The module's names, then those of each call in progress.
     scopes: Vec<Scope<'t>>,
-    /// Each function that is running, with what it has returned so far.
-    calls: Vec<(Node<'t>, Vec<Value<'t>>)>,
+    calls: Vec<Call<'t>>,
+    /// The arguments of each `add_argument` so far.
+    declared: Vec<Arguments<'t>>,
+    /// Only the first item of the iterator in hand is ever asked for.
+    takes_first_only: bool,
     /// How many ways out of loops have been passed: `break`, `return` and exits.
     exits: usize,
 }
 
+/// A function that is running, with what it has given back so far.
+struct Call<'t> {
+    definition: Node<'t>,
+    returned: Vec<Value<'t>>,
+    yielded: Vec<Value<'t>>,
+    globals: Vec<&'t str>,
+}
+
 pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[String]) {
-    if !code.split(|c: char| !c.is_alphanumeric() && c != '_').any(|name| WAYS_OUT.contains(&name)) {
+    let leads_out = |name| WAYS_OUT.contains(&name) || library::SAVERS.contains(&name);
+    if !code.split(|c: char| !c.is_alphanumeric() && c != '_').any(leads_out) {
         return;
     }
     let tree = analysis
@@ -53,8 +80,19 @@ pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[St
         analysis.unreadable("Python with a syntax error", "");
     }
     let scopes = vec![Scope::default()];
-    Python { analysis, source: code, process, argv, scopes, calls: Vec::new(), exits: 0 }
-        .block(tree.root_node());
+    let (calls, declared) = Default::default();
+    Python {
+        analysis,
+        source: code,
+        process,
+        argv,
+        scopes,
+        calls,
+        declared,
+        takes_first_only: false,
+        exits: 0,
+    }
+    .block(tree.root_node());
 }
 
 impl<'t> Python<'_, '_, 't> {
@@ -81,7 +119,8 @@ impl<'t> Python<'_, '_, 't> {
     }
 
     fn bind(&mut self, name: &str, value: Value<'t>) {
-        if let Some(scope) = self.scopes.last_mut() {
+        let is_global = self.calls.last().is_some_and(|call| call.globals.contains(&name));
+        if let Some(scope) = if is_global { self.scopes.first_mut() } else { self.scopes.last_mut() } {
             self.analysis.spend(if Rc::strong_count(scope) > 1 { scope.len() * 2 } else { 2 });
             Rc::make_mut(scope).insert(name.to_owned(), value);
         }

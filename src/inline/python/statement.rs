@@ -1,13 +1,13 @@
-//! Statements: bindings, branches, loops and calls of the code's own functions.
+//! Statements: bindings, branches and loops.
 
 use std::rc::Rc;
 
 use tree_sitter::Node;
 
-use super::value::{Arguments, Value};
+use super::value::Value;
 use super::{Python, Scope, children, field, library};
 use crate::analysis::{Items, merge_maps};
-use crate::effect::{Step, Times};
+use crate::effect::Times;
 use crate::text;
 
 /// Whether control can reach the next statement.
@@ -24,7 +24,12 @@ impl<'t> Python<'_, '_, 't> {
         }
         match node.kind() {
             "import_statement" | "import_from_statement" => self.import(node),
+            "global_statement" => {
+                let names: Vec<_> = children(node).into_iter().map(|name| self.text(name)).collect();
+                self.calls.last_mut().into_iter().for_each(|call| call.globals.extend(names.iter().take(32)));
+            }
             "function_definition" | "class_definition" => {
+                self.class_attributes(node);
                 field(node, "name")
                     .into_iter()
                     .for_each(|name| self.bind(self.text(name), Value::Definition(node)));
@@ -39,10 +44,8 @@ impl<'t> Python<'_, '_, 't> {
             "with_statement" | "block" | "ERROR" => return self.block(node),
             "return_statement" | "raise_statement" | "break_statement" | "continue_statement" => {
                 let value = children(node).first().map_or(Value::None, |value| self.evaluate(*value));
-                if let Some((_, returned)) =
-                    self.calls.last_mut().filter(|_| node.kind() == "return_statement")
-                {
-                    returned.push(value);
+                if let Some(call) = self.calls.last_mut().filter(|_| node.kind() == "return_statement") {
+                    call.returned.push(value);
                 }
                 self.exits += usize::from(node.kind() != "continue_statement");
                 return false;
@@ -100,6 +103,17 @@ impl<'t> Python<'_, '_, 't> {
         }
     }
 
+    fn class_attributes(&mut self, definition: Node<'t>) {
+        let body = field(definition, "body").filter(|_| definition.kind() == "class_definition");
+        for member in body.map(children).unwrap_or_default().iter().filter_map(|member| member.named_child(0))
+        {
+            if let (Some(name), Some(value)) = (field(member, "left"), field(member, "right")) {
+                let value = self.evaluate(value);
+                self.set_attribute(self.text(name), value);
+            }
+        }
+    }
+
     pub(super) fn set_attribute(&mut self, name: &str, value: Value<'t>) {
         self.analysis.spend(self.scopes[0].len());
         Rc::make_mut(&mut self.scopes[0]).insert(format!(".{name}"), value);
@@ -125,19 +139,22 @@ impl<'t> Python<'_, '_, 't> {
         // `if wanted(name):` and `if unwanted(name): continue` both leave only some of a listing.
         let tested = field(node, "condition");
         self.branches(arms, |python, (condition, body)| {
-            let only_some = condition.or(tested.filter(|_| body.is_none()));
-            only_some.into_iter().for_each(|condition| python.narrow(condition));
+            condition.or(tested).into_iter().for_each(|tested| python.narrow(tested, condition.is_some()));
             body.is_none_or(|body| python.block(body))
         })
     }
 
-    /// Makes each listing that `condition` looks at stand for some of its entries, not for all.
-    pub(super) fn narrow(&mut self, condition: Node<'t>) {
+    /// Makes each listing that `condition` looks at stand for some of its entries, given whether it
+    /// holds. All the directories, or all but a few names, are as good as all.
+    pub(super) fn narrow(&mut self, condition: Node<'t>, holds: bool) {
         let code = self.text(condition);
         let by_kind = ["isdir", "is_dir", "isfile", "is_file", "exists", "islink"]
             .iter()
             .any(|test| code.contains(test));
-        if by_kind && !code.contains(" and ") {
+        let has = |signs: &[&str]| signs.iter().any(|sign| code.contains(sign));
+        let by_name = has(&["==", "!=", "in ", "swith("]) && !has(&["<", ">"]);
+        let excludes = by_name && has(&["!=", "not "]) == holds;
+        if (by_kind || excludes) && !has(&[" and ", " or "]) {
             return;
         }
         let listed = |value: &Value<'t>| matches!(value, Value::Text(path) | Value::Path(path) if path.contains([text::STAR, text::ALL]));
@@ -201,8 +218,25 @@ impl<'t> Python<'_, '_, 't> {
 
     fn for_loop(&mut self, node: Node<'t>) {
         let (Some(target), Some(body)) = (field(node, "left"), field(node, "body")) else { return };
-        let items = field(node, "right").map(|items| self.evaluate(items)).unwrap_or_default();
+        // The last two empty `os.walk`'s list of directories to enter.
+        let stops = |statement: &Node<'t>| {
+            let code = self.text(*statement);
+            let is_simple = statement.kind() == "expression_statement";
+            code == "break" || (is_simple && (code.ends_with(".clear()") || code.ends_with("[:] = []")))
+        };
+        let stops_at_once = children(body).iter().any(stops);
+        let items = field(node, "right")
+            .map(|items| self.iterate(stops_at_once, |python| python.evaluate(items)))
+            .unwrap_or_default();
         self.over(&items, target, |python| _ = python.block(body));
+    }
+
+    /// Evaluates an iterator, of which only the first item may be wanted.
+    pub(super) fn iterate<T>(&mut self, first_only: bool, evaluate: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.takes_first_only, first_only);
+        let result = evaluate(self);
+        self.takes_first_only = outer;
+        result
     }
 
     /// Runs `body` with `target` bound to each item. Costly loops take their remaining items at once.
@@ -237,8 +271,14 @@ impl<'t> Python<'_, '_, 't> {
         for _ in 0..3 {
             self.nested(|python| {
                 python.analysis.begin_round(Times::Unknown, Items::Same);
-                python.evaluate(condition);
+                let before = python.evaluate(condition).items();
                 python.branches([true, false], |python, runs| !runs || python.block(body) || runs);
+                // As in `while pending:`, where listing one directory adds its own.
+                if condition.kind() == "identifier" {
+                    let mut added = python.evaluate(condition).items();
+                    added.retain(|item| !before.contains(item));
+                    python.descend_into(&added);
+                }
             });
             if !self.analysis.queried_since(&start) {
                 break;
@@ -247,74 +287,5 @@ impl<'t> Python<'_, '_, 't> {
         if matches!(self.text(condition), "True" | "1") && self.exits == exits {
             self.analysis.endless_since(&start);
         }
-    }
-
-    /// Calls a function or lambda, or makes an instance of a class.
-    pub(super) fn call_definition(&mut self, definition: Node<'t>, arguments: &Arguments<'t>) -> Value<'t> {
-        if definition.kind() == "class_definition" {
-            self.call_method(definition, "__init__", arguments);
-            return Value::Instance(definition);
-        }
-        let recursive = self.calls.iter().any(|(running, _)| *running == definition);
-        let Some(body) = field(definition, "body").filter(|_| !recursive) else { return Value::Unknown };
-        // A nested function sees the names of the one around it.
-        let encloses = |(outer, _): &(Node<'t>, _)| outer.byte_range().contains(&definition.start_byte());
-        let mut scope = self
-            .scopes
-            .last()
-            .filter(|_| self.calls.last().is_some_and(encloses))
-            .cloned()
-            .unwrap_or_default();
-        for (index, parameter) in
-            field(definition, "parameters").map(children).unwrap_or_default().into_iter().enumerate()
-        {
-            let name =
-                self.text(field(parameter, "name").or_else(|| parameter.named_child(0)).unwrap_or(parameter));
-            let value = match arguments.get(index, name) {
-                _ if parameter.kind() == "list_splat_pattern" => {
-                    Value::list(arguments.positional.iter().skip(index).cloned())
-                }
-                Some(given) => given.clone(),
-                None => field(parameter, "value").map(|default| self.evaluate(default)).unwrap_or_default(),
-            };
-            Rc::make_mut(&mut scope).insert(name.to_owned(), value);
-        }
-        let name = field(definition, "name").map_or("lambda", |name| self.text(name));
-        self.scopes.push(scope);
-        self.calls.push((definition, Vec::new()));
-        let exits = self.exits;
-        let result = self.nested(|python| {
-            python.analysis.frame.route = python.analysis.frame.route.then(Step::Named(format!("{name}()")));
-            if body.kind() == "block" {
-                python.block(body).then_some(Value::None)
-            } else {
-                Some(python.evaluate(body))
-            }
-        });
-        self.exits = exits;
-        self.scopes.pop();
-        Value::either(self.calls.pop().into_iter().flat_map(|(_, returned)| returned).chain(result))
-    }
-
-    pub(super) fn call_method(
-        &mut self,
-        class: Node<'t>,
-        name: &str,
-        arguments: &Arguments<'t>,
-    ) -> Value<'t> {
-        let members = field(class, "body").map(children).unwrap_or_default();
-        self.analysis.spend(members.len() * 2);
-        let mut definitions = members.into_iter().map(|member| field(member, "definition").unwrap_or(member));
-        let Some(method) =
-            definitions.find(|member| field(*member, "name").is_some_and(|own| self.text(own) == name))
-        else {
-            return Value::Unknown;
-        };
-        let mut arguments = arguments.clone();
-        let first = field(method, "parameters").and_then(|parameters| parameters.named_child(0));
-        if first.is_some_and(|first| matches!(self.text(first), "self" | "cls")) {
-            arguments.positional.insert(0, Value::Instance(class));
-        }
-        self.nested(|python| python.call_definition(method, &arguments))
     }
 }

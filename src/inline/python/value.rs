@@ -142,6 +142,10 @@ pub(super) struct Arguments<'t> {
 }
 
 impl<'t> Arguments<'t> {
+    pub fn of(positional: impl IntoIterator<Item = Value<'t>>) -> Self {
+        Self { positional: positional.into_iter().collect(), named: Vec::new() }
+    }
+
     /// The argument at `index`, or under one of the blank-separated `names`.
     pub fn get(&self, index: usize, names: &str) -> Option<&Value<'t>> {
         self.positional.get(index).or_else(|| self.keyword(names))

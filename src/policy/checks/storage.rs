@@ -110,10 +110,12 @@ impl Tree<'_> {
         let name = path::base_name(path);
         let is_finder =
             |(argv, _): (&[String], _)| text::is_among("find bfs fd fdfind lfs", path::base_name(&argv[0]));
-        if path::is_deep(name) || (!text::is_known(name) && effect.route.commands().any(is_finder)) {
+        if !text::is_known(name)
+            && (path::components(path).any(path::is_deep) || effect.route.commands().any(is_finder))
+        {
             let fact = format!(
                 "this would refresh file times all over {} and so dodge the purge",
-                path::parent(path)
+                path::swept_directory(path)
             );
             self.report(
                 "storage.purge",

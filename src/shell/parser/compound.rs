@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{Error, Parser, Result};
-use crate::shell::syntax::{Arm, Command, List, Part, Word, bare};
+use crate::shell::syntax::{Arm, Command, List, Part, Then, Word, bare};
 
 impl Parser<'_> {
     pub(super) fn compound(&mut self) -> Result<Option<Command>> {
@@ -41,7 +41,9 @@ impl Parser<'_> {
             self.expect(")")?;
         }
         self.skip_lines()?;
-        Ok(Command::Function { name, body: Rc::new(self.nested(Self::stage)?) })
+        let start = self.at;
+        let body = Rc::new(self.nested(Self::stage)?);
+        Ok(Command::Function { name, body, source: self.source[start..self.at].into() })
     }
 
     fn list_until(&mut self, closer: &'static str) -> Result<List> {
@@ -123,8 +125,12 @@ impl Parser<'_> {
             }
             self.expect(")")?;
             let body = self.list()?;
-            let falls_through = matches!(self.eat_any(&[";;&", ";;", ";&"]), Some(";;&" | ";&"));
-            arms.push(Arm { patterns, body, falls_through });
+            let then = match self.eat_any(&[";;&", ";;", ";&"]) {
+                Some(";;&") => Then::TestsOn,
+                Some(";&") => Then::FallsThrough,
+                _ => Then::Ends,
+            };
+            arms.push(Arm { patterns, body, then });
         }
     }
 

@@ -5,6 +5,8 @@
 
 mod compound;
 mod redirect;
+#[cfg(test)]
+mod shfmt;
 mod word;
 
 use super::syntax::{Assigned, Assignment, Command, List, Part, Pipeline, Runs, Stage, Statement};

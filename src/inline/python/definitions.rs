@@ -1,0 +1,105 @@
+//! Calls of the code's own functions, lambdas and classes.
+
+use std::rc::Rc;
+
+use tree_sitter::Node;
+
+use super::value::{Arguments, Value};
+use super::{Call, Python, children, field};
+use crate::effect::{Step, Walk};
+use crate::text;
+
+impl<'t> Python<'_, '_, 't> {
+    /// Calls a function or lambda, or makes an instance of a class.
+    pub(super) fn call_definition(&mut self, definition: Node<'t>, arguments: &Arguments<'t>) -> Value<'t> {
+        if definition.kind() == "class_definition" {
+            self.call_method(definition, "__init__", arguments);
+            return Value::Instance(definition);
+        }
+        if self.calls.iter().any(|call| call.definition == definition) {
+            // One that also counts may stop at any depth.
+            if !arguments
+                .positional
+                .iter()
+                .chain(arguments.named.iter().map(|named| &named.1))
+                .any(|value| matches!(value, Value::Number(_)))
+            {
+                self.descend_into(&arguments.positional);
+            }
+            return Value::Unknown;
+        }
+        let Some(body) = field(definition, "body") else { return Value::Unknown };
+        // A nested function sees the names of the one around it.
+        let encloses = |outer: &Call<'t>| outer.definition.byte_range().contains(&definition.start_byte());
+        let mut scope = self
+            .scopes
+            .last()
+            .filter(|_| self.calls.last().is_some_and(encloses))
+            .cloned()
+            .unwrap_or_default();
+        for (index, parameter) in
+            field(definition, "parameters").map(children).unwrap_or_default().into_iter().enumerate()
+        {
+            let name =
+                self.text(field(parameter, "name").or_else(|| parameter.named_child(0)).unwrap_or(parameter));
+            let value = match arguments.get(index, name) {
+                _ if parameter.kind() == "list_splat_pattern" => {
+                    Value::list(arguments.positional.iter().skip(index).cloned())
+                }
+                Some(given) => given.clone(),
+                None => field(parameter, "value").map(|default| self.evaluate(default)).unwrap_or_default(),
+            };
+            Rc::make_mut(&mut scope).insert(name.to_owned(), value);
+        }
+        let name = field(definition, "name").map_or("lambda", |name| self.text(name));
+        self.scopes.push(scope);
+        let (returned, yielded, globals) = Default::default();
+        self.calls.push(Call { definition, returned, yielded, globals });
+        let exits = self.exits;
+        let result = self.nested(|python| {
+            python.analysis.frame.route = python.analysis.frame.route.then(Step::Named(format!("{name}()")));
+            if body.kind() == "block" {
+                python.block(body).then_some(Value::None)
+            } else {
+                Some(python.evaluate(body))
+            }
+        });
+        self.exits = exits;
+        self.scopes.pop();
+        match self.calls.pop() {
+            Some(call) if call.yielded.is_empty() => Value::either(call.returned.into_iter().chain(result)),
+            call => Value::list(call.into_iter().flat_map(|call| call.yielded)),
+        }
+    }
+
+    /// Records a walk of the code's own making: it lists again whatever a listing has yielded.
+    pub(super) fn descend_into(&mut self, values: &[Value<'t>]) {
+        for path in
+            values.iter().map(Value::string).filter(|path| path.ends_with(text::STAR) && path.contains('/'))
+        {
+            self.analysis.walk(&self.process, &path, &Walk::default(), true);
+        }
+    }
+
+    pub(super) fn call_method(
+        &mut self,
+        class: Node<'t>,
+        name: &str,
+        arguments: &Arguments<'t>,
+    ) -> Value<'t> {
+        let members = field(class, "body").map(children).unwrap_or_default();
+        self.analysis.spend(members.len() * 2);
+        let mut definitions = members.into_iter().map(|member| field(member, "definition").unwrap_or(member));
+        let Some(method) =
+            definitions.find(|member| field(*member, "name").is_some_and(|own| self.text(own) == name))
+        else {
+            return Value::Unknown;
+        };
+        let mut arguments = arguments.clone();
+        let first = field(method, "parameters").and_then(|parameters| parameters.named_child(0));
+        if first.is_some_and(|first| matches!(self.text(first), "self" | "cls")) {
+            arguments.positional.insert(0, Value::Instance(class));
+        }
+        self.nested(|python| python.call_definition(method, &arguments))
+    }
+}

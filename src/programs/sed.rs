@@ -1,0 +1,112 @@
+//! `sed`, as far as its substitutions go.
+
+use regex::RegexBuilder;
+
+use super::filters::is_spelt_out;
+use super::{Invocation, Options, Output};
+use crate::effect::Change;
+use crate::text;
+
+pub(super) fn sed(call: &mut Invocation<'_, '_>) -> Output {
+    let options = Options::anywhere("-e|--expression= -f|--file|@read= -i|--in-place? -l=", call.arguments);
+    // BSD's `-i ''` leaves an empty operand.
+    let mut operands = options.operands.iter().copied().filter(|operand| !operand.is_empty());
+    let mut scripts: Vec<_> = options.values("-e").collect();
+    scripts.extend((!options.has("-e -f")).then(|| operands.next()).flatten());
+    let files: Vec<_> = operands.collect();
+    call.option_files(&options);
+    let edit = |call: &mut Invocation<'_, '_>, files: &[&str]| {
+        let input = call.input(files);
+        let wanted = (call.process.captured || options.has("-i")) && !options.has("-n -f");
+        let substitutions = scripts
+            .iter()
+            .map(|script| Substitution::read(script, options.has("-E -r")))
+            .collect::<Option<Vec<_>>>();
+        let substitutions = substitutions.filter(|_| wanted)?;
+        let before = call.analysis.contents(&input);
+        let whole = before.text.to_string();
+        // Code that is mostly a file's own stays a file on disk, so only job scripts and settings are followed.
+        let followed = before.on_disk.is_none() || whole.contains("\n#SBATCH") || whole.starts_with('{');
+        followed.then(|| substitutions.iter().try_fold(whole, |text, edit| edit.apply(call, &text)))?
+    };
+    if !options.has("-i") {
+        return edit(call, &files);
+    }
+    for file in &files {
+        let after = edit(call, &[file]).unwrap_or_else(text::unknown);
+        call.write(file, Change::Content(after.into()));
+    }
+    None
+}
+
+/// An `s` command for every line.
+struct Substitution<'s> {
+    old: &'s str,
+    new: &'s str,
+    everywhere: bool,
+    extended: bool,
+}
+
+impl<'s> Substitution<'s> {
+    fn read(script: &'s str, extended: bool) -> Option<Self> {
+        let delimiter = script.strip_prefix('s')?.chars().next().filter(char::is_ascii_punctuation)?;
+        let mut escaped = false;
+        let separates = |c: char| {
+            let was_escaped = escaped;
+            escaped = c == '\\' && !was_escaped;
+            c == delimiter && !was_escaped
+        };
+        let [_, old, new, flags @ ("" | "g")] = script.split(separates).collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let readable = !old.is_empty() && text::is_known(old) && script.len() < 1024;
+        readable.then_some(Self { old, new, everywhere: flags == "g", extended })
+    }
+
+    fn apply(&self, call: &mut Invocation<'_, '_>, input: &str) -> Output {
+        // Of unknown text, only the ends can be found.
+        (is_spelt_out(input) || matches!(self.old, "^" | "$")).then_some(())?;
+        call.analysis.spend(5000 + input.len() * self.old.len() / 8).then_some(())?;
+        let expression = RegexBuilder::new(&self.expression()).size_limit(1 << 18).build().ok()?;
+        let (template, most) = (self.template(), if self.everywhere { 0 } else { 1 });
+        let marks = |text: &str| text.matches(text::is_mark).count();
+        let mut edited = String::new();
+        for line in input.lines() {
+            let matches = if self.everywhere { expression.find_iter(line).count() } else { 1 };
+            let copies = 1 + template.matches('$').count();
+            (edited.len() + matches * template.len() + copies * line.len() <= crate::limits::COMMAND)
+                .then_some(())?;
+            let after = expression.replacen(line, most, &template);
+            // What was cut out of an unknown name may have been only a part of it.
+            (marks(&after) >= marks(line)).then_some(())?;
+            edited.extend([&after, "\n"]);
+        }
+        call.analysis.afford(edited.len()).then_some(edited)
+    }
+
+    /// The pattern in the syntax of the `regex` crate. A basic one has its operators behind backslashes.
+    fn expression(&self) -> String {
+        let (mut translated, mut chars) = (String::new(), self.old.chars());
+        while let Some(c) = chars.next() {
+            let escaped = (c == '\\').then(|| chars.next()).flatten();
+            let c = escaped.unwrap_or(c);
+            let swapped = !self.extended && "(){}+?|".contains(c);
+            translated.extend((escaped.is_some() != swapped).then_some('\\').into_iter().chain([c]));
+        }
+        translated
+    }
+
+    fn template(&self) -> String {
+        let (mut translated, mut chars) = (String::new(), self.new.chars());
+        while let Some(c) = chars.next() {
+            match (c, (c == '\\').then(|| chars.next()).flatten()) {
+                ('&', _) => translated += "${0}",
+                (_, Some(group @ '0'..='9')) => translated.extend(['$', '{', group, '}']),
+                (_, Some('n')) => translated.push('\n'),
+                ('$', _) | (_, Some('$')) => translated += "$$",
+                (c, escaped) => translated.push(escaped.unwrap_or(c)),
+            }
+        }
+        translated
+    }
+}
