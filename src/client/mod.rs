@@ -76,7 +76,9 @@ pub fn skips_hooks(
         return None;
     }
     let switched = |(name, value): &&(String, String)| {
-        name == client.home_variable() || (client == Client::Claude && settings::is_safe_mode(name, value))
+        name == client.home_variable()
+            || name == "HOME"
+            || (client == Client::Claude && settings::is_safe_mode(name, value))
     };
     let by_option = arguments.iter().take_while(|word| *word != "--").enumerate().find_map(|(at, word)| {
         let next = arguments.get(at + 1).map_or("", String::as_str);

@@ -88,6 +88,7 @@ impl PathGlob {
                 guess(&self.names[position..], open, &path::normalize(&fixed.join("/")), &mut found);
             }
         }
+        found.dedup();
         found
     }
 

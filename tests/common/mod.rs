@@ -119,3 +119,19 @@ pub fn feed(command: &mut Command, input: impl AsRef<[u8]>) -> Outcome {
         stderr: text(&output.stderr),
     }
 }
+
+/// The commands in a table of cases that need no files or variables, each with its expected verdict.
+pub fn cases(table: &str) -> Vec<(String, String)> {
+    let text = fs::read_to_string(format!("{PROJECT}/tests/cases/{table}.toml")).unwrap();
+    let table: Value = toml::from_str(&text).unwrap();
+    let is_plain =
+        |test: &&Value| ["files", "links", "env", "cwd", "host"].iter().all(|key| test[key].is_null());
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    let tests = table["test"].as_array().unwrap().iter().filter(is_plain);
+    let commands = |test: &Value| test["commands"].as_array().cloned().unwrap_or_default();
+    tests
+        .flat_map(|test| {
+            commands(test).into_iter().map(move |command| (text(&command), text(&test["expect"])))
+        })
+        .collect()
+}

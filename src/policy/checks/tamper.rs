@@ -100,7 +100,7 @@ fn touched(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<S
             path::base_name(directory),
         );
         if whole && is_dedicated && !path.contains(text::FOUND) {
-            files.extend(glob.guesses(&below).into_iter().take(1));
+            files.extend(glob.guesses(&below).into_iter().min_by_key(String::len));
         } else if removal.how != Removing::Files && !target.is_file() {
             files.extend(reached(scene, glob, &format!("{path}/{}", text::ALL)));
         }
@@ -154,7 +154,7 @@ fn switches_off(scene: &Scene<'_>, run: &Run) -> Option<String> {
     let verb = run.argv.get(run.subcommand).map_or("", String::as_str);
     let removes = match (run.program(), verb) {
         ("stanchion", "uninstall") => true,
-        ("stanchion", "install") => has("--policy"),
+        ("stanchion", "install") => has("--policy") || has("--program"),
         ("cargo", "uninstall") => has("stanchion"),
         ("claude", "plugin") => has("stanchion") && (has("uninstall") || has("remove") || has("disable")),
         _ => false,

@@ -1,0 +1,58 @@
+//! How the cost grows with the input, up to the limits and past them.
+
+use crate::common::{SITE, Sandbox, feed, payload};
+use crate::extremes;
+use crate::measure::{self, CWD};
+
+/// Median milliseconds, and megabytes.
+fn cost(sandbox: &Sandbox, policy: &str, command: &str, runs: usize) -> [f64; 2] {
+    let (input, arguments) = (sandbox.write("payload", payload(command, CWD)), ["hook", "--policy", policy]);
+    let mut times: Vec<_> =
+        (0..runs).map(|_| measure::seconds(&mut sandbox.command(&arguments), &input)).collect();
+    [measure::percentile(&mut times, 50) * 1e3, measure::megabytes(sandbox, &arguments, &input)]
+}
+
+pub fn tenfold() {
+    let sandbox = Sandbox::new();
+    let numbered =
+        |count: usize, text: &str| (0..count).map(|n| text.replace('#', &n.to_string())).collect::<String>();
+    let lines = |count| numbered(count, "d=run_#; mkdir -p $d && cp a.txt $d/ | grep -v x\n");
+    let rules =
+        "[[rule]]\nid = 'a#'\nrun = ['tool# *']\n[[rule]]\nid = 'b#'\nregex = ['^other# .*--force']\n";
+    let script = |name: &str, program: &str, text: String| format!("{program} {}", sandbox.write(name, text));
+    let kinds: [(&str, &dyn Fn(usize) -> [String; 2]); 4] = [
+        ("command, lines", &|count| [SITE.to_owned(), lines(count)]),
+        ("shell script, lines", &|count| [SITE.to_owned(), script("a.sh", "bash", lines(count))]),
+        ("Python script, lines", &|count| {
+            [SITE.to_owned(), script("a.py", "python3", numbered(count, "f# = open('f#')\n"))]
+        }),
+        ("policy, rules", &|count| {
+            [sandbox.write("p.toml", numbered(count / 2, rules)), "git status".to_owned()]
+        }),
+    ];
+    println!(
+        "| Input | 200: ms | MB | 2,000: ms | MB | Time ratio | Memory ratio |\n|---|---|---|---|---|---|---|"
+    );
+    for (name, build) in kinds {
+        let [[time, memory], [ten_time, ten_memory]] = [200, 2000].map(|count| {
+            let [policy, command] = build(count);
+            cost(&sandbox, &policy, &command, 41)
+        });
+        println!(
+            "| {name} | {time:.1} | {memory:.1} | {ten_time:.1} | {ten_memory:.1} | {:.1} | {:.1} |",
+            ten_time / time,
+            ten_memory / memory
+        );
+    }
+}
+
+pub fn extremes() {
+    let sandbox = Sandbox::new();
+    println!("| Input | Outcome | ms | MB |\n|---|---|---|---|");
+    for (name, command) in extremes::generous().into_iter().chain(extremes::hostile()) {
+        let answer = feed(&mut sandbox.command(&["hook", "--policy", SITE]), payload(&command, CWD));
+        let rule = answer.stderr.split(['[', ']']).nth(1).unwrap_or(answer.verdict());
+        let [time, memory] = cost(&sandbox, SITE, &command, 1);
+        println!("| {name} | {rule} | {time:.0} | {memory:.0} |");
+    }
+}

@@ -1,0 +1,28 @@
+//! Whole-process benchmarks of the release binary. `cargo bench -- NAME` runs one of them.
+
+#[path = "../../tests/common/mod.rs"]
+mod common;
+#[path = "../../tests/common/extremes.rs"]
+mod extremes;
+mod growth;
+mod measure;
+mod replay;
+mod startup;
+
+const BENCHMARKS: [(&str, fn()); 5] = [
+    ("startup", startup::beside_an_empty_program),
+    ("footprint", startup::footprint),
+    ("scaling", growth::tenfold),
+    ("limits", growth::extremes),
+    ("replay", replay::throughput),
+];
+
+fn main() {
+    let chosen: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    for (name, run) in BENCHMARKS {
+        if chosen.is_empty() || chosen.iter().any(|word| word == name) {
+            println!("\n## {name}\n");
+            run();
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The hook as a client sees it: its answers, its messages, and how it fails.
+
+mod common;
+
+use common::{PROJECT, SITE, Sandbox, feed, payload};
+use serde_json::json;
+
+const UNDER_SITE: [&str; 2] = ["--policy", SITE];
+
+#[test]
+fn messages() {
+    let sandbox = Sandbox::new();
+    sandbox.write("work/long.sh", "#!/bin/bash\n#SBATCH -A proj123\n#SBATCH -p debug -t 4:00:00\n./run\n");
+    let commands = [
+        r#"ssh login1 python3 -c "'import os; list(os.walk(\"/scratch/alice\"))'""#,
+        r#"rm -rf "$SCRATCH/$RUN""#,
+        "cd /scratch/alice; cd old; rm -rf *",
+        "echo x >> /datasets/coco/index.txt",
+        "sbatch long.sh",
+        "sbatch absent.sh",
+        "scancel -u alice",
+        "watch squeue",
+        "sudo mpirun ./solver",
+        r#"rm -rf "$(cat list)""#,
+        "rm ~/.claude/settings.json",
+    ];
+    let told = commands.map(|command| {
+        let answer = sandbox.hook(&UNDER_SITE, command);
+        format!("$ {command}\nexit {}\n{}{}\n", answer.code, answer.stdout, answer.stderr)
+    });
+    insta::assert_snapshot!(told.concat().replace(sandbox.root.to_str().unwrap(), ""));
+}
+
+#[test]
+fn every_captured_payload_passes_in_silence() {
+    for file in glob::glob(&format!("{PROJECT}/tests/fixtures/payloads/*.json")).unwrap() {
+        let text = std::fs::read_to_string(file.unwrap()).unwrap();
+        let answer = feed(&mut Sandbox::new().command(&["hook", "--policy", SITE]), &text);
+        assert_eq!((answer.code, &*answer.stdout, &*answer.stderr), (0, "", ""), "{text}");
+    }
+}
+
+#[test]
+fn a_client_that_cannot_ask_is_told_to_block() {
+    let sandbox = Sandbox::new();
+    assert_eq!(sandbox.hook(&UNDER_SITE, "git push").verdict(), "ask");
+    sandbox.hook(&["--client", "codex", "--policy", SITE], "git push").assert_denied(&["site.push"]);
+}
+
+#[test]
+fn a_bad_payload_is_denied_with_its_cause() {
+    let bash = |input| json!({ "tool_name": "Bash", "tool_input": input }).to_string().into_bytes();
+    let payloads = [
+        (Vec::new(), "empty"),
+        (payload("ls", "/")[..40].into(), "EOF"),
+        (b"[]".into(), "not a JSON object"),
+        (b"{}".into(), "`tool_name` is missing"),
+        (b"{\"tool_name\": \"\xff\"}".into(), "UTF-8"),
+        (bash(json!({ "command": 5 })), "expected a string"),
+        (bash(json!({})), "`command` is missing"),
+        (bash(json!("ls")), "not an object"),
+    ];
+    for (bytes, cause) in payloads {
+        feed(&mut Sandbox::new().command(&["hook"]), bytes).assert_denied(&[
+            "guard.error",
+            cause,
+            "instead:",
+        ]);
+    }
+}
+
+#[test]
+fn a_bad_policy_or_argument_is_denied_with_its_cause() {
+    let sandbox = Sandbox::new();
+    sandbox.hook(&["--polcy", SITE], "ls").assert_denied(&["guard.error", "--polcy"]);
+    sandbox.hook(&["--client", "other"], "ls").assert_denied(&["guard.error", "other"]);
+    sandbox.hook(&["--policy", "absent.toml"], "ls").assert_denied(&["guard.error", "absent.toml"]);
+    sandbox.write("home/.config/stanchion/policy.toml", "[[storage]]\nroot = '/s'\ngaurd_scan = ['*']\n");
+    sandbox.hook(&[], "ls").assert_denied(&["guard.error", "policy.toml:3", "guard_scan"]);
+}
+
+#[test]
+fn odd_surroundings_change_nothing() {
+    let sandbox = Sandbox::new();
+    let judge = |command| feed(sandbox.command(&["hook"]).env_clear(), payload(command, "/no/such/place"));
+    assert_eq!(judge("ls ~").verdict(), "pass");
+    judge("rm -rf ~").assert_denied(&["core.home"]);
+    assert!(sandbox.program("mkfifo").args(["job.sh", ".stanchion.toml"]).status().unwrap().success());
+    assert_eq!(sandbox.hook(&UNDER_SITE, "bash job.sh").verdict(), "pass");
+    assert!(sandbox.hook(&UNDER_SITE, "sbatch job.sh").stdout.contains("unknown.job"));
+    assert!(sandbox.hook(&[], "ls").stdout.contains("not a regular file"));
+}
+
+#[test]
+fn a_message_holds_neither_escape_sequences_nor_secrets() {
+    let answer = Sandbox::new().hook(&UNDER_SITE, "sudo tool --password hunter2 $'\\e[2J'");
+    answer.assert_denied(&["--password ***", "\\u{1b}[2J"]);
+    assert!(!answer.stderr.contains("hunter2") && !answer.stderr.contains('\u{1b}'));
+}
+
+#[test]
+fn diagnostics_stay_out_of_what_the_client_reads() {
+    let sandbox = Sandbox::new();
+    let answer = feed(sandbox.command(&["hook"]).env("STANCHION_LOG", "debug"), payload("ls", "/"));
+    assert_eq!((answer.code, &*answer.stdout, &*answer.stderr), (0, "", ""));
+    assert!(sandbox.read("home/.local/state/stanchion/diagnostics.log").contains("judging"));
+}
+
+#[test]
+fn a_closed_pipe_ends_a_command_quietly() {
+    for arguments in
+        [&["policy", "schema"][..], &["man"], &["completions", "bash"], &["explain", "--json", "ls"]]
+    {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = Sandbox::new().command(arguments).stdout(writer).output().unwrap();
+        assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    }
+}
+
+#[test]
+fn no_color_is_honoured() {
+    let sandbox = Sandbox::new();
+    let coloured = |name| {
+        feed(sandbox.command(&["explain", "ls"]).env("CLICOLOR_FORCE", "1").env(name, "1"), "")
+            .stdout
+            .contains('\u{1b}')
+    };
+    assert!(coloured("OTHER") && !coloured("NO_COLOR"));
+}

@@ -1,0 +1,105 @@
+//! Policy files: their layers, their mistakes, and importing the client's rules.
+
+mod common;
+
+use common::{SITE, Sandbox, feed, payload};
+use serde_json::json;
+
+const USER: &str = "home/.config/stanchion/policy.toml";
+const NO_CURL: &str = "[[rule]]\nid = 'mine.curl'\nrun = ['curl *']\n";
+
+#[test]
+fn mistakes() {
+    let sandbox = Sandbox::new();
+    let policies = [
+        "version = 2",
+        "mode = 'audti'",
+        "packs = ['gti']",
+        "[jobs]\nmax_submissions = 5",
+        "[[jobs.limit]]\n\nmax_time = 'soon'",
+        "[[storage]]\nroot = 'scratch'",
+        "[[rule]]\nid = 'a'",
+        "[[rule]]\nid = 'a'\nregex = ['(']",
+        "[[rule]]\nid = 'a'\nread = ['relative']",
+        "[actions]\n'storage.scn' = 'warn'",
+        "[[except]]\nrule = 'storage.scan'",
+        "name = \"open",
+        "[[test]]\nname = 'wrong'\nexpect = 'deny'\ncommands = ['ls']",
+    ];
+    let reports = policies.map(|policy| {
+        sandbox.write("work/p.toml", policy);
+        let checked = sandbox.run(&["policy", "check", "p.toml"]);
+        assert_eq!(checked.code, 1, "{policy}");
+        format!("{policy}\n{}\n", checked.stdout)
+    });
+    insta::assert_snapshot!(reports.concat());
+    assert_eq!(sandbox.run(&["policy", "check", "absent.toml"]).code, 2);
+}
+
+#[test]
+fn a_file_reads_the_same_however_it_was_saved() {
+    let (sandbox, text) = (Sandbox::new(), std::fs::read_to_string(SITE).unwrap());
+    let show =
+        |bytes: Vec<u8>| sandbox.run(&["policy", "show", "--policy", &sandbox.write("p.toml", bytes)]).stdout;
+    let windows = format!("\u{FEFF}{}", text.replace('\n', "\r\n"));
+    let clean = show(text.into());
+    assert!(clean.contains("site.no-sudo"));
+    assert_eq!(show(windows.encode_utf16().flat_map(u16::to_le_bytes).collect()), clean);
+    assert_eq!(show(windows.into()), clean);
+}
+
+#[test]
+fn no_file_loosens_another() {
+    let sandbox = Sandbox::new();
+    sandbox.write(USER, "mode = 'audit'\n[actions]\ncore = 'off'\n");
+    sandbox.write("home/.config/stanchion/policy.d/curl.toml", NO_CURL);
+    sandbox.write("work/.stanchion.toml", format!("{NO_CURL}[[except]]\nrule = 'mine'\nrun = ['curl *']\n"));
+    sandbox.hook(&[], "curl example.org").assert_denied(&["mine.curl", "curl.toml"]);
+    assert_eq!(sandbox.hook(&["--policy", SITE], "curl example.org").verdict(), "pass");
+}
+
+#[test]
+fn a_project_file_is_named_limited_and_never_fatal() {
+    let sandbox = Sandbox::new();
+    sandbox.write("work/.stanchion.toml", "[[rule]]\nid = 'p.data'\nwrite = ['data/**']\n");
+    sandbox.hook(&[], "touch data/x").assert_denied(&["p.data", ".stanchion.toml"]);
+    let below = payload("touch x", &sandbox.path("work/data"));
+    feed(sandbox.command(&["hook"]).env("CLAUDE_PROJECT_DIR", sandbox.path("work")), below)
+        .assert_denied(&["p.data"]);
+    sandbox.write("work/.stanchion.toml", "mode = 'audit'\n");
+    assert_eq!(sandbox.hook(&[], "ls").verdict(), "warn");
+    sandbox.hook(&[], "rm -rf ~").assert_denied(&["core.home"]);
+}
+
+#[test]
+fn imported_rules_hold_by_meaning() {
+    let sandbox = Sandbox::new();
+    let deny = [
+        "Bash(curl:*)",
+        "Read(**/.env)",
+        "Read(//srv/keys/**)",
+        "Read(~/private/**)",
+        "Edit(/docs/**)",
+        "Edit(./lock)",
+    ];
+    let rules =
+        json!({ "permissions": { "deny": deny, "ask": ["Bash(git push *)"], "allow": ["Bash(ls *)"] } });
+    sandbox.write("work/.claude/settings.json", rules.to_string());
+    sandbox.write("work/.env", "KEY=1\n");
+    sandbox.write(USER, sandbox.run(&["policy", "import"]).stdout);
+    let verdicts = [
+        ("/usr/bin/curl x", "deny"),
+        ("sh -c 'curl x'", "deny"),
+        ("grep -r KEY .", "deny"),
+        ("echo A=1 >> .env", "deny"),
+        ("cat /srv/keys/a", "deny"),
+        ("cat ~/private/a", "deny"),
+        ("touch docs/a", "deny"),
+        ("rm lock", "deny"),
+        ("git -C . push", "ask"),
+        ("cat docs/a; touch /docs/a sub/lock; ls", "pass"),
+    ];
+    for (command, verdict) in verdicts {
+        assert_eq!(sandbox.hook(&[], command).verdict(), verdict, "{command}");
+    }
+}

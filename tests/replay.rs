@@ -1,0 +1,197 @@
+//! `stanchion replay`: each format, damaged input, and the reports.
+
+mod common;
+
+use common::{PROJECT, SITE, Sandbox, feed, payload};
+use serde_json::{Value, json};
+
+const SCAN: &str = "du -s /scratch";
+
+fn replay(sandbox: &Sandbox, format: &str, arguments: &[&str]) -> common::Outcome {
+    sandbox.run(&[&["replay", "--policy", SITE, "--format", format], arguments].concat())
+}
+
+/// Each call as its verdict, directory and text.
+fn calls(sandbox: &Sandbox, arguments: &[&str]) -> Vec<String> {
+    let fields = |line: &str| {
+        let call: Value = serde_json::from_str(line).unwrap();
+        ["verdict", "cwd", "call"].map(|field| call[field].as_str().unwrap().to_owned()).join(" ")
+    };
+    replay(sandbox, "jsonl", arguments).stdout.lines().map(fields).collect()
+}
+
+fn lines(records: impl IntoIterator<Item = Value>) -> String {
+    records.into_iter().map(|record| format!("{record}\n")).collect()
+}
+
+fn turn(kind: &str, cwd: &str, blocks: Value) -> Value {
+    json!({ "type": kind, "cwd": cwd, "timestamp": "2026-11-30T12:00:00.000Z", "message": { "content": blocks } })
+}
+
+fn tool_use(id: &str, name: &str, input: Value) -> Value {
+    json!({ "type": "tool_use", "id": id, "name": name, "input": input })
+}
+
+fn result(id: &str, cwd: &str) -> Value {
+    turn("user", cwd, json!([{ "type": "tool_result", "tool_use_id": id }]))
+}
+
+#[test]
+fn captured_transcripts() {
+    let read = ["claude-2.1.138", "claude-2.1.358", "codex-0.177.3"].map(|client| {
+        let directory = format!("{PROJECT}/tests/fixtures/transcripts/{client}");
+        assert_eq!(replay(&Sandbox::new(), "json", &[&directory]).json()["skipped"], 0);
+        format!("{client}\n{}\n\n", calls(&Sandbox::new(), &[&directory]).join("\n"))
+    });
+    insta::assert_snapshot!(read.concat());
+}
+
+#[test]
+fn a_call_starts_where_its_sibling_left_off_and_a_fork_counts_once() {
+    let sandbox = Sandbox::new();
+    let both = json!([
+        tool_use("1", "Bash", json!({ "command": "cd .." })),
+        tool_use("2", "Bash", json!({ "command": "du" }))
+    ]);
+    let transcript = lines([
+        turn("assistant", "/scratch/alice/p", both),
+        result("1", "/scratch/alice"),
+        result("2", "/scratch/alice/p"),
+    ]);
+    sandbox.write("home/.claude/projects/p/first.jsonl", &transcript);
+    sandbox.write("home/.claude/projects/p/fork.jsonl", &transcript);
+    assert_eq!(calls(&sandbox, &[]), ["pass /scratch/alice/p cd ..", "deny /scratch/alice du"]);
+    assert!(calls(&sandbox, &["--since", "2026-12-01"]).is_empty());
+}
+
+#[test]
+fn a_script_is_taken_from_the_transcript_that_wrote_it() {
+    let sandbox = Sandbox::new();
+    let steps = [
+        ("Write", json!({ "file_path": "job.sh", "content": "#!/bin/sh\n#SBATCH -A proj123 -t 9-0\n" })),
+        ("Bash", json!({ "command": "sbatch job.sh" })),
+        ("Edit", json!({ "file_path": "/gone/job.sh", "old_string": "9-0", "new_string": "10" })),
+        ("Bash", json!({ "command": "sbatch job.sh" })),
+        ("Bash", json!({ "command": format!("echo {SCAN} > a.sh") })),
+        ("Bash", json!({ "command": "sh a.sh" })),
+    ];
+    let records = steps.into_iter().zip('a'..).flat_map(|((name, input), id)| {
+        [
+            turn("assistant", "/gone", json!([tool_use(&id.to_string(), name, input)])),
+            result(&id.to_string(), "/gone"),
+        ]
+    });
+    let verdicts: Vec<_> = calls(&sandbox, &[&sandbox.write("t.jsonl", lines(records))])
+        .iter()
+        .map(|call| call[..4].to_owned())
+        .collect();
+    assert_eq!(verdicts, ["pass", "deny", "pass", "pass", "pass", "deny"]);
+}
+
+#[test]
+fn every_format_gives_the_same_calls_however_it_was_saved() {
+    let sandbox = Sandbox::new();
+    let logs = [
+        lines([json!({ "command": "ls" }), json!({ "command": SCAN, "cwd": "/w", "other": 1 })]),
+        format!("{}\n{}\n", payload("ls", "/w"), payload(SCAN, "/w")),
+        format!("ls\n{SCAN}\n"),
+        format!("    1  ls\n    2  {SCAN}\n"),
+        format!("#1790000000\nls\n#1790000001\n{SCAN}\n"),
+        format!(": 1790000000:0;ls\n: 1790000001:3;{SCAN}\n"),
+        format!(
+            "- cmd: ls\n  when: 1790000000\n- cmd: {SCAN}\n  when: 1790000001\n  paths:\n    - /scratch\n"
+        ),
+    ];
+    for log in logs {
+        let windows = format!("\u{FEFF}{}", log.replace('\n', "\r\n\r\n"));
+        let wide = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in [log.trim_end().into(), Vec::from(windows), wide] {
+            let read = calls(&sandbox, &["--cwd", "/w", &sandbox.write("log", bytes)]);
+            assert_eq!(read, ["pass /w ls".to_owned(), format!("deny /w {SCAN}")], "{log}");
+        }
+        assert_eq!(feed(&mut sandbox.command(&["replay", "--format", "json", "-"]), &log).json()["calls"], 2);
+    }
+}
+
+#[test]
+fn a_history_entry_may_span_lines() {
+    let sandbox = Sandbox::new();
+    for log in
+        [format!("#1790000000\ncat <<E\n{SCAN}\nE\n"), format!(": 1790000000:0;cat <<E\\\n{SCAN}\\\nE\n")]
+    {
+        assert_eq!(
+            calls(&sandbox, &["--cwd", "/", &sandbox.write("log", log)]),
+            [format!("pass / cat <<E\\n{SCAN}\\nE")]
+        );
+    }
+}
+
+#[test]
+fn bad_lines_are_skipped_and_an_unknown_file_is_an_error() {
+    let sandbox = Sandbox::new();
+    let (good, huge) = (json!({ "command": SCAN }), "x".repeat(9 << 20));
+    let log = sandbox.write(
+        "log",
+        format!("and\": \"ls\"}}\n{good}\n{{\"command\": 5}}\n{huge}\n{{\"a\": 1}}\n{good}\n{{\"comm"),
+    );
+    let report = replay(&sandbox, "json", &["--skipped", &log]).json();
+    assert_eq!((&report["calls"], &report["skipped"]), (&2.into(), &5.into()));
+    let places: Vec<_> =
+        report["skipped_lines"].as_array().unwrap().iter().map(|skipped| &skipped["line"]).collect();
+    assert_eq!(places, [1, 3, 4, 5, 7]);
+    for unknown in ["Dear all,\nthe cluster is down.\n", "{\"a\": 1}\n", "\0\u{1}\u{2}", "a,b\n1,2\n"] {
+        let refused = replay(&sandbox, "text", &[&sandbox.write("other", unknown)]);
+        assert!(refused.code == 2 && refused.stderr.contains("no known format"), "{refused:?}");
+    }
+    assert_eq!(replay(&sandbox, "text", &["absent"]).code, 2);
+}
+
+#[test]
+fn a_comparison_lists_only_changes_and_filters_narrow_the_list() {
+    let sandbox = Sandbox::new();
+    let old = sandbox.write("old.toml", "[[rule]]\nid = 'old.curl'\nrun = ['curl *']\n");
+    let log = sandbox.write("history", format!("{SCAN}\ncurl x\nrm -rf /\ngit push\nls\n"));
+    let listed = |arguments: &[&str]| {
+        let report = replay(&sandbox, "json", &[arguments, &[&log]].concat()).json();
+        assert_eq!(report["verdicts"], json!({ "pass": 2, "warn": 0, "ask": 1, "deny": 2 }));
+        report["rules"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|group| format!("{} {}", group["rule"], group["verdict"]).replace('"', ""))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(listed(&["--against", &old]), ["storage.scan deny", "site.push ask", "old.curl pass"]);
+    assert_eq!(listed(&["--verdict", "ask"]), ["site.push ask"]);
+    assert_eq!(listed(&["--rule", "storage.scan"]), ["storage.scan deny"]);
+}
+
+#[test]
+fn command_text_stays_text() {
+    let sandbox = Sandbox::new();
+    let command = "sudo '</code><img src=x onerror=alert(1)>\u{1b}[2J' TOKEN=hunter2";
+    let log = sandbox.write("<b>.jsonl", json!({ "command": command, "cwd": "/<i>" }).to_string());
+    let [page, text] = ["html", "text"].map(|format| replay(&sandbox, format, &[&log]).stdout);
+    assert!(page.contains("&lt;img") && ["<img", "<b>", "<i>"].iter().all(|tag| !page.contains(tag)));
+    assert!(text.contains("<img") && !text.contains('\u{1b}') && !(page + &text).contains("hunter2"));
+}
+
+/// On the commands of the case tables, or on the JSON Lines file that `STANCHION_COMMANDS` names.
+#[test]
+fn replay_and_the_hook_agree() {
+    let sandbox = Sandbox::new();
+    let log = std::env::var("STANCHION_COMMANDS").unwrap_or_else(|_| {
+        let commands = common::cases("basics")
+            .into_iter()
+            .map(|(command, _)| json!({ "command": command, "cwd": "/scratch/alice/proj" }));
+        sandbox.write("log.jsonl", lines(commands))
+    });
+    let (logged, replayed) = (std::fs::read_to_string(&log).unwrap(), calls(&sandbox, &[&log]));
+    assert_eq!(logged.lines().count(), replayed.len());
+    for (line, replayed) in logged.lines().zip(replayed) {
+        let call: Value = serde_json::from_str(line).unwrap();
+        let shown = payload(call["command"].as_str().unwrap(), call["cwd"].as_str().unwrap_or_default());
+        let live = feed(&mut sandbox.command(&["hook", "--policy", SITE]), shown).verdict();
+        assert!(replayed.starts_with(live), "{live} and {replayed}");
+    }
+}
