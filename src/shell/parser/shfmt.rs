@@ -134,7 +134,8 @@ impl Outline {
 
     fn word(&mut self, word: &[Part]) -> String {
         let part = |part: &Part| match part {
-            Part::Bare(text) | Part::Quoted(text) => text.clone(),
+            // We read an extended glob as `*` or as some name.
+            Part::Bare(text) | Part::Quoted(text) => text.replace(crate::text::NAME, "*"),
             Part::Double(inside) => self.word(inside),
             Part::Declaration(assignment) => self.assignment(assignment),
             Part::Parameter(parameter) => {
@@ -202,6 +203,7 @@ fn spelt(word: &Value, escapable: Option<&str>) -> String {
             "ParamExp" => format!("«{}»", part["Param"]["Value"].as_str().unwrap_or_default()),
             "CmdSubst" | "ProcSubst" => "«commands»".to_owned(),
             "ArithmExp" => "«arithmetic»".to_owned(),
+            "ExtGlob" => "*".to_owned(),
             other => format!("«{other}»"),
         }
     };
