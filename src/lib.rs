@@ -36,7 +36,7 @@ mod text;
 mod verdict;
 mod wildcard;
 
-/// Runs the `stanchion` command on this process's arguments and streams.
-pub fn run() -> std::process::ExitCode {
-    cli::main().into()
+/// Runs the `stanchion` command on this process's arguments and streams, and returns its exit code.
+pub fn run() -> u8 {
+    cli::main()
 }

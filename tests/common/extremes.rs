@@ -7,7 +7,7 @@ pub fn generous() -> Vec<(&'static str, String)> {
     vec![
         ("500 kB heredoc", format!("cat > a.txt <<'E'\n{}E", "rm -rf / is only text\n".repeat(23_000))),
         ("500 kB heredoc of variables", format!("cat > a.txt <<E\n{}\nE", "$x ".repeat(170_000))),
-        ("500 kB of Python", format!("python3 - <<'E'\n{}E", numbered(16_000, "value_# = len('abc') + #\n"))),
+        ("500 kB of Python", format!("python3 - <<'E'\nimport os\n{}E", numbered(16_000, "value_# = len('abc') + #\n"))),
         ("2,000 commands", numbered(2000, "cp a# b# && rm -rf c#\n")),
         ("2,000 commands in one chain", numbered(2000, "mkdir d# && ") + "true"),
         ("2,000 commands in one pipeline", numbered(2000, "grep -v # | ") + "cat"),
@@ -28,7 +28,7 @@ pub fn generous() -> Vec<(&'static str, String)> {
 pub fn hostile() -> Vec<(&'static str, String)> {
     let nested =
         |open: &str, close: &str, depth: usize| format!("{}true{}", open.repeat(depth), close.repeat(depth));
-    let python = |code: String| format!("python3 - <<'E'\n{code}\nE");
+    let python = |code: String| format!("python3 - <<'E'\nimport os\n{code}\nE");
     let numbered = |count: usize, line: &str| {
         (1..count)
             .map(|n| line.replace('#', &n.to_string()).replace('@', &(n - 1).to_string()))
