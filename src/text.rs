@@ -38,6 +38,9 @@ pub const FILE: char = '\u{FDDD}';
 /// The first of the marks that exist only while one word is being expanded.
 pub const PRIVATE: char = '\u{FDE0}';
 
+/// The label of a [`STAR`] or [`ALL`] that stands for no directory.
+pub const ONLY_FILES: &str = "files";
+
 const TAG_BASE: u32 = 0xE0000;
 
 pub fn is_mark(c: char) -> bool {

@@ -106,6 +106,10 @@ impl Analysis<'_> {
     pub fn delete(&mut self, process: &Process, path: &str, how: Removing) {
         let mut spellings = vec![(path.to_owned(), None)];
         if let Some(name) = text::labels(path, text::UNSET).next().filter(|_| !self.frame.on_disk) {
+            // As in `cd build && t=$(mktemp -d); rm -rf "$t"`: a name that the call sets on some paths is its own.
+            if process.variables.get(&name).is_some_and(|variable| variable.values.len() > 1) {
+                spellings.clear();
+            }
             spellings.push((text::replace_mark(path, text::UNSET, ""), Some(if_empty(&name))));
         }
         for (path, mishap) in spellings.iter().filter(|(path, _)| !path.is_empty()) {
@@ -181,7 +185,9 @@ impl Analysis<'_> {
         let fresh = self.files.running.iter().filter(|text| **text == script.text).count() < 2;
         if fresh {
             self.files.running.push(Rc::clone(&script.text));
-            self.frame.on_disk |= script.on_disk.is_some();
+            if script.on_disk.is_some() {
+                self.enter_disk();
+            }
         }
         fresh
     }
@@ -192,10 +198,15 @@ impl Analysis<'_> {
 
     /// Runs `body` under the rules for `script`'s origin, unless the script keeps calling itself.
     pub fn in_script<T: Default>(&mut self, script: &Script, body: impl FnOnce(&mut Self) -> T) -> T {
-        self.nested(|analysis| {
+        let (result, given_up) = self.nested(|analysis| {
             let result = analysis.enter_script(script).then(|| (body(analysis), analysis.leave_script()).0);
-            result.unwrap_or_default()
-        })
+            (result.unwrap_or_default(), analysis.has_given_up())
+        });
+        if given_up {
+            self.unreadable("the rest of a script that is too much work to follow", "");
+            return T::default();
+        }
+        result
     }
 
     /// The file called `name` in the working directory or on `PATH`.

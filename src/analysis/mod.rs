@@ -66,6 +66,8 @@ pub struct Frame {
     pub on_disk: bool,
     /// In a container, each directory that is mounted under another name: that name, then its own.
     mounts: Rc<[(String, String)]>,
+    /// The count of work at which the file on disk in hand is given up.
+    allowance: u64,
     depth: usize,
     round: repetition::Round,
 }
@@ -73,7 +75,16 @@ pub struct Frame {
 impl Default for Frame {
     fn default() -> Self {
         let (place, route, mounts, round) = Default::default();
-        Self { place, route, times: Times::ONCE, on_disk: false, mounts, depth: 0, round }
+        Self {
+            place,
+            route,
+            times: Times::ONCE,
+            on_disk: false,
+            mounts,
+            allowance: u64::MAX,
+            depth: 0,
+            round,
+        }
     }
 }
 
@@ -94,10 +105,24 @@ impl Analysis<'_> {
     /// Counts work, and says whether the analysis may go on.
     pub fn spend(&mut self, units: usize) -> bool {
         self.work = self.work.saturating_add(units as u64);
-        if self.work > limits::WORK {
+        if self.work > limits::WORK.min(self.frame.allowance) {
             self.exceed(Exceeded::Work);
         }
-        self.exceeded.is_none()
+        self.exceeded.is_none() && !self.has_given_up()
+    }
+
+    /// Puts the frame under the rules for a file on disk. Being hard to follow is no offence there,
+    /// so the file gets a share of the work that is left, and no limit that it passes stops the call.
+    pub fn enter_disk(&mut self) {
+        self.frame.on_disk = true;
+        if self.frame.allowance == u64::MAX {
+            self.frame.allowance = self.work + limits::WORK.saturating_sub(self.work) / 8;
+        }
+    }
+
+    /// Whether the rest of the file on disk in hand goes unread.
+    pub fn has_given_up(&self) -> bool {
+        self.work > self.frame.allowance
     }
 
     /// Counts the work of building a value of `length` bytes, before it is built.
@@ -109,7 +134,10 @@ impl Analysis<'_> {
     }
 
     pub fn exceed(&mut self, limit: Exceeded) {
-        self.exceeded.get_or_insert(limit);
+        match self.frame.allowance {
+            allowance if allowance < limits::WORK => self.work = allowance + 1,
+            _ => drop(self.exceeded.get_or_insert(limit)),
+        }
     }
 
     /// Goes one level deeper and returns the frame to restore, unless a limit has been passed.

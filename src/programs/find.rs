@@ -18,6 +18,7 @@ struct Expression<'e> {
     /// The one name that every result must match.
     name: Option<&'e str>,
     alternatives: bool,
+    only_files: bool,
     deletes: bool,
     prints: bool,
     format: Option<&'e str>,
@@ -64,18 +65,30 @@ pub(super) fn find(call: &mut Invocation<'_, '_>) -> Output {
     }
     if expression.prints || (expression.commands.is_empty() && !expression.deletes) {
         for result in &results {
-            printed +=
-                &match expression.format.map(|format| format.trim_end_matches("\\n").trim_end_matches("\\0"))
-                {
-                    None | Some("%p") => result.clone(),
-                    Some("%f") => super::printers::name_of(result),
-                    Some("%h") => super::printers::directory_of(result),
-                    Some(_) => return None,
-                };
-            printed.push('\n');
+            let format = expression.format.unwrap_or("%p\n");
+            call.analysis.afford(format.len() * result.len()).then_some(())?;
+            printed += &formatted(format, result);
         }
     }
     Some(printed)
+}
+
+/// What `-printf` makes of a result. Each directive that is no part of its path is some name.
+fn formatted(format: &str, result: &str) -> String {
+    let format = crate::shell::unescape(format);
+    let mut pieces = format.split('%');
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |line, piece| {
+        let mut after =
+            piece.trim_start_matches(|c: char| c.is_ascii_digit() || "-.ABCT".contains(c)).chars();
+        let value = match after.next() {
+            Some('p') if piece.starts_with('p') => result.to_owned(),
+            Some('f' | 'P') => super::printers::name_of(result),
+            Some('h') => super::printers::directory_of(result),
+            _ => text::NAME.into(),
+        };
+        line + &value + after.as_str()
+    })
 }
 
 /// Splits the arguments into starting points and what the expression asks for.
@@ -110,10 +123,14 @@ fn read(mut words: &[String]) -> (Vec<&str>, Expression<'_>) {
                     expression.walk.depth.or((tested.is_empty() && expression.filters == 0).then_some(0));
                 expression.walk.pruned.append(&mut tested);
             }
+            "-type" if value == Some("f") => expression.only_files = !negated,
             "-o" | "-or" => expression.alternatives = true,
             "-delete" | "-rm" => expression.deletes = true,
             "-print" | "-print0" => expression.prints = true,
-            "-printf" | "-ls" => (expression.prints, expression.format) = (true, value.or(Some(word))),
+            "-printf" | "-ls" => {
+                (expression.prints, expression.format) =
+                    (true, value.or(Some("%i %k %M %n %u %g %s %Tb %Td %TH %p\n")))
+            }
             "-fprint" | "-fprint0" | "-fprintf" => expression.outputs.extend(value),
             "-empty" | "-executable" | "-nouser" | "-nogroup" => expression.filters += 1,
             "-exec" | "-execdir" | "-ok" | "-okdir" => {
@@ -149,7 +166,14 @@ fn read(mut words: &[String]) -> (Vec<&str>, Expression<'_>) {
 impl Expression<'_> {
     fn result(&self, start: &str) -> String {
         let name = self.name.filter(|_| !self.alternatives);
-        results(start, self.walk.depth, self.filters > 0, name)
+        let result = results(start, self.walk.depth, self.filters > 0, name);
+        match result.strip_suffix([text::STAR, text::ALL]) {
+            Some(above) if self.only_files && !self.alternatives && above.ends_with('/') => {
+                let mark = if result.ends_with(text::STAR) { text::STAR } else { text::ALL };
+                above.to_owned() + &text::labelled(mark, text::ONLY_FILES)
+            }
+            _ => result,
+        }
     }
 }
 

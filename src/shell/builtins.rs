@@ -105,7 +105,7 @@ impl Shell<'_, '_> {
             outer.push(("@", state.process.variables.get("@").cloned()));
             state.variables().set_arrays("@", [arguments.into()]);
         }
-        let mut outcome = self.returning(|shell| shell.code(&script.text, state));
+        let mut outcome = self.returning(state, |shell, state| shell.code(&script.text, state));
         self.analysis.leave_script();
         for state in outcome.states() {
             outer.iter().for_each(|(name, earlier)| state.variables().restore(name, earlier.clone()));

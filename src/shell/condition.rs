@@ -94,6 +94,8 @@ impl Shell<'_, '_> {
             [left, operator, right] if let Some(compare) = comparison(operator) => {
                 let mut outcome = Outcome::of(state, compare(left, right));
                 let (ok, fail) = (outcome.ok.as_mut(), outcome.fail.as_mut());
+                let (left, right) =
+                    if text::is_known(left) && operator != "=~" { (right, left) } else { (left, right) };
                 match operator.as_str() {
                     "=" | "==" => learn_from_match(std::slice::from_ref(right), left, ok, fail),
                     "!=" => learn_from_match(std::slice::from_ref(right), left, fail, ok),

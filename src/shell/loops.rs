@@ -1,7 +1,7 @@
 //! Loops. Rounds are followed one by one while that is exact and cheap, and summed up after that.
 
 use super::state::{Jump, Outcome, State};
-use super::syntax::{Command, List, Word, bare};
+use super::syntax::{Command, List, Part, Word, bare};
 use super::{Shell, Values};
 use crate::analysis::{Items, MOST_VALUES, union};
 use crate::effect::Times;
@@ -20,7 +20,24 @@ impl Shell<'_, '_> {
         mut state: State,
     ) -> Outcome {
         let lists = match words {
-            Some(words) => self.fields(words, &mut state),
+            Some(words) => {
+                let mut lists = self.fields(words, &mut state);
+                // An empty list has no rounds, so only a quoted scalar can give an empty item.
+                let is_quoted_scalar = |word: &Word| match &word[..] {
+                    [Part::Double(inside)] => {
+                        !matches!(&inside[..], [Part::Parameter(list)] if list.is_list())
+                    }
+                    _ => false,
+                };
+                for item in lists
+                    .iter_mut()
+                    .flatten()
+                    .filter(|item| text::is_unset(item) && !words.iter().any(is_quoted_scalar))
+                {
+                    *item = item.replace(text::UNSET, &text::unknown());
+                }
+                lists
+            }
             None => {
                 self.analysis.arrays(&state.process.variables, "@").iter().map(|all| all.to_vec()).collect()
             }

@@ -1,8 +1,8 @@
 //! Parameter expansion: `$x`, `${x:-y}`, `${x%/*}`, `${a[@]}` and the rest.
 
-use super::expand::{BREAK, Mode, bounded, kept};
+use super::expand::{BREAK, Mode, bounded, kept, separated};
 use super::state::State;
-use super::syntax::Parameter;
+use super::syntax::{Parameter, Part};
 use super::{Shell, Values};
 use crate::analysis::union;
 use crate::{path, text, wildcard};
@@ -70,7 +70,13 @@ impl Shell<'_, '_> {
                 }
                 ("+", _) => {
                     values.extend((missing || unsure).then(String::new));
-                    values.extend(if !missing || nowhere { operand(self, state) } else { Vec::new() });
+                    if nowhere {
+                        let mut set = state.clone();
+                        set.assume_set(&elements[0]);
+                        values.extend(operand(self, &mut set));
+                    } else if !missing {
+                        values.extend(operand(self, state));
+                    }
                 }
                 _ => values.push(self.joined(elements, parameter, mode, state)),
             }
@@ -82,13 +88,14 @@ impl Shell<'_, '_> {
     }
 
     /// In `${x:-a b}` the blank splits fields although it stands in the source.
-    fn operand(&mut self, word: &[super::syntax::Part], mode: Mode, state: &mut State) -> Values {
-        let values = self.parts(word, mode, state);
-        let splits = mode == Mode::Fields && super::syntax::bare(word).is_some();
-        values
-            .into_iter()
-            .map(|value| if splits { value.replace(' ', &String::from(BREAK)) } else { value })
-            .collect()
+    fn operand(&mut self, word: &[Part], mode: Mode, state: &mut State) -> Values {
+        word.chunks(1).fold(vec![String::new()], |before, part| {
+            let mut values = self.parts(part, mode, state);
+            if let (Mode::Fields, [Part::Bare(_)]) = (mode, part) {
+                values = values.iter().map(|value| separated(value, &self.separators(state))).collect();
+            }
+            self.concatenate(before, &values)
+        })
     }
 
     fn joined(&mut self, elements: Vec<String>, parameter: &Parameter, mode: Mode, state: &State) -> String {
@@ -166,10 +173,9 @@ impl Shell<'_, '_> {
             "PWD" => state.process.sure_directories().map(|directory| vec![directory.path.clone()]).collect(),
             _ if let Ok(position @ 1..) = name.parse::<i64>() => {
                 let given = arrays("@").into_iter().flat_map(|array| element(&array, Some(position - 1)));
-                // A missing argument is like a variable that nothing sets.
-                given
-                    .map(|one| if one.is_empty() { vec![text::labelled(text::UNSET, name)] } else { one })
-                    .collect()
+                // A missing argument is like a variable that nothing sets, except that a test can tell.
+                let missing = Vec::from_iter((!self.inspecting).then(|| text::labelled(text::UNSET, name)));
+                given.map(|one| if one.is_empty() { missing.clone() } else { one }).collect()
             }
             _ if variables.get(name).is_none() && text::is_among(DYNAMIC, name) => {
                 vec![vec![text::NAME.into()]]
@@ -198,6 +204,7 @@ impl Shell<'_, '_> {
                 (Some((offset, count)), _) if parameter.is_whole_array() => {
                     slice(&elements, offset, count).to_vec()
                 }
+                (_, [only]) if text::is_unset(only) => elements,
                 (Some((offset, count)), [only]) if text::is_known(only) => {
                     vec![slice(&only.chars().collect::<Vec<_>>(), offset, count).iter().collect()]
                 }

@@ -51,7 +51,7 @@ pub(super) fn tokens<'c>(language: &Language, code: &'c str) -> Vec<Token<'c>> {
 }
 
 fn name_length(code: &str) -> usize {
-    let sigil = usize::from(code.starts_with(['$', '%']));
+    let sigil = usize::from(code.starts_with(['$', '%'])) + usize::from(code.starts_with("$#"));
     let is_part = |c: char| c.is_alphanumeric() || c == '_' || (c == '.' && sigil == 0);
     match code.starts_with('.') {
         true => 0,

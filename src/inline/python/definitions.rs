@@ -13,6 +13,8 @@ impl<'t> Python<'_, '_, 't> {
     /// Calls a function or lambda, or makes an instance of a class.
     pub(super) fn call_definition(&mut self, definition: Node<'t>, arguments: &Arguments<'t>) -> Value<'t> {
         if definition.kind() == "class_definition" {
+            // A dataclass takes its attributes by name.
+            arguments.named.iter().for_each(|(name, value)| self.set_attribute(name, value.clone()));
             self.call_method(definition, "__init__", arguments);
             return Value::Instance(definition);
         }

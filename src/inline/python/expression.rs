@@ -259,18 +259,21 @@ impl<'t> Python<'_, '_, 't> {
     fn subscript(&mut self, container: &Value<'t>, node: Node<'t>) -> Option<Value<'t>> {
         let key_node = field(node, "subscript")?;
         let key = self.evaluate(key_node);
-        let from = self.text(key_node).strip_suffix(':').and_then(|from| from.parse::<usize>().ok());
+        let bounds = self.text(key_node).split_once(':').filter(|_| key_node.kind() == "slice");
         match (container, &key) {
             (Value::Library(name), _) if &**name == "os.environ" => self.environment(&key.string()),
             (Value::Dict(_), _) => container.entry(&key),
-            (Value::List(items), _) if items.iter().any(|item| item.string().contains(text::is_wildcard)) => {
+            (Value::List(items), _) if items.iter().any(Value::is_listed) => {
                 let some = Value::List(items.clone()).rewritten(&text::narrowed);
                 if key_node.kind() == "slice" { Some(some) } else { Some(Value::either(some.items())) }
             }
             (Value::List(items), Value::Number(index)) => items
                 .get(if *index < 0.0 { items.len().checked_sub(-index as usize)? } else { *index as usize })
                 .cloned(),
-            (Value::List(items), _) => Some(Value::list(items.get(from?..)?.iter().cloned())),
+            (Value::List(items), _) => Some(Value::list(slice(items, bounds?)?.iter().cloned())),
+            (Value::Text(own), _) if own.is_ascii() => {
+                Some(Value::text(str::from_utf8(slice(own.as_bytes(), bounds?)?).ok()?))
+            }
             _ => None,
         }
     }
@@ -305,4 +308,14 @@ impl<'t> Python<'_, '_, 't> {
             _ => object.entry(&Value::text(name)).unwrap_or_default(),
         }
     }
+}
+
+/// A slice whose bounds are absent or literal.
+fn slice<'i, T>(items: &'i [T], (from, to): (&str, &str)) -> Option<&'i [T]> {
+    let index = |bound: &str, absent| match bound.trim() {
+        "" => Some(absent),
+        _ if let Some(back) = bound.strip_prefix('-') => Some(items.len().saturating_sub(back.parse().ok()?)),
+        bound => Some(items.len().min(bound.parse().ok()?)),
+    };
+    Some(items.get(index(from, 0)?..index(to, items.len())?).unwrap_or_default())
 }

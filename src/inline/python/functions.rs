@@ -132,6 +132,10 @@ impl<'t> Python<'_, '_, 't> {
             "shlex.split" => {
                 Value::list(shlex::split(&first?.string())?.iter().map(|word| Value::text(word)))
             }
+            "functools.partial" if arguments.positional.len() == 1 => first?.clone(),
+            "shlex.join" => Value::text(
+                &first?.items().iter().map(|word| text::quote(&word.string())).collect::<Vec<_>>().join(" "),
+            ),
             "shlex.quote" => Value::text(&text::quote(&first?.string())),
             "textwrap.dedent" => Value::text(
                 &first?.string().lines().flat_map(|line| [line.trim_start(), "\n"]).collect::<String>(),

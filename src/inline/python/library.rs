@@ -149,7 +149,10 @@ impl<'t> Python<'_, '_, 't> {
             Does::MakeDirectory => analysis.write(process, first, Change::Directory),
             Does::Touch => analysis.write(process, first, Change::Times),
             Does::SetPermissions => analysis.write(process, first, Change::Permissions),
-            Does::Open if let Some(mode) = second.filter(|mode| mode.contains(['w', 'a', 'x', '+'])) => {
+            Does::Open
+                if let Some(mode) =
+                    second.filter(|mode| mode.starts_with(['w', 'a', 'x']) || mode.contains('+')) =>
+            {
                 // Not all that is written to it can be followed, so it starts as unknown unless it is code.
                 let start = if first.ends_with(".json") || first.ends_with(".toml") {
                     text::unknown()

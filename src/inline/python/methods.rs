@@ -78,6 +78,7 @@ impl<'t> Python<'_, '_, 't> {
             }
             "with_name" => Some(Value::Path(path::inside(path::parent(own), &first?).into())),
             "with_suffix" => Some(Value::Path(format!("{}{}", text::narrowed(own), first?).into())),
+            "relative_to" => Some(Value::Path(own.strip_prefix(&path::inside(&first?, ""))?.into())),
             "as_posix" | "__str__" => Some(Value::text(own)),
             _ => None,
         }
@@ -92,6 +93,8 @@ impl<'t> Python<'_, '_, 't> {
             "rstrip" => own.trim_end_matches(strips).to_owned(),
             "lstrip" => own.trim_start_matches(strips).to_owned(),
             "encode" | "decode" => own.to_owned(),
+            "removeprefix" => own.strip_prefix(&first?).unwrap_or(own).to_owned(),
+            "removesuffix" => own.strip_suffix(&first?).unwrap_or(own).to_owned(),
             "lower" => own.to_lowercase(),
             "replace" if text::is_known(own) => {
                 let (old, new) = (first?, arguments.string(1, "")?);
@@ -105,10 +108,15 @@ impl<'t> Python<'_, '_, 't> {
                     .afford(items.iter().map(|item| item.len() + own.len()).sum())
                     .then(|| items.join(own))?
             }
-            "split" | "splitlines" => {
+            "split" | "rsplit" | "splitlines" => {
+                let most = arguments.string(1, "maxsplit").and_then(|cuts| cuts.parse::<u16>().ok());
+                let most = most.map_or(usize::MAX, |cuts| usize::from(cuts) + 1);
                 let pieces: Vec<_> = match &first {
-                    Some(separator) => own.split(separator.as_str()).collect(),
-                    None if name == "split" => own.split_whitespace().collect(),
+                    Some(separator) if name == "rsplit" => {
+                        own.rsplitn(most, separator.as_str()).collect::<Vec<_>>().into_iter().rev().collect()
+                    }
+                    Some(separator) => own.splitn(most, separator.as_str()).collect(),
+                    None if name != "splitlines" => own.split_whitespace().collect(),
                     None => own.lines().collect(),
                 };
                 return Some(Value::list(pieces.into_iter().take(5000).map(Value::text)));

@@ -70,11 +70,7 @@ pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[St
         .then(|| grammar::parse(tree_sitter_python::LANGUAGE.into(), code))
         .flatten();
     let Some(tree) = tree else {
-        // What a call itself spells out must not get through by being large.
-        return match analysis.frame.on_disk {
-            true => analysis.unreadable("a very large Python script", ""),
-            false => analysis.exceed(crate::limits::Exceeded::Work),
-        };
+        return analysis.exceed(crate::limits::Exceeded::Work);
     };
     if tree.root_node().has_error() && text::is_known(code) {
         analysis.unreadable("Python with a syntax error", "");

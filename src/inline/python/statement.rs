@@ -6,7 +6,7 @@ use tree_sitter::Node;
 
 use super::value::Value;
 use super::{Python, Scope, children, field, library};
-use crate::analysis::{Items, merge_maps};
+use crate::analysis::Items;
 use crate::effect::Times;
 use crate::text;
 
@@ -39,8 +39,16 @@ impl<'t> Python<'_, '_, 't> {
             }
             "if_statement" => return self.conditional(node),
             "try_statement" | "match_statement" => self.attempt(node),
-            "for_statement" => self.for_loop(node),
-            "while_statement" => self.while_loop(node),
+            kind @ ("for_statement" | "while_statement") => {
+                if kind == "for_statement" {
+                    self.for_loop(node)
+                } else {
+                    self.while_loop(node)
+                }
+                if let Some(otherwise) = field(node, "alternative").and_then(|clause| field(clause, "body")) {
+                    self.branches([true, false], |python, runs| !runs || python.block(otherwise));
+                }
+            }
             "with_statement" | "block" | "ERROR" => return self.block(node),
             "return_statement" | "raise_statement" | "break_statement" | "continue_statement" => {
                 let value = children(node).first().map_or(Value::None, |value| self.evaluate(*value));
@@ -50,7 +58,10 @@ impl<'t> Python<'_, '_, 't> {
                 self.exits += usize::from(node.kind() != "continue_statement");
                 return false;
             }
-            _ => drop(self.evaluate(node)),
+            _ => {
+                self.evaluate(node);
+                return !["sys.exit(", "exit(", "quit("].iter().any(|exit| self.text(node).starts_with(exit));
+            }
         }
         true
     }
@@ -150,7 +161,7 @@ impl<'t> Python<'_, '_, 't> {
         let code = self.text(condition);
         let by_kind = ["isdir", "is_dir", "isfile", "is_file", "exists", "islink"]
             .iter()
-            .any(|test| code.contains(test));
+            .any(|test| code.contains(test) && !code.contains("')") && !code.contains("\")"));
         let has = |signs: &[&str]| signs.iter().any(|sign| code.contains(sign));
         let by_name = has(&["==", "!=", "in ", "swith("]) && !has(&["<", ">"]);
         let excludes = by_name && has(&["!=", "not "]) == holds;
@@ -161,7 +172,8 @@ impl<'t> Python<'_, '_, 't> {
         let scope = self.scopes.last().cloned().unwrap_or_default();
         self.analysis.spend(scope.len());
         let names = || code.split(|c: char| !c.is_alphanumeric() && c != '_');
-        if names().any(|name| scope.get(name).is_some_and(listed)) {
+        // An age or a size is seldom compared in the same line that takes it from an entry.
+        if has(&["<", ">"]) || names().any(|name| scope.get(name).is_some_and(listed)) {
             scope
                 .iter()
                 .filter(|(_, value)| listed(value))
@@ -205,9 +217,16 @@ impl<'t> Python<'_, '_, 't> {
                 Some(merged)
                     if self.analysis.spend(if Rc::ptr_eq(merged, &scope) { 1 } else { scope.len() * 4 }) =>
                 {
-                    merge_maps(merged, &scope, |ours, theirs| {
-                        *ours = Value::either([ours.clone(), theirs.clone()])
-                    });
+                    // Where a name is unbound, using it raises, so only its values elsewhere count.
+                    for (name, theirs) in scope.iter() {
+                        if merged.get(name) != Some(theirs) {
+                            let ours = merged.get(name).cloned();
+                            Rc::make_mut(merged).insert(
+                                name.clone(),
+                                Value::either(ours.into_iter().chain([theirs.clone()])),
+                            );
+                        }
+                    }
                 }
                 _ => after = Some(scope),
             }

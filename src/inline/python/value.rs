@@ -118,6 +118,15 @@ impl<'t> Value<'t> {
         }
     }
 
+    /// Whether it stands for the entries of a listing, or is a tuple that holds them.
+    pub fn is_listed(&self) -> bool {
+        match self {
+            Self::Text(text) | Self::Path(text) => text.contains(text::is_wildcard),
+            Self::List(items) => items.iter().any(Self::is_listed),
+            _ => false,
+        }
+    }
+
     /// The same with `change` made to all the text in it.
     pub fn rewritten(&self, change: &impl Fn(&str) -> String) -> Self {
         match self {

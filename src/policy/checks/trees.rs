@@ -13,7 +13,9 @@ pub fn first_range(path: &str) -> Option<&str> {
 /// The directory whose whole tree a walk of `path` lists, if it has one.
 pub fn scanned<'p>(path: &'p str, target: &Target, walk: &Walk) -> Option<&'p str> {
     let is_glob = walk.depth == Some(0);
-    if (target.is_file() && !is_glob) || path.contains([text::FRESH, text::FOUND]) {
+    let only_files =
+        [text::STAR, text::ALL].iter().any(|&mark| path.ends_with(&text::labelled(mark, text::ONLY_FILES)));
+    if ((target.is_file() || only_files) && !is_glob) || path.contains([text::FRESH, text::FOUND]) {
         return None;
     }
     Some(path::swept_directory(if is_glob { first_range(path)? } else { path }))

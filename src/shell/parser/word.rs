@@ -131,6 +131,7 @@ impl<'s> Parser<'s> {
         let escaped = self.next_char();
         let keeps_backslash = match context {
             Context::Double => !"$`\\\"".contains(escaped),
+            Context::Operand { quoted: true, .. } => !"$`\\\"}".contains(escaped),
             Context::Document => !"$`\\".contains(escaped),
             _ => escaped.is_empty(),
         };
