@@ -18,6 +18,8 @@ pub(super) struct Files {
     /// What the call has made, by host and path.
     made: BTreeMap<(Option<String>, String), Made>,
     looked_up: BTreeMap<String, Option<Entry>>,
+    /// The text of each file that has been read, unless it is binary or cannot be read.
+    texts: BTreeMap<String, Option<Rc<str>>>,
     /// The paths behind [`text::FILE`] marks.
     deferred: Vec<String>,
     /// The texts of the scripts that are running.
@@ -117,7 +119,9 @@ impl Analysis<'_> {
             for directory in process.directories.iter().take(if anchored { 1 } else { usize::MAX }) {
                 let mishap = mishap.clone().or_else(|| directory.mishap.clone().filter(|_| !anchored));
                 let Some(target) = self.target(&path::join(&directory.path, path), false) else { continue };
-                if mishap.is_none() && matches!(self.entry(real(&target)), Some(Entry::Directory)) {
+                if mishap.is_none()
+                    && matches!(self.entry(real(&target)), Some(Entry::Directory | Entry::Link(_)))
+                {
                     self.make(real(&target), Made::Nothing);
                 }
                 self.emit(Kind::Delete(target, Removal { how, mishap }));
@@ -150,11 +154,9 @@ impl Analysis<'_> {
         let mut whole = output.split(text::FILE).next().unwrap_or_default().to_owned();
         for (label, after) in text::labels(output, text::FILE).zip(output.split(text::FILE).skip(1)) {
             let path = label.parse().ok().and_then(|index: usize| self.files.deferred.get(index)).cloned();
-            let content = self.spend(500).then(|| self.machine.read(path.as_ref()?)).flatten();
-            match content
-                .filter(|content| self.afford(whole.len() + content.len()) && !content.contains('\0'))
-            {
-                Some(content) => whole += &text::from_outside(&content),
+            let content = path.as_ref().and_then(|path| self.text_on_disk(path));
+            match content.filter(|content| self.afford(whole.len() + content.len())) {
+                Some(content) => whole += &content,
                 None => whole.push(text::UNKNOWN),
             }
             whole += after.trim_start_matches(text::is_tag);
@@ -299,6 +301,17 @@ impl Analysis<'_> {
         let entry = possible.then(|| self.machine.entry(path)).flatten();
         self.files.looked_up.insert(path.to_owned(), entry.clone());
         entry
+    }
+
+    fn text_on_disk(&mut self, path: &str) -> Option<Rc<str>> {
+        if let Some(known) = self.files.texts.get(path) {
+            return known.clone();
+        }
+        let read = self.spend(500).then(|| self.machine.read(path))?;
+        self.spend(read.as_ref().map_or(0, |read| read.len() / 8));
+        let text = read.filter(|read| !read.contains('\0')).map(|read| text::from_outside(&read).into());
+        self.files.texts.insert(path.to_owned(), text.clone());
+        text
     }
 
     fn made(&self, path: &str) -> Option<Made> {

@@ -30,7 +30,8 @@ pub fn arm() {
     // SAFETY: all-zero is valid for these C structures. Each stack has one user, since the hook is armed once.
     // The handler only reads an atomic and calls `write` and `_exit`, which are async-signal-safe.
     unsafe {
-        let handler_stack = libc::stack_t { ss_sp: (&raw mut STACKS[0].0).cast(), ss_flags: 0, ss_size: STACK };
+        let handler_stack =
+            libc::stack_t { ss_sp: (&raw mut STACKS[0].0).cast(), ss_flags: 0, ss_size: STACK };
         libc::sigaltstack(&handler_stack, null_mut());
         let mut action: libc::sigaction = std::mem::zeroed();
         (action.sa_sigaction, action.sa_flags) = (on_crash as *const () as usize, libc::SA_ONSTACK);
@@ -56,7 +57,9 @@ pub fn settle(code: u8) -> u8 {
 }
 
 extern "C" fn on_crash(_: c_int) {
-    leave("Blocked by policy [guard.error]: Stanchion crashed, or ran out of memory.\n  instead: try a simpler command.\n");
+    leave(
+        "Blocked by policy [guard.error]: Stanchion crashed, or ran out of memory.\n  instead: try a simpler command.\n",
+    );
 }
 
 extern "C" fn watch(_: *mut c_void) -> *mut c_void {

@@ -149,6 +149,15 @@ pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
         Measure if call.is("du") && options.has("-s --summarize") => {
             Some(paths.iter().map(|path| format!("{}\t{path}\n", text::NAME)).collect())
         }
+        List if !recursive && !options.has("-s -i -o -g") => {
+            let details = format!("{} ", text::NAME).repeat(8);
+            Some(
+                list(call, &paths, options.has("@flat"))
+                    .lines()
+                    .flat_map(|name| [&details, name, "\n"])
+                    .collect(),
+            )
+        }
         Find => {
             let filtered =
                 first.iter().any(|pattern| !matches!(*pattern, "" | "." | ".*")) || options.has("@filter");

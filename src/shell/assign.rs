@@ -102,8 +102,11 @@ impl Shell<'_, '_> {
                 .variables
                 .get(&keyed)
                 .and_then(|_| self.analysis.scalar(&state.process.variables, &keyed));
-            position =
-                self.own_arrays(name, state)[0].iter().position(|item| Some(item) == replaced.as_ref());
+            let arrays = self.own_arrays(name, state);
+            position = arrays
+                .first()
+                .zip(replaced)
+                .and_then(|(array, old)| array.iter().position(|item| *item == old));
             state.variables().set(&keyed, values.iter().cloned());
         }
         let earlier = self.own_arrays(name, state);

@@ -67,7 +67,7 @@ impl Shell<'_, '_> {
                 let is_number = beside.iter().flatten().any(|word| text::is_among(NUMERIC, word));
                 let values: Values = shell.inspect(|shell| match operator {
                     Some("=" | "==" | "!=") => shell.pattern(word, &mut state),
-                    _ if is_number => shell.calculate(word, &mut state),
+                    _ if is_number && bare(word).is_some() => shell.calculate(word, &mut state),
                     _ => shell.text(word, &mut state),
                 });
                 operands
@@ -94,11 +94,16 @@ impl Shell<'_, '_> {
             [left, operator, right] if let Some(compare) = comparison(operator) => {
                 let mut outcome = Outcome::of(state, compare(left, right));
                 let (ok, fail) = (outcome.ok.as_mut(), outcome.fail.as_mut());
+                let if_zero = compare("0", right).filter(|_| text::is_among(NUMERIC, operator));
                 let (left, right) =
                     if text::is_known(left) && operator != "=~" { (right, left) } else { (left, right) };
                 match operator.as_str() {
                     "=" | "==" => learn_from_match(std::slice::from_ref(right), left, ok, fail),
                     "!=" => learn_from_match(std::slice::from_ref(right), left, fail, ok),
+                    _ if let Some(holds) = if_zero => {
+                        let nonzero = if holds { fail } else { ok };
+                        nonzero.into_iter().for_each(|state| state.assume_not_empty(left));
+                    }
                     "=~" | "-nt" | "-ot" if let Some(state) = ok => {
                         state.assume_not_empty(left);
                         state.assume_selected(left);

@@ -50,7 +50,9 @@ impl Shell<'_, '_> {
         }
         state.process.directories = directories(arrived);
         match builtin {
-            "pushd" => state.variables().set_arrays(STACK, [[&[here.clone()], &stack[..]].concat().into()]),
+            "pushd" => state
+                .variables()
+                .set_arrays(STACK, [[std::slice::from_ref(&here), &stack[..]].concat().into()]),
             "popd" => state.variables().set_arrays(STACK, [stack[1..].into()]),
             _ => {}
         }

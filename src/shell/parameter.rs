@@ -35,7 +35,9 @@ impl Shell<'_, '_> {
         let (mut operand, mut used_default) = (None, false);
         for elements in self.elements(parameter, state) {
             if parameter.prefix == Some(b'#') {
-                values.push(length(&elements, parameter.is_whole_array()));
+                // To a test, the length of a variable that may be empty says what the variable does.
+                let itself = elements.first().filter(|only| self.inspecting && text::is_unset(only));
+                values.push(itself.cloned().unwrap_or_else(|| length(&elements, parameter.is_whole_array())));
                 continue;
             }
             if !matches!(operator, "-" | "=" | "+" | "?") {

@@ -28,6 +28,8 @@ pub fn salvage(source: &str) -> Salvage {
         let text = source.get(node.byte_range()).unwrap_or_default();
         match node.kind() {
             "comment" | "heredoc_body" | "string_content" | "raw_string" if !holds_code(node) => {}
+            // With its closing quote missing, where the string was meant to end is anyone's guess.
+            "string" if node.has_error() => found.words.extend(text.split_whitespace().map(unquoted)),
             "command_name" => found.programs.push(unquoted(text)),
             "word" | "concatenation" | "simple_expansion" => found.words.push(unquoted(text)),
             "ERROR" => found.take_loose(text),

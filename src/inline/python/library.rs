@@ -165,7 +165,11 @@ impl<'t> Python<'_, '_, 't> {
                 }
                 return Some(Value::File(process.absolute(first).into()));
             }
-            Does::Open | Does::Read => analysis.read(process, first),
+            Does::Open => {
+                analysis.read(process, first);
+                return Some(Value::File(process.absolute(first).into()));
+            }
+            Does::Read => analysis.read(process, first),
             Does::Save(index) => {
                 analysis.write(process, &arguments.string(index, "path dst f")?, Change::unknown())
             }
@@ -191,6 +195,12 @@ impl<'t> Python<'_, '_, 't> {
             Does::Shell => drop(shell::run(analysis, first, process, &[])),
             Does::Program => self.subprocess(arguments),
             Does::ChangeDirectory => self.process = process.in_directory(first),
+            Does::Evaluate if let Some(Value::File(file)) = arguments.positional.first() => {
+                let script = analysis.script(process, file);
+                analysis.in_script(&script, |analysis| {
+                    super::run(analysis, &script.text, process.clone(), self.argv)
+                });
+            }
             Does::Evaluate if text::is_known(first) => {
                 super::run(analysis, first, process.clone(), self.argv)
             }

@@ -34,6 +34,7 @@ impl<'t> Python<'_, '_, 't> {
                     python.analysis.append(&python.process, own, &arguments.string(0, "")?);
                     None
                 }
+                (Value::File(_), "read") => Some(object.clone()),
                 (Value::Dict(_), "get") => object.entry(arguments.get(0, "")?),
                 (Value::Dict(_), "keys") => Some(Value::list(object.items())),
                 (Value::Dict(pairs), "values") => Some(Value::list(pairs.iter().skip(1).step_by(2).cloned())),

@@ -46,7 +46,7 @@ impl<'t> Python<'_, '_, 't> {
                     self.while_loop(node)
                 }
                 if let Some(otherwise) = field(node, "alternative").and_then(|clause| field(clause, "body")) {
-                    self.branches([true, false], |python, runs| !runs || python.block(otherwise));
+                    self.optionally(otherwise);
                 }
             }
             "with_statement" | "block" | "ERROR" => return self.block(node),
@@ -235,6 +235,14 @@ impl<'t> Python<'_, '_, 't> {
         after.zip(self.scopes.last_mut()).map(|(after, scope)| *scope = after).is_some()
     }
 
+    /// Runs a block that may not run. What it binds is kept even if it ends in a jump.
+    fn optionally(&mut self, block: Node<'t>) {
+        self.branches([Some(block), None], |python, block| {
+            block.into_iter().for_each(|block| _ = python.block(block));
+            true
+        });
+    }
+
     fn for_loop(&mut self, node: Node<'t>) {
         let (Some(target), Some(body)) = (field(node, "left"), field(node, "body")) else { return };
         // The last two empty `os.walk`'s list of directories to enter.
@@ -291,7 +299,7 @@ impl<'t> Python<'_, '_, 't> {
             self.nested(|python| {
                 python.analysis.begin_round(Times::Unknown, Items::Same);
                 let before = python.evaluate(condition).items();
-                python.branches([true, false], |python, runs| !runs || python.block(body) || runs);
+                python.optionally(body);
                 // As in `while pending:`, where listing one directory adds its own.
                 if condition.kind() == "identifier" {
                     let mut added = python.evaluate(condition).items();

@@ -20,7 +20,7 @@ pub(super) enum Value<'t> {
     /// A string, which may hold marks.
     Text(Rc<str>),
     Path(Rc<str>),
-    /// A file that is open for writing.
+    /// A file that is open, or the text that has been read from it.
     File(Rc<str>),
     /// An item may stand for several, as the marks in it say.
     List(Rc<[Value<'t>]>),
