@@ -24,16 +24,25 @@ pub fn read_bytes(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
 
 /// The same, decoded as its byte order mark says. Bytes that are not text become U+FFFD.
 pub fn read_text(path: &Path, limit: usize) -> io::Result<String> {
-    Ok(encoding_rs::UTF_8.decode(&read_bytes(path, limit)?).0.into_owned())
+    Ok(decode(read_bytes(path, limit)?).0)
+}
+
+/// The text, and whether any byte was not text. The decoder's start-up is dear, and ASCII needs none.
+fn decode(bytes: Vec<u8>) -> (String, bool) {
+    if bytes.is_ascii() {
+        return (String::from_utf8(bytes).unwrap_or_default(), false);
+    }
+    let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
+    (text.into_owned(), damaged)
 }
 
 /// The same for configuration, where a byte that is not text is an error.
 pub fn read_exact_text(path: &Path, limit: usize) -> Result<String> {
     let bytes = read_bytes(path, limit).with_context(|| format!("cannot read {}", path.display()))?;
-    let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
+    let (text, damaged) = decode(bytes);
     let line = || text.lines().position(|line| line.contains('\u{FFFD}')).unwrap_or(0) + 1;
     anyhow::ensure!(!damaged, "{}:{}: not UTF-8 text; save the file as UTF-8", path.display(), line());
-    Ok(text.into_owned())
+    Ok(text)
 }
 
 /// A dangling link or a forbidden directory is there, so that reading it fails aloud.

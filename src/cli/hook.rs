@@ -42,8 +42,7 @@ struct Arrival {
 /// `arguments` start with the subcommand's own name.
 pub fn main(arguments: &[OsString]) -> u8 {
     backstop::arm();
-    let parsed = if arguments.len() == 1 { Ok(Hook::default()) } else { Hook::try_parse_from(arguments) };
-    match parsed {
+    match Hook::as_registered(&arguments[1..]).map_or_else(|| Hook::try_parse_from(arguments), Ok) {
         Ok(hook) => hook.run(),
         Err(help) if !help.use_stderr() => help.print().map_or(BLOCK, |()| 0),
         Err(error) => {
@@ -59,6 +58,19 @@ pub fn main(arguments: &[OsString]) -> u8 {
 }
 
 impl Hook {
+    /// The arguments in the form that `install` writes. Building the full parser takes as long as a verdict.
+    fn as_registered(arguments: &[OsString]) -> Option<Self> {
+        let mut hook = Self::default();
+        for pair in arguments.chunks(2) {
+            match (pair[0].to_str()?, pair.get(1)?.to_str()?) {
+                ("--client", "codex") => hook.client = Client::Codex,
+                ("--policy", file) if !file.starts_with('-') => hook.policy.policy.push(file.into()),
+                _ => return None,
+            }
+        }
+        Some(hook)
+    }
+
     pub fn run(&self) -> u8 {
         let arrival = receive();
         let policy = match Policy::load(&self.policy.policy) {

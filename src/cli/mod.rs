@@ -101,9 +101,12 @@ pub fn main() -> u8 {
     let arguments: Vec<OsString> = std::env::args_os().collect();
     let is_hook = arguments.get(1).is_some_and(|command| command == "hook");
     start_diagnostics(is_hook);
-    if is_hook {
-        return hook::main(&arguments[1..]);
-    }
+    if is_hook { hook::main(&arguments[1..]) } else { run_command(arguments) }
+}
+
+/// Out of line, so that the hook does not pay for this function's stack.
+#[cold]
+fn run_command(arguments: Vec<OsString>) -> u8 {
     let command = Cli::parse_from(arguments).command;
     let mut out = io::BufWriter::new(anstream::stdout());
     let result = command.run(&mut out);
