@@ -1,15 +1,17 @@
 //! `stanchion install` and `stanchion uninstall`.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
 use super::{PolicyFiles, Status};
 use crate::client::Client;
+use crate::client::settings::Settings;
 use crate::install::{Change, Invocation, Scope, Target, trust};
 use crate::policy::Policy;
-use crate::{disk, text};
+use crate::{disk, secrets, text};
 
 /// Register the hook with a client. Keeps every other setting, and can be repeated
 #[derive(clap::Args)]
@@ -62,15 +64,26 @@ impl Install {
         let is_chosen = self.program.is_some() || !self.policy.policy.is_empty();
         let is_committed =
             target.scope == Scope::Project && target.settings().is_ok_and(|now| now.has_guard());
-        let registered = if is_committed && !is_chosen {
+        let is_kept = is_committed && !is_chosen;
+        let registered = if is_kept {
             Change::open(&target.file()?, true)?
         } else {
             target.register(Some(&self.invocation(&target)?))?
         };
         let trusted = if self.trust { trust::grant(&target, &registered)? } else { None };
         self.place.make(&registered, ["Registered the hook in", "The hook is already registered in"], out)?;
+        if is_kept {
+            writeln!(out, "It is the project's, and stays as it is unless you give --program.")?;
+        }
         if let Some(trusted) = &trusted {
             self.place.make(trusted, ["Recorded your trust in", "Your trust is already recorded in"], out)?;
+        }
+        let settings = Settings::parse(&registered.path.to_string_lossy(), registered.text())?;
+        let defect = if target.scope == Scope::Managed { settings.bad_handler() } else { settings.defect() };
+        if let Some(defect) = defect {
+            let (client, defect) = (target.client.title(), secrets::shown(&defect, 200));
+            writeln!(out, "But {client} ignores that file, and the hook with it, because {defect}.")?;
+            return Ok(Status::Finding);
         }
         if target.client == Client::Codex && target.scope != Scope::Managed && !self.trust {
             writeln!(out, "Codex skips a hook until you trust it: add --trust, or use /hooks in Codex.")?;
@@ -100,6 +113,12 @@ impl Install {
             None if target.scope == Scope::Project && is_on_path() => "stanchion".to_owned(),
             None => in_image(Invocation::own_program()?),
         };
+        let is_for_all_here = target.scope == Scope::Managed && self.place.root.is_none();
+        ensure!(
+            !is_for_all_here || self.program.is_some() || is_open_to_all(Path::new(&program)),
+            "other users cannot run {program}, so each of their calls would be blocked. \
+             Copy it to a place such as /usr/local/bin, and run that copy"
+        );
         let is_recognised = crate::path::base_name(&program).starts_with("stanchion");
         ensure!(is_recognised, "the program's name must start with `stanchion`, and {program} does not");
         let policies = self.policy.policy.iter().map(|file| in_image(disk::absolute(file))).collect();
@@ -130,4 +149,10 @@ impl Place {
         let outcome = if change.is_needed() { done } else { needless };
         Ok(writeln!(out, "{outcome} {}.", text::printable(&change.path.to_string_lossy()))?)
     }
+}
+
+fn is_open_to_all(program: &Path) -> bool {
+    let real = program.canonicalize().unwrap_or_default();
+    let mut steps = program.ancestors().chain(real.ancestors());
+    steps.all(|step| step.metadata().is_ok_and(|found| found.mode() & 0o001 != 0))
 }

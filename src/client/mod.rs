@@ -1,5 +1,6 @@
 //! The agent clients: their payloads, replies, settings files and transcripts.
 
+mod defects;
 mod patch;
 pub mod payload;
 pub mod rules;

@@ -11,14 +11,34 @@ pub fn parts(rule: &str) -> Option<(&str, &str)> {
     is_name.then_some((tool, content))
 }
 
-/// Whether the client loads the rule. It passes over any other in silence.
-pub fn is_well_formed(rule: &str) -> bool {
-    let Some((tool, content)) = parts(rule) else { return false };
-    match (tool.starts_with("mcp__"), rule.contains('(')) {
-        (true, has_parentheses) => !has_parentheses,
-        (false, true) if content.is_empty() => false,
-        (false, _) => !tool.starts_with(|c: char| c.is_ascii_lowercase()),
-    }
+/// Whether the client loads the rule into `list`: `allow`, `deny` or `ask`. It skips any other.
+pub fn is_well_formed(rule: &str, list: &str) -> bool {
+    let (tool, content) = match rule.split_once('(') {
+        None => (rule, None),
+        Some((tool, rest)) => match rest.strip_suffix(')') {
+            Some(content) if !content.is_empty() && !is_escaping(content) => (tool, Some(content)),
+            _ => return false,
+        },
+    };
+    let of_server = tool.strip_prefix("mcp__").map(|rest| rest.split_once("__").unwrap_or((rest, "")));
+    let names_its_scope = !tool.contains('*') || of_server.is_some_and(|(server, _)| !server.contains('*'));
+    let is_name = !tool.trim().is_empty()
+        && !tool.contains(')')
+        && (tool.contains('_') || !tool.starts_with(char::is_lowercase));
+    let fits = |content: &str| match tool {
+        _ if let Some((_, name)) = of_server => list != "allow" && !name.is_empty() && content.contains(':'),
+        "Bash" => content != ":*",
+        "Read" | "Edit" | "Write" | "Glob" | "NotebookEdit" => !content.contains(":*"),
+        "WebFetch" => content == "*" || content.starts_with("domain:"),
+        "WebSearch" => !content.contains(['*', '?']),
+        _ => true,
+    };
+    is_name && (list != "allow" || names_its_scope) && content.is_none_or(fits)
+}
+
+/// Whether `text` ends in a backslash that would escape what follows.
+fn is_escaping(text: &str) -> bool {
+    (text.len() - text.trim_end_matches('\\').len()) % 2 == 1
 }
 
 /// Whether an allow rule lets any code at all run unasked.

@@ -15,24 +15,10 @@ pub const CODEX_MANAGED: &str = "/etc/codex/requirements.toml";
 pub const PROJECT_FILES: [&str; 4] =
     [".claude/settings.json", ".claude/settings.local.json", ".codex/hooks.json", ".codex/config.toml"];
 pub const DISABLE_ALL_HOOKS: &str = "disableAllHooks";
-
-type Fits = fn(&Value) -> bool;
-
-/// Keys whose wrong type makes Claude Code drop a user or project file.
-const TYPED_KEYS: [(Fits, &str); 5] = [
-    (Value::is_string, "/model /outputStyle /apiKeyHelper /permissions/defaultMode"),
-    (
-        Value::is_boolean,
-        "/disableAllHooks /includeCoAuthoredBy /enableAllProjectMcpServers /autoMemoryEnabled /sandbox/enabled",
-    ),
-    (Value::is_number, "/cleanupPeriodDays"),
-    (Value::is_object, "/env /permissions /hooks /sandbox /statusLine /enabledPlugins"),
-    (
-        Value::is_array,
-        "/permissions/allow /permissions/deny /permissions/ask /permissions/additionalDirectories /enabledMcpjsonServers",
-    ),
-];
-const PERMISSION_MODES: &str = "default manual acceptEdits plan dontAsk auto bypassPermissions";
+pub const BOM: &str = "\u{FEFF}";
+pub const PLUGIN: &str = "stanchion";
+/// Unlike the other ways into a safe mode, it has no effect in a settings file.
+pub const RESTRICTED: &str = "CLAUDE_CODE_RESTRICTED";
 
 impl Client {
     /// Where its settings lie in a home or a project.
@@ -73,15 +59,21 @@ pub fn machine_files(machine: &dyn Machine) -> Vec<String> {
 
 /// Whether this variable starts Claude Code without user and project hooks.
 pub fn is_safe_mode(name: &str, value: &str) -> bool {
-    text::is_among("CLAUDE_CODE_SIMPLE CLAUDE_CODE_SAFE_MODE", name)
-        && text::is_among("1 true yes on", &value.to_lowercase())
+    (name == RESTRICTED || text::is_among("CLAUDE_CODE_SIMPLE CLAUDE_CODE_SAFE_MODE", name)) && is_on(value)
+}
+
+/// Whether Claude Code takes this value of a variable for yes.
+pub fn is_on(value: &str) -> bool {
+    text::is_among("1 true yes on", &value.trim().to_lowercase())
 }
 
 /// One settings file, JSON or TOML.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub value: Value,
-    client: Client,
+    pub(super) client: Client,
+    pub(super) is_toml: bool,
+    pub(super) has_bom: bool,
 }
 
 /// One command that a client runs on an event.
@@ -97,11 +89,12 @@ pub struct Handler<'s> {
 impl Settings {
     pub fn read(file: &Path) -> Result<Self> {
         let source = disk::read_exact_text(file, limits::PAYLOAD)?;
-        Self::parse(&file.to_string_lossy(), &source)
+        let has_bom = disk::read_bytes(file, limits::PAYLOAD)?.starts_with(BOM.as_bytes());
+        Ok(Self { has_bom, ..Self::parse(&file.to_string_lossy(), &source)? })
     }
 
     pub fn parse(file: &str, source: &str) -> Result<Self> {
-        let source = source.trim_start_matches('\u{FEFF}');
+        let (has_bom, source) = (source.starts_with(BOM), source.trim_start_matches(BOM));
         let is_toml = file.ends_with(".toml");
         let value: Value = match source.trim() {
             "" => json!({}),
@@ -112,10 +105,8 @@ impl Settings {
             _ => serde_json::from_str(source)?,
         };
         ensure!(value.is_object(), "it is not a JSON object");
-        Ok(Self {
-            value,
-            client: if is_toml || file.ends_with("hooks.json") { Client::Codex } else { Client::Claude },
-        })
+        let client = if is_toml || file.ends_with("hooks.json") { Client::Codex } else { Client::Claude };
+        Ok(Self { value, client, is_toml, has_bom })
     }
 
     /// The value at a JSON pointer, or null.
@@ -150,50 +141,6 @@ impl Settings {
         self.guards().next().is_some()
     }
 
-    /// A known key that has the wrong type or value.
-    pub fn bad_key(&self) -> Option<String> {
-        let mut keys = TYPED_KEYS.iter().flat_map(|(fits, keys)| keys.split(' ').map(move |key| (fits, key)));
-        let mistyped = keys.find(|(fits, key)| self.value.pointer(key).is_some_and(|value| !fits(value)));
-        let mode = "/permissions/defaultMode";
-        let unknown_mode = self.at(mode).as_str().is_some_and(|mode| !text::is_among(PERMISSION_MODES, mode));
-        let key = mistyped
-            .map(|(_, key)| key)
-            .or(unknown_mode.then_some(mode))
-            .filter(|_| self.client == Client::Claude)?;
-        Some(format!("`{}` has a wrong type or value", key[1..].replace('/', ".")))
-    }
-
-    /// An invalid PreToolUse entry, ours or a neighbour's.
-    pub fn bad_handler(&self) -> Option<String> {
-        let optional = |value: &Value, fits: Fits| value.is_null() || fits(value);
-        let is_valid = |handler: &Value| {
-            let needs = match handler["type"].as_str() {
-                Some("command") => "command",
-                Some("prompt" | "agent") => "prompt",
-                Some("http") => "url",
-                Some("mcp_tool") => "tool",
-                _ => return false,
-            };
-            handler[needs].is_string()
-                && optional(&handler["timeout"], |timeout| {
-                    timeout.as_f64().is_some_and(|seconds| seconds > 0.0)
-                })
-                && optional(&handler["onFailure"], |action| action == "block" || action == "continue")
-                && optional(&handler["args"], |args| {
-                    args.as_array().is_some_and(|args| args.iter().all(Value::is_string))
-                })
-                && optional(&handler["async"], Value::is_boolean)
-                && optional(&handler["if"], Value::is_string)
-        };
-        let is_group = |group: &Value| {
-            optional(&group["matcher"], Value::is_string)
-                && group["hooks"].as_array().is_some_and(|all| all.iter().all(is_valid))
-        };
-        let groups = &self.value["hooks"]["PreToolUse"];
-        let valid = optional(groups, Value::is_array) && items(groups).iter().all(is_group);
-        (!valid).then(|| "a PreToolUse entry is invalid".to_owned())
-    }
-
     /// The key that switches hooks off. A project's `env` has no such power.
     pub fn switch_off(&self, env_counts: bool) -> Option<String> {
         let mut env = self.value["env"].as_object().filter(|_| env_counts).into_iter().flatten();
@@ -215,13 +162,13 @@ impl Settings {
     pub fn guard_plugins(&self) -> impl Iterator<Item = (&str, bool)> {
         let plugins = self.value["enabledPlugins"].as_object().into_iter().flatten();
         plugins
-            .filter(|(name, _)| name.starts_with("stanchion@"))
+            .filter(|(name, _)| name.split('@').next() == Some(PLUGIN))
             .map(|(name, on)| (name.as_str(), on != false))
     }
 
     /// How these settings leave the guard weaker than `before` did, in words that follow "leave the file".
     pub fn weakening(&self, before: Option<&Self>, env_counts: bool) -> Option<String> {
-        if let Some(defect) = self.bad_key().or_else(|| self.bad_handler()) {
+        if let Some(defect) = self.defect() {
             return Some(format!("invalid ({defect}), so that the client would drop it"));
         }
         if let Some(key) = self.switch_off(env_counts) {
@@ -280,6 +227,7 @@ pub fn is_ours(handler: &Value) -> bool {
     words(handler).windows(2).any(is_call)
 }
 
-fn items(list: &Value) -> &[Value] {
+/// Empty unless it is a list.
+pub fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::folder::Folder;
-use super::layers::{Defect, Layer, Layers, Origin, read_or_empty};
+use super::folder::{Folder, ancestors};
+use super::layers::{Defect, IN_SUBDIRECTORY, Layer, Layers, Origin, read_or_empty};
 use super::note::{Kind, Note};
 use crate::client::rules::is_broad;
 use crate::client::settings::{Settings, is_ours, words};
@@ -13,6 +13,11 @@ use crate::{digest, path, text};
 const SHARE_OR_REMOVE: &str = "Commit it to the project's settings, or remove it.";
 const DROPPED: Kind =
     Kind("settings.dropped", "The client ignores this, its rules and hooks included.", "Correct the file.");
+const UNREAD: Kind = Kind(
+    "settings.unread",
+    "Claude Code reads a project's settings only from the directory that it starts in.",
+    "Start it at the top of the repository.",
+);
 const UNCOMMITTED: Kind =
     Kind("settings.uncommitted", "Other clones have other settings.", "Commit the file, or restore it.");
 const LOCAL: Kind = Kind("settings.local", "It steers the agent on this machine alone.", SHARE_OR_REMOVE);
@@ -122,6 +127,9 @@ pub fn advice(layers: &Layers) -> Vec<Note> {
 fn of_any_client(layers: &Layers, keys: &[Watched], folder: &Folder) -> Vec<Note> {
     let defects = layers.all.iter().filter_map(|layer| {
         let reason = match &layer.defect {
+            Some(Defect::Unread(IN_SUBDIRECTORY)) => {
+                return Some(UNREAD.about(&folder.portable(&layer.file), Some(&layer.file)));
+            }
             Some(Defect::Unread(_)) => return None,
             Some(defect) => defect.reason().to_owned(),
             None => layer.settings.bad_key()?,
@@ -152,8 +160,7 @@ fn of_any_client(layers: &Layers, keys: &[Watched], folder: &Folder) -> Vec<Note
 }
 
 fn mcp_servers(layers: &Layers, folder: &Folder) -> Vec<Note> {
-    let entries: Vec<_> =
-        folder.within_repository().map(|directory| &layers.state.at("/projects")[directory]).collect();
+    let entries = [&layers.state.at("/projects")[&folder.main]];
     let local =
         entries.iter().copied().chain([&layers.state.value]).flat_map(|entry| names(&entry["mcpServers"]));
     let choices = || entries.iter().copied().chain(layers.loaded().map(|layer| &layer.settings.value));
@@ -168,8 +175,15 @@ fn mcp_servers(layers: &Layers, folder: &Folder) -> Vec<Note> {
     });
     local
         .map(|name| LOCAL_MCP.about(name, None))
+        .chain(ancestors(&folder.root).skip(1).flat_map(servers_in))
         .chain(unapproved.map(|name| UNAPPROVED_MCP.about(name, Some(&file))))
         .collect()
+}
+
+/// Claude Code takes servers from a `.mcp.json` in any directory above the project too.
+fn servers_in(directory: &str) -> Vec<Note> {
+    let file = path::inside(directory, ".mcp.json");
+    names(read_or_empty(&file).at("/mcpServers")).map(|name| LOCAL_MCP.about(name, Some(&file))).collect()
 }
 
 /// Compared by meaning, and apart from the hook itself.

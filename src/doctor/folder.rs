@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::client::trust;
 use crate::machine::{Machine, ThisMachine, real_path};
 use crate::{child, disk, limits, path};
 
@@ -9,16 +10,18 @@ pub struct Folder {
     pub cwd: String,
     /// The repository's top, or `cwd` outside one.
     pub root: String,
+    /// The same, except in a linked worktree, where it is the top of the main checkout.
+    pub main: String,
     pub home: Option<String>,
 }
 
 impl Folder {
     pub fn here() -> Self {
         let cwd = disk::absolute(".");
-        let root = ancestors(&cwd).find(|directory| disk::is_there(&Path::new(directory).join(".git")));
         let home = ThisMachine.variable("HOME").filter(|home| home.starts_with('/'));
         Self {
-            root: root.unwrap_or(&cwd).to_owned(),
+            root: trust::working_tree(&cwd).to_owned(),
+            main: trust::claude_project(&cwd),
             home: home.map(|home| real_path(&ThisMachine, &home)),
             cwd,
         }
@@ -36,6 +39,10 @@ impl Folder {
 
     pub fn has_commits(&self) -> bool {
         self.git(&["rev-parse", "--verify", "--quiet", "HEAD"]).is_some()
+    }
+
+    pub fn tracks(&self, file: &str) -> bool {
+        self.git(&["ls-files", "--error-unmatch", "--", file]).is_some()
     }
 
     /// The text of a file in the repository, as the last commit has it.

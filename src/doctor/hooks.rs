@@ -1,5 +1,7 @@
 //! Each registration of the hook: whether the client would run it, and what could stop it.
 
+use std::path::PathBuf;
+
 use serde::Serialize;
 
 use super::folder::Folder;
@@ -13,6 +15,7 @@ use crate::client::trust::codex_runs;
 use crate::install::entry::OR_BLOCK;
 use crate::{secrets, text};
 
+const PLUGINS_ONLY: &str = "/strictPluginOnlyCustomization";
 const MISSING: Kind =
     Kind("hook.missing", "Nothing is blocked.", "Run `stanchion install`, with --client for Codex.");
 const OFF: Kind = Kind(
@@ -20,8 +23,7 @@ const OFF: Kind = Kind(
     "This registration protects nothing.",
     "Remove the cause; `stanchion install` renews the registration itself.",
 );
-const NO_START: Kind =
-    Kind("client.refuses", "The client does not start at all.", "Correct the managed file.");
+const NO_START: Kind = Kind("client.refuses", "The client does not start at all.", "Correct the file.");
 const UNMANAGED: Kind = Kind(
     "hook.unmanaged",
     "A repository's settings, or a start with --bare or --setting-sources, can switch it off.",
@@ -42,6 +44,9 @@ pub struct Hook {
     pub command: String,
     /// Why it blocks nothing. Absent if it is live.
     pub off: Option<String>,
+    /// The files that it is given with `--policy`.
+    #[serde(skip)]
+    pub policies: Vec<PathBuf>,
     #[serde(skip)]
     weaknesses: Vec<String>,
 }
@@ -61,11 +66,17 @@ pub fn examine(layers: &Layers, folder: &Folder) -> Vec<Hook> {
         .or(switched_off)
         .or_else(|| cannot_block(handler).map(str::to_owned))
         .or_else(|| probe::run(layers, layer, handler, folder).err().map(|error| format!("{error:#}")));
+        let words = words(handler.fields);
         Hook {
             client: layers.client,
             origin: layer.origin,
             file: text::printable(&layer.file),
-            command: secrets::shown(&words(handler.fields).join(" "), 300),
+            command: secrets::shown(&words.join(" "), 300),
+            policies: words
+                .windows(2)
+                .filter(|pair| pair[0] == "--policy")
+                .map(|pair| (&pair[1]).into())
+                .collect(),
             off: off.map(|reason| secrets::shown(&reason, 400)),
             weaknesses: weaknesses(layers, layer, handler),
         }
@@ -77,7 +88,7 @@ pub fn examine(layers: &Layers, folder: &Folder) -> Vec<Hook> {
 pub fn problems(layers: &Layers, hooks: &[Hook]) -> Vec<Note> {
     let fatal = layers.all.iter().filter(|layer| matches!(layer.defect, Some(Defect::Fatal(_))));
     let mut problems: Vec<_> =
-        fatal.map(|layer| NO_START.about("a managed file is invalid", Some(&layer.file))).collect();
+        fatal.map(|layer| NO_START.about("a settings file is invalid", Some(&layer.file))).collect();
     if hooks.is_empty() {
         problems.push(
             MISSING.about(
@@ -118,15 +129,14 @@ fn claude_skips(layers: &Layers, layer: &Layer) -> Option<String> {
     if layer.origin == Origin::Managed {
         return None;
     }
-    // A repository cannot switch back on what its user has switched off.
-    let user_decides = layers.setter(&key).is_none_or(|setter| setter.origin > Origin::Flag);
+    // The project's file cannot switch back on what the user's has switched off. The local one can.
+    let user_decides = layers.setter(&key).is_none_or(|setter| setter.origin > Origin::Local);
     let deciders = layers.setter(&key).into_iter().chain(layers.from(Origin::User).filter(|_| user_decides));
     let disabled = deciders.into_iter().find(|decider| decider.settings.at(&key) == true).map(disabled_by);
-    let plugins_only = layers.managed("/strictPluginOnlyCustomization");
-    let plugins_only =
-        plugins_only == true || plugins_only.as_array().is_some_and(|all| all.contains(&"hooks".into()));
+    let lists_hooks = |layer: &Layer| layer.settings.strings(PLUGINS_ONLY).contains(&"hooks");
+    let plugins_only = layers.is_restricted(PLUGINS_ONLY) || layers.from(Origin::Managed).any(lists_hooks);
     let restrictions = [
-        (layers.managed("/allowManagedHooksOnly") == true, "allowManagedHooksOnly"),
+        (layers.is_restricted("/allowManagedHooksOnly"), "allowManagedHooksOnly"),
         (plugins_only && layer.origin != Origin::Plugin, "strictPluginOnlyCustomization"),
     ];
     let restriction = restrictions.into_iter().find(|(is_set, _)| *is_set);

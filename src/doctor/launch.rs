@@ -61,7 +61,8 @@ fn session(folder: &Folder, flag: &Value) -> Layers {
     layers.all.retain(|layer| matches!(layer.origin, Origin::Managed | Origin::Project));
     let mut settings = Settings::default();
     settings.value = flag.clone();
-    layers.all.push(Layer { origin: Origin::Flag, file: "--settings".to_owned(), settings, defect: None });
+    let file = "--settings".to_owned();
+    layers.all.push(Layer { origin: Origin::Flag, file, settings, defect: None, is_shared: false });
     layers.all.sort_by_key(|layer| layer.origin);
     layers
 }

@@ -5,13 +5,16 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::folder::{Folder, ancestors};
+use super::folder::Folder;
+use super::plugin;
 use crate::client::Client;
 use crate::client::rules::is_well_formed;
 use crate::client::settings::{CLAUDE_MANAGED, CODEX_MANAGED, Settings, claude_state_file};
-use crate::client::trust::CLAUDE_TRUSTED;
-use crate::machine::{ThisMachine, real_path};
+use crate::client::trust::{self, CLAUDE_TRUSTED};
+use crate::machine::{Machine, ThisMachine, real_path};
 use crate::{disk, path, secrets, text};
+
+pub const IN_SUBDIRECTORY: &str = "the client starts in a subdirectory of the project";
 
 /// In order of precedence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -23,6 +26,8 @@ pub enum Origin {
     Local,
     Project,
     User,
+    /// Codex's defaults for the machine.
+    System,
     Plugin,
 }
 
@@ -32,6 +37,8 @@ pub struct Layer {
     /// Empty if the file cannot be parsed.
     pub settings: Settings,
     pub defect: Option<Defect>,
+    /// Whether it comes with the repository, so that its allow rules wait for trust.
+    pub is_shared: bool,
 }
 
 pub enum Defect {
@@ -83,17 +90,22 @@ impl Defect {
 impl Layer {
     fn read(origin: Origin, file: String) -> Option<Self> {
         let read = Path::new(&file).exists().then(|| Settings::read(Path::new(&file)))?;
+        let is_essential = origin == Origin::Managed || file.ends_with(".toml");
         let defect = match &read {
-            Err(error) if origin == Origin::Managed => Some(Defect::Fatal(format!("{error:#}"))),
-            Err(error) => Some(Defect::Dropped(format!("{error:#}"))),
-            // A managed file loses only the key that is wrong.
-            Ok(settings) => settings
-                .bad_key()
-                .filter(|_| origin != Origin::Managed)
-                .or(settings.bad_handler())
-                .map(Defect::Dropped),
+            Err(error) if is_essential && !error.is::<std::io::Error>() => {
+                Some(Defect::Fatal(format!("{error:#}")))
+            }
+            Err(error) => Some(Defect::Dropped(error.root_cause().to_string())),
+            Ok(settings) if origin == Origin::Managed => settings.bad_handler().map(Defect::Dropped),
+            Ok(_) if origin == Origin::Plugin => None,
+            Ok(settings) => settings.defect().map(Defect::Dropped),
         };
-        Some(Self { origin, file, settings: read.unwrap_or_default(), defect })
+        let is_shared = origin == Origin::Project;
+        Some(Self { origin, file, settings: read.unwrap_or_default(), defect, is_shared })
+    }
+
+    fn is_in_force(&self) -> bool {
+        self.defect.is_none() && self.settings.value.as_object().is_some_and(|keys| !keys.is_empty())
     }
 
     fn unread_if(mut self, reason: Option<&'static str>) -> Self {
@@ -104,7 +116,11 @@ impl Layer {
 
 impl Layers {
     pub fn read(client: Client, folder: &Folder) -> Self {
-        let home = client.home(&ThisMachine).unwrap_or_default();
+        let home = match client {
+            Client::Claude => client.home(&ThisMachine).map(disk::absolute),
+            Client::Codex => trust::codex_home(),
+        };
+        let home = home.unwrap_or_default();
         let mut layers = match client {
             Client::Claude => Self::of_claude(&home, folder),
             Client::Codex => Self::of_codex(&home, folder),
@@ -117,54 +133,52 @@ impl Layers {
     }
 
     fn of_claude(home: &str, folder: &Folder) -> Self {
-        let drop_ins = disk::drop_ins(&Path::new(CLAUDE_MANAGED).join("managed-settings.d"), "json");
-        let managed = drop_ins.unwrap_or_default().into_iter().rev().map(disk::absolute);
-        let managed = managed.chain([path::inside(CLAUDE_MANAGED, "managed-settings.json")]);
-        let delivered = Layer::read(Origin::Managed, path::inside(home, "remote-settings.json"));
-        let delivered =
-            delivered.filter(|layer| layer.settings.value.as_object().is_some_and(|keys| !keys.is_empty()));
-        let replaced =
-            delivered.as_ref().map(|_| "settings delivered by the server replace the managed files");
-        let mut all = Vec::from_iter(delivered);
-        all.extend(managed.filter_map(|file| Some(Layer::read(Origin::Managed, file)?.unread_if(replaced))));
-        let mut directories = vec![&folder.cwd, &folder.root];
+        let mut all = claude_managed(home);
+        let mut directories = vec![&folder.main, &folder.root, &folder.cwd];
         directories.dedup();
-        for (origin, name) in
-            [(Origin::Local, ".claude/settings.local.json"), (Origin::Project, ".claude/settings.json")]
-        {
-            all.extend(directories.iter().filter_map(|&directory| {
-                let is_above = origin == Origin::Project && *directory != folder.cwd;
-                let layer = Layer::read(origin, path::inside(directory, name))?;
-                Some(
-                    layer.unread_if(is_above.then_some("the client starts in a subdirectory of the project")),
-                )
-            }));
-        }
+        all.extend(directories.iter().filter_map(|directory| {
+            let layer = Layer::read(Origin::Local, path::inside(directory, ".claude/settings.local.json"))?;
+            Some(Layer { is_shared: folder.tracks(&layer.file), ..layer })
+        }));
+        let project =
+            |directory| Layer::read(Origin::Project, path::inside(directory, ".claude/settings.json"));
+        all.extend(project(&folder.cwd));
+        let above = project(&folder.root).filter(|_| folder.root != folder.cwd);
+        all.extend(above.map(|layer| layer.unread_if(Some(IN_SUBDIRECTORY))));
         all.extend(Layer::read(Origin::User, path::inside(home, "settings.json")));
-        all.extend(plugins(home));
+        all.extend(
+            plugin::hook_files(home, &all).into_iter().filter_map(|file| Layer::read(Origin::Plugin, file)),
+        );
         let state = read_or_empty(&claude_state_file(&ThisMachine).unwrap_or_default());
-        let is_trusted =
-            ancestors(&folder.cwd).any(|directory| state.at("/projects")[directory][CLAUDE_TRUSTED] == true);
+        let is_trusted = state.at("/projects")[&folder.main][CLAUDE_TRUSTED] == true;
         Self { client: Client::Claude, all, state, is_trusted }
     }
 
     fn of_codex(home: &str, folder: &Folder) -> Self {
         let state = read_or_empty(&path::inside(home, "config.toml"));
-        let is_trusted = folder
-            .within_repository()
-            .any(|directory| state.at("/projects")[directory]["trust_level"] == "trusted");
-        let projects =
-            folder.within_repository().map(|directory| (Origin::Project, path::inside(directory, ".codex")));
-        let files = projects.chain([(Origin::User, home.to_owned())]).flat_map(|(origin, directory)| {
+        let directories =
+            folder.within_repository().flat_map(|own| [own.to_owned(), trust::in_main_checkout(own)]);
+        let mut levels = directories.filter_map(|known| state.at("/projects")[known]["trust_level"].as_str());
+        let is_trusted = levels.next() == Some("trusted");
+        let system = |name| path::inside(path::parent(CODEX_MANAGED), name);
+        let mut files = vec![
+            (Origin::Managed, CODEX_MANAGED.to_owned()),
+            (Origin::Managed, system("managed_config.toml")),
+        ];
+        for directory in folder.within_repository().filter(|own| Path::new(own).join(".codex").is_dir()) {
+            files.push((Origin::Project, path::inside(directory, ".codex/config.toml")));
+            files.push((
+                Origin::Project,
+                path::inside(&trust::in_main_checkout(directory), ".codex/hooks.json"),
+            ));
+        }
+        files.extend(["config.toml", "hooks.json"].map(|name| (Origin::User, path::inside(home, name))));
+        files.push((Origin::System, system("config.toml")));
+        let all = files.into_iter().filter_map(|(origin, file)| {
             let untrusted = (origin == Origin::Project && !is_trusted).then_some("the folder is not trusted");
-            ["config.toml", "hooks.json"]
-                .map(|name| Some(Layer::read(origin, path::inside(&directory, name))?.unread_if(untrusted)))
+            Some(Layer::read(origin, file)?.unread_if(untrusted))
         });
-        let all = Layer::read(Origin::Managed, CODEX_MANAGED.to_owned())
-            .into_iter()
-            .chain(files.flatten())
-            .collect();
-        Self { client: Client::Codex, all, state, is_trusted }
+        Self { client: Client::Codex, all: all.collect(), state, is_trusted }
     }
 
     pub fn loaded(&self) -> impl Iterator<Item = &Layer> {
@@ -190,17 +204,25 @@ impl Layers {
         setter.map_or(&Value::Null, |layer| layer.settings.at(pointer))
     }
 
+    /// Whether the managed settings impose a restriction. A value that makes no sense does impose it.
+    pub fn is_restricted(&self, pointer: &str) -> bool {
+        let value = self.managed(pointer);
+        !(value.is_null() || value.is_array() || value == false || value == "false")
+    }
+
     pub fn has_guard(&self) -> bool {
         self.all.iter().any(|layer| layer.settings.has_guard())
     }
 
     /// The `allow`, `deny` or `ask` rules that the client takes from `layer`.
     pub fn rules<'l>(&self, layer: &'l Layer, list: &str) -> Vec<&'l str> {
-        let is_untrusted = layer.origin == Origin::Project && list == "allow" && !self.is_trusted;
+        let is_untrusted = layer.is_shared && list == "allow" && !self.is_trusted;
         let is_overruled =
-            layer.origin != Origin::Managed && self.managed("/allowManagedPermissionRulesOnly") == true;
+            layer.origin != Origin::Managed && self.is_restricted("/allowManagedPermissionRulesOnly");
         let mut rules = layer.settings.strings(&format!("/permissions/{list}"));
-        rules.retain(|rule| layer.defect.is_none() && !is_untrusted && !is_overruled && is_well_formed(rule));
+        rules.retain(|rule| {
+            layer.defect.is_none() && !is_untrusted && !is_overruled && is_well_formed(rule, list)
+        });
         rules
     }
 
@@ -225,17 +247,23 @@ pub fn read_or_empty(file: &str) -> Settings {
     Settings::read(Path::new(file)).unwrap_or_default()
 }
 
-/// The hooks of each installed copy of Stanchion's plugin.
-fn plugins(home: &str) -> Vec<Layer> {
-    let installed = read_or_empty(&path::inside(home, "plugins/installed_plugins.json"));
-    let ours = installed
-        .at("/plugins")
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(name, _)| name.starts_with("stanchion@"));
-    let directories = ours.filter_map(|(_, copies)| copies[0]["installPath"].as_str());
-    directories
-        .filter_map(|directory| Layer::read(Origin::Plugin, path::inside(directory, "hooks/hooks.json")))
-        .collect()
+fn claude_managed(home: &str) -> Vec<Layer> {
+    let drop_ins = disk::drop_ins(&Path::new(CLAUDE_MANAGED).join("managed-settings.d"), "json");
+    let files = drop_ins.unwrap_or_default().into_iter().rev().map(disk::absolute);
+    let files = files.chain([path::inside(CLAUDE_MANAGED, "managed-settings.json")]);
+    let has_own_endpoint = ThisMachine
+        .variable("ANTHROPIC_BASE_URL")
+        .is_some_and(|url| !url.is_empty() && !url.contains("//api.anthropic.com"));
+    let delivered = Layer::read(Origin::Managed, path::inside(home, "remote-settings.json"))
+        .filter(|layer| layer.is_in_force() && !has_own_endpoint);
+    let replaced = delivered.as_ref().map(|_| "settings delivered by the server replace the managed files");
+    let files = files.filter_map(|file| Some(Layer::read(Origin::Managed, file)?.unread_if(replaced)));
+    let mut all: Vec<_> = delivered.into_iter().chain(files).collect();
+    // The client carries on without a file that has an invalid hook only if another one is left.
+    if !all.iter().any(Layer::is_in_force) {
+        for layer in &mut all {
+            layer.defect = layer.settings.bad_handler().map(Defect::Fatal).or(layer.defect.take());
+        }
+    }
+    all
 }

@@ -8,6 +8,7 @@ mod instructions;
 pub mod launch;
 mod layers;
 mod note;
+mod plugin;
 mod probe;
 pub mod repository;
 pub mod text;
@@ -24,9 +25,9 @@ pub use note::Note;
 pub use probe::SESSION as PROBE_SESSION;
 
 use crate::client::Client;
-use crate::client::settings::Settings;
+use crate::client::settings::{CLAUDE_MANAGED, Settings};
 use crate::policy::{self, Policy};
-use crate::{digest, disk};
+use crate::{digest, disk, path};
 use baseline::Baseline;
 use hooks::Hook;
 use layers::{LayerSummary, Layers, Origin};
@@ -87,13 +88,15 @@ fn report(
     drift.sort_by(|a, b| a.key().cmp(&b.key()));
     drift.dedup_by(|a, b| a.key() == b.key());
     drift.iter_mut().for_each(|note| note.allowed = baseline.allows(note));
-    let policies = policies(folder, given);
+    let live = hooks.iter().find(|hook| hook.off.is_none()).or(hooks.first());
+    let policies = policies(folder, live.filter(|_| given.is_empty()).map_or(given, |hook| &hook.policies));
     let managed =
         all.iter().flat_map(|layers| layers.loaded()).filter(|layer| layer.origin == Origin::Managed);
     let meaning = json!([
         env!("CARGO_PKG_VERSION"),
         hooks.iter().map(|hook| (hook.client, hook.origin, hook.off.is_none())).collect::<Vec<_>>(),
         managed.map(|layer| &layer.settings.value).collect::<Vec<_>>(),
+        folder::text_of(&path::inside(CLAUDE_MANAGED, "CLAUDE.md")).as_deref().map(digest::of_text),
         policies.iter().map(|(_, meaning)| meaning).collect::<Vec<_>>(),
         drift.iter().map(|note| (note.key(), &note.digest)).collect::<Vec<_>>(),
         tools,

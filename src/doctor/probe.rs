@@ -10,7 +10,7 @@ use serde_json::json;
 use super::folder::Folder;
 use super::layers::{Layer, Layers, Origin};
 use crate::child::{self, Answer};
-use crate::client::settings::{Handler, words};
+use crate::client::settings::{Handler, RESTRICTED, words};
 use crate::client::{BLOCK, Client};
 use crate::install::entry::OR_BLOCK;
 use crate::{disk, path, text};
@@ -48,13 +48,14 @@ pub fn environment(layers: &Layers, origin: Origin) -> BTreeMap<String, String> 
     let inherited =
         std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     let mut variables: BTreeMap<_, _> = inherited.collect();
-    for layer in layers.all.iter().rev().filter(|layer| layer.defect.is_none()) {
-        let of_folder = matches!(layer.origin, Origin::Project | Origin::Local);
-        for (name, value) in layer.settings.at("/env").as_object().into_iter().flatten() {
-            let is_kept_out = origin == Origin::Managed
-                || !layers.is_trusted
-                || text::is_among("HOME XDG_CONFIG_HOME", name);
-            if !(of_folder && is_kept_out) {
+    let reaches_hook = origin != Origin::Managed && layers.is_trusted;
+    let files = layers.all.iter().rev().filter(|layer| layer.defect.is_none());
+    let files = files.map(|layer| (&layer.settings, matches!(layer.origin, Origin::Project | Origin::Local)));
+    let sources = [(&layers.state, false)].into_iter().chain(files);
+    for (settings, of_folder) in sources.filter(|_| layers.client == Client::Claude) {
+        for (name, value) in settings.at("/env").as_object().into_iter().flatten() {
+            let is_taken = !of_folder || (reaches_hook && !text::is_among("HOME XDG_CONFIG_HOME", name));
+            if is_taken && name != RESTRICTED {
                 variables
                     .insert(name.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned));
             }
@@ -103,14 +104,14 @@ fn answer(
 /// Whether the command is one call of a Stanchion that does not come with the folder.
 fn is_plain(handler: Handler<'_>, folder: &Folder) -> bool {
     let line = handler.fields["command"].as_str().unwrap_or_default().trim_end_matches(OR_BLOCK);
-    let program = words(handler.fields)
-        .into_iter()
-        .next()
-        .filter(|name| path::base_name(name).starts_with("stanchion"));
+    let [program, subcommand, ..] = &words(handler.fields)[..] else { return false };
     let is_foreign = |file: std::path::PathBuf| {
         let real = crate::machine::real_path(&crate::machine::ThisMachine, &disk::absolute(&file));
         disk::is_this_program(&file) || !path::is_within(&real, &folder.root)
     };
     !line.contains(|c| ";&|<>()$`*?[\n".contains(c))
-        && program.is_some_and(|name| disk::which(&name).is_none_or(is_foreign))
+        && !program.contains(['~', '=', '{'])
+        && path::base_name(program).starts_with("stanchion")
+        && subcommand == "hook"
+        && disk::which(program).is_none_or(is_foreign)
 }

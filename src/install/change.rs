@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use crate::client::settings::BOM;
 use crate::machine::{ThisMachine, real_path};
 use crate::{disk, limits, secrets, text};
-
-const BOM: &str = "\u{FEFF}";
 
 pub struct Change {
     pub path: PathBuf,
@@ -58,7 +57,8 @@ impl Change {
     /// A unified diff that is safe to show. It has no context lines, which are the owner's and may be secret.
     pub fn diff(&self) -> String {
         let name = self.path.to_string_lossy();
-        let lines = similar::TextDiff::from_lines(self.before.as_deref().unwrap_or_default(), self.text());
+        let [before, after] = [self.before.as_deref().unwrap_or_default(), self.text()].map(comparable);
+        let lines = similar::TextDiff::from_lines(&before, &after);
         let diff = lines.unified_diff().context_radius(0).header(&name, &name).to_string();
         secrets::mask(&diff).lines().map(|line| text::printable(&line.replace('\t', "  ")) + "\n").collect()
     }
@@ -72,5 +72,13 @@ impl Change {
             None => fs::remove_file(&self.path),
         };
         done.with_context(|| format!("cannot write {}", self.path.display()))
+    }
+}
+
+/// JSON with one value on a line and no commas, so that a change never takes in the value next to it.
+fn comparable(text: &str) -> String {
+    match serde_json::from_str::<serde_json::Value>(text.trim_start_matches(BOM)) {
+        Ok(value) => format!("{value:#}\n").replace(",\n", "\n"),
+        Err(_) => text.lines().flat_map(|line| [line, "\n"]).collect(),
     }
 }

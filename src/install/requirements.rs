@@ -22,7 +22,8 @@ pub fn set_hooks(text: &str, groups: Option<&Map<String, Value>>) -> Result<Stri
         let list = list.as_array_of_tables_mut().with_context(|| format!("`hooks.{event}` is not a list"))?;
         list.push(to_table(group)?);
     }
-    if groups.is_some() {
+    let is_on = document.get("features").and_then(|features| features.get("hooks")?.as_bool()) == Some(true);
+    if groups.is_some() && !is_on {
         // Without this, `codex --disable hooks` switches a managed hook off too.
         table(document.as_table_mut(), "features")?.insert("hooks", toml_edit::value(true));
     }

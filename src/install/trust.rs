@@ -10,12 +10,13 @@ use crate::client::Client;
 use crate::client::settings::{Settings, claude_state_file};
 use crate::client::trust::{self, CLAUDE_TRUSTED};
 use crate::machine::ThisMachine;
+use crate::path;
 
 /// The change that makes the client act on `registered`. Claude Code needs one only for a project.
 pub fn grant(target: &Target, registered: &Change) -> Result<Option<Change>> {
     match (target.client, target.scope) {
         (_, Scope::Managed) | (Client::Claude, Scope::User) => Ok(None),
-        (Client::Claude, Scope::Project) => trust_folder(&target.project).map(Some),
+        (Client::Claude, Scope::Project) => trust_folder(&trust::claude_project(&target.project)).map(Some),
         (Client::Codex, _) => trust_hooks(target, registered).map(Some),
     }
 }
@@ -34,8 +35,12 @@ fn trust_folder(project: &str) -> Result<Change> {
 }
 
 fn trust_hooks(target: &Target, registered: &Change) -> Result<Change> {
-    let home = Client::Codex.home(&ThisMachine).context("HOME is not set")?;
-    let hooks_file = registered.path.to_string_lossy();
+    let home = trust::codex_home().context("HOME is not set")?;
+    let project = trust::in_main_checkout(&target.project);
+    let hooks_file = match target.scope {
+        Scope::Project => path::inside(&project, ".codex/hooks.json"),
+        _ => path::inside(&home, "hooks.json"),
+    };
     let settings = Settings::parse(&hooks_file, registered.text())?;
     let mut change = Change::open(&Path::new(&home).join("config.toml"), false)?;
     change.edit(|text| {
@@ -53,7 +58,7 @@ fn trust_hooks(target: &Target, registered: &Change) -> Result<Change> {
             set(&["hooks", "state", &key], "trusted_hash", &hash)?;
         }
         if target.scope == Scope::Project {
-            set(&["projects", &target.project], "trust_level", "trusted")?;
+            set(&["projects", &project], "trust_level", "trusted")?;
         }
         Ok(config.to_string())
     })?;
