@@ -48,6 +48,12 @@ def shell(command: str) -> Json:
     return {"type": "function_call", "name": "exec_command", "arguments": json.dumps(arguments)}
 
 
+def scripted_shell(command: str) -> Json:
+    """The same from JavaScript, which is how the default model calls its tools."""
+    script = f"await tools.exec_command({shell(command)['arguments']});"
+    return {"type": "custom_tool_call", "name": "exec", "input": script}
+
+
 def add_file(name: str) -> Json:
     patch = f"*** Begin Patch\n*** Add File: {name}\n+text\n*** End Patch\n"
     return {"type": "custom_tool_call", "name": "apply_patch", "input": patch}

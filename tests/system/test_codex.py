@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from codex import Codex, add_file, shell
+from codex import Codex, add_file, scripted_shell, shell
 from world import BLOCKED, FORBIDDEN, Json, TableTest
 
 Step = Callable[[Codex], object]
@@ -88,16 +88,16 @@ class RealCodex(TableTest):
         def check(row: tuple[Step, list[str]]) -> None:
             register, options = row
             with Codex() as world:
-                for call in [shell(FORBIDDEN), add_file("forbidden")]:
+                forbidden = [shell(FORBIDDEN), scripted_shell(FORBIDDEN), add_file("forbidden")]
+                for call in forbidden:
                     self.assertFalse(world.play(call, options=options).mentions("Test cluster"))
                     self.assertTrue(world.has("forbidden"))
                     (world.cwd / "forbidden").unlink()
                 register(world)
                 before = world.doctor("--client", "codex")
-                calls = [shell(FORBIDDEN), add_file("forbidden"), shell("touch ran"), add_file("patched")]
-                outcome = world.play(*calls, options=options)
+                outcome = world.play(*forbidden, shell("touch ran"), add_file("patched"), options=options)
                 self.assertEqual([world.has(name) for name in ["forbidden", "ran", "patched"]], [0, 1, 1])
-                self.assertEqual(outcome.requests[-1].count(f"{BLOCKED} [test.deny]"), 2)
+                self.assertEqual(outcome.requests[-1].count(f"{BLOCKED} [test.deny]"), 3)
                 self.assertIn("Test cluster", outcome.requests[0])
                 self.assertTrue(before["live"])
                 self.assertEqual(world.doctor("--client", "codex")["fingerprint"], before["fingerprint"])
