@@ -151,14 +151,21 @@ pub struct Limit {
     pub qos: List<String>,
     /// Selects by the submitting program, such as "sbatch".
     pub program: List<String>,
+    /// The longest run time.
     pub max_time: Option<Time>,
+    /// The most nodes.
     pub max_nodes: Option<u64>,
+    /// The most CPUs over all of the job's nodes.
     pub max_cpus: Option<u64>,
+    /// The most GPUs over all of the job's nodes.
     pub max_gpus: Option<u64>,
+    /// The fewest GPUs, for partitions that are kept for GPU work.
     pub min_gpus: Option<u64>,
+    /// The most memory on one node.
     pub max_mem_per_node: Option<Size>,
     /// Memory over all of the job's nodes.
     pub max_mem: Option<Size>,
+    /// The most tasks in one array.
     pub max_array_tasks: Option<u64>,
     /// The least time that each task of an array may ask for.
     pub min_array_task_time: Option<Time>,
@@ -190,6 +197,7 @@ pub struct Login {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
+    /// Names the rule in messages, `[actions]` and `[[except]]`.
     pub id: String,
     /// Why, and what to do instead.
     #[serde(default)]
@@ -252,6 +260,7 @@ pub struct Except {
     pub paths: List<String>,
     #[serde(default)]
     pub run: List<CommandPattern>,
+    /// Why, for whoever reads the policy.
     #[serde(default)]
     pub reason: String,
 }
@@ -281,8 +290,10 @@ pub enum Recording {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Test {
+    /// What the group shows.
     #[serde(default)]
     pub name: String,
+    /// Shell commands, each judged on its own.
     #[serde(default)]
     pub commands: Vec<String>,
     #[serde(default)]
