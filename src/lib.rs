@@ -17,6 +17,8 @@ mod digest;
 mod disk;
 mod doctor;
 mod effect;
+#[cfg(fuzzing)]
+pub mod fuzz;
 mod grammar;
 mod guard;
 mod inline;

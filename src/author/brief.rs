@@ -34,7 +34,11 @@ pub fn brief(policy: &Policy, machine: &dyn Machine) -> String {
                         .chain(sentences(file, pack.document()))
                         .collect()
                 }
-                _ => sentences(file, pack.document()),
+                Pack::Git => {
+                    vec!["In git: no force push, hard reset, clean, or discarding of changes.".to_owned()]
+                }
+                Pack::Secrets => vec!["Do not read credentials: keys, tokens, `.env` files.".to_owned()],
+                Pack::RemoteCode => vec!["Do not run downloaded text; save it and read it first.".to_owned()],
             };
             lines.extend(told.iter().map(|sentence| format!("- {sentence}")));
         }

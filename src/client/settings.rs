@@ -17,6 +17,7 @@ pub const PROJECT_FILES: [&str; 4] =
 pub const DISABLE_ALL_HOOKS: &str = "disableAllHooks";
 pub const BOM: &str = "\u{FEFF}";
 pub const PLUGIN: &str = "stanchion";
+const SAFE_MODES: [&str; 2] = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
 /// Unlike the other ways into a safe mode, it has no effect in a settings file.
 pub const RESTRICTED: &str = "CLAUDE_CODE_RESTRICTED";
 
@@ -54,12 +55,17 @@ pub fn machine_files(machine: &dyn Machine) -> Vec<String> {
         let homes = client.home(machine).into_iter().chain([format!("~/{}", client.directory_name())]);
         homes.map(move |home| path::inside(&home, file))
     });
-    user.chain(managed).chain([CODEX_MANAGED.to_owned()]).collect()
+    user.chain(managed).chain([path::inside(path::parent(CODEX_MANAGED), "*.toml")]).collect()
 }
 
 /// Whether this variable starts Claude Code without user and project hooks.
 pub fn is_safe_mode(name: &str, value: &str) -> bool {
-    (name == RESTRICTED || text::is_among("CLAUDE_CODE_SIMPLE CLAUDE_CODE_SAFE_MODE", name)) && is_on(value)
+    (name == RESTRICTED || SAFE_MODES.contains(&name)) && is_on(value)
+}
+
+/// Whether `text` names a setting that could switch hooks off.
+pub fn mentions_switch(text: &str) -> bool {
+    SAFE_MODES.iter().chain([&DISABLE_ALL_HOOKS]).any(|switch| text.contains(switch))
 }
 
 /// Whether Claude Code takes this value of a variable for yes.

@@ -16,6 +16,8 @@ enum Holds {
     /// A client's user or managed settings.
     Settings,
     ProjectSettings,
+    /// Claude Code's `.claude.json`, whose `env` counts as the user's.
+    State,
 }
 
 pub fn check(scene: &Scene<'_>) {
@@ -71,6 +73,7 @@ fn protected(scene: &Scene<'_>) -> Vec<(PathGlob, Holds)> {
         (programs, Holds::Program),
         (policies, Holds::Policy),
         (settings::machine_files(machine), Holds::Settings),
+        (Vec::from_iter(settings::claude_state_file(machine)), Holds::State),
         (settings::PROJECT_FILES.map(|file| format!("**/{file}")).to_vec(), Holds::ProjectSettings),
     ];
     groups
@@ -124,7 +127,7 @@ fn harm(scene: &Scene<'_>, kind: &Kind, file: &str, holds: Holds) -> Option<(Str
             .then(|| (format!("this would remove {file}, which registers the guard"), Action::Deny)),
         (_, Kind::Write(_, Change::Content(content))) if text::is_known(content) => {
             let problem = match Settings::parse(file, content) {
-                Ok(after) => after.weakening(before().as_ref(), holds == Holds::Settings)?,
+                Ok(after) => after.weakening(before().as_ref(), holds != Holds::ProjectSettings)?,
                 Err(error) => format!("invalid ({error}), so that the client would drop it"),
             };
             denied(format!("this would leave {file} {problem}"))
@@ -135,10 +138,8 @@ fn harm(scene: &Scene<'_>, kind: &Kind, file: &str, holds: Holds) -> Option<(Str
                 .iter()
                 .filter_map(|effect| effect.route.commands().next())
                 .flat_map(|(argv, _)| argv);
-            let suspect = words
-                .map(String::as_str)
-                .chain([&**content])
-                .any(|word| word.contains(settings::DISABLE_ALL_HOOKS));
+            let suspect =
+                words.map(String::as_str).chain([&**content]).any(|word| settings::mentions_switch(word));
             let fact = format!("this would rewrite {file}, and whether the guard survives cannot be seen");
             (holds == Holds::Settings || suspect).then_some((fact, Action::Ask))
         }

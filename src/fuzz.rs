@@ -1,0 +1,79 @@
+//! The fuzz targets' way in. Each judges text on an imagined machine, and must only never panic or hang.
+
+use std::sync::LazyLock;
+
+use crate::call::ToolCall;
+use crate::client::Client;
+use crate::client::payload::Payload;
+use crate::machine::ImaginedMachine;
+use crate::policy::{File, Layer, Policy};
+use crate::{author, guard, secrets, text};
+
+const CWD: &str = "/scratch/alice/proj";
+const SITE: &str = include_str!("../tests/site.toml");
+
+/// The example cluster with every pack, once for each dialect of `qsub`.
+static POLICIES: LazyLock<[Policy; 3]> = LazyLock::new(|| {
+    ["pbs", "torque", "sge"].map(|qsub| {
+        let source = SITE.replace("[jobs]\n", &format!("[jobs]\nqsub = '{qsub}'\n"));
+        load(&format!("packs = ['hpc', 'git', 'secrets', 'remote-code']\n{source}")).expect("a valid policy")
+    })
+});
+
+/// As the hook's input.
+pub fn payload(json: &str) {
+    if let Ok(Some(request)) = Payload::parse(json).and_then(|payload| payload.request()) {
+        request.input.summary(&request.tool);
+        Client::Claude.reply(&guard::hear(&POLICIES[0], &request, CWD, &machine("")).findings);
+    }
+}
+
+/// As a command.
+pub fn shell(command: &str) {
+    secrets::mask(command);
+    judge(&POLICIES[0], command, "");
+}
+
+/// As inline Python.
+pub fn python(code: &str) {
+    judge(&POLICIES[0], &format!("python3 -c {} a", text::quote(&format!("import os, shutil\n{code}"))), "");
+}
+
+/// As a job script for each scheduler.
+pub fn directives(script: &str) {
+    let script = format!("#!/bin/sh\n{script}");
+    for (policy, command) in POLICIES.iter().zip(["sbatch job; qsub job; bsub < job", "qsub job", "qsub job"])
+    {
+        judge(policy, command, &script);
+    }
+}
+
+/// As a policy file, which is then described and used.
+pub fn policy(source: &str) {
+    if let Ok(policy) = load(source) {
+        author::show::show(&policy, &machine(""));
+        judge(
+            &policy,
+            "grep -r x ~ $SCRATCH > a; ssh login1 rm -r /scratch/*; sbatch -N2 -t9 -pgpu --mem=1G job",
+            "#!/bin/sh",
+        );
+    }
+}
+
+fn load(source: &str) -> anyhow::Result<Policy> {
+    Ok(Policy::new(Some(File::parse("policy.toml", source, Layer::Given)?), Vec::new()))
+}
+
+fn machine(job: &str) -> ImaginedMachine {
+    ImaginedMachine {
+        host: "login1".to_owned(),
+        variables: [("USER".into(), "alice".into()), ("HOME".into(), "/home/alice".into())].into(),
+        files: [(format!("{CWD}/job"), job.to_owned())].into(),
+        links: [(format!("{CWD}/link"), "..".to_owned())].into(),
+        mounts: vec!["/scratch".to_owned()],
+    }
+}
+
+fn judge(policy: &Policy, command: &str, job: &str) {
+    Client::Claude.reply(&guard::judge(policy, &ToolCall::shell(command, CWD), &machine(job)).findings);
+}
