@@ -70,6 +70,9 @@ pub fn is_deep(name: &str) -> bool {
 
 /// The directory that `path` names or takes all the entries of: `/a` for both `/a` and `/a/*`.
 pub fn swept_directory(mut path: &str) -> &str {
+    if text::is_known(path) {
+        return path;
+    }
     if let Some((above, _)) = path
         .match_indices('/')
         .map(|(at, _)| path.split_at(at))

@@ -42,8 +42,8 @@ fn transfer(call: &mut Invocation<'_, '_>, spec: &str) -> Output {
     let destination = destination.filter(|_| !options.has("@dry")).map(locate);
     for source in sources.iter().map(|source| locate(source)) {
         let content = at_location(call, source, |analysis, process, path| {
-            let is_file =
-                analysis.entry_at(process, path) == Some(Entry::File) || path::looks_like_file(path);
+            let is_file = !path.ends_with('/')
+                && (analysis.entry_at(process, path) == Some(Entry::File) || path::looks_like_file(path));
             let content = (is_file || !(recursive || moves)).then(|| analysis.output_of(process, path));
             match recursive {
                 true => analysis.walk(process, path, &walk, remote),

@@ -26,6 +26,9 @@ pub(super) fn git(call: &mut Invocation<'_, '_>) -> Output {
                 .iter()
                 .for_each(|path| call.walk(path, &Walk::reading()));
         }
+        ("diff", paths) if options.has("--no-index") => {
+            paths.iter().for_each(|path| call.walk(path, &Walk::reading()))
+        }
         ("rebase", _) => {
             return call.shell(Options::anywhere("-x|--exec=", arguments).value("-x")?, &process);
         }

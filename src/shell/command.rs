@@ -88,7 +88,7 @@ impl Shell<'_, '_> {
     fn function(&mut self, function: &Function, argv: &[String], mut state: State) -> Outcome {
         let (name, arguments) = (&argv[0], Rc::<[String]>::from(&argv[1..]));
         self.analysis.frame.route = self.analysis.frame.route.then(Step::Command(argv.into(), 1));
-        let active: Vec<_> = self.calls.iter().filter(|call| call.name == *name).collect();
+        let active: Vec<_> = self.calls.iter().filter(|call| call.source == function.source).collect();
         if !active.is_empty() {
             let repeats = active.iter().any(|call| call.arguments == arguments);
             if repeats && forks_itself(name, &function.body) {
@@ -105,7 +105,7 @@ impl Shell<'_, '_> {
             true => self.analysis.enter_disk(),
             false => self.analysis.frame.on_disk = false,
         }
-        self.calls.push(Activation { name: name.clone(), arguments, hidden });
+        self.calls.push(Activation { source: Rc::clone(&function.source), arguments, hidden });
         let mut outcome = self.returning(state, |shell, state| shell.stage(&function.body, state));
         let hidden = self.calls.pop().map(|call| call.hidden).unwrap_or_default();
         for state in outcome.states() {

@@ -86,7 +86,8 @@ struct Shell<'s, 'a> {
 
 /// A function call in progress.
 struct Activation {
-    name: String,
+    /// The function's body as it was typed. Its name may be another's by now.
+    source: Rc<str>,
     arguments: Rc<[String]>,
     /// The outer variables that `local` has hidden.
     hidden: Vec<(String, Option<Variable>)>,

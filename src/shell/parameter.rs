@@ -4,7 +4,7 @@ use super::expand::{BREAK, Mode, bounded, kept, separated};
 use super::state::State;
 use super::syntax::{Parameter, Part};
 use super::{Shell, Values};
-use crate::analysis::union;
+use crate::analysis::{MOST_VALUES, union};
 use crate::{path, text, wildcard};
 
 /// Variables that the shell itself sets to some number or name.
@@ -142,19 +142,20 @@ impl Shell<'_, '_> {
                 _ => vec![vec![text::unknown()]],
             };
         }
-        let position = match &parameter.index {
+        let at = |position| arrays.iter().flat_map(|array| element(array, position)).collect();
+        let keys = match &parameter.index {
             _ if parameter.is_whole_array() => return arrays,
-            None => Some(0),
-            Some(index) => {
-                let key = self.text(index, state).swap_remove(0);
-                let keyed = format!("{}[{key}]", parameter.name);
-                if state.process.variables.get(&keyed).is_some() {
-                    return self.named(&keyed, state);
-                }
-                self.evaluate(&key, state)
-            }
+            None => return at(Some(0)),
+            Some(index) => self.text(index, state),
         };
-        arrays.iter().flat_map(|array| element(array, position)).collect()
+        let selected = keys.iter().flat_map(|key| {
+            let keyed = format!("{}[{key}]", parameter.name);
+            match state.process.variables.get(&keyed) {
+                Some(_) => self.named(&keyed, state),
+                None => at(self.evaluate(key, state)),
+            }
+        });
+        selected.take(MOST_VALUES * 4).collect()
     }
 
     /// Each array that a name may stand for, special parameters included.
@@ -238,7 +239,7 @@ pub(super) fn element(array: &[String], position: Option<i64>) -> Vec<Vec<String
             vec![array.get(index).map(one).unwrap_or_default()]
         }
         _ if array.is_empty() => vec![Vec::new()],
-        _ => array.iter().take(crate::analysis::MOST_VALUES).map(one).collect(),
+        _ => array.iter().take(MOST_VALUES).map(one).collect(),
     }
 }
 

@@ -301,7 +301,7 @@ impl<'t> Python<'_, '_, 't> {
             (Value::Path(own), "stem" | "suffix") if !path::base_name(own).is_empty() => {
                 Value::text(&text::NAME.to_string())
             }
-            (Value::Path(own), "path") => Value::Text(own.clone()),
+            (Value::Path(own), "path") | (Value::Text(own), "text" | "content") => Value::Text(own.clone()),
             (Value::Instance(_) | Value::Definition(_) | Value::Library(_), _) => {
                 self.scopes[0].get(&format!(".{name}")).cloned().unwrap_or_default()
             }

@@ -144,6 +144,9 @@ impl<'t> Python<'_, '_, 't> {
                 let bytes = base64::engine::general_purpose::STANDARD.decode(first?.string()).ok()?;
                 Value::text(&text::from_outside(&String::from_utf8(bytes).ok()?))
             }
+            "urllib.request.urlopen" | "requests.get" | "httpx.get" => {
+                Value::text(&text::DOWNLOAD.to_string())
+            }
             "time.sleep" => {
                 self.analysis.sleep(programs::seconds(&first?.string()));
                 Value::None

@@ -93,7 +93,7 @@ impl<'t> Python<'_, '_, 't> {
             "strip" => own.trim_matches(strips).to_owned(),
             "rstrip" => own.trim_end_matches(strips).to_owned(),
             "lstrip" => own.trim_start_matches(strips).to_owned(),
-            "encode" | "decode" => own.to_owned(),
+            "encode" | "decode" | "read" => own.to_owned(),
             "removeprefix" => own.strip_prefix(&first?).unwrap_or(own).to_owned(),
             "removesuffix" => own.strip_suffix(&first?).unwrap_or(own).to_owned(),
             "lower" => own.to_lowercase(),
