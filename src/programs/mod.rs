@@ -23,7 +23,7 @@ use std::rc::Rc;
 
 pub use builds::parallelism;
 pub use options::{Given, Options};
-pub use printers::{directory_of, name_of, printf, seconds};
+pub use printers::{directory_of, name_of, printf, seconds, somewhere_on_path};
 pub use scripts::run_text;
 
 use crate::analysis::{Analysis, Process};

@@ -137,19 +137,26 @@ impl Shell<'_, '_> {
                 trapped = self.merge(trapped, Some(end));
             }
         }
-        if let Some(end) = trapped {
-            for trap in &end.traps {
-                self.nested(|shell| {
-                    shell.step("trap");
-                    shell.code(&trap.code, end.clone())
-                });
-            }
-        }
+        trapped.into_iter().for_each(|end| self.run_traps(&end));
         (self.jumps, self.aborted) = outer;
         if output.is_empty() { vec![text::unknown()] } else { output }
     }
 
-    /// The same, with the output always kept.
+    /// Runs each trap once, those that a trap sets included.
+    fn run_traps(&mut self, end: &State) {
+        let (mut traps, mut done) = (end.traps.clone(), 0);
+        while let Some(trap) = traps.get(done).cloned() {
+            let outcome = self.nested(|shell| {
+                shell.step("trap");
+                shell.code(&trap.code, end.clone())
+            });
+            traps =
+                crate::analysis::union(traps, self.settle(outcome).into_iter().flat_map(|after| after.traps));
+            done += 1;
+        }
+    }
+
+    /// Runs `body` as [`Self::subshell`] does, with the output always kept.
     fn capture(&mut self, state: &State, body: impl FnOnce(&mut Self, State) -> Outcome) -> Values {
         let captured = std::mem::replace(&mut self.captured, true);
         let output = self.subshell(state.clone(), body);

@@ -63,6 +63,7 @@ fn protected(scene: &Scene<'_>) -> Vec<(PathGlob, Holds)> {
     let mut policies: Vec<_> =
         directories.flat_map(|at| [format!("{at}/policy.toml"), format!("{at}/policy.d/*.toml")]).collect();
     let mut programs = vec!["~/.local/bin/stanchion".to_owned(), "/usr/local/bin/stanchion".to_owned()];
+    programs.push(crate::programs::somewhere_on_path("stanchion"));
     if scene.is_local() {
         let in_force = policy.files.iter().filter(|file| file.layer != Layer::Default);
         policies.extend(in_force.map(|file| crate::disk::absolute(&file.path)));
