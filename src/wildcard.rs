@@ -15,6 +15,7 @@ pub fn matches(pattern: &str, subject: &str) -> bool {
         None => pattern == subject,
         Some(literal) if !subject.starts_with(&pattern[..literal]) => false,
         Some(literal) if &pattern[literal..] == "*" => true,
+        Some(_) if !subject.ends_with(pattern.rsplit(['*', '?', ']']).next().unwrap_or_default()) => false,
         Some(_) => compile(&text::activate(pattern)).is_some_and(|pattern| pattern.matches(subject)),
     }
 }

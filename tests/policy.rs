@@ -23,6 +23,7 @@ fn mistakes() {
         "[[rule]]\nid = 'a'\nread = ['relative']",
         "[actions]\n'storage.scn' = 'warn'",
         "[[except]]\nrule = 'storage.scan'",
+        "[jobs]\npartitions = ['cpu']\ndefault_partition = 'CPU'",
         "name = \"open",
         "[[test]]\nname = 'wrong'\nexpect = 'deny'\ncommands = ['ls']",
     ];

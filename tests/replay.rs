@@ -143,6 +143,11 @@ fn bad_lines_are_skipped_and_an_unknown_file_is_an_error() {
         let refused = replay(&sandbox, "text", &[&sandbox.write("other", unknown)]);
         assert!(refused.code == 2 && refused.stderr.contains("no known format"), "{refused:?}");
     }
+    assert!(
+        replay(&sandbox, "text", &[&sandbox.write("history", "ls\rpwd\r")])
+            .stderr
+            .contains("carriage returns")
+    );
     assert_eq!(replay(&sandbox, "text", &["absent"]).code, 2);
 }
 

@@ -8,11 +8,11 @@ use anyhow::{Context, Result};
 
 use crate::client::payload::Request;
 use crate::machine::ImaginedMachine;
-use crate::policy::schema::{Expect, Test};
+use crate::policy::schema::{Expect, Jobs, Test};
 use crate::policy::{File, Layer, PROJECT_FILE, Policy};
 use crate::style::of;
 use crate::verdict::Verdict;
-use crate::{guard, path, text};
+use crate::{guard, path, text, wildcard};
 
 /// Checks `files`, each on top of `under`, or else `under` itself, or else the files in force.
 /// A file that cannot be read is an error; one that is wrong is a failed check.
@@ -62,6 +62,7 @@ fn check_file(policy: &Policy, file: &File, out: &mut dyn Write) -> Result<bool>
     let expressions = file.document.rule.iter().flat_map(|rule| rule.regex.iter());
     let mut problems: Vec<_> =
         expressions.filter_map(|regex| regex.compiled().err().map(str::to_owned)).collect();
+    problems.extend(file.document.jobs.as_ref().and_then(unlisted_default));
     let mut cases = 0;
     for test in &file.document.test {
         let (machine, cwd) = stage(test);
@@ -91,6 +92,12 @@ fn check_file(policy: &Policy, file: &File, out: &mut dyn Write) -> Result<bool>
         failed => writeln!(out, "     {path}: {failed} failed, {cases} test cases run")?,
     }
     Ok(problems.is_empty())
+}
+
+fn unlisted_default(jobs: &Jobs) -> Option<String> {
+    let default = jobs.default_partition.as_ref()?;
+    let is_listed = jobs.partitions.is_empty() || wildcard::matches_any(&jobs.partitions, default);
+    (!is_listed).then(|| format!("`default_partition` is \"{default}\", which is not among `partitions`"))
 }
 
 fn stage(test: &Test) -> (ImaginedMachine, String) {

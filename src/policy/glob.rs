@@ -9,6 +9,10 @@ const LIKELY_NAMES: &str = "id_rsa id_ed25519 id_ecdsa .env .env.local .env.prod
 /// How many of a path's components may be guessed at.
 const MOST_GUESSED: usize = 6;
 
+/// A set of places in a pattern, one bit each.
+type Positions = u128;
+type Fits = fn(&str, &str) -> bool;
+
 /// A pattern whose `~` and variables have been expanded.
 #[derive(Clone, Debug)]
 pub struct PathGlob {
@@ -33,8 +37,14 @@ fn possibly(pattern: &str, name: &str) -> bool {
 }
 
 impl PathGlob {
+    /// Components past the 127th are left out.
     pub fn new(pattern: &str) -> Self {
-        Self { names: names(&path::normalize(pattern)).map(str::to_owned).collect() }
+        Self {
+            names: names(&path::normalize(pattern))
+                .take(Positions::BITS as usize - 1)
+                .map(str::to_owned)
+                .collect(),
+        }
     }
 
     /// The directory above the first wildcard, which is empty for a pattern that starts with one.
@@ -53,7 +63,7 @@ impl PathGlob {
 
     /// Whether every path that `path` stands for matches.
     pub fn matches(&self, path: &str) -> bool {
-        self.positions(names(path), surely).contains(&self.names.len())
+        self.is_complete(self.positions(names(path), surely))
     }
 
     /// Whether `path` matches, or lies inside something that does.
@@ -68,7 +78,7 @@ impl PathGlob {
 
     /// Whether `path` may match, or lie above something that could.
     pub fn is_at_or_below(&self, path: &str) -> bool {
-        !self.positions(names(path), possibly).is_empty()
+        self.positions(names(path), possibly) != 0
     }
 
     /// The same, except that `**` does not make every directory an ancestor.
@@ -84,7 +94,7 @@ impl PathGlob {
             all.split_at(all.iter().take_while(|name| !name.contains(text::is_wildcard)).count());
         let mut found = Vec::new();
         if !open.is_empty() && open.len() <= MOST_GUESSED {
-            for position in self.positions(fixed.iter().copied(), surely) {
+            for position in each(self.positions(fixed.iter().copied(), surely)) {
                 guess(&self.names[position..], open, &path::normalize(&fixed.join("/")), &mut found);
             }
         }
@@ -92,49 +102,41 @@ impl PathGlob {
         found
     }
 
-    fn is_passed(&self, path: &str, fits: fn(&str, &str) -> bool) -> bool {
-        let mut positions = self.closed(vec![0]);
+    fn is_passed(&self, path: &str, fits: Fits) -> bool {
+        let mut positions = self.onward(0);
         names(path).any(|name| {
-            positions = self.step(&positions, name, fits);
-            positions.contains(&self.names.len())
+            positions = self.step(positions, name, fits);
+            self.is_complete(positions)
         })
     }
 
-    /// The places in the pattern that matching can have reached after `names`.
-    fn positions<'n>(
-        &self,
-        names: impl Iterator<Item = &'n str>,
-        fits: fn(&str, &str) -> bool,
-    ) -> Vec<usize> {
-        let mut positions = self.closed(vec![0]);
-        for name in names {
-            if positions.is_empty() {
-                break;
-            }
-            positions = self.step(&positions, name, fits);
-        }
-        positions
+    fn is_complete(&self, positions: Positions) -> bool {
+        positions >> self.names.len() != 0
     }
 
-    fn step(&self, positions: &[usize], name: &str, fits: fn(&str, &str) -> bool) -> Vec<usize> {
-        let next = positions.iter().filter_map(|&at| match self.names.get(at)?.as_str() {
+    /// The places in the pattern that matching can have reached after `names`.
+    fn positions<'n>(&self, mut names: impl Iterator<Item = &'n str>, fits: Fits) -> Positions {
+        let step = |positions, name| Some(self.step(positions, name, fits)).filter(|&next| next != 0);
+        names.try_fold(self.onward(0), step).unwrap_or(0)
+    }
+
+    fn step(&self, positions: Positions, name: &str, fits: Fits) -> Positions {
+        let next = each(positions).filter_map(|at| match self.names.get(at)?.as_str() {
             ANY_DEPTH => Some(at),
             pattern => fits(pattern, name).then_some(at + 1),
         });
-        self.closed(next.collect())
+        next.fold(0, |all, at| all | self.onward(at))
     }
 
-    /// Adds the places reached when a `**` matches nothing.
-    fn closed(&self, mut positions: Vec<usize>) -> Vec<usize> {
-        for (at, name) in self.names.iter().enumerate() {
-            if name == ANY_DEPTH && positions.contains(&at) && !positions.contains(&(at + 1)) {
-                positions.push(at + 1);
-            }
-        }
-        positions.sort_unstable();
-        positions.dedup();
-        positions
+    /// The place `at`, and those that follow when a `**` matches nothing.
+    fn onward(&self, at: usize) -> Positions {
+        let skipped = self.names[at..].iter().take_while(|name| *name == ANY_DEPTH).count();
+        (at..=at + skipped).fold(0, |all, place| all | 1 << place)
     }
+}
+
+fn each(positions: Positions) -> impl Iterator<Item = usize> {
+    (0..(Positions::BITS - positions.leading_zeros()) as usize).filter(move |at| positions >> at & 1 == 1)
 }
 
 fn guess(pattern: &[String], open: &[&str], so_far: &str, found: &mut Vec<String>) {

@@ -102,7 +102,9 @@ impl Source {
     fn format(&self, sample: &[Line]) -> Result<Box<dyn Format>> {
         let lines: Vec<_> = sample.iter().filter_map(|(_, text)| text.as_deref()).collect();
         let name = self.path.as_deref().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
-        if sample.is_empty() || lines.iter().any(|line| records::is_record(line)) {
+        if self.is_named && matches!(lines[..], [only] if only.contains(&b'\r')) {
+            bail!("{} has bare carriage returns for line endings; save it with LF or CRLF", self.name)
+        } else if sample.is_empty() || lines.iter().any(|line| records::is_record(line)) {
             Ok(Box::new(Records::default()))
         } else if history::is_history(&name, &lines) {
             Ok(Box::new(History::default()))

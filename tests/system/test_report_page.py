@@ -11,7 +11,7 @@ from support import PROJECT, STANCHION
 
 MARKUP = "sudo echo '</code><img src=x onerror=document.body.remove()>'"
 # Uses the filters as a reader would, and leaves what it saw in the title.
-READER = """<script>
+READER = """<script>{
 const shown = (id, value) => {
   const control = document.getElementById(id);
   control.value = value;
@@ -21,7 +21,7 @@ const shown = (id, value) => {
 const bars = [...document.querySelectorAll("svg g")].filter((bar) => bar.getBBox().height).length;
 const rows = [shown("search", ""), shown("search", "ONERROR"), shown("search", ""), shown("verdict", "ask")];
 document.title = JSON.stringify({ rows, bars, images: document.images.length });
-</script>"""
+}</script>"""
 
 
 class ReportPage(unittest.TestCase):
@@ -32,7 +32,15 @@ class ReportPage(unittest.TestCase):
             json.dumps({"timestamp": f"2026-11-{day}T10:00:00Z", "command": text}) + "\n"
             for day, text in calls
         )
-        replay = [STANCHION, "replay", "--policy", PROJECT / "tests/site.toml", "--format", "html", "-"]
+        replay: list[str | Path] = [
+            STANCHION,
+            "replay",
+            "--policy",
+            PROJECT / "tests/site.toml",
+            "--format",
+            "html",
+            "-",
+        ]
         page = directory / "page.html"
         page.write_text(subprocess.check_output(replay, input=log, text=True) + READER)
         options = [
