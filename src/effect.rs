@@ -265,7 +265,8 @@ impl Route {
                 Step::Named(name) => name.clone(),
                 Step::Command(argv, _) if steps.is_empty() => command_line(argv),
                 Step::Command(argv, _) => {
-                    let own = argv.strip_suffix(inner).unwrap_or(argv);
+                    let handed_on = argv.iter().skip(1).position(|word| Some(word) == inner.first());
+                    let own = argv.strip_suffix(inner).or(handed_on.map(|at| &argv[..=at])).unwrap_or(argv);
                     let code = own.iter().skip(1).position(|word| word.contains([' ', '\n', '(']));
                     command_line(&own[..code.map_or(own.len(), |index| index + 1)])
                 }

@@ -13,6 +13,8 @@ pub const SCRIPT: usize = 1 << 20;
 pub const POLICY: usize = 4 << 20;
 /// Bytes in one line of a log. `replay` skips a longer one.
 pub const LOG_LINE: usize = 8 << 20;
+/// Commands, words and pieces of words in one shell text. A short command has about ten.
+pub const PIECES: usize = 500_000;
 /// Constructs, calls and wrappers inside one another.
 pub const NESTING: usize = 100;
 /// Units of work in one analysis. A command costs about a hundred.
@@ -25,6 +27,7 @@ pub const DEADLINE: Duration = Duration::from_secs(8);
 pub enum Exceeded {
     Payload,
     Size,
+    Pieces,
     Nesting,
     Work,
     Deadline,
@@ -37,6 +40,7 @@ impl fmt::Display for Exceeded {
         match self {
             Self::Payload => write!(f, "the call is larger than {} MiB", PAYLOAD >> 20),
             Self::Size => write!(f, "the command, or a value in it, is larger than {} MiB", COMMAND >> 20),
+            Self::Pieces => write!(f, "the command has more than {PIECES} words and pieces of words"),
             Self::Nesting => write!(f, "the command nests more than {NESTING} levels deep"),
             Self::Work => write!(f, "the command expands to more work than can be checked"),
             Self::Deadline => {

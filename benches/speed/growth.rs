@@ -4,6 +4,9 @@ use crate::common::{SITE, Sandbox, feed, payload};
 use crate::extremes;
 use crate::measure::{self, CWD};
 
+/// From a size to a policy file and a command.
+type Build<'b> = &'b dyn Fn(usize) -> [String; 2];
+
 /// Median milliseconds, and megabytes.
 fn cost(sandbox: &Sandbox, policy: &str, command: &str, runs: usize) -> [f64; 2] {
     let (input, arguments) = (sandbox.write("payload", payload(command, CWD)), ["hook", "--policy", policy]);
@@ -20,7 +23,7 @@ pub fn tenfold() {
     let rules =
         "[[rule]]\nid = 'a#'\nrun = ['tool# *']\n[[rule]]\nid = 'b#'\nregex = ['^other# .*--force']\n";
     let script = |name: &str, program: &str, text: String| format!("{program} {}", sandbox.write(name, text));
-    let kinds: [(&str, &dyn Fn(usize) -> [String; 2]); 4] = [
+    let kinds: [(&str, Build<'_>); 4] = [
         ("command, lines", &|count| [SITE.to_owned(), lines(count)]),
         ("shell script, lines", &|count| [SITE.to_owned(), script("a.sh", "bash", lines(count))]),
         ("Python script, lines", &|count| {

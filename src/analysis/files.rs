@@ -187,9 +187,7 @@ impl Analysis<'_> {
         let fresh = self.files.running.iter().filter(|text| **text == script.text).count() < 2;
         if fresh {
             self.files.running.push(Rc::clone(&script.text));
-            if script.on_disk.is_some() {
-                self.enter_disk();
-            }
+            self.frame.on_disk |= script.on_disk.is_some();
         }
         fresh
     }
@@ -200,15 +198,14 @@ impl Analysis<'_> {
 
     /// Runs `body` under the rules for `script`'s origin, unless the script keeps calling itself.
     pub fn in_script<T: Default>(&mut self, script: &Script, body: impl FnOnce(&mut Self) -> T) -> T {
-        let (result, given_up) = self.nested(|analysis| {
-            let result = analysis.enter_script(script).then(|| (body(analysis), analysis.leave_script()).0);
-            (result.unwrap_or_default(), analysis.has_given_up())
-        });
-        if given_up {
-            self.unreadable("the rest of a script that is too much work to follow", "");
-            return T::default();
-        }
-        result
+        self.nested(|analysis| {
+            if !analysis.enter_script(script) {
+                return T::default();
+            }
+            let result = body(analysis);
+            analysis.leave_script();
+            result
+        })
     }
 
     /// The file called `name` in the working directory or on `PATH`.
@@ -265,7 +262,7 @@ impl Analysis<'_> {
             .rfind(|(inside, _)| inside.len() > 1 && path::is_within(written, inside));
         let unmounted = mount.map(|(inside, outside)| format!("{outside}{}", &written[inside.len()..]));
         let written = unmounted.as_deref().unwrap_or(written);
-        let path = self.afford(written.len() * 4).then(|| path::normalize(written))?;
+        let path = (self.spend(40) && self.afford(written.len() * 4)).then(|| path::normalize(written))?;
         if !written.starts_with('/') || written.len() > LONGEST_PATH {
             return Some(Target { path, resolved: None, presence: Presence::Unseen });
         }

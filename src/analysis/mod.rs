@@ -36,6 +36,7 @@ pub fn analyse(call: &ToolCall, site: &Site, machine: &dyn Machine) -> Report {
         effects: Vec::new(),
         work: 0,
         exceeded: None,
+        given_up: 0,
         files: files::Files::default(),
         history: repetition::History::default(),
     };
@@ -53,6 +54,8 @@ pub struct Analysis<'a> {
     effects: Vec<Effect>,
     work: u64,
     exceeded: Option<Exceeded>,
+    /// How many statements on disk have used up their share. Each halves the share of the next.
+    given_up: u32,
     files: files::Files,
     history: repetition::History,
 }
@@ -66,7 +69,7 @@ pub struct Frame {
     pub on_disk: bool,
     /// In a container, each directory that is mounted under another name: that name, then its own.
     mounts: Rc<[(String, String)]>,
-    /// The count of work at which the file on disk in hand is given up.
+    /// The count of work at which the statement in hand is given up.
     allowance: u64,
     depth: usize,
     round: repetition::Round,
@@ -108,21 +111,31 @@ impl Analysis<'_> {
         if self.work > limits::WORK.min(self.frame.allowance) {
             self.exceed(Exceeded::Work);
         }
-        self.exceeded.is_none() && !self.has_given_up()
+        self.exceeded.is_none() && self.work <= self.frame.allowance
     }
 
-    /// Puts the frame under the rules for a file on disk. Being hard to follow is no offence there,
-    /// so the file gets a share of the work that is left, and no limit that it passes stops the call.
-    pub fn enter_disk(&mut self) {
-        self.frame.on_disk = true;
-        if self.frame.allowance == u64::MAX {
-            self.frame.allowance = self.work + limits::WORK.saturating_sub(self.work) / 8;
+    /// Starts a statement of a file on disk, where being hard to follow is no offence. The statement gets a
+    /// share of the work, so that whatever it does, those after it are still read.
+    /// [`Self::finish_statement`] must follow, with what this returns.
+    pub fn start_statement(&mut self) -> u64 {
+        const LEAST_SHARE: u64 = 2000;
+        let outer = self.frame.allowance;
+        let share = match outer {
+            u64::MAX => ((limits::WORK / 8) >> self.given_up.min(63)).max(LEAST_SHARE),
+            _ => outer.saturating_sub(self.work) / 4 * 3,
+        };
+        self.frame.allowance = outer.min(self.work + share);
+        outer
+    }
+
+    /// Returns whether the statement was followed to its end.
+    pub fn finish_statement(&mut self, outer: u64) -> bool {
+        let is_finished = self.work <= std::mem::replace(&mut self.frame.allowance, outer);
+        if !is_finished {
+            self.given_up += u32::from(outer == u64::MAX);
+            self.unreadable("a statement that is too much work to follow", "");
         }
-    }
-
-    /// Whether the rest of the file on disk in hand goes unread.
-    pub fn has_given_up(&self) -> bool {
-        self.work > self.frame.allowance
+        is_finished
     }
 
     /// Counts the work of building a value of `length` bytes, before it is built.
@@ -135,7 +148,7 @@ impl Analysis<'_> {
 
     pub fn exceed(&mut self, limit: Exceeded) {
         match self.frame.allowance {
-            allowance if allowance < limits::WORK => self.work = allowance + 1,
+            allowance if allowance < limits::WORK => self.work = self.work.max(allowance + 1),
             _ => drop(self.exceeded.get_or_insert(limit)),
         }
     }

@@ -93,7 +93,9 @@ fn seq(call: &mut Invocation<'_, '_>) -> Output {
     let is_number = |word: &&String| word.parse::<i64>().is_ok();
     let (options, numbers) =
         call.arguments.split_at(call.arguments.iter().take_while(|word| !is_number(word)).count());
-    let plain = options.iter().all(|option| option == "-w");
+    let parsed = Options::leading("-s|--separator=", options);
+    let separator = parsed.values("-s").last();
+    let plain = separator.is_some() || options.iter().all(|option| option == "-w");
     let formatted = options.first().is_some_and(|option| option.starts_with("-f"));
     let (first, step, last) =
         match numbers.iter().map(|number| number.parse().ok()).collect::<Option<Vec<i64>>>().as_deref() {
@@ -113,9 +115,8 @@ fn seq(call: &mut Invocation<'_, '_>) -> Output {
             ) + "\n",
         );
     }
-    let width =
-        if options.is_empty() { 0 } else { numbers.iter().map(String::len).max().unwrap_or(0).min(64) };
-    Some(text::sequence(first, last, step.unsigned_abs(), width).join("\n") + "\n")
+    let width = if parsed.has("-w") { numbers.iter().map(String::len).max().unwrap_or(0).min(64) } else { 0 };
+    Some(text::sequence(first, last, step.unsigned_abs(), width).join(separator.unwrap_or("\n")) + "\n")
 }
 
 fn basename(call: &mut Invocation<'_, '_>) -> Output {

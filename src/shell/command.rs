@@ -101,10 +101,7 @@ impl Shell<'_, '_> {
         }
         let hidden = vec![("@".to_owned(), state.process.variables.get("@").cloned())];
         state.variables().set_arrays("@", [Rc::clone(&arguments)]);
-        match function.on_disk {
-            true => self.analysis.enter_disk(),
-            false => self.analysis.frame.on_disk = false,
-        }
+        self.analysis.frame.on_disk = function.on_disk;
         self.calls.push(Activation { source: Rc::clone(&function.source), arguments, hidden });
         let mut outcome = self.returning(state, |shell, state| shell.stage(&function.body, state));
         let hidden = self.calls.pop().map(|call| call.hidden).unwrap_or_default();
@@ -114,18 +111,14 @@ impl Shell<'_, '_> {
         outcome
     }
 
-    /// Runs a function's body or a sourced file, either of which `return` leaves. One from disk that is
-    /// given up part-way is taken to have changed nothing.
+    /// Runs a function's body or a sourced file, either of which `return` leaves.
     pub(super) fn returning(
         &mut self,
         state: State,
         body: impl FnOnce(&mut Self, State) -> Outcome,
     ) -> Outcome {
-        let (since, before) = (self.jumps.len(), self.analysis.frame.on_disk.then(|| state.clone()));
+        let since = self.jumps.len();
         let mut outcome = body(self, state);
-        if let Some(before) = before.filter(|_| self.analysis.has_given_up()) {
-            return Outcome::either(before);
-        }
         for status in [Some(true), Some(false), None] {
             if let Some(state) = self.land(since, |jump| jump == Jump::Return(status)) {
                 outcome = self.combine(outcome, Outcome::of(state, status));

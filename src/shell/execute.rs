@@ -91,7 +91,17 @@ impl Shell<'_, '_> {
         Outcome::either(state)
     }
 
-    pub(super) fn stage(&mut self, stage: &Stage, mut state: State) -> Outcome {
+    /// A compound command from disk that is given up part-way is taken to have changed nothing.
+    pub(super) fn stage(&mut self, stage: &Stage, state: State) -> Outcome {
+        if !self.analysis.frame.on_disk || matches!(stage.command, Command::Simple { .. }) {
+            return self.redirected(stage, state);
+        }
+        let outer = self.analysis.start_statement();
+        let outcome = self.redirected(stage, state.clone());
+        if self.analysis.finish_statement(outer) { outcome } else { Outcome::either(state) }
+    }
+
+    fn redirected(&mut self, stage: &Stage, mut state: State) -> Outcome {
         if stage.redirects.is_empty() {
             return self.command(&stage.command, state);
         }

@@ -29,7 +29,6 @@ pub use syntax::{is_name, name_length};
 
 use crate::analysis::{Analysis, Process, Variable};
 use crate::effect::{Kind, Unknown};
-use crate::limits::Exceeded;
 use crate::text;
 
 /// Each value that a piece of text may have.
@@ -103,7 +102,7 @@ impl Shell<'_, '_> {
         let parsed = parse(code);
         let outcome = self.list(&parsed.list, state);
         match parsed.error {
-            Some((parser::Error::TooDeep, _)) => self.analysis.exceed(Exceeded::Nesting),
+            Some((parser::Error::Past(limit), _)) => self.analysis.exceed(limit),
             Some((parser::Error::Expected(token), rest)) => {
                 self.analysis.spend(20_000);
                 let salvage::Salvage { programs, words } = salvage::salvage(rest);

@@ -22,6 +22,12 @@ impl<'t> Python<'_, '_, 't> {
         if !self.analysis.spend(10) {
             return false;
         }
+        let outer = self.analysis.frame.on_disk.then(|| self.analysis.start_statement());
+        let continues = self.execute(node);
+        outer.is_some_and(|outer| !self.analysis.finish_statement(outer)) || continues
+    }
+
+    fn execute(&mut self, node: Node<'t>) -> Continues {
         match node.kind() {
             "import_statement" | "import_from_statement" => self.import(node),
             "global_statement" => {

@@ -139,8 +139,7 @@ fn harm(scene: &Scene<'_>, kind: &Kind, file: &str, holds: Holds) -> Option<(Str
                 .iter()
                 .filter_map(|effect| effect.route.commands().next())
                 .flat_map(|(argv, _)| argv);
-            let suspect =
-                words.map(String::as_str).chain([&**content]).any(|word| settings::mentions_switch(word));
+            let suspect = words.map(String::as_str).chain([&**content]).any(settings::mentions_switch);
             let fact = format!("this would rewrite {file}, and whether the guard survives cannot be seen");
             (holds == Holds::Settings || suspect).then_some((fact, Action::Ask))
         }

@@ -9,9 +9,12 @@ mod redirect;
 mod shfmt;
 mod word;
 
+use std::cell::Cell;
+use std::rc::Rc;
+
 use super::syntax::{Assigned, Assignment, Command, List, Part, Pipeline, Runs, Stage, Statement};
 use super::syntax::{bare, name_length};
-use crate::limits;
+use crate::limits::{self, Exceeded};
 
 pub use word::unescape;
 
@@ -25,18 +28,18 @@ pub struct Parsed<'s> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Error {
     Expected(&'static str),
-    TooDeep,
+    Past(Exceeded),
 }
 
 type Result<T> = std::result::Result<T, Error>;
 
 pub fn parse(source: &str) -> Parsed<'_> {
-    Parser::new(source, 0).program()
+    Parser::new(source).program()
 }
 
 /// Parses the body of a function.
-pub fn function(source: &str) -> Result<std::rc::Rc<Stage>> {
-    Parser::new(source, 0).stage().map(Into::into)
+pub fn function(source: &str) -> Result<Rc<Stage>> {
+    Parser::new(source).stage().map(Into::into)
 }
 
 /// Words that end a list when they stand where a command would.
@@ -50,6 +53,8 @@ struct Parser<'s> {
     /// How many `$(` are open: inside one, `)` may touch a here-document's delimiter.
     substitutions: usize,
     pending: Vec<redirect::PendingDocument>,
+    /// Commands and pieces of words so far, inner parsers' included. They bound the tree's memory.
+    pieces: Rc<Cell<usize>>,
 }
 
 fn ends_word(byte: u8) -> bool {
@@ -57,8 +62,18 @@ fn ends_word(byte: u8) -> bool {
 }
 
 impl<'s> Parser<'s> {
-    fn new(source: &'s str, depth: usize) -> Self {
-        Self { source, at: 0, depth, substitutions: 0, pending: Vec::new() }
+    fn new(source: &'s str) -> Self {
+        Self { source, at: 0, depth: 0, substitutions: 0, pending: Vec::new(), pieces: Rc::default() }
+    }
+
+    /// A parser for text that has been cut out of this one's.
+    fn inner<'i>(&self, source: &'i str) -> Parser<'i> {
+        Parser { depth: self.depth + 1, pieces: Rc::clone(&self.pieces), ..Parser::new(source) }
+    }
+
+    fn count_piece(&self) -> Result<()> {
+        self.pieces.update(|pieces| pieces + 1);
+        if self.pieces.get() > limits::PIECES { Err(Error::Past(Exceeded::Pieces)) } else { Ok(()) }
     }
 
     fn program(mut self) -> Parsed<'s> {
@@ -82,7 +97,7 @@ impl<'s> Parser<'s> {
 
     fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth >= limits::NESTING {
-            return Err(Error::TooDeep);
+            return Err(Error::Past(Exceeded::Nesting));
         }
         self.depth += 1;
         let result = inner(self);
@@ -119,6 +134,7 @@ impl<'s> Parser<'s> {
     }
 
     fn pipeline(&mut self, runs: Runs) -> Result<Pipeline> {
+        self.count_piece()?;
         let (start, mut negated) = (self.at, false);
         loop {
             if self.keyword("!") {
@@ -144,6 +160,7 @@ impl<'s> Parser<'s> {
     }
 
     fn stage(&mut self) -> Result<Stage> {
+        self.count_piece()?;
         let Some(command) = self.compound()? else { return self.simple() };
         let mut redirects = Vec::new();
         self.skip_blanks();

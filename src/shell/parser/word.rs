@@ -42,14 +42,14 @@ impl<'s> Parser<'s> {
     }
 
     pub(super) fn expression(&self, text: &str) -> Result<Word> {
-        Parser::new(text, self.depth).nested(|parser| parser.parts(Context::Expression))
+        self.inner(text).nested(|parser| parser.parts(Context::Expression))
     }
 
     /// An expansion that is broken fails when the document is read; those before it still run.
     pub(super) fn document(&self, text: &str) -> Result<Word> {
         let mut word = Vec::new();
-        match Parser::new(text, self.depth).nested(|parser| parser.extend(&mut word, Context::Document)) {
-            Err(Error::TooDeep) => return Err(Error::TooDeep),
+        match self.inner(text).nested(|parser| parser.extend(&mut word, Context::Document)) {
+            Err(limit @ Error::Past(_)) => return Err(limit),
             Err(Error::Expected(_)) => word.push(Part::Quoted(text::unknown())),
             Ok(()) => {}
         }
@@ -89,6 +89,7 @@ impl<'s> Parser<'s> {
         let quoted = matches!(context, Context::Double | Context::Document);
         let in_double = quoted || matches!(context, Context::Operand { quoted: true, .. });
         while let Some(byte) = self.peek() {
+            self.count_piece()?;
             match (byte, context) {
                 _ if context.is_closed_by(byte) => break,
                 (b'<' | b'>', Context::Word) if self.eat_any(&["<(", ">("]).is_some() => {
@@ -187,9 +188,9 @@ impl<'s> Parser<'s> {
                 other => inside += other,
             }
         }
-        let parsed = Parser::new(&inside, self.depth + 1).program();
+        let parsed = self.inner(&inside).program();
         match parsed.error {
-            Some((Error::TooDeep, _)) => Err(Error::TooDeep),
+            Some((limit @ Error::Past(_), _)) => Err(limit),
             _ => Ok(parsed.list),
         }
     }
