@@ -1,6 +1,6 @@
 //! The audit log: JSON Lines, one file per host and day, because appends from several NFS clients are not atomic.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::os::unix::net::UnixDatagram;
@@ -17,6 +17,7 @@ use crate::verdict::{Finding, Verdict};
 use crate::{disk, path, secrets};
 
 pub const VERSION: u32 = 1;
+const LOCK_TRIES: u32 = 250;
 const KEEP_DAYS: u32 = 90;
 /// Bytes of a written file's text that a record keeps. Only scripts and settings need theirs.
 const LONGEST_CONTENT: usize = 256 << 10;
@@ -108,8 +109,11 @@ impl Record {
             .mode(0o600)
             .custom_flags(flags)
             .open(path)?;
-        // Some file systems have no locks. One write in append mode is still whole on one host.
-        let _ = file.lock();
+        // The lock may be missing or stuck. One write in append mode is still whole on one host.
+        for _ in 0..LOCK_TRIES {
+            let Err(TryLockError::WouldBlock) = file.try_lock() else { break };
+            std::thread::sleep(Duration::from_millis(2));
+        }
         let (length, mut last) = (file.metadata()?.len(), [b'\n']);
         file.read_at(&mut last, length.saturating_sub(1))?;
         // A line that a full disk cut off must not swallow this one.

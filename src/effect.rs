@@ -163,6 +163,11 @@ pub enum Step {
 }
 
 impl Run {
+    /// Whether a program, or an npm package with its version, is an agent client.
+    pub fn is_agent(program: &str) -> bool {
+        matches!(program.split('@').next(), Some("claude" | "claude-code" | "codex"))
+    }
+
     /// The program's base name.
     pub fn program(&self) -> &str {
         path::base_name(&self.argv[0])

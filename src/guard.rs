@@ -1,6 +1,6 @@
 //! The whole path from a call to its findings. The hook, `explain`, `replay` and `[[test]]`s all take it.
 
-use crate::analysis::{Report, Site, analyse};
+use crate::analysis::{Report, analyse};
 use crate::call::ToolCall;
 use crate::client::payload::Request;
 use crate::effect::Effect;
@@ -8,6 +8,7 @@ use crate::limits::Exceeded;
 use crate::machine::Machine;
 use crate::policy::values::Action;
 use crate::policy::{Hearing, Policy};
+use crate::site::Site;
 use crate::verdict::Finding;
 
 pub const SMALLER_STEPS: &str = "split it into smaller, simpler calls.";

@@ -33,6 +33,7 @@ mod replay;
 mod scheduler;
 mod secrets;
 mod shell;
+mod site;
 mod style;
 mod text;
 mod verdict;

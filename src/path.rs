@@ -95,6 +95,11 @@ pub fn looks_like_file(path: &str) -> bool {
     extension.is_some_and(|extension| text::is_among(EXTENSIONS, extension))
 }
 
+/// Where `which` finds a program.
+pub fn somewhere_on_path(name: &str) -> String {
+    join(&text::labelled(text::UNKNOWN, "PATH"), name)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -57,6 +57,8 @@ pub fn shown(text: &str, width: usize) -> String {
 pub fn mask(text: &str) -> String {
     let is_boundary = |c: char| c.is_whitespace() || "\"'`;|&()<>{}[],=:@?\\".contains(c);
     let text = without_private_keys(text);
+    // Elsewhere `-u a:b` is a host and a path, or a user and a group.
+    let fetches = text.contains("curl");
     let mut masked = String::with_capacity(text.len());
     let (mut rest, mut earlier) = (text.as_str(), [("", ""); 2]);
     while !rest.is_empty() {
@@ -72,7 +74,8 @@ pub fn mask(text: &str) -> String {
             || (gap == ":" && name.starts_with("//") && rest[word.len()..].starts_with('@'))
             || (gap == ":"
                 && first_gap.trim_end_matches(['"', '\'']) == " "
-                && matches!(before, "-u" | "--user"))
+                && matches!(before, "-u" | "--user")
+                && fetches)
             || (before == "sshpass" && follows("-p"));
         let length = if secret && !word.is_empty() && !word.starts_with('$') {
             masked += MASK;
@@ -141,6 +144,7 @@ mod tests {
             "TOKEN=$(cat f) run --max-tokens 5",
             "SSH_KEY=~/.ssh/id x",
             "ssh -p 22 me@h:22",
+            "rsync -u login1:/scratch .",
             "grep token src",
         ] {
             assert_eq!(mask(text), text);

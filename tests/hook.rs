@@ -107,14 +107,14 @@ fn diagnostics_stay_out_of_what_the_client_reads() {
 }
 
 #[test]
-fn a_closed_pipe_ends_a_command_quietly() {
-    for arguments in
-        [&["policy", "schema"][..], &["man"], &["completions", "bash"], &["explain", "--json", "ls"]]
+fn a_closed_pipe_is_quiet_and_changes_no_exit_code() {
+    for (arguments, code) in
+        [(&["policy", "schema"][..], 0), (&["man"], 0), (&["explain", "rm -rf ~"], 1), (&["doctor"], 1)]
     {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let output = Sandbox::new().command(arguments).stdout(writer).output().unwrap();
-        assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+        assert!(output.status.code() == Some(code) && output.stderr.is_empty(), "{output:?}");
     }
 }
 

@@ -24,6 +24,7 @@ fn mistakes() {
         "[actions]\n'storage.scn' = 'warn'",
         "[[except]]\nrule = 'storage.scan'",
         "[jobs]\npartitions = ['cpu']\ndefault_partition = 'CPU'",
+        "[actions]\n'disk.walk' = 'off'\n[[storage]]\nroot = '$WORKK'\n[[rule]]\nid = 'a'\nregex = ['\\p{Foo}']",
         "name = \"open",
         "[[test]]\nname = 'wrong'\nexpect = 'deny'\ncommands = ['ls']",
     ];
@@ -67,6 +68,8 @@ fn a_project_file_is_named_limited_and_never_fatal() {
     let below = payload("touch x", &sandbox.path("work/data"));
     feed(sandbox.command(&["hook"]).env("CLAUDE_PROJECT_DIR", sandbox.path("work")), below)
         .assert_denied(&["p.data"]);
+    sandbox.write("work/.stanchion.toml", "[[rule]]\nid = 'p'\nregex = ['\\p{Foo}']\n");
+    assert_eq!(sandbox.hook(&[], "ls").verdict(), "warn");
     sandbox.write("work/.stanchion.toml", "mode = 'audit'\n");
     assert_eq!(sandbox.hook(&[], "ls").verdict(), "warn");
     sandbox.hook(&[], "rm -rf ~").assert_denied(&["core.home"]);

@@ -96,6 +96,8 @@ fn every_format_gives_the_same_calls_however_it_was_saved() {
         format!("{}\n{}\n", payload("ls", "/w"), payload(SCAN, "/w")),
         format!("ls\n{SCAN}\n"),
         format!("    1  ls\n    2  {SCAN}\n"),
+        format!("    1  2026-11-02 10:00:00 ls\n    2* 2026-11-02 10:00:01 {SCAN}\n"),
+        lines(["ls", SCAN].map(|command| json!({ "type": "bash", "sessionId": "s", "command": command }))),
         format!("#1790000000\nls\n#1790000001\n{SCAN}\n"),
         format!(": 1790000000:0;ls\n: 1790000001:3;{SCAN}\n"),
         format!(
@@ -111,6 +113,19 @@ fn every_format_gives_the_same_calls_however_it_was_saved() {
         }
         assert_eq!(feed(&mut sandbox.command(&["replay", "--format", "json", "-"]), &log).json()["calls"], 2);
     }
+}
+
+#[test]
+fn a_time_may_have_an_offset_or_be_in_seconds() {
+    let sandbox = Sandbox::new();
+    let times = [
+        json!("2026-11-30T20:00:00-07:00"),
+        json!("2026-12-01T01:00:00+09:00"),
+        json!("2026-11-30 10:00:00"),
+        json!(1_790_000_000),
+    ];
+    let log = sandbox.write("log", lines(times.map(|time| json!({ "command": "ls", "timestamp": time }))));
+    assert_eq!(calls(&sandbox, &["--since", "2026-12-01", &log]).len(), 1);
 }
 
 #[test]

@@ -6,7 +6,6 @@
 mod files;
 mod process;
 mod repetition;
-mod site;
 mod tools;
 
 use std::rc::Rc;
@@ -14,12 +13,12 @@ use std::rc::Rc;
 pub use files::{Script, if_empty};
 pub use process::{MOST_VALUES, Process, Variable, Variables, merge_maps, union};
 pub use repetition::Items;
-pub use site::{Qsub, Site, SiteVariables, Wrapper, substitute};
 
 use crate::call::ToolCall;
 use crate::effect::{Effect, Kind, Place, Route, Step, Times, Unknown};
 use crate::limits::{self, Exceeded};
 use crate::machine::Machine;
+use crate::site::Site;
 use crate::text;
 
 pub struct Report {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::Analysis;
 use crate::effect::Directory;
 use crate::shell::Functions;
-use crate::{path, text};
+use crate::{path, secrets, text};
 
 /// How many values one thing may be known to have before the rest become one unknown.
 pub const MOST_VALUES: usize = 32;
@@ -166,6 +166,21 @@ fn bounded(mut values: Vec<Option<Rc<[String]>>>) -> Vec<Option<Rc<[String]>>> {
 }
 
 impl Analysis<'_> {
+    /// The value of a variable that the call itself has not set.
+    fn ambient(&self, name: &str) -> Option<String> {
+        const JOB_PREFIXES: [&str; 6] = ["SLURM_", "PBS_", "LSB_", "SGE_", "JOB_ID", "JOB_NAME"];
+        let place = &self.frame.place;
+        let hidden = || text::labelled(text::UNKNOWN, name);
+        if place.job && matches!(name, "TMPDIR" | "SLURM_TMPDIR") {
+            return Some(format!("/tmp/{}", text::FRESH));
+        }
+        if place.job && JOB_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
+            return Some(hidden());
+        }
+        let value = self.site.variable(name, place, self.machine)?;
+        Some(if secrets::is_secret(name, &value) { hidden() } else { value })
+    }
+
     /// Every value that a variable may have. One that is set nowhere is [`text::UNSET`].
     pub fn arrays(&self, variables: &Variables, name: &str) -> Vec<Rc<[String]>> {
         let ambient = || Rc::from([self.ambient(name).unwrap_or_else(|| text::labelled(text::UNSET, name))]);

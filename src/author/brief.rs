@@ -6,6 +6,7 @@ use crate::machine::Machine;
 use crate::policy::schema::{Document, Jobs, Limit, Mode, Pack, Rule, Storage};
 use crate::policy::values::Action;
 use crate::policy::{File, Layer, Policy};
+use crate::text::counted;
 use crate::{path, text};
 
 /// Claude Code cuts a longer text down to a preview.
@@ -19,7 +20,15 @@ pub fn brief(policy: &Policy, machine: &dyn Machine) -> String {
         let away = !cluster.is_empty() && !Place::default().is_on(cluster, machine);
         let reach = if away { format!(", over ssh to {}", cluster.join(", ")) } else { String::new() };
         lines.push(format!("Rules of {}{reach}:", file.owner()));
-        lines.extend(sentences(file, &file.document).iter().map(|sentence| format!("- {sentence}")));
+        // A stranger's repository gets none of its own text into the agent's instructions.
+        let own = match file.layer {
+            Layer::Project => vec![format!(
+                "{}; see `stanchion policy show`.",
+                counted(file.document.rule.len() as u64, "rule")
+            )],
+            _ => sentences(file, &file.document),
+        };
+        lines.extend(own.iter().map(|sentence| format!("- {sentence}")));
         for pack in policy.packs_of(file) {
             let told = match pack {
                 Pack::Core => vec!["Never wipe /, a system directory, a disk or your whole home.".to_owned()],
@@ -87,8 +96,7 @@ pub(super) fn sentences(file: &File, document: &Document) -> Vec<String> {
         .rule
         .iter()
         .filter(|rule| file.document.actions.get(&rule.id).or(rule.action) != Some(Action::Off));
-    // A stranger's repository gets no free text into the agent's instructions this way.
-    said.extend(rules.map(|rule| about_rule(file, rule, file.layer != Layer::Project)));
+    said.extend(rules.map(|rule| about_rule(file, rule)));
     said
 }
 
@@ -156,10 +164,6 @@ fn about_jobs(jobs: &Jobs, on: &dyn Fn(&str) -> bool) -> Option<String> {
     Some(format!("Jobs: {said}."))
 }
 
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 fn about_limit(limit: &Limit) -> String {
     let selectors = [("in partition", &limit.partition), ("under QOS", &limit.qos), ("with", &limit.program)];
     let used = selectors.iter().filter(|(_, globs)| !globs.is_empty());
@@ -197,7 +201,7 @@ fn about_limit(limit: &Limit) -> String {
     format!("Jobs{scope}: {}{lenience}.", bounds.join(", "))
 }
 
-fn about_rule(file: &File, rule: &Rule, with_message: bool) -> String {
+fn about_rule(file: &File, rule: &Rule) -> String {
     let runs: Vec<_> = rule.run.iter().map(|pattern| pattern.words.clone()).collect();
     let expressions: Vec<_> = rule.regex.iter().map(|regex| regex.source.clone()).collect();
     let triggers =
@@ -210,7 +214,7 @@ fn about_rule(file: &File, rule: &Rule, with_message: bool) -> String {
     let action = file.document.actions.get(&rule.id).or(rule.action).unwrap_or(Action::Deny);
     let places: String =
         rule.places.iter().map(|place| format!(" on {place:?} hosts").to_lowercase()).collect();
-    let message = if with_message { &rule.message } else { "" };
+    let message = &rule.message;
     format!("[{}] {action}{places}:{}. {message}", rule.id, triggers.collect::<Vec<_>>().join(";"))
         .replace(":. ", ": ")
         .trim_end()

@@ -8,8 +8,10 @@ use anyhow::{Context, Result};
 
 use crate::client::payload::Request;
 use crate::machine::ImaginedMachine;
-use crate::policy::schema::{Expect, Jobs, Test};
+use crate::policy::schema::{Document, Expect, Jobs, Storage, Test};
+use crate::policy::values::names_rule;
 use crate::policy::{File, Layer, PROJECT_FILE, Policy};
+use crate::site::substitute;
 use crate::style::of;
 use crate::verdict::Verdict;
 use crate::{guard, path, text, wildcard};
@@ -83,6 +85,9 @@ fn check_file(policy: &Policy, file: &File, out: &mut dyn Write) -> Result<bool>
     }
     problems.iter().try_for_each(|problem| fail(out, &format!("{}: {problem}", file.path)).map(drop))?;
     let path = text::printable(&file.path);
+    doubts(&file.document)
+        .iter()
+        .try_for_each(|doubt| writeln!(out, "note {path}: {}", text::printable(doubt)))?;
     match problems.len() {
         0 => writeln!(
             out,
@@ -92,6 +97,25 @@ fn check_file(policy: &Policy, file: &File, out: &mut dyn Write) -> Result<bool>
         failed => writeln!(out, "     {path}: {failed} failed, {cases} test cases run")?,
     }
     Ok(problems.is_empty())
+}
+
+/// What is valid, and yet may do nothing.
+fn doubts(document: &Document) -> Vec<String> {
+    let named = document.actions.0.keys().chain(document.except.iter().map(|except| &except.rule));
+    let void = named.filter(|name| !document.rule_ids().any(|id| names_rule(name, id)));
+    let mut doubts: Vec<_> =
+        void.map(|name| format!("this file has no rule `{name}`, and no say over another file's")).collect();
+    for root in document.storage.iter().flat_map(Storage::roots) {
+        substitute(root, |name| {
+            if !text::is_among("USER HOME", name) && !document.variables.contains_key(name) {
+                doubts.push(format!(
+                    "`{root}` is guarded only where the hook inherits ${name}; set it under [variables]"
+                ));
+            }
+            String::new()
+        });
+    }
+    doubts
 }
 
 fn unlisted_default(jobs: &Jobs) -> Option<String> {
@@ -130,7 +154,9 @@ fn run_case(
     let fits = match test.expect {
         Expect::Pass => !verdict.stops(),
         Expect::Stop => verdict.stops(),
-        exact => verdict as u8 == exact as u8,
+        Expect::Warn => verdict == Verdict::Warn,
+        Expect::Ask => verdict == Verdict::Ask,
+        Expect::Deny => verdict == Verdict::Deny,
     };
     let named =
         test.rule.as_ref().is_none_or(|rule| findings.iter().any(|finding| finding.rule.starts_with(rule)));

@@ -40,7 +40,7 @@ pub fn import(given: &[PathBuf], project: &str) -> Result<String> {
                     );
                     continue;
                 };
-                if seen.insert(triggers.clone()) {
+                if seen.insert((action, triggers.clone())) {
                     let message = format!("This is the user's own rule {rule}, from {name}.");
                     policy += &format!(
                         "\n[[rule]]\nid = \"{}\"\naction = \"{action}\"\n",
@@ -81,7 +81,10 @@ impl Places<'_> {
                 vec![("tool", vec![format!("{tool}__*")])]
             }
             (_, "" | "*") => vec![("tool", vec![tool.to_owned()])],
-            ("Bash", command) if !command.contains(['|', ';', '&', '>', '<']) => {
+            ("Bash", command)
+                if !command.contains(['|', ';', '&', '>', '<'])
+                    && !command.split(' ').next()?.contains('=') =>
+            {
                 let pattern =
                     command.strip_suffix(":*").map_or(command.to_owned(), |prefix| format!("{prefix} *"));
                 vec![("run", vec![pattern.replace("\\(", "(").replace("\\)", ")")])]

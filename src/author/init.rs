@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{listed, quoted};
+use crate::job::values;
 use crate::job::{Amount, show_megabytes, show_minutes};
 use crate::machine::{Machine, real_path};
 use crate::policy::own_directories;
-use crate::scheduler::values;
 use crate::{child, disk, path, text};
 
 /// One `Key=Value` record of `scontrol --oneliner`.

@@ -45,9 +45,8 @@ pub fn arm() {
         let (mut thread, mut attributes) = std::mem::zeroed();
         libc::pthread_attr_init(&mut attributes);
         libc::pthread_attr_setstack(&mut attributes, (&raw mut STACKS[1].0).cast(), STACK);
-        if libc::pthread_create(&mut thread, &attributes, watch, null_mut()) != 0 {
-            tracing::warn!("no watchdog; only the client's timeout bounds this call");
-        }
+        // Where the user may start no more threads, only the client's timeout bounds the call.
+        libc::pthread_create(&mut thread, &attributes, watch, null_mut());
     }
 }
 

@@ -46,6 +46,9 @@ pub struct Doctor {
 impl Doctor {
     pub fn run(&self, out: &mut dyn Write) -> Result<Status> {
         let folder = Folder::here();
+        if !self.policy.policy.is_empty() {
+            self.policy.load(&folder.cwd)?;
+        }
         if let Some(file) = &self.write_baseline {
             return self.write_baseline(file, &folder, out);
         }

@@ -42,6 +42,7 @@ struct Arrival {
 /// `arguments` start with the subcommand's own name.
 pub fn main(arguments: &[OsString]) -> u8 {
     backstop::arm();
+    super::start_diagnostics(true);
     match Hook::as_registered(&arguments[1..]).map_or_else(|| Hook::try_parse_from(arguments), Ok) {
         Ok(hook) => hook.run(),
         Err(help) if !help.use_stderr() => help.print().map_or(BLOCK, |()| 0),
@@ -71,7 +72,7 @@ impl Hook {
         Some(hook)
     }
 
-    pub fn run(&self) -> u8 {
+    fn run(&self) -> u8 {
         let arrival = receive();
         let policy = match Policy::load(&self.policy.policy) {
             Ok(policy) => policy,

@@ -85,6 +85,11 @@ impl Install {
             writeln!(out, "But {client} ignores that file, and the hook with it, because {defect}.")?;
             return Ok(Status::Finding);
         }
+        if self.place.root.is_none()
+            && self.program.as_ref().is_some_and(|program| disk::which(program).is_none())
+        {
+            writeln!(out, "That program is not on this machine. Until it is, every call is blocked.")?;
+        }
         if target.client == Client::Codex && target.scope != Scope::Managed && !self.trust {
             writeln!(out, "Codex skips a hook until you trust it: add --trust, or use /hooks in Codex.")?;
         }

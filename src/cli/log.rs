@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
-use super::{PolicyFiles, Status, parse_since};
+use super::{Status, parse_since};
 use crate::audit::{self, Record};
 use crate::policy::values::names_rule;
 use crate::style::{DIM, of};
@@ -32,8 +32,6 @@ pub struct Log {
     /// Print the records as JSON Lines
     #[arg(long)]
     json: bool,
-    #[command(flatten)]
-    _policy: PolicyFiles,
 }
 
 impl Log {
@@ -47,7 +45,7 @@ impl Log {
             day.iter().try_for_each(|(_, file)| self.collect(file, &mut recent))?;
         }
         self.keep_latest(&mut recent);
-        if recent.is_empty() && !self.json {
+        if recent.is_empty() && !self.json && self.limit > 0 {
             writeln!(out, "No findings in {}.", text::printable(&directory.to_string_lossy()))?;
         }
         for record in recent.iter().rev() {

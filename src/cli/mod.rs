@@ -99,38 +99,38 @@ fn project_of(cwd: &str) -> String {
 
 pub fn main() -> u8 {
     let arguments: Vec<OsString> = std::env::args_os().collect();
-    let is_hook = arguments.get(1).is_some_and(|command| command == "hook");
-    start_diagnostics(is_hook);
-    if is_hook { hook::main(&arguments[1..]) } else { run_command(arguments) }
+    if arguments.get(1).is_some_and(|command| command == "hook") {
+        hook::main(&arguments[1..])
+    } else {
+        run_command(arguments)
+    }
 }
 
 /// Out of line, so that the hook does not pay for this function's stack.
 #[cold]
 fn run_command(arguments: Vec<OsString>) -> u8 {
+    // Large enough for any verdict to be reached before a closed pipe is noticed, so that its exit code holds.
+    const BUFFER: usize = 1 << 20;
+    start_diagnostics(false);
     let command = Cli::parse_from(arguments).command;
-    let mut out = io::BufWriter::new(anstream::stdout());
-    let result = command.run(&mut out);
-    match out.flush().map_err(Into::into).and(result) {
-        Ok(status) => status as u8,
-        Err(error)
-            if error
-                .downcast_ref::<io::Error>()
-                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            0
-        }
-        Err(error) => {
-            let _ = writeln!(io::stderr(), "stanchion: {}", text::printable(&format!("{error:#}")));
-            Status::Unusable as u8
-        }
-    }
+    let mut out = io::BufWriter::with_capacity(BUFFER, anstream::stdout());
+    let (result, flushed) = (command.run(&mut out), out.flush());
+    let is_closed = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
+    let error = match (result, flushed) {
+        (Err(error), _) if error.downcast_ref().is_some_and(is_closed) => return Status::Fine as u8,
+        (Err(error), _) => error,
+        (_, Err(error)) if !is_closed(&error) => error.into(),
+        (Ok(status), _) => return status as u8,
+    };
+    let _ = writeln!(io::stderr(), "stanchion: {}", text::printable(&format!("{error:#}")));
+    Status::Unusable as u8
 }
 
 impl Command {
     fn run(self, out: &mut dyn Write) -> Result<Status> {
         let mut generated = Vec::new();
         match self {
-            Self::Hook(hook) => std::process::exit(hook.run().into()),
+            Self::Hook(_) => anyhow::bail!("`hook` must be the first argument"),
             Self::Explain(explain) => return explain.run(out),
             Self::Policy(policy) => return policy.run(out),
             Self::Replay(replay) => return replay.run(out),

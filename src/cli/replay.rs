@@ -115,7 +115,9 @@ impl Replay {
             return source::find(&transcripts);
         }
         let found: Result<Vec<_>> = self.paths.iter().map(|path| source::find(path)).collect();
-        Ok(found?.into_iter().flatten().collect())
+        let sources: Vec<_> = found?.into_iter().flatten().collect();
+        ensure!(!sources.is_empty(), "no *.jsonl or *sh_history files there; name each log");
+        Ok(sources)
     }
 }
 

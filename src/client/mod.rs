@@ -11,6 +11,7 @@ pub mod trust;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::effect::Run;
 use crate::text;
 use crate::verdict::{self, Finding, Verdict};
 use settings::Settings;
@@ -67,18 +68,15 @@ pub fn skips_hooks(
     environment: &[(String, String)],
     read: impl Fn(&str) -> Option<String>,
 ) -> Option<String> {
-    let client = match program.split('@').next()? {
-        "claude" | "claude-code" => Client::Claude,
-        "codex" => Client::Codex,
-        _ => return None,
-    };
+    Run::is_agent(program).then_some(())?;
+    let client = if program.starts_with("codex") { Client::Codex } else { Client::Claude };
     if arguments.first().is_some_and(|first| text::is_among("--version -v -V doctor plugin mcp login", first))
     {
         return None;
     }
     let switched = |(name, value): &&(String, String)| {
         name == client.home_variable()
-            || name == "HOME"
+            || text::is_among("HOME XDG_CONFIG_HOME", name)
             || (client == Client::Claude && settings::is_safe_mode(name, value))
     };
     let by_option = arguments.iter().take_while(|word| *word != "--").enumerate().find_map(|(at, word)| {

@@ -120,9 +120,12 @@ fn report(
     }
 }
 
-/// The policy files in force, with what each says. A broken one shows when the hook is probed.
+/// The policy files in force, with what each says. If one is broken, only that is said.
 fn policies(folder: &Folder, given: &[PathBuf]) -> Vec<(String, Value)> {
-    let files = Policy::load(given).map(|policy| policy.in_project(&folder.cwd).files).unwrap_or_default();
+    let files = match Policy::load(given) {
+        Ok(policy) => policy.in_project(&folder.cwd).files,
+        Err(error) => return vec![(crate::secrets::shown(&format!("broken: {error:#}"), 300), Value::Null)],
+    };
     let meaning = |path: &str| Settings::read(Path::new(path)).map(|table| table.value).unwrap_or_default();
     let on_disk = files.iter().filter(|file| file.layer != policy::Layer::Default);
     on_disk.map(|file| (crate::text::printable(&file.path), meaning(&file.path))).collect()

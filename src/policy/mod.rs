@@ -16,7 +16,7 @@ pub use checks::{CHECKS, own_directories};
 pub use layers::{PROJECT_FILE, SITE_DIRECTORY, user_policy_directory};
 pub use scene::Hearing;
 
-use crate::analysis::{Site, SiteVariables};
+use crate::site::{Site, SiteVariables};
 use schema::{Audit, Document, Mode, Pack};
 
 /// The files in force. Each is judged on its own, so none can loosen another.

@@ -26,13 +26,16 @@ impl Pack {
         DOCUMENTS[self as usize].get_or_init(parse)
     }
 
+    fn mentions(self, program: &str) -> bool {
+        SOURCES[self as usize].1.contains(&format!("\"{program} "))
+    }
+
     /// Whether `effect` could break one of its rules. A quick no spares most calls the parsing.
     pub(super) fn concerns(self, effect: &Effect) -> bool {
-        let mentions = |program: &str| SOURCES[self as usize].1.contains(&format!("\"{program} "));
         match (self, &effect.kind) {
             (Self::Core, Kind::Write(target, _)) => target.spellings().any(|path| path.starts_with("/dev/")),
             (Self::Core, kind) => matches!(kind, Kind::Delete(..) | Kind::ForkBomb),
-            (Self::Hpc, Kind::Run(run)) => mentions(run.program()),
+            (Self::Hpc, Kind::Run(run)) => self.mentions(run.program()),
             (Self::Hpc, kind) => kind.target().is_none(),
             (Self::Git, kind) => matches!(kind, Kind::Run(run) if run.program() == "git"),
             (Self::Secrets | Self::RemoteCode, _) => true,
@@ -43,6 +46,13 @@ impl Pack {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_quick_no_knows_every_program_of_the_hpc_pack() {
+        for pattern in Pack::Hpc.document().login.as_ref().unwrap().forbid.iter() {
+            assert!(Pack::Hpc.mentions(pattern.words.split(' ').next().unwrap()), "{}", pattern.words);
+        }
+    }
 
     #[test]
     fn every_pack_is_a_valid_policy() {

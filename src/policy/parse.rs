@@ -3,8 +3,7 @@
 use anyhow::{Error, Result, anyhow};
 use toml::de::{DeTable, DeValue};
 
-use super::checks::CHECKS;
-use super::schema::{Document, Pack, VERSION};
+use super::schema::{Document, VERSION};
 use super::values::names_rule;
 use crate::text;
 
@@ -107,12 +106,10 @@ fn check(document: &Document, is_project: bool) -> Result<(), Mistake> {
 /// An id that is close to a known one without being it is a slip. One that is far from all of them
 /// belongs to another file, where this one has no say.
 fn check_id(document: &Document, name: &str, at: &[&dyn ToString]) -> Result<(), Mistake> {
-    let own = || document.rule.iter().map(|rule| rule.id.as_str()).chain(CHECKS.iter().map(|check| check.id));
-    let packed = || Pack::ALL.iter().flat_map(|pack| &pack.document().rule).map(|rule| rule.id.as_str());
-    if own().any(|id| names_rule(name, id)) || packed().any(|id| names_rule(name, id)) {
+    if document.rule_ids().any(|id| names_rule(name, id)) {
         return Ok(());
     }
-    let ids = own().chain(packed()).flat_map(|id| [id, id.split('.').next().unwrap_or(id)]);
+    let ids = document.rule_ids().flat_map(|id| [id, id.split('.').next().unwrap_or(id)]);
     let near =
         nearest(name, ids).filter(|near| strsim::damerau_levenshtein(name, near) <= 3 || name.is_empty());
     require(near.is_none(), at, || {

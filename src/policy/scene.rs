@@ -9,9 +9,9 @@ use super::glob::PathGlob;
 use super::schema::{Document, Except, Mode, Where};
 use super::values::{Action, names_rule};
 use super::{File, Layer, Policy};
-use crate::analysis::substitute;
 use crate::effect::{Effect, Kind, Place};
 use crate::machine::{Machine, real_path};
+use crate::site::substitute;
 use crate::verdict::Finding;
 use crate::{path, secrets, text};
 
@@ -103,8 +103,8 @@ impl<'a> Scene<'a> {
     }
 
     pub fn is_in(&self, place: Where) -> bool {
-        let is_hpc_pack = !self.document.hosts.login.is_empty();
-        let hosts = if is_hpc_pack {
+        // A pack or a project's file that names no login nodes goes by the file that describes the cluster.
+        let hosts = if !self.document.hosts.login.is_empty() {
             &self.document.hosts
         } else {
             &self.hearing.policy.setting_of(self.file).document.hosts

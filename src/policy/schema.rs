@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::command::{CommandPattern, Expression};
 use super::values::{Action, Actions, List, Size, Time};
-use crate::analysis::{Qsub, Wrapper};
+use crate::site::{Qsub, Wrapper};
 
 pub const VERSION: u32 = 1;
 
@@ -339,6 +339,15 @@ pub enum Expect {
 }
 
 impl Document {
+    /// The ids that its actions and exceptions can name. The packs come last, since they must be parsed.
+    pub fn rule_ids(&self) -> impl Iterator<Item = &str> {
+        let packed = Pack::ALL.into_iter().flat_map(|pack| &pack.document().rule);
+        super::CHECKS
+            .iter()
+            .map(|check| check.id)
+            .chain(self.rule.iter().chain(packed).map(|rule| rule.id.as_str()))
+    }
+
     /// Whether it says anything about a cluster, which makes the `hpc` pack's guesses needless.
     pub fn describes_cluster(&self) -> bool {
         !self.storage.is_empty() || self.jobs.is_some() || self.login.is_some()

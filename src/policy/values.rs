@@ -11,7 +11,7 @@ use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
 
 use crate::job::Amount;
-use crate::scheduler::values;
+use crate::job::values;
 use crate::verdict::Verdict;
 use crate::wildcard;
 

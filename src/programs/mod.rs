@@ -23,7 +23,7 @@ use std::rc::Rc;
 
 pub use builds::parallelism;
 pub use options::{Given, Options};
-pub use printers::{directory_of, name_of, printf, seconds, somewhere_on_path};
+pub use printers::{directory_of, name_of, printf, seconds};
 pub use scripts::run_text;
 
 use crate::analysis::{Analysis, Process};
@@ -102,8 +102,7 @@ pub fn announce(analysis: &mut Analysis<'_>, argv: &[String], process: &Process)
     let argv: Rc<[String]> = argv.into();
     let exported = |variable: &String| Some((variable.clone(), analysis.exported(process, variable)?));
     let own = process.variables.iter().map(|(variable, _)| variable);
-    let environment =
-        if text::is_among("claude codex", name) { own.filter_map(exported).collect() } else { Vec::new() };
+    let environment = if Run::is_agent(name) { own.filter_map(exported).collect() } else { Vec::new() };
     analysis.frame.route = analysis.frame.route.then(Step::Command(Rc::clone(&argv), subcommand));
     analysis.emit(Kind::Run(Run {
         argv,

@@ -18,7 +18,7 @@ pub(super) const PROGRAMS: &[(&str, Handler)] = &[
         each_operand(call, "", |call, path| call.analysis.real_path(call.process, path))
     }),
     ("pwd", |call| Some(call.analysis.real_path(call.process, ".") + "\n")),
-    ("which", |call| each_operand(call, "", |_, name| somewhere_on_path(name))),
+    ("which", |call| each_operand(call, "", |_, name| path::somewhere_on_path(name))),
     ("printenv", |call| Some(call.analysis.exported(call.process, call.arguments.first()?)? + "\n")),
     ("whoami logname", user),
     ("id", |call| if Options::anywhere("", call.arguments).has("-n") { user(call) } else { one_name(call) }),
@@ -134,11 +134,6 @@ fn basename(call: &mut Invocation<'_, '_>) -> Output {
             .map(|path| if suffix.is_empty() { name_of(path) } else { stem(name_of(path)) } + "\n")
             .collect(),
     )
-}
-
-/// Where `which` finds a program.
-pub fn somewhere_on_path(name: &str) -> String {
-    path::join(&text::labelled(text::UNKNOWN, "PATH"), name)
 }
 
 /// The last component of a path that may be unknown or stand for the results of a walk.

@@ -94,7 +94,7 @@ pub(super) fn at_location<T: Default>(
         Some(_) if path.starts_with(':') || path.starts_with("//") => T::default(),
         Some(host) => call.analysis.on_host(host, |analysis, login| {
             let value = |name: &str| analysis.scalar(&login.variables, name);
-            let path = crate::analysis::substitute(path, |name| value(name).unwrap_or_else(text::unknown));
+            let path = crate::site::substitute(path, |name| value(name).unwrap_or_else(text::unknown));
             body(analysis, &login, &text::activate(if path.is_empty() { "." } else { &path }))
         }),
     }

@@ -1,6 +1,9 @@
 //! The history files of bash, zsh and fish, and what `history` prints.
 
+use std::sync::LazyLock;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use regex::Regex;
 
 use super::Logged;
 use super::source::{Format, Item};
@@ -39,7 +42,8 @@ pub fn is_history(file_name: &str, sample: &[&[u8]]) -> bool {
         text::is_among(COMMON, program) || program.starts_with("./")
     };
     let count = |fits: &dyn Fn(&str) -> bool| lines.iter().filter(|line| fits(line)).count();
-    let is_text = count(&|line| line.starts_with("{\"") || line.contains('\0')) * 2 < lines.len();
+    let is_text =
+        count(&|line| line.contains("\":") && line.ends_with('}') || line.contains('\0')) * 2 < lines.len();
     is_text && (file_name.contains("hist") || count(&is_marked) > 0 || count(&is_command) * 3 >= lines.len())
 }
 
@@ -112,7 +116,10 @@ fn zsh_entry(line: &str) -> Option<(SystemTime, &str)> {
     Some((epoch_time(start)?, rest.split_once(';')?.1))
 }
 
+/// Without the number, and the time if HISTTIMEFORMAT is set, that `history` puts first.
 fn without_number(line: &str) -> &str {
-    let numbered = line.trim_start().split_once("  ").filter(|(number, _)| number.parse::<u64>().is_ok());
-    numbered.map_or(line, |(_, command)| command)
+    static LISTED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^ *[0-9]+[* ] ([0-9]+[-/.:][-/.:T0-9]+ +){0,2}").expect("it is tested")
+    });
+    &line[LISTED.find(line).map_or(0, |start| start.end())..]
 }

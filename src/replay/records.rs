@@ -1,7 +1,7 @@
 //! Logs in JSON Lines. Each line says by its fields which kind of record it is.
 
 use std::collections::VecDeque;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
@@ -76,13 +76,18 @@ impl<'l> Line<'l> {
         match (&self.kind, self.command) {
             _ if self.tool_name.or(self.hook_event_name).is_some() => Some(Kind::Payload),
             _ if self.findings.and(self.tool).is_some() => Some(Kind::Audit),
+            (_, Some(command)) if !in_transcript && !is_turn => Some(Kind::Command(command)),
             (Some(kind), _) if of_session || in_transcript => Some(Kind::Transcript(kind)),
             (_, command) => command.map(Kind::Command),
         }
     }
 
     fn time(&self) -> Option<SystemTime> {
-        humantime::parse_rfc3339_weak(self.timestamp.as_ref()?.as_str()?.trim_end_matches("+00:00")).ok()
+        let time = match self.timestamp.as_ref()? {
+            Value::String(text) => text.parse().or_else(|_| format!("{text}Z").parse()),
+            seconds => jiff::Timestamp::from_second(seconds.as_f64()? as i64),
+        };
+        Some(UNIX_EPOCH + Duration::from_millis(time.ok()?.as_millisecond().try_into().ok()?))
     }
 }
 

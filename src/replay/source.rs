@@ -47,25 +47,36 @@ pub fn find(path: &Path) -> Result<Vec<Source>> {
     if path == Path::new("-") {
         return Ok(vec![Source { name: "stdin".to_owned(), bytes: 0, path: None, is_named: true }]);
     }
-    let mut sources = Vec::new();
-    for entry in walkdir::WalkDir::new(path).sort_by_file_name() {
-        let entry =
-            entry.map_err(io::Error::from).with_context(|| format!("cannot read {}", path.display()))?;
-        let (is_named, name) = (entry.depth() == 0, entry.file_name().to_string_lossy());
-        let is_log = entry.path().is_file() && (name.ends_with(".jsonl") || name.ends_with("sh_history"));
-        if is_log || (is_named && !entry.path().is_dir()) {
-            let (name, bytes) = (text::printable(&entry.path().to_string_lossy()), entry.metadata()?.len());
-            sources.push(Source { name, bytes, path: Some(entry.into_path()), is_named });
-        }
+    let metadata = path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
+    let source = |path: &Path, is_named| Source {
+        name: text::printable(&path.to_string_lossy()),
+        bytes: path.metadata().map_or(0, |metadata| metadata.len()),
+        path: Some(path.to_owned()),
+        is_named,
+    };
+    if !metadata.is_dir() {
+        return Ok(vec![source(path, true)]);
     }
-    Ok(sources)
+    let is_log =
+        |path: &Path| [".jsonl", "sh_history"].iter().any(|ending| path.to_string_lossy().ends_with(ending));
+    let found = walkdir::WalkDir::new(path).sort_by_file_name().into_iter().filter_map(|entry| match entry {
+        Ok(entry) => (is_log(entry.path()) && entry.path().is_file()).then(|| source(entry.path(), false)),
+        // Opening it will fail too, and count it as skipped.
+        Err(error) => error.path().map(|path| source(path, false)),
+    });
+    Ok(found.collect())
 }
 
 impl Source {
     pub fn read(&self, progress: &ProgressBar, each: &mut dyn FnMut(Item) -> Result<()>) -> Result<()> {
         let unreadable = || format!("cannot read {}", self.name);
         let input: Box<dyn Read> = match &self.path {
-            Some(path) => Box::new(File::open(path).with_context(unreadable)?),
+            Some(path) => match File::open(path) {
+                Err(error) if !self.is_named => {
+                    return each(Item::Skipped { line: 0, reason: error.to_string() });
+                }
+                opened => Box::new(opened.with_context(unreadable)?),
+            },
             None => Box::new(io::stdin()),
         };
         let decoded = DecodeReaderBytesBuilder::new()
@@ -104,14 +115,12 @@ impl Source {
         let name = self.path.as_deref().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
         if self.is_named && matches!(lines[..], [only] if only.contains(&b'\r')) {
             bail!("{} has bare carriage returns for line endings; save it with LF or CRLF", self.name)
-        } else if sample.is_empty() || lines.iter().any(|line| records::is_record(line)) {
-            Ok(Box::new(Records::default()))
         } else if history::is_history(&name, &lines) {
             Ok(Box::new(History::default()))
-        } else if self.is_named {
-            bail!("{} is in no known format. Replay reads {KNOWN}", self.name)
-        } else {
+        } else if !self.is_named || sample.is_empty() || lines.iter().any(|line| records::is_record(line)) {
             Ok(Box::new(Records::default()))
+        } else {
+            bail!("{} is in no known format. Replay reads {KNOWN}", self.name)
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::values;
+use crate::job::values;
 use crate::job::{Amount, Resources, Set};
 use crate::programs::Given;
 use crate::text;

@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use super::directives::{self, Style};
 use super::draft::Draft;
-use super::{Body, job_id, job_process, submit, update, values};
+use super::{Body, job_id, job_process, submit, update};
+use crate::job::values;
 use crate::machine::Entry;
 use crate::programs::{Given, Invocation, Options, Output};
 use crate::text;

@@ -7,17 +7,16 @@ mod directives;
 mod draft;
 mod lsf;
 mod pbs;
-pub mod phrases;
 mod sge;
 mod slurm;
-pub mod values;
 
 use std::rc::Rc;
 
-use crate::analysis::{Process, Qsub, Script};
+use crate::analysis::{Process, Script};
 use crate::effect::{Step, command_line};
 use crate::job::{Extent, JobRequest};
 use crate::programs::{self, Handler, Invocation, Options, Output};
+use crate::site::Qsub;
 use crate::{path, text};
 use draft::Draft;
 

@@ -4,9 +4,10 @@ use std::rc::Rc;
 
 use super::directives::{self, Style};
 use super::draft::Draft;
-use super::{Body, job_id, job_process, submit, update, values};
-use crate::analysis::Qsub;
+use super::{Body, job_id, job_process, submit, update};
+use crate::job::values;
 use crate::programs::{Given, Invocation, Options, Output};
+use crate::site::Qsub;
 use crate::text;
 
 pub(super) const SPEC: &str = "-a= -A= -b= -c= -C= -d= -D= -e= -F= -j= -J= -k= -l= -m= -M= -N= -o= -p= -P= -q= -r= -R= \

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use super::directives::{self, Directives, Style};
 use super::draft::{Draft, MEMORY_FORMS};
 use super::{Body, job_id, job_process, lsf, pbs, submit};
-use crate::analysis::Qsub;
 use crate::machine::Entry;
 use crate::programs::{Given, Invocation, Options, Output};
+use crate::site::Qsub;
 use crate::{path, text};
 
 /// The last spelling of each option is its name in a [`Draft`].

@@ -2,7 +2,7 @@
 
 use super::Reader;
 use super::tokens::{Token, until};
-use crate::analysis::substitute;
+use crate::site::substitute;
 use crate::{path, text};
 
 /// No path or command is longer, and the bound keeps a value from doubling without end.

@@ -33,7 +33,7 @@ impl<'t> Python<'_, '_, 't> {
             "os.path.dirname" => programs::directory_of(&first?),
             "os.path.basename" => programs::name_of(&first?),
             "os.path.expanduser" => self.analysis.expand_tilde(variables, &first?),
-            "os.path.expandvars" => crate::analysis::substitute(&first?, |name| {
+            "os.path.expandvars" => crate::site::substitute(&first?, |name| {
                 self.analysis.exported(&self.process, name).unwrap_or_else(|| text::NAME.into())
             }),
             "tempfile.gettempdir" => "/tmp".to_owned(),

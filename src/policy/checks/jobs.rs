@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::limits;
 use crate::effect::{Effect, Kind, Times};
+use crate::job::phrases::Phrases;
 use crate::job::{Extent, JobRequest, Resources};
 use crate::policy::scene::{Scene, Violation};
 use crate::policy::schema::{Field, Jobs};
-use crate::scheduler::phrases::Phrases;
 use crate::{text, wildcard};
 
 /// What is wrong, and what to do instead.

@@ -5,6 +5,7 @@ use std::cell::LazyCell;
 use super::trees;
 use crate::effect::{Change, Effect, Filter, Kind, Presence, Removing, Target, Unknown, Walk};
 use crate::machine::Entry;
+use crate::policy::Layer;
 use crate::policy::command::CommandLine;
 use crate::policy::glob::PathGlob;
 use crate::policy::scene::{Scene, Violation};
@@ -74,7 +75,7 @@ fn check_commands(scene: &Scene<'_>, rule: &Rule, commands: &[(&Effect, CommandL
                 rule: "guard.error",
                 fact,
                 instead,
-                usual: rule.action,
+                usual: if scene.file.layer == Layer::Project { Some(Action::Warn) } else { rule.action },
                 ..Violation::default()
             });
         } else if found.is_some() || rule.run.iter().any(|pattern| pattern.matches(line)) {

@@ -63,7 +63,7 @@ fn protected(scene: &Scene<'_>) -> Vec<(PathGlob, Holds)> {
     let mut policies: Vec<_> =
         directories.flat_map(|at| [format!("{at}/policy.toml"), format!("{at}/policy.d/*.toml")]).collect();
     let mut programs = vec!["~/.local/bin/stanchion".to_owned(), "/usr/local/bin/stanchion".to_owned()];
-    programs.push(crate::programs::somewhere_on_path("stanchion"));
+    programs.push(path::somewhere_on_path("stanchion"));
     if scene.is_local() {
         let in_force = policy.files.iter().filter(|file| file.layer != Layer::Default);
         policies.extend(in_force.map(|file| crate::disk::absolute(&file.path)));
@@ -155,7 +155,7 @@ fn switches_off(scene: &Scene<'_>, run: &Run) -> Option<String> {
     let verb = run.argv.get(run.subcommand).map_or("", String::as_str);
     let removes = match (run.program(), verb) {
         ("stanchion", "uninstall") => true,
-        ("stanchion", "install") => has("--policy") || has("--program"),
+        ("stanchion", "install" | "launch") => has("--policy") || has("--program"),
         ("cargo", "uninstall") => has("stanchion"),
         ("claude", "plugin") => has("stanchion") && (has("uninstall") || has("remove") || has("disable")),
         _ => false,

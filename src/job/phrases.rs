@@ -1,6 +1,6 @@
 //! How each scheduler spells things, so that advice comes in the user's own dialect.
 
-use crate::analysis::Qsub;
+use crate::site::Qsub;
 
 /// An empty phrase is something that the scheduler has no portable option for.
 pub struct Phrases {

@@ -1,5 +1,8 @@
 //! A request to a batch scheduler, in terms that belong to no one scheduler.
 
+pub mod phrases;
+pub mod values;
+
 use std::rc::Rc;
 
 use serde_json::{Map, Value, json};

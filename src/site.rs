@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Analysis;
 use crate::effect::Place;
 use crate::machine::Machine;
-use crate::{secrets, text, wildcard};
+use crate::{text, wildcard};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Site {
@@ -128,21 +127,4 @@ pub fn substitute(template: &str, mut value: impl FnMut(&str) -> String) -> Stri
         }
     }
     expanded + rest
-}
-
-impl Analysis<'_> {
-    /// The value of a variable that the call itself has not set.
-    pub(super) fn ambient(&self, name: &str) -> Option<String> {
-        const JOB_PREFIXES: [&str; 6] = ["SLURM_", "PBS_", "LSB_", "SGE_", "JOB_ID", "JOB_NAME"];
-        let place = &self.frame.place;
-        let hidden = || text::labelled(text::UNKNOWN, name);
-        if place.job && matches!(name, "TMPDIR" | "SLURM_TMPDIR") {
-            return Some(format!("/tmp/{}", text::FRESH));
-        }
-        if place.job && JOB_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
-            return Some(hidden());
-        }
-        let value = self.site.variable(name, place, self.machine)?;
-        Some(if secrets::is_secret(name, &value) { hidden() } else { value })
-    }
 }
