@@ -16,7 +16,11 @@ pub(super) fn git(call: &mut Invocation<'_, '_>) -> Output {
     let options = Options::anywhere(SPEC, arguments);
     let some_names = || Some(format!("{}\n", text::NAME));
     match (verb.as_str(), &options.operands[..]) {
-        ("rm" | "mv", _) if options.has("@dry") => {}
+        ("rm" | "mv" | "clean", _) if options.has("@dry") => {}
+        // A home directory may be a repository of dot files, in which all else is untracked.
+        ("clean", []) if options.has("-d") && call.analysis.entry_at(&process, ".git").is_some() => {
+            call.delete(&process.absolute(&text::FOUND.to_string()), Removing::Files);
+        }
         ("rm", paths) => paths.iter().for_each(|path| call.delete(path, Removing::Files)),
         ("mv", [sources @ .., _]) => sources.iter().for_each(|path| call.delete(path, Removing::Move)),
         ("clone", [url]) => call.write(path::base_name(url).trim_end_matches(".git"), Change::Directory),

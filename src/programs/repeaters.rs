@@ -5,8 +5,13 @@ use crate::analysis::{Items, Process};
 use crate::effect::{Kind, Times};
 use crate::{path, text};
 
-pub(super) const PROGRAMS: &[(&str, Handler)] =
-    &[("xargs gxargs", xargs), ("parallel", parallel), ("watch", watch), ("hyperfine", hyperfine)];
+pub(super) const PROGRAMS: &[(&str, Handler)] = &[
+    ("xargs gxargs", xargs),
+    ("parallel", parallel),
+    ("watch", watch),
+    ("hyperfine", hyperfine),
+    ("crontab", crontab),
+];
 
 fn xargs(call: &mut Invocation<'_, '_>) -> Output {
     const SPEC: &str = "~ -0|--null -a|--arg-file= -d|--delimiter= -E= -e|--eof? -I|-J|@replace= -i|--replace|@replace? \
@@ -151,6 +156,26 @@ fn hyperfine(call: &mut Invocation<'_, '_>) -> Output {
     let options = Options::anywhere(SPEC, call.arguments);
     for code in options.values("@code").chain(options.operands.iter().copied()) {
         call.shell(code, call.process);
+    }
+    None
+}
+
+/// Each entry of a new table runs in the home directory. How often is not followed.
+fn crontab(call: &mut Invocation<'_, '_>) -> Output {
+    let options = Options::anywhere("-u= -l|-r|-e|-T|@dry", call.arguments);
+    let table = (!options.has("@dry")).then(|| call.input(&options.operands))?;
+    let home = Process::starting_in(&call.analysis.home(&call.process.variables));
+    for line in call.analysis.words_in(&table).lines() {
+        let line =
+            line.trim_start_matches(|c: char| c.is_whitespace() || text::is_mark(c) || text::is_tag(c));
+        let fields = match line.chars().next() {
+            Some('@') => 1,
+            Some('*' | '0'..='9') => 5,
+            _ => continue,
+        };
+        let command =
+            (0..fields).try_fold(line, |rest, _| Some(rest.trim_start().split_once([' ', '\t'])?.1));
+        call.shell(command.unwrap_or_default(), &home);
     }
     None
 }

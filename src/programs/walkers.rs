@@ -79,13 +79,19 @@ const TABLE: &[(&str, Does, Walks, &str)] = &[
         "-r|--recursive|@recursive -x|--exclude|@exclude|@prune= -X= -I= -U= -C= -W= -L|--label=",
     ),
     (
-        "fdupes jdupes md5deep sha256deep hashdeep clamscan",
+        "fdupes jdupes md5deep sha256deep hashdeep clamscan ctags",
         ReadAll,
         OnRequest,
         "-r|-R|--recurse|--recursive|@recursive",
     ),
     ("updatedb", Measure, OnRequest, "-U|--database-root|@start|@recursive= -o|--output|@write= -l="),
-    ("cloc tokei scc rdfind", Measure, Always, "--exclude-dir|--exclude|@prune="),
+    (
+        "inotifywait inotifywatch",
+        Measure,
+        OnRequest,
+        "-r|--recursive|@recursive -e|--event= -t|--timeout= --format=",
+    ),
+    ("cloc tokei scc rdfind compileall", Measure, Always, "--exclude-dir|--exclude|@prune="),
     ("chmod chown chgrp chattr", SetPermissions, OnRequest, CHMOD),
     (
         "setfacl nfs4_setfacl",

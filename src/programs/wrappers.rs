@@ -21,6 +21,8 @@ struct Row<'r> {
     takes: Takes,
     /// With no command, it starts a shell on standard input.
     interactive: bool,
+    /// The command sees none of this machine's files but those that are bound.
+    isolated: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,7 +35,8 @@ enum Takes {
 }
 
 const fn row<'r>(names: &'r str, options: &'r str) -> Row<'r> {
-    Row { names, verbs: "", options, operands: 0, after: "", takes: Takes::Words, interactive: false }
+    let (interactive, isolated) = (false, false);
+    Row { names, verbs: "", options, operands: 0, after: "", takes: Takes::Words, interactive, isolated }
 }
 
 const MPI: &str = "-n|-np|--np|--n|-c= -N|-npernode|--npernode|-ppn|--ppn= -H|-host|--host|-hosts|--hosts= -x= -d= -o= \
@@ -41,6 +44,9 @@ const MPI: &str = "-n|-np|--np|--n|-c= -N|-npernode|--npernode|-ppn|--ppn= -H|-h
     --cpu-bind= -mca|--mca== -genv|-env== -wdir|--wdir|@directory= -oversubscribe -genvall";
 const CONTAINER: &str = "-B|--bind|@bind= --env|@set= --env-file= -H|--home= -o|--overlay= -S|--scratch= -W|--workdir= \
     --pwd|--cwd|@directory= --mount= --app= --hostname= --network= --no-mount= --security= --dns=";
+const DOCKER: &str = "-v|--volume|@bind= -e|--env|@set= -w|--workdir|@directory= --env-file= --name= -u|--user= \
+    -p|--publish= --network|--net= --gpus= --device= --mount= --entrypoint|@dry= --platform= --shm-size= --ipc= \
+    -m|--memory= --cpus= --ulimit= --runtime= --restart= -l|--label= --cap-add= --security-opt= -h|--hostname=";
 const UV: &str = "-p|--python= -w|--with= --with-editable= --with-requirements= --from= --extra= --group= --only-group= \
     --no-group= --package= --project= --directory|@directory= --env-file= --index= --index-url= --default-index= \
     --extra-index-url= --cache-dir= --spec= -m|--module|@module";
@@ -64,7 +70,7 @@ const TABLE: &[Row<'_>] = &[
         ..row("su runuser sg newgrp", "-c|--command|@code= -s|--shell= -g= -G= -w=")
     },
     row(
-        "nohup setsid unbuffer chronic fakeroot busybox toybox caffeinate eatmydata torsocks rlwrap nocache rtk",
+        "nohup setsid unbuffer chronic fakeroot busybox toybox caffeinate eatmydata torsocks rlwrap nocache rtk entr",
         "",
     ),
     row("nice", "-n|--adjustment="),
@@ -118,6 +124,12 @@ const TABLE: &[Row<'_>] = &[
     Row { verbs: "exec", operands: 1, ..row("direnv", "") },
     Row { verbs: "exec run", operands: 1, ..row("apptainer singularity", CONTAINER) },
     Row { verbs: "shell", operands: 1, interactive: true, ..row("apptainer singularity", CONTAINER) },
+    Row {
+        verbs: "run container/run",
+        operands: 1,
+        isolated: true,
+        ..row("docker podman podman-hpc", DOCKER)
+    },
     Row { operands: usize::MAX, ..row("nix-shell", "--run|--command|@code=") },
     Row { operands: usize::MAX, interactive: true, ..row("at batch", "-l|-c|-r|-d|-f|@dry") },
 ];
@@ -172,12 +184,20 @@ fn unwrap(call: &mut Invocation<'_, '_>, row: &Row<'_>) -> Option<Output> {
         return Some(None);
     }
     call.option_files(&options);
+    if row.isolated {
+        call.analysis.bind_mount(call.process, &format!("/tmp/{}", text::FRESH), "/");
+    }
     for bind in options.values("@bind").flat_map(|binds| binds.split(',')) {
         if let [outside, inside, ..] = bind.split(':').collect::<Vec<_>>()[..] {
             call.analysis.bind_mount(call.process, outside, inside);
         }
     }
-    let (process, command) = prepare(call.process, &options);
+    let outer = if row.isolated {
+        &Process { stdin: call.process.stdin.clone(), ..Process::starting_in("/") }
+    } else {
+        call.process
+    };
+    let (process, command) = prepare(outer, &options);
     Some(match options.value("@code") {
         Some(code) => call.shell(&format!("{code} {}", command.join(" ")), &process),
         None if options.has("@module") => {

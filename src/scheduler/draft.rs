@@ -174,5 +174,17 @@ impl Draft {
 /// The amount that an option's value gives, if the option holds one. The inner `None` is malformed.
 fn read(name: &str, value: &str) -> Option<Option<Amount>> {
     let (_, reader) = AMOUNTS.iter().find(|(names, _)| text::is_among(names, name))?;
-    Some(if text::is_known(value) { reader(value) } else { Some(Amount::Unknown) })
+    // A list as from `seq -s,`, whose middle is not spelt out.
+    let listed = || {
+        value
+            .split(',')
+            .map(text::count)
+            .sum::<Option<u64>>()
+            .filter(|_| name == "--array" && value.contains(','))
+    };
+    Some(if text::is_known(value) {
+        reader(value)
+    } else {
+        Some(listed().map_or(Amount::Unknown, Amount::Exactly))
+    })
 }
