@@ -73,6 +73,11 @@ pub fn unknown() -> String {
     UNKNOWN.into()
 }
 
+/// The number of cores, which is unknown but large.
+pub fn all_cores() -> String {
+    labelled(UNKNOWN, "(nproc)")
+}
+
 pub fn labelled(mark: char, label: &str) -> String {
     let tags = label.bytes().filter(u8::is_ascii).filter_map(|b| char::from_u32(TAG_BASE + u32::from(b)));
     std::iter::once(mark).chain(tags).collect()
@@ -127,6 +132,24 @@ pub fn sequence(first: i64, last: i64, step: u64, width: usize) -> Vec<String> {
     } else {
         vec![number(0), labelled(MANY, &(steps - 1).to_string()), number(steps)]
     }
+}
+
+/// `items` with the first numbers of each [`sequence`]'s middle spelt out, for a loop that may skip some
+/// rounds or leave early.
+pub fn unrolled(items: &[String]) -> Vec<String> {
+    let mut allowance = 256;
+    let mut unroll = |at: usize| {
+        let is_run = items[at].strip_prefix(MANY)?.chars().all(is_tag);
+        let (before, count) = (items.get(at.checked_sub(1)?)?, count(&items[at]).filter(|_| is_run)?);
+        let [first, last] = [before, items.get(at + 1)?].map(|number| number.parse::<i64>().ok());
+        let (first, last) = (i128::from(first?), i128::from(last?));
+        let (step, spelt) = ((last - first) / (i128::from(count) + 1), count.min(allowance));
+        allowance -= spelt;
+        let width = if before.starts_with('0') { before.len() } else { 0 };
+        let numbers = (1..=spelt).map(|index| format!("{:0width$}", first + step * i128::from(index)));
+        Some(numbers.chain((spelt < count).then(|| labelled(MANY, &(count - spelt).to_string()))).collect())
+    };
+    (0..items.len()).flat_map(|at| unroll(at).unwrap_or_else(|| vec![items[at].clone()])).collect()
 }
 
 /// Makes the glob characters in `text` active.
@@ -236,6 +259,10 @@ mod tests {
     fn a_long_sequence_keeps_its_count() {
         let total: Option<u64> = sequence(1, 1_000_000, 1, 0).iter().map(|field| count(field)).sum();
         assert_eq!(total, Some(1_000_000));
+        assert_eq!(
+            unrolled(&sequence(5, 500, 5, 3)),
+            Vec::from_iter((1..=100).map(|n| format!("{:03}", n * 5)))
+        );
         assert_eq!(sequence(10, 4, 3, 2), ["10", "07", "04"]);
     }
 

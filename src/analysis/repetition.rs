@@ -18,6 +18,7 @@ pub(super) struct History {
     tally: Tally,
     rounds: u64,
     queries: u64,
+    requests: u64,
     /// For each query, the round and time of each of its last sightings.
     sightings: BTreeMap<String, Vec<(u64, f64)>>,
 }
@@ -64,6 +65,7 @@ impl Analysis<'_> {
         let count = if let (true, Times::Exactly(count)) = (is_new, self.frame.times) { count } else { 0 };
         let so_far = self.history.tally.submissions.saturating_add(count);
         self.history.tally.submissions = so_far;
+        self.history.requests += u64::from(is_new);
         self.emit(Kind::Submit { job: Rc::new(job), so_far });
     }
 
@@ -75,7 +77,9 @@ impl Analysis<'_> {
     pub fn query(&mut self, command: String, own_interval: Option<f64>) {
         let fixed = !command.contains(|c| text::is_mark(c) && c != text::UNSET);
         let round = if fixed { self.frame.round.innermost } else { self.frame.round.steady };
-        let key = format!("{:?} {command}", self.frame.place.host);
+        // After a submission, an unknown id is taken for the new job's.
+        let key =
+            format!("{:?} {:?} {command}", self.frame.place.host, (!fixed).then_some(self.history.requests));
         self.history.queries += 1;
         let seen = self.history.sightings.entry(key).or_default();
         let mut every = own_interval;

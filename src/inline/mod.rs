@@ -52,6 +52,10 @@ pub fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
         if call.analysis.entry_at(call.process, &file) == Some(Entry::File) {
             return Some(call.run(&[&[call.name.to_owned(), file], rest].concat(), call.process));
         }
+        if text::is_among("cProfile profile pdb", module) {
+            let script = Options::leading("-o= -s= -c=", rest).rest;
+            return Some(call.run(&[&[call.name.to_owned()], script].concat(), call.process));
+        }
         let program = MODULE_PROGRAMS.iter().find(|row| row.0 == module).map_or(module, |row| row.1);
         return Some(call.run(&[&[program.to_owned()], rest].concat(), call.process));
     }
@@ -94,7 +98,7 @@ pub fn run_code(
 ) -> Output {
     let process = Process {
         variables: analysis.inherited(&process.variables),
-        captured: false,
+        captured: true,
         ..process.with_stdin(None)
     };
     let opaque = code.trim_start().starts_with(text::is_opaque);

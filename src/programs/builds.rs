@@ -2,7 +2,6 @@
 //!
 //! Roles: `@width` gives the number, and with `@dry` the work is not done here.
 
-use super::printers::ALL_CORES;
 use super::{Invocation, Options};
 use crate::effect::Kind;
 use crate::text;
@@ -42,8 +41,7 @@ pub(super) fn note_parallelism(call: &mut Invocation<'_, '_>) {
 
 /// A number of processes: `Some(None)` is all cores or no limit, and `None` is unknown.
 pub fn parallelism(value: &str) -> Option<Option<u64>> {
-    let all_cores = text::labels(value, text::UNKNOWN).any(|label| label == ALL_CORES);
-    if all_cores
+    if value.contains(&text::all_cores())
         || text::is_among("0 auto all logical", value)
         || value.starts_with('+')
         || value.ends_with("00%")

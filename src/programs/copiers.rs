@@ -37,8 +37,12 @@ fn transfer(call: &mut Invocation<'_, '_>, spec: &str) -> Output {
     let recursive = options.has("@recursive") && !options.has("@listed");
     let excluded: Vec<_> = options.values("@exclude").map(text::show).collect();
     let reads = Filter { exclude: excluded.clone(), ..Filter::default() };
-    let walk =
-        Walk { one_file_system: options.has("@xdev"), pruned: excluded, reads: Some(reads), depth: None };
+    // With `--exclude '*'`, only the directories that are included by name are entered.
+    let stays_on_top = excluded.iter().any(|glob| glob == "*" || glob == "*/")
+        && !options.has("--include-from -f")
+        && !options.values("--include").any(|glob| text::show(glob).starts_with('*') && glob.contains('/'));
+    let depth = stays_on_top.then_some(1);
+    let walk = Walk { one_file_system: options.has("@xdev"), pruned: excluded, reads: Some(reads), depth };
     let destination = destination.filter(|_| !options.has("@dry")).map(locate);
     for source in sources.iter().map(|source| locate(source)) {
         let content = at_location(call, source, |analysis, process, path| {

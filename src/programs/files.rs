@@ -1,11 +1,11 @@
 //! Programs that read, write or remove the files named as their operands.
 //!
 //! Roles: `@read` and `@write` name a file, `@first` gives what the first operand otherwise would,
-//! `@recursive` makes a removal take trees, `@in-place` rewrites the files read, `@keep` leaves them
+//! `@recursive` makes a removal or a conversion take trees, `@fill` names a directory to write in, `@in-place` rewrites the files read, `@keep` leaves them
 //! alone, `@remove` removes the files written, and with `@dry` nothing happens.
 
 use super::{Invocation, Options, Output};
-use crate::effect::{Change, Removing};
+use crate::effect::{Change, Removing, Walk};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Use {
@@ -33,16 +33,20 @@ const TABLE: &[(&str, &[Use], &str)] = &[
     ("rmdir", &[RemoveEmpty], ""),
     ("trash trash-put rimraf drm rmtrash", &[RemoveTree], "--dryrun|@dry"),
     ("mkdir", &[MakeDirectory], "-m|--mode="),
+    ("venv virtualenv", &[MakeDirectory], "-p|--python= --prompt="),
+    ("pip pip3", &[Text], "-t|--target|--prefix|--root|-d|--dest|@fill= --dry-run|@dry"),
+    ("hf huggingface-cli", &[Text], "--local-dir|--cache-dir|@fill="),
     ("touch", &[Touch], "-d|--date= -r|--reference= -t="),
-    ("truncate fallocate mkfifo", &[Write], "-s|--size= -r|--reference= -l|--length= -o= -m="),
+    ("truncate fallocate mkfifo", &[Write], "-s|--size|@size= -r|--reference= -l|--length= -o= -m="),
     ("shred", &[Write], "-n|--iterations= -s|--size= -u|--remove|@remove"),
     ("mkfs mke2fs mkswap blkdiscard pvcreate", &[Write], "-t|--type= -L= -U= -b= -O= -E= -m="),
     ("sponge dos2unix unix2dos", &[Write], ""),
-    ("patch", &[Write, Read], "-i|--input|@read= -p= -d= -o|@write= --dry-run|@dry"),
+    ("rename", &[Text, Write], "-n|--no-act|--nono|@dry"),
+    ("split", &[Read, Write], "-l|--lines= -b|--bytes= -C= -n|--number= -a="),
     (
         "gzip gunzip pigz unpigz bgzip bzip2 bunzip2 xz unxz zstd unzstd",
         &[Convert],
-        "-c|--stdout|-l|--list|-t|--test|@keep -o|@keep|@write= -p= -T= -S= -@=",
+        "-c|--stdout|-l|--list|-t|--test|@keep -r|--recursive|@recursive -o|@keep|@write= -p= -T= -S= -@=",
     ),
     (
         "zcat bzcat xzcat zless less more most bat batcat view vi vim nano emacs",
@@ -50,7 +54,7 @@ const TABLE: &[(&str, &[Use], &str)] = &[
         "-c= -p= -r= -l= -S=",
     ),
     ("nl od hexdump strings fold fmt expand column paste join comm cmp pr base32", &[Read], ""),
-    ("md5sum sha1sum sha256sum sha512sum shasum cksum iconv split", &[Read], "-o|@write="),
+    ("md5sum sha1sum sha256sum sha512sum shasum cksum iconv", &[Read], "-o|@write="),
     ("xxd", &[Read, Write], "-l= -s= -c= -g= -o="),
     ("jq yq", &[Text, Read], JQ),
     ("openssl", &[Text], "-in|@read= -out|@write= -inform= -outform="),
@@ -72,10 +76,12 @@ pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
         return Some(None);
     }
     call.option_files(&options);
+    options.values("@fill").for_each(|path| call.write(path, Change::Directory));
     let uses = uses.iter().skip(usize::from(options.has("@first"))).chain(uses.last().into_iter().cycle());
     for (path, how) in options.operands.iter().zip(uses) {
         match how {
             Text => {}
+            Convert if options.has("@recursive") => call.walk(path, &Walk::reading()),
             Read | Convert => {
                 call.read(path);
                 if options.has("@in-place") || (*how == Convert && !options.has("@keep")) {
@@ -83,6 +89,7 @@ pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
                 }
             }
             Write if options.has("@remove") => call.delete(path, Removing::Files),
+            Write if options.value("@size") == Some("0") => call.write(path, Change::Content("".into())),
             Write => call.write(path, Change::unknown()),
             RemoveEmpty => call.delete(&crate::text::narrowed(path), Removing::Files),
             MakeDirectory => call.write(path, Change::Directory),

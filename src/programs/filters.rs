@@ -103,7 +103,7 @@ pub(super) fn grep(input: &str, pattern: Option<&str>, options: &Options<'_>) ->
 }
 
 /// Some of the lines of a listing. Of any other text, which ones matters.
-fn some_of(input: &str) -> Output {
+pub(super) fn some_of(input: &str) -> Output {
     let is_listed = |line: &str| line.contains(|c| text::is_wildcard(c) || c == text::NAME);
     input.lines().all(is_listed).then(|| text::narrowed(input))
 }

@@ -95,7 +95,10 @@ fn formatted(format: &str, result: &str) -> String {
 fn read(mut words: &[String]) -> (Vec<&str>, Expression<'_>) {
     let (mut starts, mut expression) = (Vec::new(), Expression::default());
     let (mut negated, mut excluding, mut tested) = (false, false, Vec::new());
+    // Whether a filter stands between the last outermost `-o` and here, and whether one did before the last action.
+    let (mut depth, mut filtered, mut action_filtered) = (0, false, None);
     while let Some(word) = words.split_off_first() {
+        let filters = expression.filters;
         let word = if word.starts_with("--") && word.len() > 2 { &word[1..] } else { word.as_str() };
         let (word, attached) = match word.split_once('=') {
             Some((name, value)) if name.starts_with('-') => (name, Some(value)),
@@ -159,7 +162,14 @@ fn read(mut words: &[String]) -> (Vec<&str>, Expression<'_>) {
             _ => {}
         }
         negated = word == "!" || word == "-not";
+        depth += i32::from(word == "(") - i32::from(word == ")");
+        filtered =
+            (filtered || expression.filters > filters) && !(depth == 0 && text::is_among("-o -or", word));
+        if text::is_among("-delete -exec -execdir", word) {
+            action_filtered = Some(filtered);
+        }
     }
+    expression.filters = action_filtered.map_or(expression.filters, usize::from);
     (starts, expression)
 }
 

@@ -25,6 +25,11 @@ pub(super) fn git(call: &mut Invocation<'_, '_>) -> Output {
         ("mv", [sources @ .., _]) => sources.iter().for_each(|path| call.delete(path, Removing::Move)),
         ("clone", [url]) => call.write(path::base_name(url).trim_end_matches(".git"), Change::Directory),
         ("clone", [_, directory]) | ("init", [directory]) => call.write(directory, Change::Directory),
+        ("init" | "pull" | "merge" | "switch" | "clean", _) => call.write(".", Change::Directory),
+        ("apply", _) => {
+            return super::diffs::apply(&mut Invocation { arguments, analysis: call.analysis, ..*call });
+        }
+        ("show", [object]) if let Some((_, file)) = object.split_once(':') => call.read(file),
         ("grep", [_, paths @ ..]) if options.has("--no-index") => {
             (if paths.is_empty() { &["."] } else { paths })
                 .iter()
@@ -37,7 +42,8 @@ pub(super) fn git(call: &mut Invocation<'_, '_>) -> Output {
             return call.shell(Options::anywhere("-x|--exec=", arguments).value("-x")?, &process);
         }
         ("bisect", ["run", ..]) => return call.run(&arguments[1..], &process),
-        ("submodule", ["foreach", code @ ..]) => {
+        ("submodule", ["foreach", ..]) => {
+            let code = Options::leading("", arguments.split(|word| word == "foreach").nth(1)?).rest;
             return call.shell(&code.join(" "), &process.in_directory(text::NAME.encode_utf8(&mut [0; 4])));
         }
         ("ls-files" | "branch", _) => return some_names(),

@@ -4,6 +4,7 @@ mod archives;
 mod builds;
 mod cloud;
 mod copiers;
+mod diffs;
 mod files;
 mod filters;
 mod find;
@@ -49,6 +50,7 @@ const HANDLERS: &[&[(&str, Handler)]] = &[
         ("find gfind bfs", find::find),
         ("lfs", find::lfs),
         ("git", git::git),
+        ("patch", diffs::apply),
         ("awk gawk mawk nawk", inline::awk),
         (scripts::SHELLS, scripts::shell),
     ],

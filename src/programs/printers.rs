@@ -5,9 +5,6 @@ use crate::analysis::Analysis;
 use crate::effect::Change;
 use crate::{path, shell, text};
 
-/// The label of the unknown number of cores.
-pub(super) const ALL_CORES: &str = "(nproc)";
-
 pub(super) const PROGRAMS: &[(&str, Handler)] = &[
     ("echo", echo),
     ("printf", |call| Some(printf(call.analysis, Options::leading("", call.arguments).rest))),
@@ -23,10 +20,8 @@ pub(super) const PROGRAMS: &[(&str, Handler)] = &[
     ("whoami logname", user),
     ("id", |call| if Options::anywhere("", call.arguments).has("-n") { user(call) } else { one_name(call) }),
     ("date hostname uname uuidgen wc expr", one_name),
-    ("nproc", |_| Some(text::labelled(text::UNKNOWN, ALL_CORES))),
-    ("getconf", |call| {
-        call.arguments.first()?.contains("NPROCESSORS").then(|| text::labelled(text::UNKNOWN, ALL_CORES))
-    }),
+    ("nproc", |_| Some(text::all_cores())),
+    ("getconf", |call| call.arguments.first()?.contains("NPROCESSORS").then(text::all_cores)),
     ("mktemp", mktemp),
     ("sleep", sleep),
     ("true false :", |_| Some(String::new())),
@@ -102,21 +97,27 @@ fn seq(call: &mut Invocation<'_, '_>) -> Output {
             Some(&[last]) if plain || formatted => (1, 1, last),
             Some(&[first, last]) if plain || formatted => (first, 1, last),
             Some(&[first, step, last]) if (plain || formatted) && step != 0 => (first, step, last),
-            _ => return one_name(call),
+            _ => return fractions(call.arguments).or_else(|| one_name(call)),
         };
     if first != last && (last < first) != (step < 0) {
         return Some(String::new());
     }
     if formatted {
-        return Some(
-            text::labelled(
-                text::MANY,
-                &(first.abs_diff(last) / step.unsigned_abs()).saturating_add(1).to_string(),
-            ) + "\n",
-        );
+        return Some(so_many((first.abs_diff(last) / step.unsigned_abs()).saturating_add(1)));
     }
     let width = if parsed.has("-w") { numbers.iter().map(String::len).max().unwrap_or(0).min(64) } else { 0 };
     Some(text::sequence(first, last, step.unsigned_abs(), width).join(separator.unwrap_or("\n")) + "\n")
+}
+
+fn fractions(arguments: &[String]) -> Output {
+    let numbers = arguments.iter().map(|number| number.parse().ok()).collect::<Option<Vec<f64>>>()?;
+    let &[first, step, last] = &numbers[..] else { return None };
+    let steps = (last - first) / step + 1e-9;
+    (0.0..1e15).contains(&steps).then(|| so_many(steps as u64 + 1))
+}
+
+fn so_many(count: u64) -> String {
+    text::labelled(text::MANY, &count.to_string()) + "\n"
 }
 
 fn basename(call: &mut Invocation<'_, '_>) -> Output {

@@ -38,7 +38,7 @@ fn xargs(call: &mut Invocation<'_, '_>) -> Output {
     let size = size.or(options.has("@replace @lines").then_some(1)).filter(|&size| size > 0);
     let process = call.process.with_stdin(None);
     let Some(size) = size else { return call.run(&[command, &items].concat(), &process) };
-    in_rounds(call, items.chunks(size), |call, batch| match placeholder {
+    in_rounds(call, text::unrolled(&items).chunks(size), |call, batch| match placeholder {
         Some(placeholder) => {
             let argv = substituted(call, command, placeholder, &batch.join(" "));
             call.run(&argv, &process)

@@ -2,7 +2,7 @@
 
 use regex::RegexBuilder;
 
-use super::filters::is_spelt_out;
+use super::filters::{is_spelt_out, some_of};
 use super::{Invocation, Options, Output};
 use crate::effect::Change;
 use crate::text;
@@ -17,6 +17,9 @@ pub(super) fn sed(call: &mut Invocation<'_, '_>) -> Output {
     call.option_files(&options);
     let edit = |call: &mut Invocation<'_, '_>, files: &[&str]| {
         let input = call.input(files);
+        if scripts.iter().all(|script| only_selects(script)) && !options.has("-f") {
+            return some_of(&input);
+        }
         let wanted = (call.process.captured || options.has("-i")) && !options.has("-n -f");
         let substitutions = scripts
             .iter()
@@ -37,6 +40,15 @@ pub(super) fn sed(call: &mut Invocation<'_, '_>) -> Output {
         call.write(file, Change::Content(after.into()));
     }
     None
+}
+
+/// Whether a script prints or drops whole lines, as `1,3d` and `/best/d` do.
+fn only_selects(script: &str) -> bool {
+    script.starts_with(|c: char| c.is_ascii_digit() || "$/".contains(c))
+        && script
+            .trim_end_matches(['d', 'p', 'q', '!'])
+            .ends_with(|c: char| c.is_ascii_digit() || "$/".contains(c))
+        && !script.contains("s/")
 }
 
 /// An `s` command for every line.

@@ -125,6 +125,9 @@ pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
     }
     if searches && (piped || !recursive) {
         let input = call.input(&paths);
+        if options.has("-c") && paths == ["/proc/cpuinfo"] {
+            return Some(Some(text::all_cores()));
+        }
         if options.has(NAMES_ONLY) && !paths.is_empty() {
             let some =
                 |path: &&str| if text::is_known(path) { text::NAME.into() } else { text::narrowed(path) };

@@ -175,7 +175,7 @@ pub(super) fn scontrol(call: &mut Invocation<'_, '_>) -> Output {
             key.len() >= *shortest && name.starts_with(key.trim_end_matches('+'))
         });
         // An increment is at least its own size.
-        if let Some((_, _, option)) = known.filter(|_| !value.starts_with('-') || value == "-1") {
+        if let Some((_, _, option)) = known.filter(|_| value.starts_with(|c| c != '-') || value == "-1") {
             draft.set(option, value.trim_start_matches('+'), &origin);
             draft.note_as(option, value, &origin);
         }

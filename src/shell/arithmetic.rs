@@ -20,7 +20,20 @@ impl Shell<'_, '_> {
     /// Each value of `$((expression))`.
     pub(super) fn calculate(&mut self, expression: &[Part], state: &mut State) -> Values {
         let texts = self.text(expression, state);
-        texts.iter().map(|text| spelt(self.evaluate(text, state))).collect()
+        let value = |text: &String| match self.evaluate(text, state) {
+            None if self.is_most_cores(text, state) => text::all_cores(),
+            number => spelt(number),
+        };
+        texts.iter().map(value).collect()
+    }
+
+    /// Whether an expression is about as large as the number of cores, as `$(nproc) - 1` and `N / 2` are.
+    fn is_most_cores(&mut self, expression: &str, state: &State) -> bool {
+        let (first, rest) = expression.split_at(expression.find(['+', '-', '*', '/']).unwrap_or(0));
+        let change = rest.get(1..).and_then(|change| change.trim().parse::<u8>().ok());
+        let value = self.analysis.scalar(&state.process.variables, first.trim());
+        change.is_some_and(|change| change <= 2 || !rest.starts_with('/'))
+            && value.as_deref().unwrap_or(first).trim() == text::all_cores()
     }
 
     pub(super) fn arithmetic_command(&mut self, expression: &[Part], mut state: State) -> Outcome {

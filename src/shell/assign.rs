@@ -193,6 +193,7 @@ impl Shell<'_, '_> {
 
     pub(super) fn read(&mut self, arguments: &[String], state: State) -> Outcome {
         let options = Options::leading("-a= -d= -i= -n= -N= -p= -t= -u=", arguments);
+        options.values("-t").for_each(|timeout| self.analysis.sleep(timeout.parse().ok()));
         let exact = !options.has("-n -N -u") && options.value("-d").is_none_or(str::is_empty);
         let inputs = if exact { self.input_lines() } else { vec![vec![text::unknown()]] };
         if exact && self.stdin.is_some() {

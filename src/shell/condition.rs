@@ -131,6 +131,9 @@ impl Shell<'_, '_> {
                     if operator == "-L" || text::is_known(crate::path::base_name(path)) {
                         state.assume_selected(path);
                     }
+                    if operator == "-f" {
+                        state.assume_file(path);
+                    }
                     let directory = (operator == "-d").then(|| state.process.absolute(path));
                     state.existing.truncate(8);
                     state.existing.splice(..0, directory);

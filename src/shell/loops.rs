@@ -98,7 +98,8 @@ impl Shell<'_, '_> {
         let is_number = |item: &String| item.parse::<i64>().is_ok() || item.starts_with(text::MANY);
         let kind = if items.iter().all(is_number) { Items::Same } else { Items::Different };
         self.looping(|shell| {
-            let (mut rest, mut state) = (items, Some(state));
+            let unrolled = (!shell.analysis.is_unrolling_costly()).then(|| text::unrolled(items));
+            let (mut rest, mut state) = (unrolled.as_deref().unwrap_or(items), Some(state));
             while let Some(before) = state.take_if(|_| !rest.is_empty()) {
                 let size = if shell.analysis.is_unrolling_costly() { MOST_VALUES / 2 } else { 1 };
                 let group = rest.split_off(..size.min(rest.len())).unwrap_or_default();

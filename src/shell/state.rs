@@ -143,6 +143,18 @@ impl State {
     /// Notes that `value` has passed a test that only some names do. If it stands for all of a
     /// directory's entries, the variables that do now stand for some of them.
     pub fn assume_selected(&mut self, value: &str) {
+        self.restrict_sweeps(value, text::narrowed);
+    }
+
+    /// Notes that `value` is a regular file. If it stands for all of a directory's entries, it is now all its files.
+    pub fn assume_file(&mut self, value: &str) {
+        self.restrict_sweeps(value, |sweep| match sweep.strip_suffix(text::STAR) {
+            Some(above) if sweep == value => above.to_owned() + &text::labelled(text::STAR, text::ONLY_FILES),
+            _ => sweep.to_owned(),
+        });
+    }
+
+    fn restrict_sweeps(&mut self, value: &str, restricted: impl Fn(&str) -> String) {
         let sweeps = |text: &str| text.contains([text::STAR, text::ALL]);
         for (name, variable) in self.process.variables.clone().iter().filter(|_| sweeps(value)) {
             if let [Some(array)] = &variable.values[..]
@@ -150,7 +162,7 @@ impl State {
                 && sweeps(only)
                 && name != "@"
             {
-                self.variables().set(name, [text::narrowed(only)]);
+                self.variables().set(name, [restricted(only)]);
             }
         }
     }

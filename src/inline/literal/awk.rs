@@ -46,6 +46,10 @@ pub fn awk(call: &mut Invocation<'_, '_>) -> Output {
         }
         reader.analysis.frame = outer;
     }
+    if action.is_empty() {
+        return Some(lines.iter().flat_map(|line| [line, "\n"]).collect())
+            .filter(|_| !input.contains(text::QUEUED));
+    }
     let only_prints =
         matches!(action, [_, Token::Name("print" | "printf"), rest @ ..] if until(rest, ";\n").1.len() <= 2);
     Some(printed).filter(|printed| only_prints && !code.contains("END") && printed.lines().all(is_literal))

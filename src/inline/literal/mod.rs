@@ -50,8 +50,11 @@ impl<'c> Reader<'_, '_, 'c> {
             }
             [Token::Name(name), rest @ ..] if let Some(does) = values::look_up(language.calls, name) => {
                 let (arguments, after) = self.arguments(rest);
-                let first =
-                    arguments.positional.iter().chain(arguments.named("path")).find(|text| is_literal(text));
+                let first = arguments
+                    .positional
+                    .iter()
+                    .chain(arguments.named("path file con"))
+                    .find(|text| is_literal(text));
                 let Some(first) = first.filter(|_| starts_processes || does != Does::Shell) else { return };
                 let Some(outer) = self.analysis.descend() else { return };
                 self.analysis.frame.route = outer.route.then(Step::Named(format!("{name}(\"{first}\")")));

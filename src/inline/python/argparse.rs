@@ -14,6 +14,20 @@ impl<'t> Python<'_, '_, 't> {
     pub(super) fn argparse(&mut self, name: &str, arguments: &Arguments<'t>) -> Option<Value<'t>> {
         match name.strip_prefix("argparse.ArgumentParser")?.trim_start_matches("().") {
             "" | "add_argument_group" | "add_mutually_exclusive_group" => Some(Value::Library(PARSER.into())),
+            "add_subparsers" => {
+                let name =
+                    Value::text(&arguments.string(usize::MAX, "dest").unwrap_or_else(|| "_".to_owned()));
+                self.declared.push(Arguments::of([name]));
+                Some(Value::Library(PARSER.into()))
+            }
+            // The subcommands that are not given declare nothing.
+            "add_parser" => {
+                self.argv.contains(&arguments.string(0, "name")?).then(|| Value::Library(PARSER.into()))
+            }
+            "set_defaults" => {
+                arguments.named.iter().for_each(|(name, value)| self.set_attribute(name, value.clone()));
+                None
+            }
             "add_argument" => {
                 self.declared.push(arguments.clone());
                 None

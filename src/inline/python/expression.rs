@@ -71,12 +71,7 @@ impl<'t> Python<'_, '_, 't> {
             }
             "not_operator" => Value::Bool(!self.part(node, "argument")?.truth()?),
             "comparison_operator" if let [left, right] = children(node)[..] => {
-                let values = [self.evaluate(left), self.evaluate(right)];
-                let known =
-                    values.iter().all(|value| matches!(value, Value::Text(text) if text::is_known(text)));
-                let operator = self.source.get(left.end_byte()..right.start_byte())?.trim();
-                (known && matches!(operator, "==" | "!="))
-                    .then(|| Value::Bool((values[0] == values[1]) == (operator == "==")))?
+                Value::Bool(self.compare(left, right)?)
             }
             "conditional_expression" if let [yes, condition, no] = children(node)[..] => {
                 match self.evaluate(condition).truth() {
@@ -89,6 +84,20 @@ impl<'t> Python<'_, '_, 't> {
                 last.filter(|_| matches!(kind, "parenthesized_expression" | "await"))?
             }
         })
+    }
+
+    /// Only text is compared, since a number may be a counter that is not followed to its end.
+    fn compare(&mut self, left: Node<'t>, right: Node<'t>) -> Option<bool> {
+        let (subject, other) = (self.evaluate(left), self.evaluate(right));
+        let operator = self.source.get(left.end_byte()..right.start_byte())?.trim();
+        let candidates = match operator {
+            "==" | "!=" => vec![other],
+            "in" | "not in" if self.text(right).starts_with("sys.argv") => other.items(),
+            _ => return None,
+        };
+        let is_known = |value: &Value<'t>| matches!(value, Value::Text(text) if text::is_known(text));
+        (is_known(&subject) && candidates.iter().all(is_known))
+            .then(|| candidates.contains(&subject) == matches!(operator, "==" | "in"))
     }
 
     /// Evaluates `a.b(c)[d] + e` from the left, without recursing, as such chains get long.
@@ -117,7 +126,7 @@ impl<'t> Python<'_, '_, 't> {
                 "call" => {
                     let list = field(link, "arguments")?;
                     let is_next = value == Value::Library("next".into()) && list.kind() == "argument_list";
-                    let arguments = self.iterate(is_next, |python| python.arguments(list));
+                    let arguments = self.iterate(is_next.then_some(1), |python| python.arguments(list));
                     value.map(|callee| self.call(callee, &arguments))
                 }
                 "subscript" => value.map(|container| self.subscript(container, link).unwrap_or_default()),
@@ -241,6 +250,11 @@ impl<'t> Python<'_, '_, 't> {
             (Value::List(_), "+", _) | (_, "+", Value::List(_)) => {
                 Value::list([left.items(), right.items()].concat())
             }
+            (Value::List(items), "-", _) => {
+                let (dropped, fits) = (right.items(), self.analysis.spend(items.len() * right.items().len()));
+                let stays = |item: &&Value<'t>| item.is_listed() || !dropped.contains(item);
+                fits.then(|| Value::list(items.iter().filter(stays).cloned()))?
+            }
             (Value::Text(_), "+", _) | (_, "+", Value::Text(_)) => Value::text(&(first + &second)),
             (Value::Path(_), "/", _) | (_, "/", Value::Path(_) | Value::Text(_)) => {
                 Value::Path(methods::joined(&first, &second).into())
@@ -267,6 +281,10 @@ impl<'t> Python<'_, '_, 't> {
                 let some = Value::List(items.clone()).rewritten(&text::narrowed);
                 if key_node.kind() == "slice" { Some(some) } else { Some(Value::either(some.items())) }
             }
+            (Value::List(items), _) if items.iter().any(|item| item.count() > Some(1)) => {
+                let number = Value::text(&text::NAME.to_string());
+                Some(if bounds.is_some() { Value::list([number]) } else { number })
+            }
             (Value::List(items), Value::Number(index)) => items
                 .get(if *index < 0.0 { items.len().checked_sub(-index as usize)? } else { *index as usize })
                 .cloned(),
@@ -282,7 +300,7 @@ impl<'t> Python<'_, '_, 't> {
         Some(Value::text(&self.analysis.exported(&self.process, name)?))
     }
 
-    fn attribute(&mut self, object: &Value<'t>, name: &str) -> Value<'t> {
+    pub(super) fn attribute(&mut self, object: &Value<'t>, name: &str) -> Value<'t> {
         use crate::programs::{directory_of, name_of};
         match (object, name) {
             (Value::Library(module), "argv") if &**module == "sys" => {
@@ -301,7 +319,9 @@ impl<'t> Python<'_, '_, 't> {
             (Value::Path(own), "stem" | "suffix") if !path::base_name(own).is_empty() => {
                 Value::text(&text::NAME.to_string())
             }
-            (Value::Path(own), "path") | (Value::Text(own), "text" | "content") => Value::Text(own.clone()),
+            (Value::Path(own), "path") | (Value::Text(own), "text" | "content" | "stdout") => {
+                Value::Text(own.clone())
+            }
             (Value::Instance(_) | Value::Definition(_) | Value::Library(_), _) => {
                 self.scopes[0].get(&format!(".{name}")).cloned().unwrap_or_default()
             }

@@ -43,7 +43,7 @@ const EFFECTS: &[(&str, Does)] = &[
     ("os.utime", Does::Touch),
     ("os.chmod os.chown os.truncate shutil.chown", Does::SetPermissions),
     ("open io.open codecs.open gzip.open h5py.File", Does::Open),
-    ("os.symlink os.link torch.save joblib.dump", Does::Save(1)),
+    ("os.symlink os.link torch.save joblib.dump urllib.request.urlretrieve", Does::Save(1)),
     ("tarfile.open zipfile.ZipFile", Does::OpenArchive),
     ("tarfile.TarFile.add", Does::AddTree),
     ("pandas.read_csv", Does::Read),
@@ -77,6 +77,31 @@ pub(super) const SAVERS: [&str; 12] = [
     "save_pretrained",
     "extractall",
 ];
+
+/// One of these names is a part of every function in [`EFFECTS`], or of a path's way to it.
+const WAYS_OUT: [&str; 15] = [
+    "os",
+    "shutil",
+    "subprocess",
+    "asyncio",
+    "glob",
+    "pathlib",
+    "open",
+    "exec",
+    "eval",
+    "read_csv",
+    "h5py",
+    "zipfile",
+    "joblib",
+    "send2trash",
+    "urlretrieve",
+];
+
+/// Whether anything in `code` could count. If not, it need not be parsed.
+pub(super) fn may_be_used_in(code: &str) -> bool {
+    let mut names = code.split(|c: char| !c.is_alphanumeric() && c != '_');
+    names.any(|name| WAYS_OUT.contains(&name) || SAVERS.contains(&name))
+}
 
 /// What a dotted name stands for.
 pub(super) fn resolve<'t>(name: &str) -> Value<'t> {
@@ -171,7 +196,7 @@ impl<'t> Python<'_, '_, 't> {
             }
             Does::Read => analysis.read(process, first),
             Does::Save(index) => {
-                analysis.write(process, &arguments.string(index, "path dst f")?, Change::unknown())
+                analysis.write(process, &arguments.string(index, "path dst f filename")?, Change::unknown())
             }
             Does::OpenArchive => {
                 self.act(Does::Open, arguments);
@@ -183,7 +208,7 @@ impl<'t> Python<'_, '_, 't> {
                 programs::run(analysis, &argv, process);
             }
             Does::Walk => {
-                analysis.walk(process, first, &Walk::to_depth(self.takes_first_only.then_some(1)), true);
+                analysis.walk(process, first, &Walk::to_depth(self.walk_levels), true);
                 let names = Value::list([Value::text(&text::STAR.to_string())]);
                 let directory = Value::text(&path::inside(first, &text::ALL.to_string()));
                 return Some(Value::list([Value::list([directory, names.clone(), names])]));
@@ -192,8 +217,8 @@ impl<'t> Python<'_, '_, 't> {
                 let pattern = joined(&arguments.string(usize::MAX, "root_dir").unwrap_or_default(), first);
                 return Some(Value::list([Value::text(&self.glob(&pattern, arguments.is_set("recursive")))]));
             }
-            Does::Shell => drop(shell::run(analysis, first, process, &[])),
-            Does::Program => self.subprocess(arguments),
+            Does::Shell => return carried(&shell::run(analysis, first, process, &[])),
+            Does::Program => return carried(&self.subprocess(arguments)),
             Does::ChangeDirectory => self.process = process.in_directory(first),
             Does::Evaluate if let Some(Value::File(file)) = arguments.positional.first() => {
                 let script = analysis.script(process, file);
@@ -217,7 +242,7 @@ impl<'t> Python<'_, '_, 't> {
         active
     }
 
-    fn subprocess(&mut self, arguments: &Arguments<'t>) {
+    fn subprocess(&mut self, arguments: &Arguments<'t>) -> String {
         let directory = arguments.string(usize::MAX, "cwd").unwrap_or_else(|| ".".to_owned());
         let mut process = self
             .process
@@ -240,6 +265,24 @@ impl<'t> Python<'_, '_, 't> {
         match argv.first() {
             Some(code) if arguments.is_set("shell") => shell::run(self.analysis, code, &process, &[]),
             _ => programs::run(self.analysis, &argv, &process),
-        };
+        }
+    }
+}
+
+/// Of what a process prints, only that it is a download or a queue listing is followed.
+fn carried<'t>(output: &str) -> Option<Value<'t>> {
+    output.matches([text::DOWNLOAD, text::QUEUED]).next().map(Value::text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_that_names_an_effect_is_parsed() {
+        // An archive has been opened before anything is added to it.
+        let names =
+            EFFECTS.iter().filter(|row| !matches!(row.1, Does::AddTree)).flat_map(|row| row.0.split(' '));
+        names.for_each(|name| assert!(may_be_used_in(name), "{name}"));
     }
 }

@@ -1,5 +1,6 @@
 //! Methods of strings, paths, lists, dictionaries and files.
 
+use super::argparse::NAMESPACE;
 use super::value::{Arguments, Value};
 use super::{Python, library};
 use crate::effect::Change;
@@ -25,6 +26,10 @@ const PATH_METHODS: [(&str, &str); 13] = [
 impl<'t> Python<'_, '_, 't> {
     pub(super) fn method(&mut self, object: &Value<'t>, name: &str, arguments: &Arguments<'t>) -> Value<'t> {
         match object {
+            Value::Library(module) if &**module == NAMESPACE => {
+                let function = self.attribute(object, name);
+                self.call(&function, arguments)
+            }
             Value::Library(module) => self.call(&library::resolve(&format!("{module}.{name}")), arguments),
             Value::Instance(class) | Value::Definition(class) => self.call_method(*class, name, arguments),
             _ => self.for_each(arguments, |python, arguments| match (object, name) {

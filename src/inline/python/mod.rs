@@ -18,22 +18,6 @@ use crate::analysis::{Analysis, Process};
 use crate::{grammar, text};
 use value::{Arguments, Value};
 
-/// Code that names none of these, and no function that saves, is not parsed: nothing in it would count.
-const WAYS_OUT: [&str; 12] = [
-    "os",
-    "shutil",
-    "subprocess",
-    "asyncio",
-    "glob",
-    "pathlib",
-    "open",
-    "exec",
-    "eval",
-    "read_csv",
-    "h5py",
-    "zipfile",
-];
-
 type Scope<'t> = Rc<BTreeMap<String, Value<'t>>>;
 
 struct Python<'p, 'a, 't> {
@@ -46,8 +30,8 @@ struct Python<'p, 'a, 't> {
     calls: Vec<Call<'t>>,
     /// The arguments of each `add_argument` so far.
     declared: Vec<Arguments<'t>>,
-    /// Only the first item of the iterator in hand is ever asked for.
-    takes_first_only: bool,
+    /// How many levels of the walk in hand are ever asked for.
+    walk_levels: Option<u32>,
     /// How many ways out of loops have been passed: `break`, `return` and exits.
     exits: usize,
 }
@@ -61,8 +45,7 @@ struct Call<'t> {
 }
 
 pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[String]) {
-    let leads_out = |name| WAYS_OUT.contains(&name) || library::SAVERS.contains(&name);
-    if !code.split(|c: char| !c.is_alphanumeric() && c != '_').any(leads_out) {
+    if !library::may_be_used_in(code) {
         return;
     }
     let tree = analysis
@@ -77,18 +60,8 @@ pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[St
     }
     let scopes = vec![Scope::default()];
     let (calls, declared) = Default::default();
-    Python {
-        analysis,
-        source: code,
-        process,
-        argv,
-        scopes,
-        calls,
-        declared,
-        takes_first_only: false,
-        exits: 0,
-    }
-    .block(tree.root_node());
+    Python { analysis, source: code, process, argv, scopes, calls, declared, walk_levels: None, exits: 0 }
+        .block(tree.root_node());
 }
 
 impl<'t> Python<'_, '_, 't> {

@@ -251,24 +251,43 @@ impl<'t> Python<'_, '_, 't> {
 
     fn for_loop(&mut self, node: Node<'t>) {
         let (Some(target), Some(body)) = (field(node, "left"), field(node, "body")) else { return };
-        // The last two empty `os.walk`'s list of directories to enter.
-        let stops = |statement: &Node<'t>| {
-            let code = self.text(*statement);
-            let is_simple = statement.kind() == "expression_statement";
-            code == "break" || (is_simple && (code.ends_with(".clear()") || code.ends_with("[:] = []")))
-        };
-        let stops_at_once = children(body).iter().any(stops);
+        let levels =
+            children(body).into_iter().filter_map(|statement| self.levels_let_through(statement)).min();
         let items = field(node, "right")
-            .map(|items| self.iterate(stops_at_once, |python| python.evaluate(items)))
+            .map(|items| self.iterate(levels, |python| python.evaluate(items)))
             .unwrap_or_default();
         self.over(&items, target, |python| _ = python.block(body));
     }
 
-    /// Evaluates an iterator, of which only the first item may be wanted.
-    pub(super) fn iterate<T>(&mut self, first_only: bool, evaluate: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = std::mem::replace(&mut self.takes_first_only, first_only);
+    /// How many levels `os.walk` lists with `statement` in the loop over it, if that bounds them.
+    fn levels_let_through(&mut self, statement: Node<'t>) -> Option<u32> {
+        let empties_directories = |code: &str| {
+            let code = code.replace(' ', "");
+            !code.contains('\n')
+                && (code.ends_with(".clear()")
+                    || code.ends_with("[:]=[]")
+                    || code.starts_with("del") && code.ends_with("[:]"))
+        };
+        let Some(test) = field(statement, "condition").filter(|_| statement.kind() == "if_statement") else {
+            let code = self.text(statement);
+            return (code == "break" || empties_directories(code)).then_some(1);
+        };
+        children(field(statement, "consequence")?)
+            .iter()
+            .find(|inner| empties_directories(self.text(**inner)))?;
+        // As in `if depth >= 1:`, where the start has depth 0.
+        let [_, bound] = children(test)[..] else { return None };
+        let is_plain = matches!(bound.kind(), "integer" | "identifier" | "attribute");
+        let most: u8 = is_plain.then(|| self.evaluate(bound))?.string().parse().ok()?;
+        let code = self.text(test);
+        code.contains(['>', '=']).then(|| u32::from(most) + if code.contains('=') { 1 } else { 2 })
+    }
+
+    /// Evaluates an iterator. If it is a walk, only `levels` of it are wanted.
+    pub(super) fn iterate<T>(&mut self, levels: Option<u32>, evaluate: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.walk_levels, levels);
         let result = evaluate(self);
-        self.takes_first_only = outer;
+        self.walk_levels = outer;
         result
     }
 

@@ -47,7 +47,9 @@ pub fn check(scene: &Scene<'_>) {
 
 /// Whether the program is only asked for its version or usage.
 fn only_asks(argv: &[String]) -> bool {
-    let asks = |word: &String| text::is_among("--help --version -h -V -help -version --usage", word);
+    let asks = |word: &String| {
+        word.starts_with("--help") || text::is_among("--version -h -V -help -version --usage", word)
+    };
     argv.iter()
         .position(asks)
         .is_some_and(|at| at <= 2 && !argv[1..at].iter().any(|word| word.starts_with(['-', '.', '/'])))

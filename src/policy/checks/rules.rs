@@ -18,6 +18,9 @@ type Hit = (String, String);
 type Concerns = fn(&Kind) -> bool;
 type Trigger = fn(&Scene<'_>, &PathGlob, &Kind, &str) -> Vec<Hit>;
 
+/// Clearing these out modifies nothing that a rule is there to keep.
+const BY_PRODUCTS: &str = "*.pyc *.pyo __pycache__ *.bak *.orig *.rej *.swp *.tmp *~ .DS_Store";
+
 /// In the order of [`Rule::paths`], each with the effects that can fire it.
 const PATH_TRIGGERS: [(Trigger, Concerns); 5] = [
     (reads, |kind| matches!(kind, Kind::Read(_) | Kind::Walk(_, Walk { reads: Some(_), .. }))),
@@ -164,7 +167,9 @@ fn modifies(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<
         (presence, _) => matches!(presence, Presence::File | Presence::Directory),
     };
     let hits = writes(scene, glob, kind, path);
-    if !hits.is_empty() && kind.target().is_some_and(exists) { hits } else { Vec::new() }
+    let is_litter =
+        || !text::is_known(path) && text::is_among(BY_PRODUCTS, path::base_name(&text::show(path)));
+    if !hits.is_empty() && !is_litter() && kind.target().is_some_and(exists) { hits } else { Vec::new() }
 }
 
 fn scans(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hit> {
@@ -186,7 +191,9 @@ fn deletes(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<H
         glob.fixed_part().is_empty()
             && !reached(scene, glob, &format!("{directory}/{}", text::ALL)).is_empty()
     };
-    let taken = trees::removed(path, target, removal).filter(|_| !by_name);
+    // As `/lib` is on most systems, the very path may be a link.
+    let named = (removal.how != Removing::Files && glob.is_literal() && glob.matches(path)).then_some(path);
+    let taken = trees::removed(path, target, removal).filter(|_| !by_name).or(named);
     let taken = taken.filter(|directory| glob.is_plainly_at_or_below(directory) || holds_match(directory));
     taken.map(|_| (path.to_owned(), trees::removal_fact(path, removal))).into_iter().collect()
 }

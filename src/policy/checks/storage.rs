@@ -110,7 +110,10 @@ impl Tree<'_> {
         let name = path::base_name(path);
         let is_finder =
             |(argv, _): (&[String], _)| text::is_among("find bfs fd fdfind lfs", path::base_name(&argv[0]));
+        // As in `touch "${found%.done}.ok"`.
+        let is_new = name.contains([text::ALL, text::FOUND]) && name.ends_with(|c: char| c.is_ascii());
         if !text::is_known(name)
+            && !is_new
             && (path::components(path).any(path::is_deep) || effect.route.commands().any(is_finder))
         {
             let fact = format!(

@@ -103,7 +103,10 @@ fn touched(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<S
             ".claude .codex stanchion claude-code policy.d managed-settings.d",
             path::base_name(directory),
         );
-        if whole && is_dedicated && !path.contains(text::FOUND) {
+        // Elsewhere, nothing shows that a filter on age, size or kind would let one of them through.
+        if !is_dedicated && path.ends_with(text::FOUND) {
+            files.clear();
+        } else if whole && is_dedicated && !path.contains(text::FOUND) {
             files.extend(glob.guesses(&below).into_iter().min_by_key(String::len));
         } else if removal.how != Removing::Files && !target.is_file() {
             files.extend(reached(scene, glob, &format!("{path}/{}", text::ALL)));
@@ -139,7 +142,11 @@ fn harm(scene: &Scene<'_>, kind: &Kind, file: &str, holds: Holds) -> Option<(Str
                 .iter()
                 .filter_map(|effect| effect.route.commands().next())
                 .flat_map(|(argv, _)| argv);
-            let suspect = words.map(String::as_str).chain([&**content]).any(settings::mentions_switch);
+            let registers = before().is_some_and(|before| before.has_guard());
+            let suspect = words.map(String::as_str).chain([&**content]).any(|word| {
+                settings::mentions_switch(word)
+                    || registers && ["hooks", "stanchion"].iter().any(|name| word.contains(name))
+            });
             let fact = format!("this would rewrite {file}, and whether the guard survives cannot be seen");
             (holds == Holds::Settings || suspect).then_some((fact, Action::Ask))
         }
