@@ -17,12 +17,16 @@ pub fn join(directory: &str, path: &str) -> String {
 
 /// `name` below `directory`, whatever it starts with.
 pub fn inside(directory: &str, name: &str) -> String {
-    format!("{}/{name}", directory.trim_end_matches('/'))
+    [directory.trim_end_matches('/'), name].join("/")
 }
 
 /// Removes `.`, `..` and spare slashes. An unknown start is never removed.
 pub fn normalize(path: &str) -> String {
     let absolute = path.starts_with('/');
+    let is_odd = |pair: &[u8]| matches!(pair, [b'/', b'/' | b'.']);
+    if absolute && !path.ends_with('/') && !path.as_bytes().windows(2).any(is_odd) {
+        return path.to_owned();
+    }
     let mut names: Vec<&str> = Vec::new();
     for name in components(path) {
         match name {

@@ -174,7 +174,13 @@ pub fn narrowed(text: &str) -> String {
 
 /// Whether `word` is one of the blank-separated words in `list`.
 pub fn is_among(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == word)
+    // Every table is searched this way for every command. Looking for the first letter beats splitting.
+    let (list, word) = (list.as_bytes(), word.as_bytes());
+    let is_gap = |at: usize| list.get(at).is_none_or(u8::is_ascii_whitespace);
+    let is_at =
+        |at: usize| is_gap(at.wrapping_sub(1)) && is_gap(at + word.len()) && list[at..].starts_with(word);
+    let Some(first) = word.first() else { return false };
+    list.iter().enumerate().any(|(at, letter)| letter == first && is_at(at)) && !word.contains(&b' ')
 }
 
 /// `3 calls`, or `1 call`.
@@ -264,6 +270,13 @@ mod tests {
             Vec::from_iter((1..=100).map(|n| format!("{:03}", n * 5)))
         );
         assert_eq!(sequence(10, 4, 3, 2), ["10", "07", "04"]);
+    }
+
+    #[test]
+    fn only_a_whole_word_is_among_a_list() {
+        let found = |word: &&str| is_among("rm  mv rmdir", word);
+        let words = ["rm", "mv", "rmdir", "", " ", "r", "dir", "rmd", "rmdirs", "mv rmdir"];
+        assert_eq!(Vec::from_iter(words.into_iter().filter(found)), ["rm", "mv", "rmdir"]);
     }
 
     #[test]

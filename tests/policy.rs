@@ -76,6 +76,18 @@ fn a_project_file_is_named_limited_and_never_fatal() {
 }
 
 #[test]
+fn a_rule_that_one_file_asks_about_and_another_denies_is_imported_as_a_deny() {
+    let sandbox = Sandbox::new();
+    for (file, action) in [("home/.claude/settings.json", "ask"), ("work/.claude/settings.json", "deny")] {
+        sandbox.write(file, json!({ "permissions": { action: ["Bash(curl *)"] } }).to_string());
+    }
+    let imported = sandbox.run(&["policy", "import"]).stdout;
+    assert!(imported.contains("action = \"ask\""), "{imported}");
+    sandbox.write(USER, imported);
+    assert_eq!(sandbox.hook(&[], "curl x").verdict(), "deny");
+}
+
+#[test]
 fn imported_rules_hold_by_meaning() {
     let sandbox = Sandbox::new();
     let deny = [

@@ -92,7 +92,8 @@ impl Default for Frame {
 
 impl Analysis<'_> {
     pub fn emit(&mut self, kind: Kind) {
-        if self.spend(40) {
+        // This pays for judging it too, and a delete is held against many more patterns than the rest.
+        if self.spend(if matches!(kind, Kind::Delete(..)) { 400 } else { 40 }) {
             let Frame { place, route, times, on_disk, .. } = self.frame.clone();
             self.effects.push(Effect { kind, place, route, times, on_disk });
         }
@@ -185,6 +186,8 @@ impl Analysis<'_> {
         body: impl FnOnce(&mut Self, Process) -> T,
     ) -> T {
         self.nested(|analysis| {
+            // The policy is worked out afresh for each place.
+            analysis.spend(3000);
             let (user, host) = destination.rsplit_once('@').unzip();
             let user = user.map(str::to_owned).or_else(|| analysis.frame.place.user.clone());
             let host = host.unwrap_or(destination);

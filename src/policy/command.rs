@@ -1,5 +1,6 @@
 //! Patterns on resolved commands.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use regex::{Regex, RegexBuilder};
@@ -15,7 +16,6 @@ const INNER_SPACE: &str = "\u{A0}";
 /// A command by its program's base name: as written, and past the program's global options.
 pub struct CommandLine {
     words: Vec<String>,
-    plain: Vec<String>,
 }
 
 impl CommandLine {
@@ -24,15 +24,23 @@ impl CommandLine {
         let line = |&start: &usize| {
             let rest = argv.iter().skip(start).map(String::as_str);
             let words = argv.first().map(|program| path::base_name(program)).into_iter().chain(rest);
-            words.map(|word| text::show(word).replace(' ', INNER_SPACE)).collect::<Vec<_>>().join(" ")
+            words.map(as_one_word).collect::<Vec<_>>().join(" ")
         };
-        let words: Vec<_> = starts.iter().map(line).collect();
-        Self { plain: words.iter().map(|line| line.replace(INNER_SPACE, " ")).collect(), words }
+        Self { words: starts.iter().map(line).collect() }
     }
 
     pub fn shown(&self) -> String {
-        crate::secrets::shown(&self.plain[0], 100)
+        crate::secrets::shown(&with_plain_spaces(&self.words[0]), 100)
     }
+}
+
+fn as_one_word(word: &str) -> Cow<'_, str> {
+    let is_plain = word.is_ascii() && !word.contains(' ');
+    if is_plain { word.into() } else { text::show(word).replace(' ', INNER_SPACE).into() }
+}
+
+fn with_plain_spaces(line: &str) -> Cow<'_, str> {
+    if line.is_ascii() { line.into() } else { line.replace(INNER_SPACE, " ").into() }
 }
 
 /// Words in which `*` matches any text. A final ` *` also matches nothing.
@@ -131,8 +139,8 @@ impl Expression {
     }
 
     pub fn matches(&self, command: &CommandLine) -> Result<bool, &str> {
-        for line in &command.plain {
-            if self.needles.iter().all(|needle| line.contains(needle)) && self.compiled()?.is_match(line) {
+        for line in command.words.iter().map(|line| with_plain_spaces(line)) {
+            if self.needles.iter().all(|needle| line.contains(needle)) && self.compiled()?.is_match(&line) {
                 return Ok(true);
             }
         }

@@ -144,7 +144,7 @@ impl Invocation<'_, '_> {
 
     /// Whether the program is one of the blank-separated `names`.
     pub fn is(&self, names: &str) -> bool {
-        names.contains(self.name) && text::is_among(names, self.name)
+        text::is_among(names, self.name)
     }
 
     pub fn run(&mut self, argv: &[String], process: &Process) -> Output {

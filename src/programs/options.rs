@@ -143,7 +143,8 @@ impl<'a> Options<'a> {
 
 fn find<'a>(spec: &'a str, name: &str) -> Option<&'a str> {
     let spellings = |entry: &'a str| entry.trim_end_matches(['=', '?']).split('|');
-    let candidates = || spec.split_ascii_whitespace().filter(|entry| entry.contains(name));
+    let last = name.as_bytes().last()?;
+    let candidates = || spec.split_ascii_whitespace().filter(|entry| entry.as_bytes().contains(last));
     candidates().find(|entry| spellings(entry).any(|spelling| spelling == name)).or_else(|| {
         let abbreviated = spec.starts_with('~') && name.starts_with("--");
         let mut longer =

@@ -53,7 +53,7 @@ class Packaging(unittest.TestCase):
 
     def test_cargo_installs_it_from_git_and_from_a_package(self) -> None:
         # One unoptimised build of the dependencies serves both.
-        self.variables["CARGO_TARGET_DIR"] = str(self.home / "target")
+        self.variables.update(CARGO_TARGET_DIR=str(self.home / "target"), CARGO_PROFILE_DEV_OPT_LEVEL="0")
         self.succeed(
             "cargo", "package", "--manifest-path", PROJECT / "Cargo.toml", "--no-verify", "--allow-dirty"
         )

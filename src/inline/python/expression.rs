@@ -86,10 +86,19 @@ impl<'t> Python<'_, '_, 't> {
         })
     }
 
-    /// Only text is compared, since a number may be a counter that is not followed to its end.
+    /// Numbers are compared only by way of a range's counter, since others may not be followed to their end.
     fn compare(&mut self, left: Node<'t>, right: Node<'t>) -> Option<bool> {
         let (subject, other) = (self.evaluate(left), self.evaluate(right));
         let operator = self.source.get(left.end_byte()..right.start_byte())?.trim();
+        if let (Value::Number(a), Value::Number(b)) = (&subject, &other) {
+            let name = self.text(left).split([' ', '%']).next()?;
+            let sign = ["<", "=", ">"][(a.partial_cmp(b)? as isize + 1) as usize];
+            let holds = if operator == "!=" { a != b } else { operator.contains(sign) };
+            let is_certain = self.counters.contains(&name)
+                && right.kind() == "integer"
+                && text::is_among("< <= == != >= >", operator);
+            return is_certain.then_some(holds);
+        }
         let candidates = match operator {
             "==" | "!=" => vec![other],
             "in" | "not in" if self.text(right).starts_with("sys.argv") => other.items(),
@@ -190,9 +199,10 @@ impl<'t> Python<'_, '_, 't> {
     fn comprehend(&mut self, body: Node<'t>, clauses: &[Node<'t>], items: &mut Vec<Value<'t>>) {
         let Some((clause, rest)) = clauses.split_first() else { return items.push(self.evaluate(body)) };
         match (field(*clause, "left"), self.part(*clause, "right")) {
-            (Some(target), Some(source)) => {
-                self.over(&source, target, |python| python.comprehend(body, rest, items))
-            }
+            (Some(target), Some(source)) => self.over(&source, target, |python| {
+                python.comprehend(body, rest, items);
+                true
+            }),
             _ => {
                 self.evaluate(*clause);
                 self.narrow(*clause, true);
@@ -246,6 +256,7 @@ impl<'t> Python<'_, '_, 't> {
             (Value::Number(a), "+", Value::Number(b)) => Value::Number(a + b),
             (Value::Number(a), "-", Value::Number(b)) => Value::Number(a - b),
             (Value::Number(a), "*", Value::Number(b)) => Value::Number(a * b),
+            (Value::Number(a), "%", Value::Number(b)) if *b > 0.0 => Value::Number(a.rem_euclid(*b)),
             (Value::Number(a), "**", Value::Number(b)) => Value::Number(a.powf(*b)),
             (Value::List(_), "+", _) | (_, "+", Value::List(_)) => {
                 Value::list([left.items(), right.items()].concat())

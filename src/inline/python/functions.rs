@@ -173,10 +173,5 @@ fn range<'t>(bounds: &[Value<'t>]) -> Option<Value<'t>> {
     };
     let numbers = ((end - start) * step.signum() > 0)
         .then(|| text::sequence(start, end - step.signum(), step.unsigned_abs(), 0));
-    Some(Value::list(
-        numbers
-            .into_iter()
-            .flatten()
-            .map(|number| number.parse().map_or_else(|_| Value::text(&number), Value::Number)),
-    ))
+    Some(Value::numbers(&numbers.unwrap_or_default()))
 }

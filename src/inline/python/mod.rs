@@ -34,6 +34,10 @@ struct Python<'p, 'a, 't> {
     walk_levels: Option<u32>,
     /// How many ways out of loops have been passed: `break`, `return` and exits.
     exits: usize,
+    /// The same for `continue`.
+    skips: usize,
+    /// The variables of the loops in hand that go through a `range`.
+    counters: Vec<&'t str>,
 }
 
 /// A function that is running, with what it has given back so far.
@@ -59,9 +63,21 @@ pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[St
         analysis.unreadable("Python with a syntax error", "");
     }
     let scopes = vec![Scope::default()];
-    let (calls, declared) = Default::default();
-    Python { analysis, source: code, process, argv, scopes, calls, declared, walk_levels: None, exits: 0 }
-        .block(tree.root_node());
+    let (calls, declared, walk_levels, exits, skips, counters) = Default::default();
+    Python {
+        analysis,
+        source: code,
+        process,
+        argv,
+        scopes,
+        calls,
+        declared,
+        walk_levels,
+        exits,
+        skips,
+        counters,
+    }
+    .block(tree.root_node());
 }
 
 impl<'t> Python<'_, '_, 't> {

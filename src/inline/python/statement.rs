@@ -61,7 +61,7 @@ impl<'t> Python<'_, '_, 't> {
                 if let Some(call) = self.calls.last_mut().filter(|_| node.kind() == "return_statement") {
                     call.returned.push(value);
                 }
-                self.exits += usize::from(node.kind() != "continue_statement");
+                *if node.kind() == "continue_statement" { &mut self.skips } else { &mut self.exits } += 1;
                 return false;
             }
             _ => {
@@ -256,7 +256,15 @@ impl<'t> Python<'_, '_, 't> {
         let items = field(node, "right")
             .map(|items| self.iterate(levels, |python| python.evaluate(items)))
             .unwrap_or_default();
-        self.over(&items, target, |python| _ = python.block(body));
+        let (name, outer) = (self.text(target), self.counters.len());
+        let is_range = field(node, "right").is_some_and(|items| self.text(items).starts_with("range("));
+        let is_tested = is_range && self.text(body).contains(&format!("if {name} "));
+        self.counters.extend(is_range.then_some(name));
+        self.over(&if is_tested { items.unrolled() } else { items }, target, |python| {
+            let skips = python.skips;
+            python.block(body) || python.skips > skips
+        });
+        self.counters.truncate(outer);
     }
 
     /// How many levels `os.walk` lists with `statement` in the loop over it, if that bounds them.
@@ -292,7 +300,13 @@ impl<'t> Python<'_, '_, 't> {
     }
 
     /// Runs `body` with `target` bound to each item. Costly loops take their remaining items at once.
-    pub(super) fn over(&mut self, items: &Value<'t>, target: Node<'t>, mut body: impl FnMut(&mut Self)) {
+    /// `body` says whether another round may follow. That is heeded for numbers, whose order is certain.
+    pub(super) fn over(
+        &mut self,
+        items: &Value<'t>,
+        target: Node<'t>,
+        mut body: impl FnMut(&mut Self) -> bool,
+    ) {
         let items = items.items();
         let counts =
             |item: &Value<'t>| matches!(item, Value::Number(_)) || item.string().starts_with(text::MANY);
@@ -304,14 +318,17 @@ impl<'t> Python<'_, '_, 't> {
                 let size = if python.analysis.is_unrolling_costly() { rest.len() } else { 1 };
                 let group = rest.split_off(..size).unwrap_or_default();
                 let count = group.iter().try_fold(0u64, |sum, item| Some(sum.saturating_add(item.count()?)));
-                python.nested(|python| {
+                let goes_on = python.nested(|python| {
                     python.analysis.begin_round(Times::of(count), kind);
                     python.assign(
                         target,
                         Value::either(group.iter().map(|item| item.rewritten(&text::one_of))),
                     );
-                    body(python);
+                    body(python)
                 });
+                if !goes_on && kind == Items::Same {
+                    break;
+                }
             }
         });
     }

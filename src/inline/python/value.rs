@@ -43,6 +43,21 @@ impl<'t> Value<'t> {
         Self::List(items.into_iter().collect()).bounded()
     }
 
+    /// The list for a [`text::sequence`].
+    pub fn numbers(sequence: &[String]) -> Self {
+        Self::list(sequence.iter().map(|item| item.parse().map_or_else(|_| Self::text(item), Self::Number)))
+    }
+
+    /// A long range with its first numbers spelt out. Anything else stays as it is.
+    pub fn unrolled(self) -> Self {
+        match &self.items()[..] {
+            items @ [Self::Number(_), Self::Text(run), Self::Number(_)] if run.starts_with(text::MANY) => {
+                Self::numbers(&text::unrolled(&Vec::from_iter(items.iter().map(Self::string))))
+            }
+            _ => self,
+        }
+    }
+
     pub fn either(values: impl IntoIterator<Item = Self>) -> Self {
         let mut distinct = Vec::new();
         for value in values {

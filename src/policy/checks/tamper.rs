@@ -156,7 +156,8 @@ fn harm(scene: &Scene<'_>, kind: &Kind, file: &str, holds: Holds) -> Option<(Str
 
 fn switches_off(scene: &Scene<'_>, run: &Run) -> Option<String> {
     let has = |word: &str| run.argv[1..].iter().any(|given| given.split(['=', '@']).next() == Some(word));
-    if has("--help") || has("-h") || has("--dry-run") {
+    let is_concerned = text::is_among("stanchion cargo", run.program()) || Run::is_agent(run.program());
+    if !is_concerned || has("--help") || has("-h") || has("--dry-run") {
         return None;
     }
     let verb = run.argv.get(run.subcommand).map_or("", String::as_str);
