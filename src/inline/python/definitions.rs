@@ -2,10 +2,9 @@
 
 use std::rc::Rc;
 
-use tree_sitter::Node;
-
+use super::tree::Node;
 use super::value::{Arguments, Value};
-use super::{Call, Python, children, field};
+use super::{Call, Python};
 use crate::effect::{Step, Walk};
 use crate::text;
 
@@ -30,9 +29,9 @@ impl<'t> Python<'_, '_, 't> {
             }
             return Value::Unknown;
         }
-        let Some(body) = field(definition, "body") else { return Value::Unknown };
+        let Some(body) = definition.field("body") else { return Value::Unknown };
         // A nested function sees the names of the one around it.
-        let encloses = |outer: &Call<'t>| outer.definition.byte_range().contains(&definition.start_byte());
+        let encloses = |outer: &Call<'t>| outer.definition.bytes().contains(&definition.bytes().start);
         let mut scope = self
             .scopes
             .last()
@@ -40,20 +39,20 @@ impl<'t> Python<'_, '_, 't> {
             .cloned()
             .unwrap_or_default();
         for (index, parameter) in
-            field(definition, "parameters").map(children).unwrap_or_default().into_iter().enumerate()
+            definition.field("parameters").map(Node::children).unwrap_or_default().into_iter().enumerate()
         {
             let name =
-                self.text(field(parameter, "name").or_else(|| parameter.named_child(0)).unwrap_or(parameter));
+                self.text(parameter.field("name").or_else(|| parameter.first_child()).unwrap_or(parameter));
             let value = match arguments.get(index, name) {
                 _ if parameter.kind() == "list_splat_pattern" => {
                     Value::list(arguments.positional.iter().skip(index).cloned())
                 }
                 Some(given) => given.clone(),
-                None => field(parameter, "value").map(|default| self.evaluate(default)).unwrap_or_default(),
+                None => parameter.field("value").map(|default| self.evaluate(default)).unwrap_or_default(),
             };
             Rc::make_mut(&mut scope).insert(name.to_owned(), value);
         }
-        let name = field(definition, "name").map_or("lambda", |name| self.text(name));
+        let name = definition.field("name").map_or("lambda", |name| self.text(name));
         self.scopes.push(scope);
         let (returned, yielded, globals) = Default::default();
         self.calls.push(Call { definition, returned, yielded, globals });
@@ -89,16 +88,16 @@ impl<'t> Python<'_, '_, 't> {
         name: &str,
         arguments: &Arguments<'t>,
     ) -> Value<'t> {
-        let members = field(class, "body").map(children).unwrap_or_default();
+        let members = class.field("body").map(Node::children).unwrap_or_default();
         self.analysis.spend(members.len() * 2);
-        let mut definitions = members.into_iter().map(|member| field(member, "definition").unwrap_or(member));
+        let mut definitions = members.into_iter().map(|member| member.field("definition").unwrap_or(member));
         let Some(method) =
-            definitions.find(|member| field(*member, "name").is_some_and(|own| self.text(own) == name))
+            definitions.find(|member| member.field("name").is_some_and(|own| self.text(own) == name))
         else {
             return Value::Unknown;
         };
         let mut arguments = arguments.clone();
-        let first = field(method, "parameters").and_then(|parameters| parameters.named_child(0));
+        let first = method.field("parameters").and_then(|parameters| parameters.first_child());
         if first.is_some_and(|first| matches!(self.text(first), "self" | "cls")) {
             arguments.positional.insert(0, Value::Instance(class));
         }

@@ -1,10 +1,9 @@
 //! Expressions: literals, operators, subscripts and calls.
 
-use tree_sitter::Node;
-
 use super::argparse::NAMESPACE;
+use super::tree::Node;
 use super::value::{Arguments, Value};
-use super::{Python, children, field, library, methods};
+use super::{Python, library, methods};
 use crate::{path, shell, text};
 
 impl<'t> Python<'_, '_, 't> {
@@ -13,7 +12,7 @@ impl<'t> Python<'_, '_, 't> {
     }
 
     fn part(&mut self, node: Node<'t>, name: &str) -> Option<Value<'t>> {
-        Some(self.evaluate(field(node, name)?))
+        Some(self.evaluate(node.field(name)?))
     }
 
     fn expression(&mut self, node: Node<'t>) -> Option<Value<'t>> {
@@ -26,8 +25,11 @@ impl<'t> Python<'_, '_, 't> {
             "string" | "concatenated_string" => self.string(node),
             "list" | "tuple" | "set" | "expression_list" => Value::list(self.arguments(node).positional),
             "dictionary" => {
-                let entries =
-                    children(node).into_iter().filter(|entry| entry.kind() == "pair").flat_map(children);
+                let entries = node
+                    .children()
+                    .into_iter()
+                    .filter(|entry| entry.kind() == "pair")
+                    .flat_map(Node::children);
                 Value::Dict(entries.map(|part| self.evaluate(part)).collect()).bounded()
             }
             "list_comprehension"
@@ -35,32 +37,32 @@ impl<'t> Python<'_, '_, 't> {
             | "generator_expression"
             | "dictionary_comprehension" => {
                 let (mut items, outer) = (Vec::new(), self.scopes.last()?.clone());
-                self.comprehend(field(node, "body")?, &children(node)[1..], &mut items);
+                self.comprehend(node.field("body")?, &node.children()[1..], &mut items);
                 *self.scopes.last_mut()? = outer;
                 Value::list(items)
             }
             "assignment" | "named_expression" => {
                 let value = self.part(node, "right").or_else(|| self.part(node, "value"))?;
-                self.assign(field(node, "left").or_else(|| field(node, "name"))?, value.clone());
+                self.assign(node.field("left").or_else(|| node.field("name"))?, value.clone());
                 value
             }
             "yield" => {
-                let value = self.evaluate(node.named_child(0)?);
+                let value = self.evaluate(node.first_child()?);
                 let items =
                     if self.text(node).starts_with("yield from") { value.items() } else { vec![value] };
                 self.calls.last_mut()?.yielded.extend(items);
                 Value::Unknown
             }
             "as_pattern" => {
-                let value = self.evaluate(node.named_child(0)?);
-                self.assign(field(node, "alias")?, value);
+                let value = self.evaluate(node.first_child()?);
+                self.assign(node.field("alias")?, value);
                 Value::None
             }
             "augmented_assignment" => {
                 let (left, right) = (self.part(node, "left")?, self.part(node, "right")?);
                 let value =
-                    self.operate(&left, self.text(field(node, "operator")?).trim_end_matches('='), &right);
-                self.assign(field(node, "left")?, value);
+                    self.operate(&left, self.text(node.field("operator")?).trim_end_matches('='), &right);
+                self.assign(node.field("left")?, value);
                 Value::None
             }
             "binary_operator" | "boolean_operator" | "attribute" | "subscript" | "call" => {
@@ -70,17 +72,17 @@ impl<'t> Python<'_, '_, 't> {
                 Value::Number(if self.text(node).starts_with('-') { -number } else { number })
             }
             "not_operator" => Value::Bool(!self.part(node, "argument")?.truth()?),
-            "comparison_operator" if let [left, right] = children(node)[..] => {
+            "comparison_operator" if let [left, right] = node.children()[..] => {
                 Value::Bool(self.compare(left, right)?)
             }
-            "conditional_expression" if let [yes, condition, no] = children(node)[..] => {
+            "conditional_expression" if let [yes, condition, no] = node.children()[..] => {
                 match self.evaluate(condition).truth() {
                     Some(truth) => self.evaluate(if truth { yes } else { no }),
                     None => Value::either([self.evaluate(yes), self.evaluate(no)]),
                 }
             }
             kind => {
-                let last = children(node).into_iter().map(|child| self.evaluate(child)).last();
+                let last = node.children().into_iter().map(|child| self.evaluate(child)).last();
                 last.filter(|_| matches!(kind, "parenthesized_expression" | "await"))?
             }
         })
@@ -89,7 +91,7 @@ impl<'t> Python<'_, '_, 't> {
     /// Numbers are compared only by way of a range's counter, since others may not be followed to their end.
     fn compare(&mut self, left: Node<'t>, right: Node<'t>) -> Option<bool> {
         let (subject, other) = (self.evaluate(left), self.evaluate(right));
-        let operator = self.source.get(left.end_byte()..right.start_byte())?.trim();
+        let operator = self.source.get(left.bytes().end..right.bytes().start)?.trim();
         if let (Value::Number(a), Value::Number(b)) = (&subject, &other) {
             let name = self.text(left).split([' ', '%']).next()?;
             let sign = ["<", "=", ">"][(a.partial_cmp(b)? as isize + 1) as usize];
@@ -116,7 +118,7 @@ impl<'t> Python<'_, '_, 't> {
                 node.kind(),
                 "binary_operator" | "boolean_operator" | "attribute" | "subscript" | "call"
             );
-            node.named_child(0).filter(|_| links)
+            node.first_child().filter(|_| links)
         };
         let mut links: Vec<_> = std::iter::successors(Some(node), inner).collect();
         let mut value = self.evaluate(links.pop()?);
@@ -124,16 +126,16 @@ impl<'t> Python<'_, '_, 't> {
             value = match link.kind() {
                 "attribute" if let Some(call) = links.pop_if(|next| next.kind() == "call") => {
                     let (name, arguments) =
-                        (self.text(field(link, "attribute")?), self.arguments(field(call, "arguments")?));
+                        (self.text(link.field("attribute")?), self.arguments(call.field("arguments")?));
                     let grown = methods::grown(&value, name, &arguments);
-                    grown.into_iter().for_each(|list| self.assign(link.named_child(0).unwrap_or(link), list));
+                    grown.into_iter().for_each(|list| self.assign(link.first_child().unwrap_or(link), list));
                     value.map(|object| self.method(object, name, &arguments))
                 }
                 "attribute" => value.map(|object| {
-                    self.attribute(object, field(link, "attribute").map_or("", |name| self.text(name)))
+                    self.attribute(object, link.field("attribute").map_or("", |name| self.text(name)))
                 }),
                 "call" => {
-                    let list = field(link, "arguments")?;
+                    let list = link.field("arguments")?;
                     let is_next = value == Value::Library("next".into()) && list.kind() == "argument_list";
                     let arguments = self.iterate(is_next.then_some(1), |python| python.arguments(list));
                     value.map(|callee| self.call(callee, &arguments))
@@ -141,7 +143,7 @@ impl<'t> Python<'_, '_, 't> {
                 "subscript" => value.map(|container| self.subscript(container, link).unwrap_or_default()),
                 _ => {
                     let right = self.part(link, "right")?;
-                    self.operate(&value, self.text(field(link, "operator")?), &right)
+                    self.operate(&value, self.text(link.field("operator")?), &right)
                 }
             };
         }
@@ -180,8 +182,8 @@ impl<'t> Python<'_, '_, 't> {
 
     fn arguments(&mut self, list: Node<'t>) -> Arguments<'t> {
         let mut arguments = Arguments::default();
-        for node in if list.kind() == "generator_expression" { vec![list] } else { children(list) } {
-            match (node.kind(), &children(node)[..]) {
+        for node in if list.kind() == "generator_expression" { vec![list] } else { list.children() } {
+            match (node.kind(), &node.children()[..]) {
                 ("keyword_argument", [name, value]) => {
                     arguments.named.push((self.text(*name), self.evaluate(*value)))
                 }
@@ -198,7 +200,7 @@ impl<'t> Python<'_, '_, 't> {
 
     fn comprehend(&mut self, body: Node<'t>, clauses: &[Node<'t>], items: &mut Vec<Value<'t>>) {
         let Some((clause, rest)) = clauses.split_first() else { return items.push(self.evaluate(body)) };
-        match (field(*clause, "left"), self.part(*clause, "right")) {
+        match (clause.field("left"), self.part(*clause, "right")) {
             (Some(target), Some(source)) => self.over(&source, target, |python| {
                 python.comprehend(body, rest, items);
                 true
@@ -213,7 +215,7 @@ impl<'t> Python<'_, '_, 't> {
 
     fn string(&mut self, node: Node<'t>) -> Value<'t> {
         let (mut whole, mut raw) = (Value::text(""), false);
-        for piece in children(node) {
+        for piece in node.children() {
             let code = self.text(piece);
             let next = match piece.kind() {
                 "string_start" => {
@@ -225,7 +227,7 @@ impl<'t> Python<'_, '_, 't> {
                 "string" => self.evaluate(piece),
                 "interpolation" => {
                     let value = self.part(piece, "expression").unwrap_or_default();
-                    let formatted = field(piece, "format_specifier").is_some();
+                    let formatted = piece.field("format_specifier").is_some();
                     value.map(|value| {
                         if formatted {
                             Value::Text(text::NAME.to_string().into())
@@ -282,7 +284,7 @@ impl<'t> Python<'_, '_, 't> {
     }
 
     fn subscript(&mut self, container: &Value<'t>, node: Node<'t>) -> Option<Value<'t>> {
-        let key_node = field(node, "subscript")?;
+        let key_node = node.field("subscript")?;
         let key = self.evaluate(key_node);
         let bounds = self.text(key_node).split_once(':').filter(|_| key_node.kind() == "slice");
         match (container, &key) {

@@ -7,15 +7,15 @@ mod functions;
 mod library;
 mod methods;
 mod statement;
+mod tree;
 mod value;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use tree_sitter::Node;
-
 use crate::analysis::{Analysis, Process};
 use crate::{grammar, text};
+use tree::{Node, Tree};
 use value::{Arguments, Value};
 
 type Scope<'t> = Rc<BTreeMap<String, Value<'t>>>;
@@ -77,12 +77,12 @@ pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[St
         skips,
         counters,
     }
-    .block(tree.root_node());
+    .block(Tree::new(&tree).root());
 }
 
 impl<'t> Python<'_, '_, 't> {
     fn text(&self, node: Node<'t>) -> &'t str {
-        self.source.get(node.byte_range()).unwrap_or_default()
+        self.source.get(node.bytes()).unwrap_or_default()
     }
 
     /// Runs `body` one level deeper. Its changes to the analysis's frame end with it.
@@ -110,12 +110,4 @@ impl<'t> Python<'_, '_, 't> {
             Rc::make_mut(scope).insert(name.to_owned(), value);
         }
     }
-}
-
-fn children(node: Node<'_>) -> Vec<Node<'_>> {
-    node.named_children(&mut node.walk()).filter(|child| child.kind() != "comment").collect()
-}
-
-fn field<'t>(node: Node<'t>, name: &str) -> Option<Node<'t>> {
-    node.child_by_field_name(name)
 }

@@ -2,10 +2,9 @@
 
 use std::rc::Rc;
 
-use tree_sitter::Node;
-
+use super::tree::Node;
 use super::value::Value;
-use super::{Python, Scope, children, field, library};
+use super::{Python, Scope, library};
 use crate::analysis::Items;
 use crate::effect::Times;
 use crate::text;
@@ -15,7 +14,7 @@ type Continues = bool;
 
 impl<'t> Python<'_, '_, 't> {
     pub(super) fn block(&mut self, block: Node<'t>) -> Continues {
-        self.nested(|python| children(block).into_iter().all(|statement| python.statement(statement)))
+        self.nested(|python| block.children().into_iter().all(|statement| python.statement(statement)))
     }
 
     fn statement(&mut self, node: Node<'t>) -> Continues {
@@ -31,17 +30,17 @@ impl<'t> Python<'_, '_, 't> {
         match node.kind() {
             "import_statement" | "import_from_statement" => self.import(node),
             "global_statement" => {
-                let names: Vec<_> = children(node).into_iter().map(|name| self.text(name)).collect();
+                let names: Vec<_> = node.children().into_iter().map(|name| self.text(name)).collect();
                 self.calls.last_mut().into_iter().for_each(|call| call.globals.extend(names.iter().take(32)));
             }
             "function_definition" | "class_definition" => {
                 self.class_attributes(node);
-                field(node, "name")
+                node.field("name")
                     .into_iter()
                     .for_each(|name| self.bind(self.text(name), Value::Definition(node)));
             }
             "decorated_definition" => {
-                return field(node, "definition").is_none_or(|inner| self.statement(inner));
+                return node.field("definition").is_none_or(|inner| self.statement(inner));
             }
             "if_statement" => return self.conditional(node),
             "try_statement" | "match_statement" => self.attempt(node),
@@ -51,13 +50,13 @@ impl<'t> Python<'_, '_, 't> {
                 } else {
                     self.while_loop(node)
                 }
-                if let Some(otherwise) = field(node, "alternative").and_then(|clause| field(clause, "body")) {
+                if let Some(otherwise) = node.field("alternative").and_then(|clause| clause.field("body")) {
                     self.optionally(otherwise);
                 }
             }
             "with_statement" | "block" | "ERROR" => return self.block(node),
             "return_statement" | "raise_statement" | "break_statement" | "continue_statement" => {
-                let value = children(node).first().map_or(Value::None, |value| self.evaluate(*value));
+                let value = node.children().first().map_or(Value::None, |value| self.evaluate(*value));
                 if let Some(call) = self.calls.last_mut().filter(|_| node.kind() == "return_statement") {
                     call.returned.push(value);
                 }
@@ -73,10 +72,10 @@ impl<'t> Python<'_, '_, 't> {
     }
 
     fn import(&mut self, node: Node<'t>) {
-        let module = field(node, "module_name").map(|module| self.text(module));
-        for name in node.children_by_field_name("name", &mut node.walk()).collect::<Vec<_>>() {
-            let original = self.text(field(name, "name").unwrap_or(name));
-            let alias = field(name, "alias").map(|alias| self.text(alias));
+        let module = node.field("module_name").map(|module| self.text(module));
+        for name in node.fields("name") {
+            let original = self.text(name.field("name").unwrap_or(name));
+            let alias = name.field("alias").map(|alias| self.text(alias));
             let top = original.split('.').next().unwrap_or(original);
             let full = module.map_or_else(
                 || alias.map_or(top, |_| original).to_owned(),
@@ -90,7 +89,7 @@ impl<'t> Python<'_, '_, 't> {
     }
 
     pub(super) fn assign(&mut self, target: Node<'t>, value: Value<'t>) {
-        match (target.kind(), &children(target)[..]) {
+        match (target.kind(), &target.children()[..]) {
             ("identifier", _) => self.bind(self.text(target), value),
             // An attribute is remembered by its name alone, whatever object holds it.
             ("attribute", [_, name]) => self.set_attribute(self.text(*name), value),
@@ -121,10 +120,11 @@ impl<'t> Python<'_, '_, 't> {
     }
 
     fn class_attributes(&mut self, definition: Node<'t>) {
-        let body = field(definition, "body").filter(|_| definition.kind() == "class_definition");
-        for member in body.map(children).unwrap_or_default().iter().filter_map(|member| member.named_child(0))
+        let body = definition.field("body").filter(|_| definition.kind() == "class_definition");
+        for member in
+            body.map(Node::children).unwrap_or_default().iter().filter_map(|member| member.first_child())
         {
-            if let (Some(name), Some(value)) = (field(member, "left"), field(member, "right")) {
+            if let (Some(name), Some(value)) = (member.field("left"), member.field("right")) {
                 let value = self.evaluate(value);
                 self.set_attribute(self.text(name), value);
             }
@@ -137,12 +137,12 @@ impl<'t> Python<'_, '_, 't> {
     }
 
     fn conditional(&mut self, node: Node<'t>) -> Continues {
-        let alternatives = node.children_by_field_name("alternative", &mut node.walk()).collect::<Vec<_>>();
+        let alternatives = node.fields("alternative");
         let (mut arms, mut decided) = (Vec::new(), false);
         for clause in std::iter::once(node).chain(alternatives) {
-            let condition = field(clause, "condition");
+            let condition = clause.field("condition");
             let truth = condition.map_or(Some(true), |condition| self.evaluate(condition).truth());
-            let body = field(clause, "consequence").or_else(|| field(clause, "body"));
+            let body = clause.field("consequence").or_else(|| clause.field("body"));
             arms.extend(
                 body.filter(|_| truth != Some(false))
                     .map(|body| (condition.filter(|_| truth.is_none()), Some(body))),
@@ -154,7 +154,7 @@ impl<'t> Python<'_, '_, 't> {
         }
         arms.extend((!decided).then_some((None, None)));
         // `if wanted(name):` and `if unwanted(name): continue` both leave only some of a listing.
-        let tested = field(node, "condition");
+        let tested = node.field("condition");
         self.branches(arms, |python, (condition, body)| {
             condition.or(tested).into_iter().for_each(|tested| python.narrow(tested, condition.is_some()));
             body.is_none_or(|body| python.block(body))
@@ -190,12 +190,12 @@ impl<'t> Python<'_, '_, 't> {
     /// `try` and `match`: any of the blocks may run.
     fn attempt(&mut self, node: Node<'t>) {
         let clauses = if node.kind() == "match_statement" {
-            field(node, "body").map(children).unwrap_or_default()
+            node.field("body").map(Node::children).unwrap_or_default()
         } else {
-            children(node)
+            node.children()
         };
         for clause in clauses {
-            let body = if clause.kind() == "block" { Some(clause) } else { children(clause).pop() };
+            let body = if clause.kind() == "block" { Some(clause) } else { clause.children().pop() };
             let certain = matches!(clause.kind(), "block" | "finally_clause");
             let arms = [body].into_iter().chain((!certain).then_some(None));
             self.branches(arms, |python, body| body.is_none_or(|body| python.block(body)) || certain);
@@ -250,14 +250,15 @@ impl<'t> Python<'_, '_, 't> {
     }
 
     fn for_loop(&mut self, node: Node<'t>) {
-        let (Some(target), Some(body)) = (field(node, "left"), field(node, "body")) else { return };
+        let (Some(target), Some(body)) = (node.field("left"), node.field("body")) else { return };
         let levels =
-            children(body).into_iter().filter_map(|statement| self.levels_let_through(statement)).min();
-        let items = field(node, "right")
+            body.children().into_iter().filter_map(|statement| self.levels_let_through(statement)).min();
+        let items = node
+            .field("right")
             .map(|items| self.iterate(levels, |python| python.evaluate(items)))
             .unwrap_or_default();
         let (name, outer) = (self.text(target), self.counters.len());
-        let is_range = field(node, "right").is_some_and(|items| self.text(items).starts_with("range("));
+        let is_range = node.field("right").is_some_and(|items| self.text(items).starts_with("range("));
         let is_tested = is_range && self.text(body).contains(&format!("if {name} "));
         self.counters.extend(is_range.then_some(name));
         self.over(&if is_tested { items.unrolled() } else { items }, target, |python| {
@@ -276,15 +277,17 @@ impl<'t> Python<'_, '_, 't> {
                     || code.ends_with("[:]=[]")
                     || code.starts_with("del") && code.ends_with("[:]"))
         };
-        let Some(test) = field(statement, "condition").filter(|_| statement.kind() == "if_statement") else {
+        let Some(test) = statement.field("condition").filter(|_| statement.kind() == "if_statement") else {
             let code = self.text(statement);
             return (code == "break" || empties_directories(code)).then_some(1);
         };
-        children(field(statement, "consequence")?)
+        statement
+            .field("consequence")?
+            .children()
             .iter()
             .find(|inner| empties_directories(self.text(**inner)))?;
         // As in `if depth >= 1:`, where the start has depth 0.
-        let [_, bound] = children(test)[..] else { return None };
+        let [_, bound] = test.children()[..] else { return None };
         let is_plain = matches!(bound.kind(), "integer" | "identifier" | "attribute");
         let most: u8 = is_plain.then(|| self.evaluate(bound))?.string().parse().ok()?;
         let code = self.text(test);
@@ -335,7 +338,7 @@ impl<'t> Python<'_, '_, 't> {
 
     /// The body is gone through again only to time its queries.
     fn while_loop(&mut self, node: Node<'t>) {
-        let (Some(condition), Some(body)) = (field(node, "condition"), field(node, "body")) else { return };
+        let (Some(condition), Some(body)) = (node.field("condition"), node.field("body")) else { return };
         let (start, exits) = (self.analysis.bookmark(), self.exits);
         for _ in 0..3 {
             self.nested(|python| {

@@ -2,8 +2,7 @@
 
 use std::rc::Rc;
 
-use tree_sitter::Node;
-
+use super::tree::Node;
 use crate::analysis::{MOST_VALUES, union};
 use crate::text;
 
