@@ -7,7 +7,7 @@ use tree_sitter::{Language, ParseOptions, Parser, Tree};
 /// tree-sitter reports progress every hundred operations. A megabyte of ordinary code takes a third of this.
 const MOST_REPORTS: u32 = 30_000;
 /// Recovering from an error costs far more than an ordinary operation.
-const COST_IN_ERROR: u32 = 30;
+const COST_IN_ERROR: u32 = 60;
 
 /// The tree of `source`, or nothing if parsing it is too much work.
 pub fn parse(language: Language, source: &str) -> Option<Tree> {

@@ -17,7 +17,7 @@ pub const LOG_LINE: usize = 8 << 20;
 pub const PIECES: usize = 500_000;
 /// Constructs, calls and wrappers inside one another.
 pub const NESTING: usize = 100;
-/// Units of work in one analysis. A command costs about a hundred.
+/// Units of work in one analysis. A command costs about two hundred.
 pub const WORK: u64 = 20_000_000;
 /// The backstop for a hung mount. It is below the timeout that `install` registers.
 pub const DEADLINE: Duration = Duration::from_secs(8);

@@ -15,7 +15,7 @@ pub use process::{MOST_VALUES, Process, Variable, Variables, merge_maps, union};
 pub use repetition::Items;
 
 use crate::call::ToolCall;
-use crate::effect::{Effect, Kind, Place, Route, Step, Times, Unknown};
+use crate::effect::{Effect, Kind, Place, Removing, Route, Step, Times, Unknown};
 use crate::limits::{self, Exceeded};
 use crate::machine::Machine;
 use crate::site::Site;
@@ -92,8 +92,13 @@ impl Default for Frame {
 
 impl Analysis<'_> {
     pub fn emit(&mut self, kind: Kind) {
-        // This pays for judging it too, and a delete is held against many more patterns than the rest.
-        if self.spend(if matches!(kind, Kind::Delete(..)) { 400 } else { 40 }) {
+        // This pays for judging it too, which goes by its path's length and by how many patterns concern it.
+        let weight = match &kind {
+            Kind::Delete(_, removal) if removal.how != Removing::Files => 30,
+            Kind::Delete(..) | Kind::Write(..) => 6,
+            _ => 2,
+        };
+        if self.spend(weight * (40 + kind.target().map_or(0, |target| target.path.len()))) {
             let Frame { place, route, times, on_disk, .. } = self.frame.clone();
             self.effects.push(Effect { kind, place, route, times, on_disk });
         }

@@ -89,6 +89,9 @@ impl PathGlob {
 
     /// A few concrete paths that match both this pattern and the wildcards in `path`.
     pub fn guesses(&self, path: &str) -> Vec<String> {
+        if text::is_known(path) {
+            return Vec::new();
+        }
         let all: Vec<_> = names(path).collect();
         let (fixed, open) =
             all.split_at(all.iter().take_while(|name| !name.contains(text::is_wildcard)).count());
@@ -152,8 +155,8 @@ fn guess(pattern: &[String], open: &[&str], so_far: &str, found: &mut Vec<String
                 guess(pattern, below, so_far, found);
             }
             let bare = first.replace('*', "");
-            let likely =
-                LIKELY_NAMES.split(' ').filter(|name| !is_literal(first) && wildcard::matches(first, name));
+            let likely = if is_literal(first) { "" } else { LIKELY_NAMES };
+            let likely = likely.split_ascii_whitespace().filter(|name| wildcard::matches(first, name));
             for name in likely.chain([bare.as_str()]).filter(|name| !name.is_empty()) {
                 let label = text::labels(wanted, text::FOUND).find(|label| !label.is_empty());
                 let fits =

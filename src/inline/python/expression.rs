@@ -68,9 +68,11 @@ impl<'t> Python<'_, '_, 't> {
             "binary_operator" | "boolean_operator" | "attribute" | "subscript" | "call" => {
                 return self.chain(node);
             }
-            "unary_operator" if let Value::Number(number) = self.part(node, "argument")? => {
-                Value::Number(if self.text(node).starts_with('-') { -number } else { number })
-            }
+            "unary_operator" => match (self.text(node.field("operator")?), self.part(node, "argument")?) {
+                ("-", Value::Number(number)) => Value::Number(-number),
+                ("+", number @ Value::Number(_)) => number,
+                _ => Value::Unknown,
+            },
             "not_operator" => Value::Bool(!self.part(node, "argument")?.truth()?),
             "comparison_operator" if let [left, right] = node.children()[..] => {
                 Value::Bool(self.compare(left, right)?)
