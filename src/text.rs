@@ -174,13 +174,9 @@ pub fn narrowed(text: &str) -> String {
 
 /// Whether `word` is one of the blank-separated words in `list`.
 pub fn is_among(list: &str, word: &str) -> bool {
-    // Every table is searched this way for every command. Looking for the first letter beats splitting.
-    let (list, word) = (list.as_bytes(), word.as_bytes());
-    let is_gap = |at: usize| list.get(at).is_none_or(u8::is_ascii_whitespace);
-    let is_at =
-        |at: usize| is_gap(at.wrapping_sub(1)) && is_gap(at + word.len()) && list[at..].starts_with(word);
-    let Some(first) = word.first() else { return false };
-    list.iter().enumerate().any(|(at, letter)| letter == first && is_at(at)) && !word.contains(&b' ')
+    // Every table is searched for every command. Given room for one vector, `contains` rules a list out fastest.
+    let is_possible = list.len() < word.len() + 16 || list.contains(word);
+    is_possible && list.split_ascii_whitespace().any(|listed| listed == word)
 }
 
 /// `3 calls`, or `1 call`.
