@@ -116,6 +116,11 @@ pub fn count(field: &str) -> Option<u64> {
     labels(field, MANY).try_fold(1u64, |total, label| Some(total.saturating_mul(label.parse().ok()?)))
 }
 
+/// The sum of `counts`, if all are known.
+pub fn total(counts: impl IntoIterator<Item = Option<u64>>) -> Option<u64> {
+    counts.into_iter().try_fold(0u64, |sum, count| Some(sum.saturating_add(count?)))
+}
+
 /// One of the items that `field` stands for.
 pub fn one_of(field: &str) -> String {
     replace_mark(field, MANY, NAME.encode_utf8(&mut [0; 4]))

@@ -96,3 +96,12 @@ fn words(line: &str) -> Option<Vec<String>> {
     words.extend(word);
     quote.is_none().then_some(words)
 }
+
+impl Draft {
+    /// The same with the options from the command line on top.
+    pub fn with_options(mut self, options: &Options<'_>, translate: Translate<'_>) -> Self {
+        let origin = Rc::from("the command line");
+        options.given.iter().for_each(|given| translate(&mut self, given, &origin));
+        self
+    }
+}

@@ -176,11 +176,7 @@ fn read(name: &str, value: &str) -> Option<Option<Amount>> {
     let (_, reader) = AMOUNTS.iter().find(|(names, _)| text::is_among(names, name))?;
     // A list as from `seq -s,`, whose middle is not spelt out.
     let listed = || {
-        value
-            .split(',')
-            .map(text::count)
-            .sum::<Option<u64>>()
-            .filter(|_| name == "--array" && value.contains(','))
+        text::total(value.split(',').map(text::count)).filter(|_| name == "--array" && value.contains(','))
     };
     Some(if text::is_known(value) {
         reader(value)

@@ -38,8 +38,7 @@ pub(super) fn bsub(call: &mut Invocation<'_, '_>) -> Output {
     if body.text().is_none() {
         found.ignored.extend(options.rest.first().and_then(|program| unread_directives(call, program)));
     }
-    let (mut draft, origin) = (found.draft(SPEC, &translate), Rc::from("the command line"));
-    options.given.iter().for_each(|given| translate(&mut draft, given, &origin));
+    let draft = found.draft(SPEC, &translate).with_options(&options, &translate);
     submit(call, std::slice::from_ref(&draft), found.ignored, false)?;
     body.run(call, &job_process(call, draft.value("--chdir").unwrap_or("."), "LS_SUBCWD", &[]));
     job_id()

@@ -102,9 +102,7 @@ fn submit(call: &mut Invocation<'_, '_>, drafts: &[Draft], ignored: Vec<String>,
 
 /// Records a change to a queued job.
 fn update(call: &mut Invocation<'_, '_>, spec: &str, translate: directives::Translate<'_>) -> Output {
-    let (mut draft, origin) = (Draft::default(), Rc::from("the command line"));
-    let options = Options::anywhere(spec, call.arguments);
-    options.given.iter().for_each(|given| translate(&mut draft, given, &origin));
+    let draft = Draft::default().with_options(&Options::anywhere(spec, call.arguments), translate);
     submit(call, &[draft], Vec::new(), true);
     None
 }

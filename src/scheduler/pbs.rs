@@ -35,8 +35,7 @@ pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
     let translate = |draft: &mut Draft, given: &Given<'_>, origin: &Rc<str>| {
         translate(draft, given, origin, dialect, walltime)
     };
-    let (mut draft, origin) = (found.draft(SPEC, &translate), Rc::from("the command line"));
-    options.given.iter().for_each(|given| translate(&mut draft, given, &origin));
+    let draft = found.draft(SPEC, &translate).with_options(&options, &translate);
     submit(call, std::slice::from_ref(&draft), found.ignored, false)?;
     let home = call.analysis.home(&call.process.variables);
     body.run(

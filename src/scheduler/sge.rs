@@ -26,8 +26,7 @@ pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
         Vec::from_iter(Some(options.value("-C").unwrap_or("#$")).filter(|prefix| !prefix.is_empty()));
     let found =
         directives::scan(&body, &Style { prefixes: &prefixes, commands: usize::MAX, indented: false })?;
-    let (mut draft, origin) = (found.draft(SPEC, &translate), Rc::from("the command line"));
-    options.given.iter().for_each(|given| translate(&mut draft, given, &origin));
+    let mut draft = found.draft(SPEC, &translate).with_options(&options, &translate);
     if let (Some(array), Some(most)) = (draft.get("--array").cloned(), draft.value("-tc")) {
         draft.set("--array", &format!("{}%{most}", array.value), &array.origin);
     }

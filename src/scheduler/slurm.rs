@@ -199,8 +199,7 @@ fn take(draft: &mut Draft, given: &Given<'_>, origin: &Rc<str>) {
 }
 
 fn command_line(options: &Options<'_>) -> Draft {
-    let (mut draft, origin) = (Draft::default(), Rc::from("the command line"));
-    options.given.iter().for_each(|given| take(&mut draft, given, &origin));
+    let mut draft = Draft::default().with_options(options, &take);
     if let Some(first) =
         options.rest.first().filter(|first| text::without_labels(first).chars().all(text::is_opaque))
     {

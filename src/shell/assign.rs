@@ -40,8 +40,14 @@ impl Shell<'_, '_> {
                 }
             }
             (Assigned::Scalar(word), Some(index)) => {
-                let values = self.text(word, state);
+                let mut values = self.text(word, state);
                 let key = self.text(index, state).swap_remove(0);
+                if let Some(position) = key.parse::<usize>().ok().filter(|_| assignment.append) {
+                    let earlier = self.own_arrays(name, state);
+                    let earlier =
+                        earlier.iter().map(|array| array.get(position).cloned().unwrap_or_default());
+                    values = self.concatenate(earlier.collect(), &values);
+                }
                 self.assign_element(name, &key, &values, state);
             }
         }

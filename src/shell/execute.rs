@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use super::state::{Function, Outcome, State};
 use super::syntax::{
-    Arm, Command, List, Part, Pipeline, Redirect, Runs, Source, Stage, Statement, Then, Word,
+    Arm, Assigned, Assignment, Command, List, Part, Pipeline, Redirect, Runs, Source, Stage, Statement, Then,
+    Word,
 };
 use super::{Shell, Values};
 use crate::effect::Change;
@@ -20,23 +21,31 @@ struct Sink {
 impl Shell<'_, '_> {
     pub(super) fn list(&mut self, list: &[Statement], state: State) -> Outcome {
         self.nested(|shell| {
-            list.iter().fold(Outcome::ok(state), |before, statement| match (before.ok, before.fail) {
+            let (mut rest, mut outcome) = (list, Outcome::ok(state));
+            while let Some(statement) = rest.first() {
+                let is_split = matches!((&outcome.ok, &outcome.fail), (Some(ok), Some(fail))
+                    if ok.process.directories != fail.process.directories);
                 // `cd dir; if [ $? -ne 0 ]` checks the `cd`, so its two outcomes must stay apart.
-                (Some(ok), Some(fail))
-                    if ok.process.directories != fail.process.directories && tests_status(statement) =>
-                {
-                    let [ok, fail] = [(ok, "0"), (fail, "1")].map(|(mut state, status)| {
-                        state.variables().set("?", [status.to_owned()]);
-                        let mut outcome = shell.statement(statement, state);
-                        outcome.states().for_each(|state| state.variables().set("?", [text::NAME.into()]));
-                        outcome
-                    });
-                    shell.combine(ok, fail)
-                }
-                (ok, fail) => {
-                    shell.merge(ok, fail).map(|state| shell.statement(statement, state)).unwrap_or_default()
-                }
-            })
+                let check = if is_split { status_check(rest) } else { &[] };
+                rest = &rest[check.len().max(1)..];
+                outcome = match (outcome.ok, outcome.fail) {
+                    (Some(ok), Some(fail)) if !check.is_empty() => shell.check_status(check, ok, fail),
+                    (ok, fail) => shell
+                        .merge(ok, fail)
+                        .map(|state| shell.statement(statement, state))
+                        .unwrap_or_default(),
+                };
+            }
+            outcome
+        })
+    }
+
+    fn check_status(&mut self, check: &[Statement], ok: State, fail: State) -> Outcome {
+        self.each([(ok.clone(), "0"), (fail, "1")], ok, |shell, (mut state, status), _| {
+            state.variables().set("?", [status.to_owned()]);
+            let mut outcome = shell.list(check, state);
+            outcome.states().for_each(|state| state.variables().set("?", [text::NAME.into()]));
+            outcome
         })
     }
 
@@ -298,8 +307,8 @@ fn passes_status_on(command: &Command) -> bool {
     )
 }
 
-/// Whether a statement starts by looking at `$?`.
-fn tests_status(statement: &Statement) -> bool {
+/// The statements at the start of `list` that check `$?`: one that tests it, or one that saves it and the next.
+fn status_check(list: &[Statement]) -> &[Statement] {
     fn mentions(word: &Word) -> bool {
         word.iter().any(|part| match part {
             Part::Parameter(parameter) => parameter.name == "?",
@@ -307,13 +316,17 @@ fn tests_status(statement: &Statement) -> bool {
             _ => false,
         })
     }
-    match statement.pipelines.first().and_then(|pipeline| pipeline.stages.first()).map(|stage| &stage.command)
-    {
+    let saves =
+        |assignment: &Assignment| matches!(&assignment.value, Assigned::Scalar(word) if mentions(word));
+    let first = list.first().and_then(|statement| statement.pipelines.first()?.stages.first());
+    let length = match first.map(|stage| &stage.command) {
         Some(Command::If { arms, .. }) => {
-            arms.first().and_then(|arm| arm.0.first()).is_some_and(tests_status)
+            arms.first().is_some_and(|arm| !status_check(&arm.0).is_empty()).into()
         }
-        Some(Command::Simple { words, .. } | Command::Test(words)) => words.iter().any(mentions),
-        Some(Command::Arithmetic(word)) => mentions(word),
-        _ => false,
-    }
+        Some(Command::Simple { assignments, .. }) if assignments.iter().any(saves) => 2,
+        Some(Command::Simple { words, .. } | Command::Test(words)) => words.iter().any(mentions).into(),
+        Some(Command::Arithmetic(word)) => mentions(word).into(),
+        _ => 0,
+    };
+    &list[..list.len().min(length)]
 }

@@ -103,8 +103,7 @@ impl Shell<'_, '_> {
             while let Some(before) = state.take_if(|_| !rest.is_empty()) {
                 let size = if shell.analysis.is_unrolling_costly() { MOST_VALUES / 2 } else { 1 };
                 let group = rest.split_off(..size.min(rest.len())).unwrap_or_default();
-                let count =
-                    group.iter().try_fold(0u64, |sum, item| Some(sum.saturating_add(text::count(item)?)));
+                let count = text::total(group.iter().map(|item| text::count(item)));
                 let once = |shell: &mut Self, times, state| {
                     shell.round(times, kind, |shell| round(shell, group, state))
                 };

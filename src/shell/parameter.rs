@@ -245,9 +245,7 @@ pub(super) fn element(array: &[String], position: Option<i64>) -> Vec<Vec<String
 
 fn length(elements: &[String], of_array: bool) -> String {
     let length = match elements {
-        _ if of_array => {
-            elements.iter().try_fold(0u64, |sum, item| Some(sum.saturating_add(text::count(item)?)))
-        }
+        _ if of_array => text::total(elements.iter().map(|item| text::count(item))),
         [only] => text::is_known(only).then(|| only.chars().count() as u64),
         _ => Some(0),
     };

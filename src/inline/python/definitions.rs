@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::tree::Node;
 use super::value::{Arguments, Value};
-use super::{Call, Python};
+use super::{Call, Jump, Python};
 use crate::effect::{Step, Walk};
 use crate::text;
 
@@ -56,7 +56,7 @@ impl<'t> Python<'_, '_, 't> {
         self.scopes.push(scope);
         let (returned, yielded, globals) = Default::default();
         self.calls.push(Call { definition, returned, yielded, globals });
-        let exits = self.exits;
+        let (jumps, counters) = (self.jumps.len(), std::mem::take(&mut self.counters));
         let result = self.nested(|python| {
             python.analysis.frame.route = python.analysis.frame.route.then(Step::Named(format!("{name}()")));
             if body.kind() == "block" {
@@ -65,7 +65,8 @@ impl<'t> Python<'_, '_, 't> {
                 Some(python.evaluate(body))
             }
         });
-        self.exits = exits;
+        self.counters = counters;
+        self.jumps.extract_if(jumps.., |jump| !matches!(jump, Jump::Exit)).for_each(drop);
         self.scopes.pop();
         match self.calls.pop() {
             Some(call) if call.yielded.is_empty() => Value::either(call.returned.into_iter().chain(result)),

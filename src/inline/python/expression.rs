@@ -11,7 +11,7 @@ impl<'t> Python<'_, '_, 't> {
         self.nested(|python| python.expression(node).unwrap_or_default())
     }
 
-    fn part(&mut self, node: Node<'t>, name: &str) -> Option<Value<'t>> {
+    pub(super) fn part(&mut self, node: Node<'t>, name: &str) -> Option<Value<'t>> {
         Some(self.evaluate(node.field(name)?))
     }
 
@@ -60,6 +60,8 @@ impl<'t> Python<'_, '_, 't> {
             }
             "augmented_assignment" => {
                 let (left, right) = (self.part(node, "left")?, self.part(node, "right")?);
+                // Assigning to `counts[f()]` would call `f` again.
+                node.field("left").filter(|target| !target.holds("call"))?;
                 let value =
                     self.operate(&left, self.text(node.field("operator")?).trim_end_matches('='), &right);
                 self.assign(node.field("left")?, value);
@@ -95,11 +97,16 @@ impl<'t> Python<'_, '_, 't> {
         let (subject, other) = (self.evaluate(left), self.evaluate(right));
         let operator = self.source.get(left.bytes().end..right.bytes().start)?.trim();
         if let (Value::Number(a), Value::Number(b)) = (&subject, &other) {
-            let name = self.text(left).split([' ', '%']).next()?;
+            let counted = match left.children()[..] {
+                [name, step] if step.kind() == "integer" => name,
+                _ => left,
+            };
             let sign = ["<", "=", ">"][(a.partial_cmp(b)? as isize + 1) as usize];
             let holds = if operator == "!=" { a != b } else { operator.contains(sign) };
-            let is_certain = self.counters.contains(&name)
-                && right.kind() == "integer"
+            // A number, or a constant's name.
+            let is_fixed = !self.text(right).contains(char::is_lowercase);
+            let is_certain = self.counters.contains(&self.text(counted))
+                && is_fixed
                 && text::is_among("< <= == != >= >", operator);
             return is_certain.then_some(holds);
         }
@@ -108,7 +115,7 @@ impl<'t> Python<'_, '_, 't> {
             "in" | "not in" if self.text(right).starts_with("sys.argv") => other.items(),
             _ => return None,
         };
-        let is_known = |value: &Value<'t>| matches!(value, Value::Text(text) if text::is_known(text));
+        let is_known = |value: &Value<'t>| value.known_text().is_some();
         (is_known(&subject) && candidates.iter().all(is_known))
             .then(|| candidates.contains(&subject) == matches!(operator, "==" | "in"))
     }
@@ -202,30 +209,26 @@ impl<'t> Python<'_, '_, 't> {
 
     fn comprehend(&mut self, body: Node<'t>, clauses: &[Node<'t>], items: &mut Vec<Value<'t>>) {
         let Some((clause, rest)) = clauses.split_first() else { return items.push(self.evaluate(body)) };
-        match (clause.field("left"), self.part(*clause, "right")) {
-            (Some(target), Some(source)) => self.over(&source, target, |python| {
+        if let Some(source) = self.part(*clause, "right") {
+            self.over(*clause, &source, |python| {
                 python.comprehend(body, rest, items);
                 true
-            }),
-            _ => {
-                self.evaluate(*clause);
-                self.narrow(*clause, true);
-                self.nested(|python| python.comprehend(body, rest, items));
-            }
+            });
+        } else if clause.first_child().is_none_or(|test| self.evaluate(test).truth() != Some(false)) {
+            self.narrow(*clause, true);
+            self.nested(|python| python.comprehend(body, rest, items));
         }
     }
 
     fn string(&mut self, node: Node<'t>) -> Value<'t> {
-        let (mut whole, mut raw) = (Value::text(""), false);
+        let (mut whole, mut prefix) = (Value::text(""), "");
         for piece in node.children() {
-            let code = self.text(piece);
             let next = match piece.kind() {
                 "string_start" => {
-                    raw = code.contains(['r', 'R']);
+                    prefix = self.text(piece);
                     continue;
                 }
-                "string_content" if raw => Value::text(code),
-                "string_content" => Value::text(&shell::unescape(&code.replace("\\\n", ""))),
+                "string_content" => Value::text(&decoded(self.text(piece), prefix)),
                 "string" => self.evaluate(piece),
                 "interpolation" => {
                     let value = self.part(piece, "expression").unwrap_or_default();
@@ -343,6 +346,19 @@ impl<'t> Python<'_, '_, 't> {
             _ => object.entry(&Value::text(name)).unwrap_or_default(),
         }
     }
+}
+
+/// What `content` means in a string that starts with `prefix`.
+fn decoded(content: &str, prefix: &str) -> String {
+    let mut content = content.to_owned();
+    if prefix.contains(['f', 'F']) {
+        content = content.replace("{{", "{").replace("}}", "}");
+    }
+    if prefix.contains(['r', 'R']) || !content.contains('\\') {
+        return content;
+    }
+    let between_backslashes = content.split(r"\\").map(|piece| shell::unescape(&piece.replace("\\\n", "")));
+    between_backslashes.collect::<Vec<_>>().join(r"\")
 }
 
 /// A slice whose bounds are absent or literal.

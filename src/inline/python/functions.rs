@@ -107,7 +107,7 @@ impl<'t> Python<'_, '_, 't> {
                 let sizes = arguments
                     .positional
                     .iter()
-                    .map(|list| list.items().iter().map(Value::count).sum::<Option<u64>>());
+                    .map(|list| text::total(list.items().iter().map(Value::count)));
                 let count =
                     sizes.into_iter().try_fold(1u64, |product, size| Some(product.saturating_mul(size?)))?;
                 Value::list([Value::text(&text::labelled(text::MANY, &count.to_string()))])
@@ -152,7 +152,7 @@ impl<'t> Python<'_, '_, 't> {
                 Value::None
             }
             "sys.exit" | "exit" | "quit" => {
-                self.exits += 1;
+                self.jumps.push(super::Jump::Exit);
                 Value::None
             }
             _ => return None,

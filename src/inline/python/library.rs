@@ -218,7 +218,7 @@ impl<'t> Python<'_, '_, 't> {
                 return Some(Value::list([Value::text(&self.glob(&pattern, arguments.is_set("recursive")))]));
             }
             Does::Shell => return carried(&shell::run(analysis, first, process, &[])),
-            Does::Program => return carried(&self.subprocess(arguments)),
+            Does::Program => return Some(self.subprocess(arguments)),
             Does::ChangeDirectory => self.process = process.in_directory(first),
             Does::Evaluate if let Some(Value::File(file)) = arguments.positional.first() => {
                 let script = analysis.script(process, file);
@@ -242,7 +242,7 @@ impl<'t> Python<'_, '_, 't> {
         active
     }
 
-    fn subprocess(&mut self, arguments: &Arguments<'t>) -> String {
+    fn subprocess(&mut self, arguments: &Arguments<'t>) -> Value<'t> {
         let directory = arguments.string(usize::MAX, "cwd").unwrap_or_else(|| ".".to_owned());
         let mut process = self
             .process
@@ -258,14 +258,17 @@ impl<'t> Python<'_, '_, 't> {
             .iter()
             .find(|value| matches!(value, Value::List(_)))
             .or(arguments.get(0, "args"));
-        let argv: Vec<_> = match command {
-            Some(Value::List(words)) => words.iter().map(|word| word.alternatives()[0].string()).collect(),
-            other => Vec::from_iter(other.map(Value::string)),
+        let words = match command {
+            Some(Value::List(words)) => words.to_vec(),
+            other => Vec::from_iter(other.cloned()),
         };
-        match argv.first() {
-            Some(code) if arguments.is_set("shell") => shell::run(self.analysis, code, &process, &[]),
-            _ => programs::run(self.analysis, &argv, &process),
-        }
+        self.for_each(&Arguments::of(words), |python, words| {
+            let argv = Vec::from_iter(words.positional.iter().map(|word| word.alternatives()[0].string()));
+            carried(&match argv.first() {
+                Some(code) if arguments.is_set("shell") => shell::run(python.analysis, code, &process, &[]),
+                _ => programs::run(python.analysis, &argv, &process),
+            })
+        })
     }
 }
 

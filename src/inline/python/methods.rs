@@ -128,14 +128,18 @@ impl<'t> Python<'_, '_, 't> {
                 return Some(Value::list(pieces.into_iter().take(5000).map(Value::text)));
             }
             "format" => {
-                let mut pieces = own.split('{');
-                let mut filled = pieces.next()?.to_owned();
-                for (position, piece) in pieces.enumerate() {
-                    let (key, after) = piece.split_once('}')?;
-                    let index = if key.is_empty() { position } else { key.parse().unwrap_or(usize::MAX) };
-                    filled
-                        .extend([&arguments.string(index, key).unwrap_or_else(|| text::NAME.into()), after]);
-                    self.analysis.afford(filled.len()).then_some(())?;
+                let (mut filled, mut position) = (String::new(), 0..);
+                for (index, stretch) in own.split("{{").enumerate() {
+                    let mut pieces = stretch.split('{');
+                    filled.extend([if index > 0 { "{" } else { "" }, &pieces.next()?.replace("}}", "}")]);
+                    for piece in pieces {
+                        let (key, after) = piece.split_once('}')?;
+                        let position = position.next()?;
+                        let index = if key.is_empty() { position } else { key.parse().unwrap_or(usize::MAX) };
+                        let value = arguments.string(index, key).unwrap_or_else(|| text::NAME.into());
+                        filled.extend([value, after.replace("}}", "}")]);
+                        self.analysis.afford(filled.len()).then_some(())?;
+                    }
                 }
                 filled
             }

@@ -1,10 +1,12 @@
 //! Python: an abstract interpreter over tree-sitter-python's tree, for paths and commands.
 
 mod argparse;
+mod branches;
 mod definitions;
 mod expression;
 mod functions;
 mod library;
+mod loops;
 mod methods;
 mod statement;
 mod tree;
@@ -32,12 +34,18 @@ struct Python<'p, 'a, 't> {
     declared: Vec<Arguments<'t>>,
     /// How many levels of the walk in hand are ever asked for.
     walk_levels: Option<u32>,
-    /// How many ways out of loops have been passed: `break`, `return` and exits.
-    exits: usize,
-    /// The same for `continue`.
-    skips: usize,
-    /// The variables of the loops in hand that go through a `range`.
+    /// The jumps that have been passed, until their loop or call takes them.
+    jumps: Vec<Jump<'t>>,
+    /// The variables of the loops in hand that go through a `range`, unless something else has bound them.
     counters: Vec<&'t str>,
+}
+
+enum Jump<'t> {
+    Continue(Scope<'t>),
+    Break(Scope<'t>),
+    /// A `raise` too.
+    Return,
+    Exit,
 }
 
 /// A function that is running, with what it has given back so far.
@@ -63,21 +71,9 @@ pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[St
         analysis.unreadable("Python with a syntax error", "");
     }
     let scopes = vec![Scope::default()];
-    let (calls, declared, walk_levels, exits, skips, counters) = Default::default();
-    Python {
-        analysis,
-        source: code,
-        process,
-        argv,
-        scopes,
-        calls,
-        declared,
-        walk_levels,
-        exits,
-        skips,
-        counters,
-    }
-    .block(Tree::new(&tree).root());
+    let (calls, declared, walk_levels, jumps, counters) = Default::default();
+    Python { analysis, source: code, process, argv, scopes, calls, declared, walk_levels, jumps, counters }
+        .block(Tree::new(&tree).root());
 }
 
 impl<'t> Python<'_, '_, 't> {
@@ -93,6 +89,10 @@ impl<'t> Python<'_, '_, 't> {
         result
     }
 
+    fn scope(&self) -> Scope<'t> {
+        self.scopes.last().cloned().unwrap_or_default()
+    }
+
     fn look_up(&self, name: &str) -> Value<'t> {
         let bound =
             [self.scopes.last(), self.scopes.first()].into_iter().flatten().find_map(|scope| scope.get(name));
@@ -104,6 +104,7 @@ impl<'t> Python<'_, '_, 't> {
     }
 
     fn bind(&mut self, name: &str, value: Value<'t>) {
+        self.counters.retain(|counter| *counter != name);
         let is_global = self.calls.last().is_some_and(|call| call.globals.contains(&name));
         if let Some(scope) = if is_global { self.scopes.first_mut() } else { self.scopes.last_mut() } {
             self.analysis.spend(if Rc::strong_count(scope) > 1 { scope.len() * 2 } else { 2 });

@@ -76,6 +76,11 @@ impl<'t> Node<'t> {
         self.fields(name).next()
     }
 
+    /// Whether it, or anything in it, is of this kind.
+    pub fn holds(self, kind: &str) -> bool {
+        self.0.iter().any(|entry| entry.kind == kind)
+    }
+
     fn parts(self) -> impl Iterator<Item = Self> {
         let mut rest = &self.0[1..];
         std::iter::from_fn(move || rest.split_off(..=rest.first()?.descendants).map(Self))

@@ -101,6 +101,10 @@ impl<'t> Value<'t> {
         }
     }
 
+    pub fn known_text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { text::is_known(text).then_some(text) } else { None }
+    }
+
     pub fn truth(&self) -> Option<bool> {
         match self {
             Self::None => Some(false),
@@ -120,6 +124,14 @@ impl<'t> Value<'t> {
             _ => vec![Self::Unknown],
         };
         self.alternatives().iter().map(of_one).max_by_key(Vec::len).unwrap_or_default()
+    }
+
+    /// The items of its other lists, where it may be one of several.
+    pub fn other_items(&self) -> Vec<Self> {
+        let Self::Either(values) = self else { return Vec::new() };
+        let (longest, lists) = (self.items(), values.iter().filter(|value| matches!(value, Self::List(_))));
+        let all = lists.flat_map(|list| list.items().into_iter().take(MOST_VALUES));
+        all.filter(|item| !longest.iter().take(MOST_VALUES).any(|own| own == item)).collect()
     }
 
     /// How many items this one stands for, if that is known.

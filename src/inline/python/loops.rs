@@ -1,0 +1,156 @@
+//! Loops: their rounds and counts, and how far they let a walk go.
+
+use super::tree::Node;
+use super::value::Value;
+use super::{Jump, Python, Scope};
+use crate::analysis::Items;
+use crate::effect::Times;
+use crate::text;
+
+impl<'t> Python<'_, '_, 't> {
+    pub(super) fn for_loop(&mut self, node: Node<'t>) {
+        let Some(body) = node.field("body") else { return };
+        let directories = node.field("left").and_then(|target| target.children().get(1).copied());
+        let directories = directories.map_or("", |name| self.text(name));
+        let before_any_skip =
+            body.children().into_iter().take_while(|statement| !statement.holds("continue_statement"));
+        // Emptying the list of directories bounds a walk even in a round that is then skipped.
+        let surely_run = before_any_skip.count() + 1;
+        let statements = body.children().into_iter().take(surely_run);
+        let levels = statements.filter_map(|statement| self.levels_let_through(statement, directories)).min();
+        let Some(mut items) = self.iterate(levels, |python| python.part(node, "right")) else { return };
+        if self.analysis.spend(body.bytes().len() / 16)
+            && self.counter(node).is_some()
+            && body.holds("if_statement")
+        {
+            items = items.unrolled();
+        }
+        let mut left = None;
+        self.over(node, &items, |python| python.round(body, &mut left));
+        self.leave(left);
+    }
+
+    /// The variable of a `for` statement or clause, if it goes through a `range`.
+    fn counter(&self, header: Node<'t>) -> Option<&'t str> {
+        self.text(header.field("right")?).starts_with("range(").then_some(self.text(header.field("left")?))
+    }
+
+    /// Runs a loop's body once, and says whether another round may follow. What a `break` leaves joins `left`.
+    fn round(&mut self, body: Node<'t>, left: &mut Option<Scope<'t>>) -> bool {
+        let start = self.jumps.len();
+        let mut onward = self.block(body).then(|| self.scope());
+        for jump in self.jumps.split_off(start) {
+            match jump {
+                Jump::Continue(scope) => onward = self.merge(onward, scope),
+                Jump::Break(scope) => *left = self.merge(left.take(), scope),
+                further => self.jumps.push(further),
+            }
+        }
+        self.resume(onward)
+    }
+
+    fn leave(&mut self, left: Option<Scope<'t>>) {
+        let merged = left.and_then(|left| self.merge(Some(self.scope()), left));
+        self.resume(merged);
+    }
+
+    /// How many levels `os.walk` lists with `statement` in the loop over it, if that bounds them.
+    fn levels_let_through(&mut self, statement: Node<'t>, directories: &str) -> Option<u32> {
+        let emptyings = [
+            format!("{directories}.clear()"),
+            format!("{directories}[:]=[]"),
+            format!("del{directories}[:]"),
+        ];
+        let empties_directories = |code: &str| code.len() < 200 && emptyings.contains(&code.replace(' ', ""));
+        let Some(test) = statement.field("condition").filter(|_| statement.kind() == "if_statement") else {
+            let code = self.text(statement);
+            return (code == "break" || empties_directories(code)).then_some(1);
+        };
+        statement
+            .field("consequence")?
+            .children()
+            .iter()
+            .find(|inner| empties_directories(self.text(**inner)))?;
+        // As in `if depth >= 1:`, where the start has depth 0.
+        let [_, bound] = test.children()[..] else { return None };
+        let is_plain = matches!(bound.kind(), "integer" | "identifier" | "attribute");
+        let most: u8 = is_plain.then(|| self.evaluate(bound))?.string().parse().ok()?;
+        let code = self.text(test);
+        code.contains(['>', '=']).then(|| u32::from(most) + if code.contains('=') { 1 } else { 2 })
+    }
+
+    /// Evaluates an iterator. If it is a walk, only `levels` of it are wanted.
+    pub(super) fn iterate<T>(&mut self, levels: Option<u32>, evaluate: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.walk_levels, levels);
+        let result = evaluate(self);
+        self.walk_levels = outer;
+        result
+    }
+
+    /// Runs `body` with the target in `header` bound to each item. Costly loops take their remaining items
+    /// at once. `body` says whether another round may follow. That is heeded for numbers, whose order is certain.
+    pub(super) fn over(
+        &mut self,
+        header: Node<'t>,
+        source: &Value<'t>,
+        mut body: impl FnMut(&mut Self) -> bool,
+    ) {
+        let Some(target) = header.field("left") else { return };
+        let (items, counter) = (source.items(), self.counter(header));
+        let counts =
+            |item: &Value<'t>| matches!(item, Value::Number(_)) || item.string().starts_with(text::MANY);
+        let kind = if items.iter().all(counts) { Items::Same } else { Items::Different };
+        let mut round = |python: &mut Self, group: &[Value<'t>], count| {
+            python.nested(|python| {
+                python.analysis.begin_round(Times::of(count), kind);
+                python.assign(target, Value::either(group.iter().map(|item| item.rewritten(&text::one_of))));
+                python.counters.extend(counter);
+                let goes_on = body(python);
+                python.counters.retain(|name| Some(*name) != counter);
+                goes_on
+            })
+        };
+        self.nested(|python| {
+            python.analysis.begin_loop();
+            // These would run in place of the longest list's, so they add to no count.
+            let others = source.other_items();
+            if !others.is_empty() {
+                round(python, &others, Some(0));
+            }
+            let mut rest = &items[..];
+            while !rest.is_empty() {
+                let size = if python.analysis.is_unrolling_costly() { rest.len() } else { 1 };
+                let group = rest.split_off(..size).unwrap_or_default();
+                if !round(python, group, text::total(group.iter().map(Value::count))) && kind == Items::Same {
+                    break;
+                }
+            }
+        });
+    }
+
+    /// The body is gone through again only to time its queries.
+    pub(super) fn while_loop(&mut self, node: Node<'t>) {
+        let (Some(condition), Some(body)) = (node.field("condition"), node.field("body")) else { return };
+        let (start, jumps, mut left) = (self.analysis.bookmark(), self.jumps.len(), None);
+        for _ in 0..3 {
+            self.nested(|python| {
+                python.analysis.begin_round(Times::Unknown, Items::Same);
+                let before = python.evaluate(condition).items();
+                python.branches([true, false], |python, runs| !runs || python.round(body, &mut left));
+                // As in `while pending:`, where listing one directory adds its own.
+                if condition.kind() == "identifier" {
+                    let mut added = python.evaluate(condition).items();
+                    added.retain(|item| !before.contains(item));
+                    python.descend_into(&added);
+                }
+            });
+            if !self.analysis.queried_since(&start) {
+                break;
+            }
+        }
+        if matches!(self.text(condition), "True" | "1") && left.is_none() && self.jumps.len() == jumps {
+            self.analysis.endless_since(&start);
+        }
+        self.leave(left);
+    }
+}
