@@ -255,10 +255,10 @@ impl Analysis<'_> {
     }
 
     fn target(&mut self, written: &str, follow_last: bool) -> Option<Target> {
-        let unmounted = self.frame.mounts.iter().rev().find_map(|(inside, outside)| {
-            let seen = Some(path::normalize(written)).filter(|seen| path::is_within(seen, inside))?;
-            Some(format!("{outside}/{}", seen.strip_prefix(inside)?))
-        });
+        let seen = std::cell::LazyCell::new(|| path::normalize(written));
+        let mut mounts = self.frame.mounts.iter().rev().filter(|(inside, _)| path::is_within(&seen, inside));
+        let unmounted =
+            mounts.find_map(|(inside, outside)| Some(format!("{outside}/{}", seen.strip_prefix(inside)?)));
         let written = unmounted.as_deref().unwrap_or(written);
         let path = (self.spend(40) && self.afford(written.len() * 4)).then(|| path::normalize(written))?;
         if !written.starts_with('/') || written.len() > LONGEST_PATH {

@@ -1,6 +1,7 @@
 //! Patterns on resolved commands.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::sync::OnceLock;
 
 use regex::{Regex, RegexBuilder};
@@ -16,6 +17,7 @@ const INNER_SPACE: &str = "\u{A0}";
 /// A command by its program's base name: as written, and past the program's global options.
 pub struct CommandLine {
     words: Vec<String>,
+    plain: OnceCell<Vec<String>>,
 }
 
 impl CommandLine {
@@ -26,21 +28,22 @@ impl CommandLine {
             let words = argv.first().map(|program| path::base_name(program)).into_iter().chain(rest);
             words.map(as_one_word).collect::<Vec<_>>().join(" ")
         };
-        Self { words: starts.iter().map(line).collect() }
+        Self { words: starts.iter().map(line).collect(), plain: OnceCell::new() }
+    }
+
+    /// The same with ordinary spaces inside words.
+    fn plain(&self) -> &[String] {
+        self.plain.get_or_init(|| self.words.iter().map(|line| line.replace(INNER_SPACE, " ")).collect())
     }
 
     pub fn shown(&self) -> String {
-        crate::secrets::shown(&with_plain_spaces(&self.words[0]), 100)
+        crate::secrets::shown(&self.plain()[0], 100)
     }
 }
 
 fn as_one_word(word: &str) -> Cow<'_, str> {
     let is_plain = word.is_ascii() && !word.contains(' ');
     if is_plain { word.into() } else { text::show(word).replace(' ', INNER_SPACE).into() }
-}
-
-fn with_plain_spaces(line: &str) -> Cow<'_, str> {
-    if line.is_ascii() { line.into() } else { line.replace(INNER_SPACE, " ").into() }
 }
 
 /// Words in which `*` matches any text. A final ` *` also matches nothing.
@@ -139,8 +142,8 @@ impl Expression {
     }
 
     pub fn matches(&self, command: &CommandLine) -> Result<bool, &str> {
-        for line in command.words.iter().map(|line| with_plain_spaces(line)) {
-            if self.needles.iter().all(|needle| line.contains(needle)) && self.compiled()?.is_match(&line) {
+        for line in command.plain() {
+            if self.needles.iter().all(|needle| line.contains(needle)) && self.compiled()?.is_match(line) {
                 return Ok(true);
             }
         }

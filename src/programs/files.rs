@@ -1,8 +1,9 @@
 //! Programs that read, write or remove the files named as their operands.
 //!
 //! Roles: `@read` and `@write` name a file, `@first` gives what the first operand otherwise would,
-//! `@recursive` makes a removal or a conversion take trees, `@fill` names a directory to write in, `@in-place` rewrites the files read, `@keep` leaves them
-//! alone, `@remove` removes the files written, and with `@dry` nothing happens.
+//! `@recursive` makes a removal or a conversion take trees, `@fill` names a directory to write in,
+//! `@in-place` rewrites the files read, `@keep` leaves them alone, `@remove` removes the files written,
+//! and with `@dry` nothing happens.
 
 use super::{Invocation, Options, Output};
 use crate::effect::{Change, Removing, Walk};

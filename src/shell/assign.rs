@@ -28,9 +28,7 @@ impl Shell<'_, '_> {
             (Assigned::Scalar(word), None) => {
                 let mut values = self.parts(word, expand::Mode::Assigned, state);
                 if assignment.append {
-                    let earlier = self.own_arrays(name, state);
-                    let earlier = earlier.iter().map(|array| array.first().cloned().unwrap_or_default());
-                    values = self.concatenate(earlier.collect(), &values);
+                    values = self.appended(name, 0, &values, state);
                 }
                 let is_array =
                     |variable: &Variable| variable.values.iter().flatten().any(|array| array.len() > 1);
@@ -43,14 +41,18 @@ impl Shell<'_, '_> {
                 let mut values = self.text(word, state);
                 let key = self.text(index, state).swap_remove(0);
                 if let Some(position) = key.parse::<usize>().ok().filter(|_| assignment.append) {
-                    let earlier = self.own_arrays(name, state);
-                    let earlier =
-                        earlier.iter().map(|array| array.get(position).cloned().unwrap_or_default());
-                    values = self.concatenate(earlier.collect(), &values);
+                    values = self.appended(name, position, &values, state);
                 }
                 self.assign_element(name, &key, &values, state);
             }
         }
+    }
+
+    /// What `+=` makes of the element at `position`.
+    fn appended(&mut self, name: &str, position: usize, values: &Values, state: &State) -> Values {
+        let arrays = self.own_arrays(name, state);
+        let earlier = arrays.iter().map(|array| array.get(position).cloned().unwrap_or_default());
+        self.concatenate(earlier.collect(), values)
     }
 
     /// Sets a variable to one item out of `values`. A secret from a file is never held.

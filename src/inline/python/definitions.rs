@@ -48,7 +48,7 @@ impl<'t> Python<'_, '_, 't> {
                     Value::list(arguments.positional.iter().skip(index).cloned())
                 }
                 Some(given) => given.clone(),
-                None => parameter.field("value").map(|default| self.evaluate(default)).unwrap_or_default(),
+                None => self.part(parameter, "value").unwrap_or_default(),
             };
             Rc::make_mut(&mut scope).insert(name.to_owned(), value);
         }

@@ -269,9 +269,10 @@ impl<'t> Python<'_, '_, 't> {
                 Value::list([left.items(), right.items()].concat())
             }
             (Value::List(items), "-", _) => {
-                let (dropped, fits) = (right.items(), self.analysis.spend(items.len() * right.items().len()));
+                let dropped = right.items();
+                self.analysis.spend(items.len() * dropped.len()).then_some(())?;
                 let stays = |item: &&Value<'t>| item.is_listed() || !dropped.contains(item);
-                fits.then(|| Value::list(items.iter().filter(stays).cloned()))?
+                Value::list(items.iter().filter(stays).cloned())
             }
             (Value::Text(_), "+", _) | (_, "+", Value::Text(_)) => Value::text(&(first + &second)),
             (Value::Path(_), "/", _) | (_, "/", Value::Path(_) | Value::Text(_)) => {

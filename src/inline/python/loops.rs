@@ -12,11 +12,11 @@ impl<'t> Python<'_, '_, 't> {
         let Some(body) = node.field("body") else { return };
         let directories = node.field("left").and_then(|target| target.children().get(1).copied());
         let directories = directories.map_or("", |name| self.text(name));
-        let before_any_skip =
-            body.children().into_iter().take_while(|statement| !statement.holds("continue_statement"));
+        let statements = body.children();
         // Emptying the list of directories bounds a walk even in a round that is then skipped.
-        let surely_run = before_any_skip.count() + 1;
-        let statements = body.children().into_iter().take(surely_run);
+        let surely_run =
+            statements.iter().take_while(|statement| !statement.holds("continue_statement")).count() + 1;
+        let statements = statements.into_iter().take(surely_run);
         let levels = statements.filter_map(|statement| self.levels_let_through(statement, directories)).min();
         let Some(mut items) = self.iterate(levels, |python| python.part(node, "right")) else { return };
         if self.analysis.spend(body.bytes().len() / 16)
@@ -56,21 +56,15 @@ impl<'t> Python<'_, '_, 't> {
 
     /// How many levels `os.walk` lists with `statement` in the loop over it, if that bounds them.
     fn levels_let_through(&mut self, statement: Node<'t>, directories: &str) -> Option<u32> {
-        let emptyings = [
-            format!("{directories}.clear()"),
-            format!("{directories}[:]=[]"),
-            format!("del{directories}[:]"),
-        ];
-        let empties_directories = |code: &str| code.len() < 200 && emptyings.contains(&code.replace(' ', ""));
         let Some(test) = statement.field("condition").filter(|_| statement.kind() == "if_statement") else {
             let code = self.text(statement);
-            return (code == "break" || empties_directories(code)).then_some(1);
+            return (code == "break" || empties(code, directories)).then_some(1);
         };
         statement
             .field("consequence")?
             .children()
             .iter()
-            .find(|inner| empties_directories(self.text(**inner)))?;
+            .find(|inner| empties(self.text(**inner), directories))?;
         // As in `if depth >= 1:`, where the start has depth 0.
         let [_, bound] = test.children()[..] else { return None };
         let is_plain = matches!(bound.kind(), "integer" | "identifier" | "attribute");
@@ -153,4 +147,11 @@ impl<'t> Python<'_, '_, 't> {
         }
         self.leave(left);
     }
+}
+
+/// Whether the statement `code` empties the list called `name`.
+fn empties(code: &str, name: &str) -> bool {
+    let code = if code.len() < 200 { code.replace(' ', "") } else { return false };
+    matches!(code.strip_prefix(name), Some(".clear()" | "[:]=[]"))
+        || code.strip_prefix("del").and_then(|rest| rest.strip_prefix(name)) == Some("[:]")
 }

@@ -156,10 +156,7 @@ fn harm(scene: &Scene<'_>, kind: &Kind, file: &str, holds: Holds) -> Option<(Str
 
 fn switches_off(scene: &Scene<'_>, run: &Run) -> Option<String> {
     let has = |word: &str| run.argv[1..].iter().any(|given| given.split(['=', '@']).next() == Some(word));
-    let is_concerned = text::is_among("stanchion cargo", run.program()) || Run::is_agent(run.program());
-    if !is_concerned || has("--help") || has("-h") || has("--dry-run") {
-        return None;
-    }
+    let is_meant = || !(has("--help") || has("-h") || has("--dry-run"));
     let verb = run.argv.get(run.subcommand).map_or("", String::as_str);
     let removes = match (run.program(), verb) {
         ("stanchion", "uninstall") => true,
@@ -169,11 +166,11 @@ fn switches_off(scene: &Scene<'_>, run: &Run) -> Option<String> {
         _ => false,
     };
     if removes {
-        return Some("this would remove or replace the guard's registration".to_owned());
+        return is_meant().then(|| "this would remove or replace the guard's registration".to_owned());
     }
     let read = |file: &str| {
         scene.machine().read(&path::join(&run.directories.first()?.path, file)).filter(|_| scene.is_local())
     };
     let how = client::skips_hooks(run.program(), &run.argv[1..], &run.environment, read)?;
-    Some(format!("this would start an agent without its hooks ({how})"))
+    is_meant().then(|| format!("this would start an agent without its hooks ({how})"))
 }
