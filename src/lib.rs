@@ -35,6 +35,7 @@ mod secrets;
 mod shell;
 mod site;
 mod style;
+mod table;
 mod text;
 mod verdict;
 mod wildcard;

@@ -1,5 +1,6 @@
 //! The analysis's only door to the world: environment, files, mounts and host name.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Read;
@@ -130,8 +131,8 @@ impl Machine for ImaginedMachine {
 /// `entry` is not asked about anything below a missing or partly unknown component.
 pub fn resolve_links(path: &str, follow_last: bool, mut entry: impl FnMut(&str) -> Option<Entry>) -> String {
     const MOST_LINKS: usize = 40;
-    let mut pending: Vec<String> = path::components(path).rev().map(str::to_owned).collect();
-    let (mut resolved, mut links) = (String::new(), 0);
+    let mut pending: Vec<Cow<'_, str>> = path::components(path).rev().map(Cow::from).collect();
+    let (mut resolved, mut links) = (String::with_capacity(path.len()), 0);
     let mut missing_from = None;
     while let Some(name) = pending.pop() {
         let parent_length = resolved.len();
@@ -148,7 +149,7 @@ pub fn resolve_links(path: &str, follow_last: bool, mut entry: impl FnMut(&str) 
             Some(Entry::Link(target)) if links < MOST_LINKS => {
                 links += 1;
                 resolved.truncate(if target.starts_with('/') { 0 } else { parent_length });
-                pending.extend(path::components(&target).rev().map(str::to_owned));
+                pending.extend(path::components(&target).rev().map(|name| name.to_owned().into()));
             }
             Some(Entry::Directory) => {}
             _ => missing_from = Some(parent_length),

@@ -3,7 +3,8 @@
 use crate::text;
 
 pub fn components(path: &str) -> impl DoubleEndedIterator<Item = &str> {
-    path.split('/').filter(|name| !matches!(*name, "" | "."))
+    // A set of one is searched directly. A plain `char` starts `memchr`, which costs more than a name's length.
+    path.split(['/']).filter(|name| !matches!(*name, "" | "."))
 }
 
 /// Whether `path` means the same in every working directory.
@@ -17,7 +18,7 @@ pub fn join(directory: &str, path: &str) -> String {
 
 /// `name` below `directory`, whatever it starts with.
 pub fn inside(directory: &str, name: &str) -> String {
-    [directory.trim_end_matches('/'), name].join("/")
+    [directory.trim_end_matches('/'), "/", name].concat()
 }
 
 /// Removes `.`, `..` and spare slashes. An unknown start is never removed.
@@ -41,12 +42,12 @@ pub fn normalize(path: &str) -> String {
 pub fn base_name(path: &str) -> &str {
     match path.trim_end_matches('/') {
         "" => path.get(..1).unwrap_or_default(),
-        trimmed => trimmed.rsplit('/').next().unwrap_or(trimmed),
+        trimmed => trimmed.rsplit(['/']).next().unwrap_or(trimmed),
     }
 }
 
 pub fn parent(path: &str) -> &str {
-    match path.trim_end_matches('/').rsplit_once('/') {
+    match path.trim_end_matches('/').rsplit_once(['/']) {
         Some((parent, _)) if !parent.trim_end_matches('/').is_empty() => parent.trim_end_matches('/'),
         _ if path.starts_with('/') => "/",
         // An unknown path has an unknown parent.
@@ -95,7 +96,7 @@ pub fn looks_like_file(path: &str) -> bool {
     const EXTENSIONS: &str = "bak bam bz2 c cfg ckpt conf cpp csv dat err fa fasta fastq h h5 hdf5 html ini \
         ipynb jpg json jsonl lock log md mp4 nc npy npz out parquet pbs pdf pkl png pt pth py safetensors sbatch \
         sh sif slurm tar tex tgz tmp toml tsv txt vcf xml xz yaml yml zip zst gz";
-    let extension = path.rsplit_once('.').map(|(_, extension)| extension);
+    let extension = path.rsplit_once(['.']).map(|(_, extension)| extension);
     extension.is_some_and(|extension| text::is_among(EXTENSIONS, extension))
 }
 

@@ -179,9 +179,19 @@ pub fn narrowed(text: &str) -> String {
 
 /// Whether `word` is one of the blank-separated words in `list`.
 pub fn is_among(list: &str, word: &str) -> bool {
-    // Every table is searched for every command. Given room for one vector, `contains` rules a list out fastest.
-    let is_possible = list.len() < word.len() + 16 || list.contains(word);
-    is_possible && list.split_ascii_whitespace().any(|listed| listed == word)
+    find_word(list, word, |byte| byte == b' ').is_some()
+}
+
+/// Where `word` first stands in `list` as a whole, between separators or ends.
+pub fn find_word(list: &str, word: &str, separates: impl Fn(u8) -> bool) -> Option<usize> {
+    let (list, word) = (list.as_bytes(), word.as_bytes());
+    let last = word.last()?;
+    let is_edge = |at: usize| list.get(at).is_none_or(|&byte| separates(byte));
+    let mut endings = list.get(word.len() - 1..)?.iter().enumerate().filter(|(_, byte)| *byte == last);
+    let (start, _) = endings.find(|&(at, _)| {
+        is_edge(at.wrapping_sub(1)) && is_edge(at + word.len()) && list[at..].starts_with(word)
+    })?;
+    (!word.iter().copied().any(separates)).then_some(start)
 }
 
 /// `3 calls`, or `1 call`.

@@ -7,6 +7,7 @@ use crate::analysis::{Analysis, Process, Script};
 use crate::effect::Change;
 use crate::machine::Entry;
 use crate::programs::{Invocation, Options, Output};
+use crate::table::rows;
 use crate::text;
 use literal::Language;
 pub use literal::awk;
@@ -32,7 +33,7 @@ const MODULE_PROGRAMS: [(&str, &str); 2] =
 
 fn interpreter(name: &str) -> Option<&'static (&'static str, &'static str, Option<&'static Language>)> {
     let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    INTERPRETERS.iter().find(|row| text::is_among(row.0, name))
+    rows!(INTERPRETERS, name).next()
 }
 
 pub fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {

@@ -15,25 +15,33 @@ use crate::{path, text};
 const INNER_SPACE: &str = "\u{A0}";
 
 /// A command by its program's base name: as written, and past the program's global options.
-pub struct CommandLine {
-    words: Vec<String>,
+/// Most commands are ruled out by their program, so the lines are put together only on demand.
+pub struct CommandLine<'c> {
+    program: Cow<'c, str>,
+    argv: &'c [String],
+    subcommand: usize,
+    words: OnceCell<Vec<String>>,
     plain: OnceCell<Vec<String>>,
 }
 
-impl CommandLine {
-    pub fn new(argv: &[String], subcommand: usize) -> Self {
-        let starts = if subcommand > 1 { &[1, subcommand][..] } else { &[1] };
+impl<'c> CommandLine<'c> {
+    pub fn new(argv: &'c [String], subcommand: usize) -> Self {
+        let program = as_one_word(argv.first().map_or("", |program| path::base_name(program)));
+        Self { program, argv, subcommand, words: OnceCell::new(), plain: OnceCell::new() }
+    }
+
+    fn words(&self) -> &[String] {
+        let starts = if self.subcommand > 1 { &[1, self.subcommand][..] } else { &[1] };
         let line = |&start: &usize| {
-            let rest = argv.iter().skip(start).map(String::as_str);
-            let words = argv.first().map(|program| path::base_name(program)).into_iter().chain(rest);
-            words.map(as_one_word).collect::<Vec<_>>().join(" ")
+            let rest = self.argv.iter().skip(start);
+            rest.fold(self.program.to_string(), |line, word| line + " " + &as_one_word(word))
         };
-        Self { words: starts.iter().map(line).collect(), plain: OnceCell::new() }
+        self.words.get_or_init(|| starts.iter().map(line).collect())
     }
 
     /// The same with ordinary spaces inside words.
     fn plain(&self) -> &[String] {
-        self.plain.get_or_init(|| self.words.iter().map(|line| line.replace(INNER_SPACE, " ")).collect())
+        self.plain.get_or_init(|| self.words().iter().map(|line| line.replace(INNER_SPACE, " ")).collect())
     }
 
     pub fn shown(&self) -> String {
@@ -71,9 +79,13 @@ impl TryFrom<String> for CommandPattern {
 }
 
 impl CommandPattern {
-    pub fn matches(&self, command: &CommandLine) -> bool {
+    pub fn matches(&self, command: &CommandLine<'_>) -> bool {
         let forms = [Some(self.words.as_str()), self.words.strip_suffix(" *")];
-        command.words.iter().any(|line| forms.iter().flatten().any(|pattern| star_matches(pattern, line)))
+        command.program.starts_with(self.words.split([' ', '*']).next().unwrap_or_default())
+            && command
+                .words()
+                .iter()
+                .any(|line| forms.iter().flatten().any(|pattern| star_matches(pattern, line)))
     }
 
     pub fn names(&self, program: &str) -> bool {
@@ -141,7 +153,7 @@ impl Expression {
         self.compiled.get_or_init(|| build().map_err(problem)).as_ref().map_err(String::as_str)
     }
 
-    pub fn matches(&self, command: &CommandLine) -> Result<bool, &str> {
+    pub fn matches(&self, command: &CommandLine<'_>) -> Result<bool, &str> {
         for line in command.plain() {
             if self.needles.iter().all(|needle| line.contains(needle)) && self.compiled()?.is_match(line) {
                 return Ok(true);
@@ -155,8 +167,8 @@ impl Expression {
 mod tests {
     use super::*;
 
-    fn line(words: &[&str], subcommand: usize) -> CommandLine {
-        CommandLine::new(&words.iter().map(|&word| word.to_owned()).collect::<Vec<_>>(), subcommand)
+    fn line(words: &[&str], subcommand: usize) -> CommandLine<'static> {
+        CommandLine::new(Vec::from_iter(words.iter().map(|&word| word.to_owned())).leak(), subcommand)
     }
 
     #[test]

@@ -24,7 +24,7 @@ fn names(path: &str) -> impl Iterator<Item = &str> {
     path.starts_with('/').then_some("/").into_iter().chain(path::components(path))
 }
 
-fn is_literal(name: &str) -> bool {
+pub fn is_literal(name: &str) -> bool {
     !name.contains(['*', '?', '['])
 }
 

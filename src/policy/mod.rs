@@ -6,6 +6,7 @@ mod glob;
 mod layers;
 mod packs;
 mod parse;
+mod patterns;
 mod scene;
 pub mod schema;
 pub mod values;

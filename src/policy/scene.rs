@@ -118,7 +118,7 @@ impl<'a> Scene<'a> {
     }
 
     /// Each command that runs here.
-    pub fn commands(&self) -> Vec<(&'a Effect, CommandLine)> {
+    pub fn commands(&self) -> Vec<(&'a Effect, CommandLine<'a>)> {
         let line = |&effect: &&'a Effect| match &effect.kind {
             Kind::Run(run) => Some((effect, CommandLine::new(&run.argv, run.subcommand))),
             _ => None,

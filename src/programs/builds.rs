@@ -4,6 +4,7 @@
 
 use super::{Invocation, Options};
 use crate::effect::Kind;
+use crate::table::rows;
 use crate::text;
 
 const TABLE: &[(&str, &str)] = &[
@@ -21,7 +22,7 @@ const TABLE: &[(&str, &str)] = &[
 ];
 
 pub(super) fn note_parallelism(call: &mut Invocation<'_, '_>) {
-    let Some((_, spec)) = TABLE.iter().find(|row| call.is(row.0)) else { return };
+    let Some((_, spec)) = rows!(TABLE, call.name).next() else { return };
     let flags = call.is("make gmake").then(|| call.analysis.exported(call.process, "MAKEFLAGS")).flatten();
     let inherited = flags.iter().flat_map(|flags| flags.split_whitespace()).map(str::to_owned);
     // What follows `--` goes to the build tool underneath, where it means the same.

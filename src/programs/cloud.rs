@@ -5,6 +5,7 @@
 
 use super::{Invocation, Options, Output};
 use crate::effect::{Change, Removing, Walk};
+use crate::table::rows;
 use crate::text;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -54,7 +55,7 @@ const TABLE: &[Row] = &[
 ];
 
 pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
-    let &(_, spec, group, verbs) = TABLE.iter().find(|row| call.is(row.0))?;
+    let &(_, spec, group, verbs) = rows!(TABLE, call.name).next()?;
     let options = Options::anywhere(spec, call.arguments);
     let (verb, paths) = options.operands.strip_prefix(&[group]).unwrap_or(&options.operands).split_first()?;
     let &(_, does) = verbs.iter().find(|row| text::is_among(row.0, verb))?;

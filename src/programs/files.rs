@@ -7,6 +7,7 @@
 
 use super::{Invocation, Options, Output};
 use crate::effect::{Change, Removing, Walk};
+use crate::table::rows;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Use {
@@ -71,7 +72,7 @@ pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
         devices.for_each(|device| call.write(device, Change::unknown()));
         return Some(None);
     }
-    let &(_, uses, spec) = TABLE.iter().find(|row| call.is(row.0))?;
+    let &(_, uses, spec) = rows!(TABLE, call.name).next()?;
     let options = Options::anywhere(spec, call.arguments);
     if options.has("@dry") {
         return Some(None);

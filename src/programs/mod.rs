@@ -29,6 +29,7 @@ pub use scripts::run_text;
 
 use crate::analysis::{Analysis, Process};
 use crate::effect::{Change, Kind, Removing, Run, Step, Walk};
+use crate::table::rows;
 use crate::{inline, path, scheduler, shell, text};
 
 /// What a program prints, where that can be told.
@@ -36,7 +37,7 @@ pub type Output = Option<String>;
 pub type Handler = fn(&mut Invocation<'_, '_>) -> Output;
 
 /// The programs that need code of their own. The rest are rows in their family's table.
-const HANDLERS: &[&[(&str, Handler)]] = &[
+const HANDLERS: &[(&str, Handler)] = constcat::concat_slices!([(&str, Handler)]:
     printers::PROGRAMS,
     filters::PROGRAMS,
     copiers::PROGRAMS,
@@ -46,14 +47,15 @@ const HANDLERS: &[&[(&str, Handler)]] = &[
     repeaters::PROGRAMS,
     terminals::PROGRAMS,
     scheduler::PROGRAMS,
-    &[
-        ("find gfind bfs", find::find),
-        ("lfs", find::lfs),
-        ("git", git::git),
-        ("patch", diffs::apply),
-        ("awk gawk mawk nawk", inline::awk),
-        (scripts::SHELLS, scripts::shell),
-    ],
+    LONE_PROGRAMS,
+);
+const LONE_PROGRAMS: &[(&str, Handler)] = &[
+    ("find gfind bfs", find::find),
+    ("lfs", find::lfs),
+    ("git", git::git),
+    ("patch", diffs::apply),
+    ("awk gawk mawk nawk", inline::awk),
+    (scripts::SHELLS, scripts::shell),
 ];
 /// Each family runs the program if it has a row for it.
 const FAMILIES: &[fn(&mut Invocation<'_, '_>) -> Option<Output>] =
@@ -99,7 +101,7 @@ pub fn run(analysis: &mut Analysis<'_>, argv: &[String], process: &Process) -> S
 pub fn announce(analysis: &mut Analysis<'_>, argv: &[String], process: &Process) {
     analysis.spend(60 + argv.iter().map(|word| 4 + word.len() / 16).sum::<usize>());
     let name = path::base_name(&argv[0]);
-    let spec = GLOBAL_OPTIONS.iter().find(|(names, _)| text::is_among(names, name)).map_or("", |row| row.1);
+    let spec = rows!(GLOBAL_OPTIONS, name).next().map_or("", |row| row.1);
     let subcommand = argv.len() - Options::leading(spec, &argv[1..]).rest.len();
     let argv: Rc<[String]> = argv.into();
     let exported = |variable: &String| Some((variable.clone(), analysis.exported(process, variable)?));
@@ -135,7 +137,7 @@ impl Invocation<'_, '_> {
             return output;
         }
         builds::note_parallelism(self);
-        if let Some((_, handler)) = HANDLERS.iter().copied().flatten().find(|row| self.is(row.0)) {
+        if let Some((_, handler)) = rows!(HANDLERS, self.name).next() {
             return handler(self);
         }
         let known = FAMILIES.iter().find_map(|family| family(self));

@@ -32,7 +32,7 @@ pub struct Given<'a> {
 
 impl Given<'_> {
     pub fn spellings(&self) -> impl DoubleEndedIterator<Item = &str> {
-        self.spellings.split('|')
+        self.spellings.split(['|'])
     }
 
     pub fn is(&self, names: &str) -> bool {
@@ -94,7 +94,7 @@ impl<'a> Options<'a> {
             self.rest = after;
             let (name, attached) =
                 word.split_once('=').map_or((&**word, None), |(name, value)| (name, Some(value)));
-            match find(spec, name).filter(|_| name.len() > 2) {
+            match (name.len() > 2).then(|| find(spec, name)).flatten() {
                 _ if word == "--" => return false,
                 Some(entry) => self.push(entry, attached),
                 None if word.starts_with("--") => self.push_unlisted(name.into(), attached),
@@ -106,12 +106,15 @@ impl<'a> Options<'a> {
 
     fn take_cluster(&mut self, spec: &'a str, word: &'a str) {
         for (at, letter) in word.char_indices().skip(1).take(32) {
-            let name = format!("-{letter}");
+            let name: Cow<'a, str> = match at {
+                1 => word[..at + letter.len_utf8()].into(),
+                _ => String::from_iter(['-', letter]).into(),
+            };
             let attached = Some(&word[at + letter.len_utf8()..]).filter(|value| !value.is_empty());
             match find(spec, &name) {
                 Some(entry) if entry.ends_with(['=', '?']) => return self.push(entry, attached),
                 Some(entry) => self.push(entry, None),
-                None => self.push_unlisted(name.into(), None),
+                None => self.push_unlisted(name, None),
             }
         }
     }
@@ -141,16 +144,16 @@ impl<'a> Options<'a> {
     }
 }
 
+/// The entry of `spec` that has the spelling `name`, or the only one that `name` abbreviates.
 fn find<'a>(spec: &'a str, name: &str) -> Option<&'a str> {
-    let spellings = |entry: &'a str| entry.trim_end_matches(['=', '?']).split('|');
-    let last = name.as_bytes().last()?;
-    let candidates = || spec.split_ascii_whitespace().filter(|entry| entry.as_bytes().contains(last));
-    candidates().find(|entry| spellings(entry).any(|spelling| spelling == name)).or_else(|| {
-        let abbreviated = spec.starts_with('~') && name.starts_with("--");
-        let mut longer =
-            candidates().filter(|entry| abbreviated && spellings(entry).any(|long| long.starts_with(name)));
-        longer.next().filter(|_| longer.next().is_none())
-    })
+    if let Some(at) = text::find_word(spec, name, |byte| matches!(byte, b' ' | b'|' | b'=' | b'?')) {
+        let start = spec[..at].rfind([' ']).map_or(0, |blank| blank + 1);
+        return spec[start..].split_ascii_whitespace().next();
+    }
+    (spec.starts_with('~') && name.starts_with("--")).then_some(())?;
+    let is_longer = |entry: &&str| entry.split('|').any(|long| long.starts_with(name));
+    let mut longer = spec.split_ascii_whitespace().filter(is_longer);
+    longer.next().filter(|_| longer.next().is_none())
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ use super::repeaters::{in_rounds, substituted};
 use super::{Invocation, Options, Output, filters, find};
 use crate::effect::{Change, Filter, Walk};
 use crate::machine::Entry;
+use crate::table::rows;
 use crate::{path, shell, text};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -106,7 +107,7 @@ pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
         let directory = call.arguments.iter().skip_while(|word| *word != "+D").nth(1)?;
         call.walk(directory, &Walk::default());
     }
-    let &(_, does, walks, spec) = TABLE.iter().find(|row| call.is(row.0))?;
+    let &(_, does, walks, spec) = rows!(TABLE, call.name).next()?;
     let is_exec = |word: &String| does == Find && text::is_among("-x --exec -X --exec-batch", word);
     let (own, command) =
         call.arguments.split_at(call.arguments.iter().position(is_exec).unwrap_or(call.arguments.len()));

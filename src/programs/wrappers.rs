@@ -6,6 +6,7 @@
 
 use super::{Invocation, Options, Output};
 use crate::analysis::Process;
+use crate::table::rows;
 use crate::{shell, text};
 
 #[derive(Clone, Copy)]
@@ -135,11 +136,7 @@ const TABLE: &[Row<'_>] = &[
 ];
 
 pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
-    let name = call.name;
-    TABLE
-        .iter()
-        .filter(|row| row.names.contains(name))
-        .find_map(|row| call.is(row.names).then(|| unwrap(call, row))?)
+    rows!(TABLE, names, call.name).find_map(|row| unwrap(call, row))
 }
 
 /// Runs a wrapper that the site's policy declares.

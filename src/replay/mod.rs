@@ -22,7 +22,7 @@ use crate::guard;
 use crate::machine::{Machine, ThisMachine};
 use crate::policy::Policy;
 use crate::verdict::{Finding, Verdict};
-use past::{Identity, PastMachine, Written};
+use past::{Identity, LookedUp, PastMachine, Written};
 use source::{Item, Source};
 
 /// Calls, and bytes of their text, that are held at once.
@@ -135,8 +135,9 @@ impl Replayer {
             return Ok(());
         }
         self.meet_projects(calls);
-        let judge = |call| self.judge(call, &Written::default()).0;
-        let outcomes: Vec<_> = self.threads.install(|| calls.par_iter().map(judge).collect());
+        let judge = |looked_up: &mut _, call| self.judge(call, &Written::default(), looked_up).0;
+        let outcomes: Vec<_> =
+            self.threads.install(|| calls.par_iter().map_init(LookedUp::default, judge).collect());
         calls.iter().zip(&outcomes).try_for_each(|(call, outcome)| listener.call(source, call, outcome))
     }
 
@@ -149,7 +150,7 @@ impl Replayer {
         listener: &mut dyn Listener,
     ) -> Result<()> {
         self.meet_projects(std::slice::from_ref(call));
-        let (outcome, effects) = self.judge(call, written);
+        let (outcome, effects) = self.judge(call, written, &LookedUp::default());
         if !call.failed || call.request.input.command.is_some() {
             written.learn(&effects);
         }
@@ -169,9 +170,9 @@ impl Replayer {
         }
     }
 
-    fn judge(&self, logged: &Logged, written: &Written) -> (Outcome, Vec<Effect>) {
+    fn judge(&self, logged: &Logged, written: &Written, looked_up: &LookedUp) -> (Outcome, Vec<Effect>) {
         let (mounts, program, host) = (&self.mounts, &self.program, &self.options.host);
-        let machine = PastMachine { identity: &logged.identity, host, mounts, program, written };
+        let machine = PastMachine { identity: &logged.identity, host, mounts, program, written, looked_up };
         let under = |policy| {
             let judged = catch_unwind(AssertUnwindSafe(|| {
                 guard::hear(policy, &logged.request, &logged.cwd, &machine)

@@ -1,6 +1,7 @@
 //! This machine, corrected by what a log knows about the one on which a call was made.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
 
 use crate::effect::{Change, Effect, Kind};
 use crate::machine::{Entry, Machine, ThisMachine};
@@ -8,6 +9,7 @@ use crate::{limits, path, text};
 
 /// Bytes of written files that are remembered for one transcript.
 const REMEMBERED: usize = 16 << 20;
+const REMEMBERED_ENTRIES: usize = 1024;
 
 /// Who made a call and where, as far as the log says.
 #[derive(Default)]
@@ -24,12 +26,17 @@ pub struct Written {
     bytes: usize,
 }
 
+/// What a run of neighbouring calls has found on disk. It spares the file servers most of a replay's look-ups.
+#[derive(Default)]
+pub struct LookedUp(RefCell<HashMap<String, Option<Entry>>>);
+
 pub struct PastMachine<'p> {
     pub identity: &'p Identity,
     pub host: &'p str,
     pub mounts: &'p [String],
     pub program: &'p Option<String>,
     pub written: &'p Written,
+    pub looked_up: &'p LookedUp,
 }
 
 impl Written {
@@ -65,6 +72,19 @@ impl Written {
     }
 }
 
+impl LookedUp {
+    fn entry(&self, path: &str) -> Option<Entry> {
+        let mut known = self.0.borrow_mut();
+        if known.len() > REMEMBERED_ENTRIES {
+            known.clear();
+        }
+        match known.get(path) {
+            Some(entry) => entry.clone(),
+            None => known.entry(path.to_owned()).or_insert(ThisMachine.entry(path)).clone(),
+        }
+    }
+}
+
 impl Machine for PastMachine<'_> {
     fn variable(&self, name: &str) -> Option<String> {
         let logged = match name {
@@ -84,7 +104,7 @@ impl Machine for PastMachine<'_> {
             true => Some(Entry::File),
             false => self.written.has_below(path).then_some(Entry::Directory),
         };
-        ThisMachine.entry(path).or_else(implied)
+        self.looked_up.entry(path).or_else(implied)
     }
 
     fn read(&self, path: &str) -> Option<String> {

@@ -144,7 +144,7 @@ impl Shell<'_, '_> {
                 if let Some(letters) = field.strip_prefix('-') {
                     flags += letters;
                 } else if flags == "f" && builtin != "export" {
-                    let definitions = state.process.functions.get(name).0;
+                    let definitions = state.process.functions.find(name).unwrap_or_default().0;
                     let printed = definitions
                         .iter()
                         .flatten()

@@ -64,8 +64,8 @@ impl Shell<'_, '_> {
 
     fn dispatch(&mut self, argv: &[String], state: State) -> Outcome {
         let Some(name) = argv.first() else { return Outcome::ok(state) };
-
-        self.each(state.process.functions.get(name).0, state, |shell, definition, state| match definition {
+        let Some(definitions) = state.process.functions.find(name) else { return self.builtin(argv, state) };
+        self.each(definitions.0, state, |shell, definition, state| match definition {
             Some(function) => shell.nested(|shell| shell.function(&function, argv, state)),
             None => shell.builtin(argv, state),
         })

@@ -46,8 +46,15 @@ pub(super) fn bounded(mut values: Values) -> Values {
 impl Shell<'_, '_> {
     /// Each argument list that `words` may expand to.
     pub(super) fn fields(&mut self, words: &[Word], state: &mut State) -> Vec<Vec<String>> {
-        let mut lists = vec![Vec::new()];
+        let mut lists = vec![Vec::with_capacity(words.len())];
         for word in words {
+            if let ([list], Some(literal)) = (&mut lists[..], literal(word)) {
+                list.extend(
+                    (self.analysis.afford(literal.len()) && self.analysis.spend(8))
+                        .then(|| literal.to_owned()),
+                );
+                continue;
+            }
             let outer = std::mem::replace(&mut self.globbed, false);
             let values = self.parts(word, Mode::Fields, state);
             let globbed = std::mem::replace(&mut self.globbed, outer);
@@ -217,6 +224,17 @@ impl Shell<'_, '_> {
         let joined = union(Vec::new(), joined);
         if joined.is_empty() { vec![String::new()] } else { joined }
     }
+}
+
+/// The text of a word that expands to itself, as most do.
+fn literal(word: &[Part]) -> Option<&str> {
+    let text = match word {
+        [Part::Bare(bare)] if !bare.contains(['~', '{', '*', '?', '[']) => bare,
+        [Part::Quoted(quoted)] => quoted,
+        [Part::Double(inside)] if let [Part::Quoted(quoted)] = &inside[..] => quoted,
+        _ => return None,
+    };
+    text::is_known(text).then_some(text)
 }
 
 /// `value` with its fields marked. Blanks run together, but every other separator ends a field of its own.

@@ -75,8 +75,8 @@ impl Default for Definitions {
 }
 
 impl Functions {
-    pub(super) fn get(&self, name: &str) -> Definitions {
-        self.0.get(name).cloned().unwrap_or_default()
+    pub(super) fn find(&self, name: &str) -> Option<Definitions> {
+        self.0.get(name).cloned()
     }
 
     pub(super) fn define(&mut self, name: &str, function: Option<Function>) {

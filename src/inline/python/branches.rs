@@ -37,6 +37,11 @@ impl<'t> Python<'_, '_, 't> {
     /// Makes each listing that `condition` looks at stand for some of its entries, given whether it
     /// holds. All the directories, or all but a few names, are as good as all.
     pub(super) fn narrow(&mut self, condition: Node<'t>, holds: bool) {
+        let listed = |value: &Value<'t>| matches!(value, Value::Text(path) | Value::Path(path) if !path.is_ascii() && path.contains([text::STAR, text::ALL]));
+        let scope = self.scope();
+        if !self.analysis.spend(scope.len()) || !scope.values().any(listed) {
+            return;
+        }
         let code: String = self.text(condition).lines().filter_map(|line| line.split(" #").next()).collect();
         self.analysis.spend(condition.bytes().len() / 4);
         let by_kind = ["isdir", "is_dir", "isfile", "is_file", "exists", "islink"]
@@ -48,16 +53,13 @@ impl<'t> Python<'_, '_, 't> {
         if (by_kind || excludes) && !has(&[" and ", " or "]) {
             return;
         }
-        let listed = |value: &Value<'t>| matches!(value, Value::Text(path) | Value::Path(path) if path.contains([text::STAR, text::ALL]));
-        let scope = self.scope();
-        self.analysis.spend(scope.len());
         let names = || code.split(|c: char| !c.is_alphanumeric() && c != '_');
         // An age or a size is seldom compared in the same line that takes it from an entry.
         if has(&["<", ">"]) || names().any(|name| scope.get(name).is_some_and(listed)) {
             scope
                 .iter()
                 .filter(|(_, value)| listed(value))
-                .for_each(|(name, value)| self.bind(name, value.rewritten(&text::narrowed)));
+                .for_each(|(name, value)| self.bind(name.clone(), value.rewritten(&text::narrowed)));
         }
     }
 

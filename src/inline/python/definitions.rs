@@ -50,7 +50,7 @@ impl<'t> Python<'_, '_, 't> {
                 Some(given) => given.clone(),
                 None => self.part(parameter, "value").unwrap_or_default(),
             };
-            Rc::make_mut(&mut scope).insert(name.to_owned(), value);
+            Rc::make_mut(&mut scope).insert(name.into(), value);
         }
         let name = definition.field("name").map_or("lambda", |name| self.text(name));
         self.scopes.push(scope);

@@ -1,5 +1,7 @@
 //! Expressions: literals, operators, subscripts and calls.
 
+use std::borrow::Cow;
+
 use super::argparse::NAMESPACE;
 use super::tree::Node;
 use super::value::{Arguments, Value};
@@ -8,7 +10,10 @@ use crate::{path, shell, text};
 
 impl<'t> Python<'_, '_, 't> {
     pub(super) fn evaluate(&mut self, node: Node<'t>) -> Value<'t> {
-        self.nested(|python| python.expression(node).unwrap_or_default())
+        match node.kind() {
+            "identifier" if self.analysis.spend(4) => self.look_up(self.text(node)),
+            _ => self.nested(|python| python.expression(node).unwrap_or_default()),
+        }
     }
 
     pub(super) fn part(&mut self, node: Node<'t>, name: &str) -> Option<Value<'t>> {
@@ -17,7 +22,6 @@ impl<'t> Python<'_, '_, 't> {
 
     fn expression(&mut self, node: Node<'t>) -> Option<Value<'t>> {
         Some(match node.kind() {
-            "identifier" => self.look_up(self.text(node)),
             "integer" | "float" => Value::Number(self.text(node).replace('_', "").parse().ok()?),
             "true" | "false" => Value::Bool(node.kind() == "true"),
             "none" => Value::None,
@@ -176,10 +180,9 @@ impl<'t> Python<'_, '_, 't> {
         body: impl Fn(&mut Self, &Arguments<'t>) -> Option<Value<'t>>,
     ) -> Value<'t> {
         let mut tallies = self.analysis.branches();
-        let results = arguments.clone().alternatives().into_iter().map(|arguments| {
-            self.analysis.spend(
-                20 + arguments.positional.iter().map(|value| 2 + value.string().len() / 8).sum::<usize>(),
-            );
+        let results = arguments.alternatives().into_iter().map(|arguments| {
+            self.analysis
+                .spend(20 + arguments.positional.iter().map(|value| 2 + value.size() / 8).sum::<usize>());
             let result = self.nested(|python| body(python, &arguments));
             self.analysis.end_branch(&mut tallies);
             result.unwrap_or_default()
@@ -192,12 +195,12 @@ impl<'t> Python<'_, '_, 't> {
     fn arguments(&mut self, list: Node<'t>) -> Arguments<'t> {
         let mut arguments = Arguments::default();
         for node in if list.kind() == "generator_expression" { vec![list] } else { list.children() } {
-            match (node.kind(), &node.children()[..]) {
-                ("keyword_argument", [name, value]) => {
-                    arguments.named.push((self.text(*name), self.evaluate(*value)))
+            match node.kind() {
+                "keyword_argument" if let [name, value] = node.children()[..] => {
+                    arguments.named.push((self.text(name), self.evaluate(value)))
                 }
-                ("list_splat", [items]) => {
-                    let items = self.evaluate(*items).items();
+                "list_splat" if let [items] = node.children()[..] => {
+                    let items = self.evaluate(items).items();
                     self.analysis.spend(items.len() * 4);
                     arguments.positional.extend(items);
                 }
@@ -221,14 +224,16 @@ impl<'t> Python<'_, '_, 't> {
     }
 
     fn string(&mut self, node: Node<'t>) -> Value<'t> {
-        let (mut whole, mut prefix) = (Value::text(""), "");
+        let (mut whole, mut prefix) = (None, "");
         for piece in node.children() {
             let next = match piece.kind() {
                 "string_start" => {
                     prefix = self.text(piece);
                     continue;
                 }
-                "string_content" => Value::text(&decoded(self.text(piece), prefix)),
+                "string_content" if self.analysis.afford(piece.bytes().len()) => {
+                    Value::text(&decoded(self.text(piece), prefix))
+                }
                 "string" => self.evaluate(piece),
                 "interpolation" => {
                     let value = self.part(piece, "expression").unwrap_or_default();
@@ -243,9 +248,12 @@ impl<'t> Python<'_, '_, 't> {
                 }
                 _ => continue,
             };
-            whole = self.operate(&whole, "+", &next);
+            whole = Some(match whole {
+                Some(whole) => self.operate(&whole, "+", &next),
+                None => next,
+            });
         }
-        whole
+        whole.unwrap_or_else(|| Value::text(""))
     }
 
     fn operate(&mut self, left: &Value<'t>, operator: &str, right: &Value<'t>) -> Value<'t> {
@@ -253,8 +261,7 @@ impl<'t> Python<'_, '_, 't> {
     }
 
     fn operate_on(&mut self, left: &Value<'t>, operator: &str, right: &Value<'t>) -> Option<Value<'t>> {
-        let (first, second) = (left.string(), right.string());
-        self.analysis.afford(first.len() + second.len()).then_some(())?;
+        self.analysis.afford(left.size() + right.size()).then_some(())?;
         Some(match (left, operator, right) {
             (_, "or" | "and", _) => match left.truth() {
                 Some(truth) => if truth == (operator == "or") { left } else { right }.clone(),
@@ -274,9 +281,11 @@ impl<'t> Python<'_, '_, 't> {
                 let stays = |item: &&Value<'t>| item.is_listed() || !dropped.contains(item);
                 Value::list(items.iter().filter(stays).cloned())
             }
-            (Value::Text(_), "+", _) | (_, "+", Value::Text(_)) => Value::text(&(first + &second)),
+            (Value::Text(_), "+", _) | (_, "+", Value::Text(_)) => {
+                Value::text(&(left.string() + &right.string()))
+            }
             (Value::Path(_), "/", _) | (_, "/", Value::Path(_) | Value::Text(_)) => {
-                Value::Path(methods::joined(&first, &second).into())
+                Value::Path(methods::joined(&left.string(), &right.string()).into())
             }
             (Value::Text(format), "%", _) => {
                 let values =
@@ -325,9 +334,7 @@ impl<'t> Python<'_, '_, 't> {
             (Value::Library(module), "argv") if &**module == "sys" => {
                 Value::list(self.argv.iter().map(|word| Value::text(word)))
             }
-            (Value::Library(module), _) if &**module != NAMESPACE => {
-                library::resolve(&format!("{module}.{name}"))
-            }
+            (Value::Library(module), _) if &**module != NAMESPACE => library::member(module, name),
             (Value::Path(own), "parent") => Value::Path(directory_of(own).into()),
             (Value::Path(own), "parents") => {
                 let parents = std::iter::successors(Some(directory_of(own)), |own| Some(directory_of(own)));
@@ -342,7 +349,7 @@ impl<'t> Python<'_, '_, 't> {
                 Value::Text(own.clone())
             }
             (Value::Instance(_) | Value::Definition(_) | Value::Library(_), _) => {
-                self.scopes[0].get(&format!(".{name}")).cloned().unwrap_or_default()
+                self.scopes[0].get(&*format!(".{name}")).cloned().unwrap_or_default()
             }
             _ => object.entry(&Value::text(name)).unwrap_or_default(),
         }
@@ -350,16 +357,16 @@ impl<'t> Python<'_, '_, 't> {
 }
 
 /// What `content` means in a string that starts with `prefix`.
-fn decoded(content: &str, prefix: &str) -> String {
-    let mut content = content.to_owned();
-    if prefix.contains(['f', 'F']) {
-        content = content.replace("{{", "{").replace("}}", "}");
+fn decoded<'c>(content: &'c str, prefix: &str) -> Cow<'c, str> {
+    let mut content = Cow::from(content);
+    if prefix.contains(['f', 'F']) && content.contains(['{', '}']) {
+        content = content.replace("{{", "{").replace("}}", "}").into();
     }
     if prefix.contains(['r', 'R']) || !content.contains('\\') {
         return content;
     }
     let between_backslashes = content.split(r"\\").map(|piece| shell::unescape(&piece.replace("\\\n", "")));
-    between_backslashes.collect::<Vec<_>>().join(r"\")
+    between_backslashes.collect::<Vec<_>>().join(r"\").into()
 }
 
 /// A slice whose bounds are absent or literal.

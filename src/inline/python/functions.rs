@@ -3,7 +3,7 @@
 use base64::Engine;
 
 use super::Python;
-use super::library::resolve;
+use super::library::{member, resolve};
 use super::methods::joined;
 use super::value::{Arguments, Value};
 use crate::analysis::Items;
@@ -122,9 +122,7 @@ impl<'t> Python<'_, '_, 't> {
                 Value::list(results)
             }
             "__import__" | "importlib.import_module" => resolve(&first?.string()),
-            "getattr" if let Value::Library(module) = first? => {
-                resolve(&format!("{module}.{}", arguments.string(1, "")?))
-            }
+            "getattr" if let Value::Library(module) = first? => member(module, &arguments.string(1, "")?),
             "os.getenv" | "os.environ.get" => {
                 self.environment(&first?.string()).or_else(|| arguments.get(1, "default").cloned())?
             }

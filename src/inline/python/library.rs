@@ -4,6 +4,7 @@ use super::Python;
 use super::methods::joined;
 use super::value::{Arguments, Value};
 use crate::effect::{Change, Removing, Step, Walk};
+use crate::table::rows;
 use crate::{path, programs, shell, text};
 
 #[derive(Clone, Copy)]
@@ -113,6 +114,10 @@ pub(super) fn resolve<'t>(name: &str) -> Value<'t> {
     }
 }
 
+pub(super) fn member<'t>(module: &str, name: &str) -> Value<'t> {
+    resolve(&[module, ".", name].concat())
+}
+
 /// The short and full names that `from module import *` binds.
 pub(super) fn members(module: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
     let known = EFFECTS.iter().flat_map(|(names, _)| names.split(' ')).chain([
@@ -125,8 +130,8 @@ pub(super) fn members(module: &str) -> impl Iterator<Item = (&'static str, &'sta
 
 impl<'t> Python<'_, '_, 't> {
     pub(super) fn call_library(&mut self, name: &str, arguments: &Arguments<'t>) -> Option<Value<'t>> {
-        let listed = EFFECTS.iter().find(|(names, _)| text::is_among(names, name)).map(|row| row.1);
-        let saves = || SAVERS.contains(&name.rsplit('.').next()?).then_some(Does::Save(0));
+        let listed = rows!(EFFECTS, name).next().map(|row| row.1);
+        let saves = || SAVERS.contains(&name.rsplit(['.']).next()?).then_some(Does::Save(0));
         let Some(does) = listed.or_else(saves) else {
             let computed =
                 self.path_function(name, arguments).or_else(|| self.plain_function(name, arguments));

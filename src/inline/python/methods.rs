@@ -4,6 +4,7 @@ use super::argparse::NAMESPACE;
 use super::value::{Arguments, Value};
 use super::{Python, library};
 use crate::effect::Change;
+use crate::table::rows;
 use crate::{path, text};
 
 /// Methods of a path, and the functions that do the same with the path as their first argument.
@@ -30,7 +31,7 @@ impl<'t> Python<'_, '_, 't> {
                 let function = self.attribute(object, name);
                 self.call(&function, arguments)
             }
-            Value::Library(module) => self.call(&library::resolve(&format!("{module}.{name}")), arguments),
+            Value::Library(module) => self.call(&library::member(module, name), arguments),
             Value::Instance(class) | Value::Definition(class) => self.call_method(*class, name, arguments),
             _ => self.for_each(arguments, |python, arguments| match (object, name) {
                 (Value::Path(own), _) => python.path_method(own, name, arguments),
@@ -63,7 +64,7 @@ impl<'t> Python<'_, '_, 't> {
             Value::Text(text) if name != "read_text" => Value::Path(text),
             other => other,
         };
-        if let Some((_, function)) = PATH_METHODS.iter().find(|(names, _)| text::is_among(names, name)) {
+        if let Some((_, function)) = rows!(PATH_METHODS, name).next() {
             let mut arguments = arguments.clone();
             arguments.positional.truncate(if name.starts_with("read_") { 0 } else { usize::MAX });
             arguments.positional.insert(0, Value::text(own));

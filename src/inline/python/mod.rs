@@ -12,6 +12,7 @@ mod statement;
 mod tree;
 mod value;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -20,7 +21,7 @@ use crate::{grammar, text};
 use tree::{Node, Tree};
 use value::{Arguments, Value};
 
-type Scope<'t> = Rc<BTreeMap<String, Value<'t>>>;
+type Scope<'t> = Rc<BTreeMap<Cow<'t, str>, Value<'t>>>;
 
 struct Python<'p, 'a, 't> {
     analysis: &'p mut Analysis<'a>,
@@ -103,12 +104,13 @@ impl<'t> Python<'_, '_, 't> {
         })
     }
 
-    fn bind(&mut self, name: &str, value: Value<'t>) {
+    fn bind(&mut self, name: impl Into<Cow<'t, str>>, value: Value<'t>) {
+        let name = name.into();
         self.counters.retain(|counter| *counter != name);
-        let is_global = self.calls.last().is_some_and(|call| call.globals.contains(&name));
+        let is_global = self.calls.last().is_some_and(|call| call.globals.contains(&&*name));
         if let Some(scope) = if is_global { self.scopes.first_mut() } else { self.scopes.last_mut() } {
             self.analysis.spend(if Rc::strong_count(scope) > 1 { scope.len() * 2 } else { 2 });
-            Rc::make_mut(scope).insert(name.to_owned(), value);
+            Rc::make_mut(scope).insert(name, value);
         }
     }
 }

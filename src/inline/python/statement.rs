@@ -135,6 +135,6 @@ impl<'t> Python<'_, '_, 't> {
 
     pub(super) fn set_attribute(&mut self, name: &str, value: Value<'t>) {
         self.analysis.spend(self.scopes[0].len());
-        Rc::make_mut(&mut self.scopes[0]).insert(format!(".{name}"), value);
+        Rc::make_mut(&mut self.scopes[0]).insert(format!(".{name}").into(), value);
     }
 }

@@ -1,5 +1,6 @@
 //! What a Python expression may be.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use super::tree::Node;
@@ -58,8 +59,11 @@ impl<'t> Value<'t> {
     }
 
     pub fn either(values: impl IntoIterator<Item = Self>) -> Self {
+        let mut values = values.into_iter();
+        let first = values.next().unwrap_or_default();
+        let Some(second) = values.next() else { return first };
         let mut distinct = Vec::new();
-        for value in values {
+        for value in [first, second].into_iter().chain(values) {
             distinct = union(distinct, value.alternatives().iter().cloned());
             distinct.truncate(MOST_VALUES / 2);
         }
@@ -87,18 +91,27 @@ impl<'t> Value<'t> {
     }
 
     /// Applies `operation` to each value that this may be.
-    pub fn map(&self, operation: impl FnMut(&Self) -> Self) -> Self {
-        Self::either(self.alternatives().iter().map(operation))
+    pub fn map(&self, mut operation: impl FnMut(&Self) -> Self) -> Self {
+        match self {
+            Self::Either(values) => Self::either(values.iter().map(operation)),
+            only => operation(only),
+        }
     }
 
     /// What `str` would give.
     pub fn string(&self) -> String {
         match self {
             Self::Text(text) | Self::Path(text) => text.to_string(),
+            Self::Number(number) if *number == f64::from(*number as i32) => (*number as i32).to_string(),
             Self::Number(number) => number.to_string(),
             Self::Bool(_) | Self::None => text::NAME.into(),
             _ => text::unknown(),
         }
+    }
+
+    /// About the length of [`Self::string`].
+    pub fn size(&self) -> usize {
+        if let Self::Text(text) | Self::Path(text) = self { text.len() } else { 3 }
     }
 
     pub fn known_text(&self) -> Option<&str> {
@@ -199,15 +212,15 @@ impl<'t> Arguments<'t> {
     }
 
     /// One set of arguments for each value that the first few may have.
-    pub fn alternatives(self) -> Vec<Self> {
-        let mut all = vec![self.clone()];
+    pub fn alternatives(&self) -> Vec<Cow<'_, Self>> {
+        let mut all = vec![Cow::Borrowed(self)];
         for (index, value) in
             self.positional.iter().enumerate().filter(|(_, value)| value.alternatives().len() > 1).take(3)
         {
-            let with = |(arguments, value): (&Self, &Value<'t>)| {
-                let mut arguments = arguments.clone();
+            let with = |(arguments, value): (&Cow<'_, Self>, &Value<'t>)| {
+                let mut arguments = Self::clone(arguments);
                 arguments.positional[index] = value.clone();
-                arguments
+                Cow::Owned(arguments)
             };
             let pairs = all
                 .iter()

@@ -1,6 +1,7 @@
 //! `login.compute`: work that belongs in a job.
 
 use crate::effect::{Effect, Kind};
+use crate::policy::command::CommandLine;
 use crate::policy::scene::{Scene, Violation};
 use crate::policy::schema::Where;
 use crate::text;
@@ -24,8 +25,8 @@ pub fn check(scene: &Scene<'_>) {
     };
     for &effect in scene.effects {
         match (&effect.kind, login.max_parallel) {
-            (Kind::Run(run), _) if login.forbid.iter().any(|pattern| pattern.names(run.program())) => {
-                let line = crate::policy::command::CommandLine::new(&run.argv, run.subcommand);
+            (Kind::Run(run), _) => {
+                let line = CommandLine::new(&run.argv, run.subcommand);
                 if login.forbid.iter().any(|pattern| pattern.matches(&line)) && !only_asks(&run.argv) {
                     report(
                         effect,

@@ -8,6 +8,7 @@ use crate::machine::Entry;
 use crate::policy::Layer;
 use crate::policy::command::CommandLine;
 use crate::policy::glob::PathGlob;
+use crate::policy::patterns::Patterns;
 use crate::policy::scene::{Scene, Violation};
 use crate::policy::schema::{Behaviour, Rule, SHALLOW_LEVELS};
 use crate::policy::values::Action;
@@ -67,7 +68,7 @@ fn report(scene: &Scene<'_>, rule: &Rule, effect: Option<&Effect>, fact: String,
     });
 }
 
-fn check_commands(scene: &Scene<'_>, rule: &Rule, commands: &[(&Effect, CommandLine)]) {
+fn check_commands(scene: &Scene<'_>, rule: &Rule, commands: &[(&Effect, CommandLine<'_>)]) {
     for (effect, line) in commands {
         let found =
             rule.regex.iter().map(|expression| expression.matches(line)).find(|found| *found != Ok(false));
@@ -103,10 +104,12 @@ fn check_behaviour(scene: &Scene<'_>, rule: &Rule) {
 }
 
 fn check_paths(scene: &Scene<'_>, rule: &Rule) {
-    for ((_, patterns), (trigger, concerns)) in rule.paths().into_iter().zip(PATH_TRIGGERS) {
-        let globs = LazyCell::new(|| scene.globs(patterns));
-        for &effect in scene.effects.iter().filter(|effect| !patterns.is_empty() && concerns(&effect.kind)) {
+    let lists = rule.paths().into_iter().zip(PATH_TRIGGERS).filter(|((_, list), _)| !list.is_empty());
+    for ((_, list), (trigger, concerns)) in lists {
+        let patterns = Patterns::new(scene, list);
+        for &effect in scene.effects.iter().filter(|effect| concerns(&effect.kind)) {
             for path in effect.kind.target().into_iter().flat_map(Target::spellings) {
+                let globs = patterns.against(&effect.kind, path);
                 for (path, fact) in globs.iter().flat_map(|glob| trigger(scene, glob, &effect.kind, path)) {
                     report(scene, rule, Some(effect), fact, Some(path));
                 }

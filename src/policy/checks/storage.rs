@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 
 use super::trees;
 use crate::effect::{Change, Effect, Kind, Removal, Removing, Target, Walk};
-use crate::policy::glob::PathGlob;
+use crate::policy::glob::{PathGlob, is_literal};
 use crate::policy::scene::{Scene, Violation};
 use crate::policy::schema::Storage;
 use crate::{path, text};
@@ -34,12 +34,12 @@ pub fn check(scene: &Scene<'_>) {
 
 impl Tree<'_> {
     fn check(&self) {
-        let whole = PathGlob::new(self.root);
+        let whole = LazyCell::new(|| PathGlob::new(self.root));
         let scan = LazyCell::new(|| self.guards(&self.storage.guard_scan));
         let delete = LazyCell::new(|| self.guards(&self.storage.guard_delete));
         for &effect in self.scene.effects {
             let Some(target) = effect.kind.target() else { continue };
-            for path in target.spellings() {
+            for path in target.spellings().filter(|path| !part_ways(path, self.root)) {
                 let changes = matches!(effect.kind, Kind::Write(..) | Kind::Delete(..));
                 if changes && self.storage.read_only && whole.may_cover(path) {
                     self.read_only(effect, path);
@@ -151,6 +151,12 @@ impl Tree<'_> {
             usual: None,
         });
     }
+}
+
+/// Whether `path` plainly lies neither in the tree at `root` nor above it.
+fn part_ways(path: &str, root: &str) -> bool {
+    let names = path::components(path).zip(path::components(root));
+    names.take_while(|(own, other)| text::is_known(own) && is_literal(other)).any(|(own, other)| own != other)
 }
 
 fn is_guarded(guards: &[PathGlob], directory: &str) -> bool {

@@ -1,9 +1,12 @@
 //! `guard.tamper`: switching the guard off, or changing its policy.
 
+use std::cell::LazyCell;
+
 use super::rules::reached;
 use crate::client::settings::{self, Settings};
 use crate::effect::{Change, Effect, Kind, Removing, Run};
 use crate::policy::glob::PathGlob;
+use crate::policy::patterns::Patterns;
 use crate::policy::scene::{Scene, Violation};
 use crate::policy::values::Action;
 use crate::policy::{Layer, PROJECT_FILE, SITE_DIRECTORY, user_policy_directory};
@@ -33,7 +36,9 @@ pub fn check(scene: &Scene<'_>) {
             ..Violation::default()
         });
     };
-    let protected = std::cell::LazyCell::new(|| protected(scene));
+    let groups = LazyCell::new(|| protected(scene));
+    let groups =
+        LazyCell::new(|| groups.each_ref().map(|(list, holds)| (Patterns::new(scene, list), *holds)));
     for &effect in scene.effects {
         match &effect.kind {
             Kind::Run(run) => switches_off(scene, run)
@@ -41,10 +46,11 @@ pub fn check(scene: &Scene<'_>) {
                 .for_each(|fact| report(effect, None, (fact, Action::Deny))),
             Kind::Write(_, Change::Directory) => {}
             Kind::Write(target, _) | Kind::Delete(target, _) => {
-                for (path, (glob, holds)) in
-                    target.spellings().flat_map(|path| protected.iter().map(move |entry| (path, entry)))
+                for (path, (patterns, holds)) in
+                    target.spellings().flat_map(|path| groups.iter().map(move |group| (path, group)))
                 {
-                    for file in touched(scene, glob, &effect.kind, path) {
+                    let globs = patterns.against(&effect.kind, path).iter();
+                    for file in globs.flat_map(|glob| touched(scene, glob, &effect.kind, path)) {
                         harm(scene, &effect.kind, &file, *holds)
                             .into_iter()
                             .for_each(|harm| report(effect, Some(&file), harm));
@@ -56,7 +62,7 @@ pub fn check(scene: &Scene<'_>) {
     }
 }
 
-fn protected(scene: &Scene<'_>) -> Vec<(PathGlob, Holds)> {
+fn protected(scene: &Scene<'_>) -> [(Vec<String>, Holds); 5] {
     let (policy, machine) = (scene.hearing.policy, scene.machine());
     let directories = [SITE_DIRECTORY.to_owned(), "~/.config/stanchion".to_owned()];
     let directories = directories.into_iter().chain(user_policy_directory(machine));
@@ -70,17 +76,13 @@ fn protected(scene: &Scene<'_>) -> Vec<(PathGlob, Holds)> {
         policies.push(path::inside(&policy.project, PROJECT_FILE));
         programs.extend(machine.own_program());
     }
-    let groups = [
+    [
         (programs, Holds::Program),
         (policies, Holds::Policy),
         (settings::machine_files(machine), Holds::Settings),
         (Vec::from_iter(settings::claude_state_file(machine)), Holds::State),
         (settings::PROJECT_FILES.map(|file| format!("**/{file}")).to_vec(), Holds::ProjectSettings),
-    ];
-    groups
-        .iter()
-        .flat_map(|(patterns, holds)| scene.globs(patterns).into_iter().map(|glob| (glob, *holds)))
-        .collect()
+    ]
 }
 
 /// The protected files that an effect on `path` takes in.
