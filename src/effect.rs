@@ -232,6 +232,8 @@ impl Change {
 }
 
 impl Times {
+    /// For code that is judged but adds to no count.
+    pub const NEVER: Self = Self::Exactly(0);
     pub const ONCE: Self = Self::Exactly(1);
 
     pub fn of(count: Option<u64>) -> Self {
@@ -240,6 +242,7 @@ impl Times {
 
     pub fn within(self, outer: Self) -> Self {
         match (self, outer) {
+            (_, Self::NEVER) => Self::NEVER,
             (Self::Endless, _) | (_, Self::Endless) => Self::Endless,
             (Self::Exactly(a), Self::Exactly(b)) => Self::Exactly(a.saturating_mul(b)),
             _ => Self::Unknown,

@@ -73,6 +73,11 @@ pub fn unknown() -> String {
     UNKNOWN.into()
 }
 
+/// [`DOWNLOAD`] or [`QUEUED`], if `text` holds one. Whatever a program makes of either is still that.
+pub fn origin(text: &str) -> Option<char> {
+    [DOWNLOAD, QUEUED].into_iter().find(|&mark| text.contains(mark))
+}
+
 /// The number of cores, which is unknown but large.
 pub fn all_cores() -> String {
     labelled(UNKNOWN, "(nproc)")

@@ -11,8 +11,8 @@ mod tools;
 use std::rc::Rc;
 
 pub use files::{Script, if_empty};
-pub use process::{MOST_VALUES, Process, Variable, Variables, merge_maps, union};
-pub use repetition::Items;
+pub use process::{MOST_VALUES, Process, Variable, Variables, directories, merge_maps, union};
+pub use repetition::{Bookmark, Items, Submission};
 
 use crate::call::ToolCall;
 use crate::effect::{Effect, Kind, Place, Removing, Route, Step, Times, Unknown};

@@ -154,6 +154,23 @@ pub fn union<T: PartialEq>(mut values: Vec<T>, more: impl IntoIterator<Item = T>
     values
 }
 
+/// The distinct directories, sure ones first, with the deepest dropped if there are too many.
+pub fn directories(all: impl IntoIterator<Item = Directory>) -> Rc<[Directory]> {
+    let mut all: Vec<Directory> = all.into_iter().collect();
+    all.sort_by_key(|directory| (directory.mishap.is_some(), directory.drifted));
+    let mut distinct: Vec<Directory> = Vec::new();
+    for directory in all {
+        if !distinct.iter().any(|kept| kept.path == directory.path) {
+            distinct.push(directory);
+        }
+    }
+    if distinct.len() > MOST_VALUES / 2 {
+        distinct[1..].sort_by_key(|directory| directory.path.len());
+        distinct.truncate(MOST_VALUES / 2);
+    }
+    distinct.into()
+}
+
 /// Keeps the shortest values, which are the likeliest to name a guarded directory.
 fn bounded(mut values: Vec<Option<Rc<[String]>>>) -> Vec<Option<Rc<[String]>>> {
     if values.len() > MOST_VALUES {

@@ -10,6 +10,8 @@ use crate::text;
 
 /// Work that one nest of loops may use on following its rounds one by one.
 const UNROLLING: u64 = 400_000;
+/// Rounds that must have been followed one by one before the rest are taken to be like them.
+const LEAST_SAMPLE: u64 = 100;
 /// What a sleep of unknown length is taken to last, in seconds.
 const LONG_SLEEP: f64 = 1e6;
 
@@ -37,7 +39,34 @@ pub(super) struct Round {
     /// The round of the innermost loop that is not going through a list of different things.
     steady: u64,
     work_at_start: Option<u64>,
+    pace: Pace,
 }
+
+/// How the rounds of one loop have submitted so far.
+#[derive(Clone, Copy, Default)]
+struct Pace {
+    rounds: u64,
+    submitting: u64,
+    /// The last round submitted only on its way out, so the next is a second try and no second job.
+    is_retry: bool,
+}
+
+impl Pace {
+    /// How many of `times` further rounds submit. A long run goes on as it began, as with `i % 100 == 0`.
+    fn share_of(self, times: Times) -> Times {
+        match times {
+            _ if self.is_retry => Times::NEVER,
+            Times::Exactly(count) if self.rounds >= LEAST_SAMPLE && self.submitting > 0 => {
+                Times::Exactly(count.saturating_mul(self.submitting).div_ceil(self.rounds))
+            }
+            _ => times,
+        }
+    }
+}
+
+/// The latest submission that may have been made on one path through the code.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Submission(u64);
 
 /// What a loop's rounds are about.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -95,11 +124,25 @@ impl Analysis<'_> {
     /// Starts a round that stands for `times` rounds. The caller restores the frame afterwards.
     pub fn begin_round(&mut self, times: Times, items: Items) {
         self.history.rounds += 1;
-        self.frame.times = times.within(self.frame.times);
+        self.frame.times =
+            std::mem::take(&mut self.frame.round.pace).share_of(times).within(self.frame.times);
         self.frame.round.innermost = self.history.rounds;
         if items == Items::Same {
             self.frame.round.steady = self.history.rounds;
         }
+    }
+
+    /// The latest on any path.
+    pub fn last_submission(&self) -> Submission {
+        Submission(self.history.requests)
+    }
+
+    /// Ends a round that began after `start`, given what its paths that go on and that leave have submitted.
+    pub fn end_round(&mut self, start: Submission, onward: Option<Submission>, leaving: Option<Submission>) {
+        let pace = &mut self.frame.round.pace;
+        pace.rounds += 1;
+        pace.submitting += u64::from(self.history.requests > start.0);
+        pace.is_retry = onward <= Some(start) && leaving > Some(start);
     }
 
     pub fn begin_loop(&mut self) {

@@ -91,10 +91,7 @@ pub fn run(analysis: &mut Analysis<'_>, argv: &[String], process: &Process) -> S
         announce(analysis, argv, process);
         Invocation { analysis, process, name: path::base_name(program), arguments }.start(program)
     });
-    // Whatever a program makes of a download or a queue listing is still one.
-    let stdin = process.stdin.as_deref().unwrap_or_default();
-    let carried = || [text::DOWNLOAD, text::QUEUED].into_iter().find(|&mark| stdin.contains(mark));
-    output.unwrap_or_else(|| carried().unwrap_or(text::UNKNOWN).into())
+    output.unwrap_or_else(|| process.stdin.as_deref().and_then(text::origin).unwrap_or(text::UNKNOWN).into())
 }
 
 /// Puts a command on the route and records that it runs.

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use super::state::{Function, Jump, Outcome, State};
 use super::syntax::{Assignment, Command, Part, Stage, Word, bare};
 use super::{Activation, Shell};
-use crate::analysis::Process;
-use crate::effect::{Kind, Step};
+use crate::analysis::{Items, Process};
+use crate::effect::{Kind, Step, Times};
 use crate::programs;
 
 /// How many times a function may be active at once while its arguments keep changing.
@@ -89,20 +89,24 @@ impl Shell<'_, '_> {
         let (name, arguments) = (&argv[0], Rc::<[String]>::from(&argv[1..]));
         self.analysis.frame.route = self.analysis.frame.route.then(Step::Command(argv.into(), 1));
         let active: Vec<_> = self.calls.iter().filter(|call| call.source == function.source).collect();
-        if !active.is_empty() {
+        if let Some(outermost) = active.first() {
             let repeats = active.iter().any(|call| call.arguments == arguments);
             if repeats && forks_itself(name, &function.body) {
                 self.analysis.emit(Kind::ForkBomb);
             }
-            if repeats || active.len() >= DEEPEST_RECURSION || self.analysis.is_unrolling_costly() {
+            // The same call is gone through again only to time its queries.
+            let is_idle = repeats && !self.analysis.queried_since(&outermost.start);
+            if is_idle || active.len() >= DEEPEST_RECURSION || self.analysis.is_unrolling_costly() {
                 return Outcome::either(state);
             }
             self.analysis.begin_loop();
+            self.analysis.begin_round(if repeats { Times::NEVER } else { Times::ONCE }, Items::Different);
         }
         let hidden = vec![("@".to_owned(), state.process.variables.get("@").cloned())];
         state.variables().set_arrays("@", [Rc::clone(&arguments)]);
         self.analysis.frame.on_disk = function.on_disk;
-        self.calls.push(Activation { source: Rc::clone(&function.source), arguments, hidden });
+        let (source, start) = (Rc::clone(&function.source), self.analysis.bookmark());
+        self.calls.push(Activation { source, arguments, start, hidden });
         let mut outcome = self.returning(state, |shell, state| shell.stage(&function.body, state));
         let hidden = self.calls.pop().map(|call| call.hidden).unwrap_or_default();
         for state in outcome.states() {

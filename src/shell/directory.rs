@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use super::Shell;
-use super::state::{Outcome, State, directories};
+use super::state::{Outcome, State};
+use crate::analysis::directories;
 use crate::analysis::if_empty;
 use crate::effect::Directory;
 use crate::machine::Entry;

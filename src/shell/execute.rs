@@ -71,7 +71,7 @@ impl Shell<'_, '_> {
             let runs = if pipeline.runs == Runs::OnFailure { &mut outcome.fail } else { &mut outcome.ok };
             let Some(state) = runs.take() else { continue };
             self.testing = testing || pipeline.negated || index + 1 < pipelines.len();
-            let mut result = self.pipeline(&pipeline.stages, state).negated(pipeline.negated);
+            let mut result = self.submitting(&pipeline.stages, state).negated(pipeline.negated);
             let compound = pipeline.stages.last().is_some_and(|stage| passes_status_on(&stage.command));
             if let Some(failed) = result.fail.take_if(|state| state.errexit && !self.testing && !compound)
                 && !failed.traps.is_empty()
@@ -82,6 +82,27 @@ impl Shell<'_, '_> {
             outcome = self.combine(outcome, result);
         }
         self.testing = testing;
+        outcome
+    }
+
+    /// Runs a pipeline, and notes which of its outcomes follow a submission.
+    fn submitting(&mut self, stages: &[Stage], state: State) -> Outcome {
+        let (earlier, mut outcome) = (self.analysis.last_submission(), self.pipeline(stages, state));
+        let latest = self.analysis.last_submission();
+        let submitted = |state: &mut State| state.submitted = latest;
+        match stages {
+            _ if latest == earlier => {}
+            // Its parts have had their own turn.
+            [only] if passes_status_on(&only.command) => {}
+            // A submission that fails has submitted nothing.
+            [only]
+                if matches!(only.command, Command::Simple { .. })
+                    && !matches!(only.program(), Some("[" | "test")) =>
+            {
+                outcome.ok.iter_mut().for_each(submitted)
+            }
+            _ => outcome.states().for_each(submitted),
+        }
         outcome
     }
 

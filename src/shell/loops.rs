@@ -183,13 +183,16 @@ impl Shell<'_, '_> {
         items: Items,
         body: impl FnOnce(&mut Self) -> Outcome,
     ) -> Option<State> {
-        let since = self.jumps.len();
+        let (since, start) = (self.jumps.len(), self.analysis.last_submission());
         let outcome = self.nested(|shell| {
             shell.analysis.begin_round(times, items);
             body(shell)
         });
         let (ended, continued) = (self.settle(outcome), self.land(since, |jump| jump == Jump::Continue(1)));
-        self.merge(ended, continued)
+        let onward = self.merge(ended, continued);
+        let leaving = self.jumps[since..].iter().map(|(_, state)| state.submitted).max();
+        self.analysis.end_round(start, onward.as_ref().map(|state| state.submitted), leaving);
+        onward
     }
 
     /// Runs a whole loop, and takes the `break`s that end with it.

@@ -27,7 +27,7 @@ pub use state::Functions;
 use state::{Jump, Outcome, State};
 pub use syntax::{is_name, name_length};
 
-use crate::analysis::{Analysis, Process, Variable};
+use crate::analysis::{Analysis, Bookmark, Process, Variable};
 use crate::effect::{Kind, Unknown};
 use crate::text;
 
@@ -88,6 +88,7 @@ struct Activation {
     /// The function's body as it was typed. Its name may be another's by now.
     source: Rc<str>,
     arguments: Rc<[String]>,
+    start: Bookmark,
     /// The outer variables that `local` has hidden.
     hidden: Vec<(String, Option<Variable>)>,
 }

@@ -5,8 +5,7 @@ use std::rc::Rc;
 
 use super::syntax::Stage;
 use super::{Shell, Values, expand};
-use crate::analysis::{MOST_VALUES, Process, Variables, merge_maps, union};
-use crate::effect::Directory;
+use crate::analysis::{Process, Submission, Variables, directories, merge_maps, union};
 use crate::text;
 
 #[derive(Clone)]
@@ -21,6 +20,7 @@ pub(super) struct State {
     pub existing: Vec<String>,
     /// What has been printed, if anything reads it.
     pub output: Values,
+    pub submitted: Submission,
 }
 
 #[derive(Clone, PartialEq)]
@@ -100,8 +100,8 @@ impl Functions {
 
 impl State {
     pub fn new(process: Process) -> Self {
-        let (errexit, nounset, allexport, noglob, traps, existing, output) = Default::default();
-        Self { process, errexit, nounset, allexport, noglob, traps, existing, output }
+        let (errexit, nounset, allexport, noglob, traps, existing, output, submitted) = Default::default();
+        Self { process, errexit, nounset, allexport, noglob, traps, existing, output, submitted }
     }
 
     pub fn variables(&mut self) -> &mut Variables {
@@ -223,6 +223,7 @@ impl Shell<'_, '_> {
         }
         let carried = ours.traps.iter().map(|trap| &trap.code).chain(&ours.existing).chain(&ours.output);
         self.analysis.spend(carried.map(|text| 1 + text.len() / 32).sum::<usize>() + ours.traps.len().pow(2));
+        ours.submitted = ours.submitted.max(theirs.submitted);
         ours.errexit &= theirs.errexit;
         ours.nounset &= theirs.nounset;
         ours.noglob &= theirs.noglob;
@@ -267,21 +268,4 @@ impl Shell<'_, '_> {
         let landed: Vec<_> = self.jumps.extract_if(since.., |(jump, _)| wanted(*jump)).collect();
         landed.into_iter().fold(None, |all, (_, state)| self.merge(all, Some(state)))
     }
-}
-
-/// The distinct directories, sure ones first, with the deepest dropped if there are too many.
-pub(super) fn directories(all: impl IntoIterator<Item = Directory>) -> Rc<[Directory]> {
-    let mut all: Vec<Directory> = all.into_iter().collect();
-    all.sort_by_key(|directory| (directory.mishap.is_some(), directory.drifted));
-    let mut distinct: Vec<Directory> = Vec::new();
-    for directory in all {
-        if !distinct.iter().any(|kept| kept.path == directory.path) {
-            distinct.push(directory);
-        }
-    }
-    if distinct.len() > MOST_VALUES / 2 {
-        distinct[1..].sort_by_key(|directory| directory.path.len());
-        distinct.truncate(MOST_VALUES / 2);
-    }
-    distinct.into()
 }

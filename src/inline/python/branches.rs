@@ -5,7 +5,8 @@ use std::rc::Rc;
 use super::statement::Continues;
 use super::tree::Node;
 use super::value::Value;
-use super::{Python, Scope};
+use super::{Jump, Python, State};
+use crate::analysis::directories;
 use crate::text;
 
 impl<'t> Python<'_, '_, 't> {
@@ -83,14 +84,32 @@ impl<'t> Python<'_, '_, 't> {
         })
     }
 
-    /// Any of a `try`'s handlers may run.
-    pub(super) fn attempt(&mut self, node: Node<'t>) {
-        for clause in node.children() {
-            let body = if clause.kind() == "block" { Some(clause) } else { clause.children().pop() };
-            let certain = matches!(clause.kind(), "block" | "finally_clause");
-            let arms = [body].into_iter().chain((!certain).then_some(None));
-            self.branches(arms, |python, body| body.is_none_or(|body| python.block(body)) || certain);
+    /// Any of a `try`'s handlers may run. It finds what the body has bound, but a submission that raised is none.
+    pub(super) fn attempt(&mut self, node: Node<'t>) -> Continues {
+        let Some(body) = node.field("body") else { return true };
+        let submitted = self.submitted;
+        let mut ended = self.block(body).then(|| self.state());
+        let (raised, mut handled) = (State { submitted, ..self.state() }, None);
+        for clause in node.children().into_iter().skip(1) {
+            let Some(body) = clause.children().pop() else { continue };
+            let run = |python: &mut Self, start: Option<State<'t>>| {
+                (python.resume(start) && python.block(body)).then(|| python.state())
+            };
+            match clause.kind() {
+                "else_clause" => ended = run(self, ended),
+                "finally_clause" => {
+                    let onward = self.merge(ended, handled);
+                    let continues = self.resume(onward);
+                    return self.block(body) && continues;
+                }
+                _ => {
+                    let after = run(self, Some(raised.clone()));
+                    handled = self.merge(handled, after);
+                }
+            }
         }
+        let onward = self.merge(ended, handled);
+        self.resume(onward)
     }
 
     /// Runs each arm from the same state, and merges the states of those that continue.
@@ -99,36 +118,50 @@ impl<'t> Python<'_, '_, 't> {
         arms: impl IntoIterator<Item = T>,
         mut run: impl FnMut(&mut Self, T) -> Continues,
     ) -> Continues {
-        let (before, mut after, mut tallies) = (self.scope(), None, self.analysis.branches());
+        let (before, mut after, mut tallies) = (self.state(), None, self.analysis.branches());
         for arm in arms {
-            if run(self, arm) {
-                after = self.merge(after, self.scope());
-            }
+            let ended = run(self, arm).then(|| self.state());
+            after = self.merge(after, ended);
             self.analysis.end_branch(&mut tallies);
-            self.resume(Some(Rc::clone(&before)));
+            self.resume(Some(before.clone()));
         }
         self.analysis.join_branches(tallies);
         self.resume(after)
     }
 
-    /// Goes on with `scope`, if control has got here at all.
-    pub(super) fn resume(&mut self, scope: Option<Scope<'t>>) -> Continues {
-        scope.zip(self.scopes.last_mut()).map(|(scope, current)| *current = scope).is_some()
+    /// Goes on from `state`, if control has got here at all.
+    pub(super) fn resume(&mut self, state: Option<State<'t>>) -> Continues {
+        let Some((state, scope)) = state.zip(self.scopes.last_mut()) else { return false };
+        (*scope, self.process.directories, self.submitted) =
+            (state.scope, state.directories, state.submitted);
+        true
+    }
+
+    /// Takes the jumps of one kind that were made since there were `since`.
+    pub(super) fn land(&mut self, since: usize, kind: Jump) -> Option<State<'t>> {
+        let landed: Vec<_> = self.jumps.extract_if(since.., |(jump, _)| *jump == kind).collect();
+        landed.into_iter().fold(None, |all, (_, state)| self.merge(all, Some(state)))
     }
 
     /// Where a name is unbound, using it raises, so only its values elsewhere count.
-    pub(super) fn merge(&mut self, merged: Option<Scope<'t>>, scope: Scope<'t>) -> Option<Scope<'t>> {
-        let Some(mut merged) = merged else { return Some(scope) };
-        if !Rc::ptr_eq(&merged, &scope) && self.analysis.spend(scope.len() * 4) {
-            for (name, theirs) in scope.iter() {
-                if merged.get(name) != Some(theirs) {
-                    let values = merged.get(name).into_iter().chain([theirs]).cloned();
-                    let value = Value::either(values);
-                    Rc::make_mut(&mut merged).insert(name.clone(), value);
+    pub(super) fn merge(&mut self, ours: Option<State<'t>>, theirs: Option<State<'t>>) -> Option<State<'t>> {
+        let (mut ours, theirs) = match (ours, theirs) {
+            (Some(ours), Some(theirs)) => (ours, theirs),
+            (ours, theirs) => return ours.or(theirs),
+        };
+        if !Rc::ptr_eq(&ours.scope, &theirs.scope) && self.analysis.spend(theirs.scope.len() * 4) {
+            for (name, other) in theirs.scope.iter() {
+                if ours.scope.get(name) != Some(other) {
+                    let value = Value::either(ours.scope.get(name).into_iter().chain([other]).cloned());
+                    Rc::make_mut(&mut ours.scope).insert(name.clone(), value);
                 }
             }
         }
-        Some(merged)
+        if ours.directories != theirs.directories {
+            ours.directories = directories(ours.directories.iter().chain(&*theirs.directories).cloned());
+        }
+        ours.submitted = ours.submitted.max(theirs.submitted);
+        Some(ours)
     }
 
     /// Runs a block that may not run. What it binds is kept even if it ends in a jump.

@@ -96,7 +96,7 @@ impl<'t> Python<'_, '_, 't> {
         })
     }
 
-    /// Numbers are compared only by way of a range's counter, since others may not be followed to their end.
+    /// Numbers are compared only by way of a loop's counter, since others may not be followed to their end.
     fn compare(&mut self, left: Node<'t>, right: Node<'t>) -> Option<bool> {
         let (subject, other) = (self.evaluate(left), self.evaluate(right));
         let operator = self.source.get(left.bytes().end..right.bytes().start)?.trim();
@@ -154,10 +154,13 @@ impl<'t> Python<'_, '_, 't> {
                     value.map(|callee| self.call(callee, &arguments))
                 }
                 "subscript" => value.map(|container| self.subscript(container, link).unwrap_or_default()),
-                _ => {
-                    let right = self.part(link, "right")?;
-                    self.operate(&value, self.text(link.field("operator")?), &right)
-                }
+                _ => match (self.text(link.field("operator")?), value.truth()) {
+                    ("and", Some(false)) | ("or", Some(true)) => value,
+                    (operator, _) => {
+                        let right = self.part(link, "right")?;
+                        self.operate(&value, operator, &right)
+                    }
+                },
             };
         }
         Some(value)
@@ -179,7 +182,7 @@ impl<'t> Python<'_, '_, 't> {
         arguments: &Arguments<'t>,
         body: impl Fn(&mut Self, &Arguments<'t>) -> Option<Value<'t>>,
     ) -> Value<'t> {
-        let mut tallies = self.analysis.branches();
+        let (mut tallies, earlier) = (self.analysis.branches(), self.analysis.last_submission());
         let results = arguments.alternatives().into_iter().map(|arguments| {
             self.analysis
                 .spend(20 + arguments.positional.iter().map(|value| 2 + value.size() / 8).sum::<usize>());
@@ -189,6 +192,9 @@ impl<'t> Python<'_, '_, 't> {
         });
         let result = Value::either(results);
         self.analysis.join_branches(tallies);
+        if self.analysis.last_submission() > earlier {
+            self.submitted = self.analysis.last_submission();
+        }
         result
     }
 

@@ -99,8 +99,14 @@ impl<'t> Python<'_, '_, 't> {
                 Value::Unknown
             }
             "enumerate" => {
-                let numbered = first?.items().into_iter().zip(0u32..);
-                Value::list(numbered.map(|(item, index)| Value::list([Value::Number(index.into()), item])))
+                let mut next =
+                    arguments.string(1, "start").map_or(Some(0), |start| start.parse::<i32>().ok());
+                Value::list(first?.clone().unrolled().items().into_iter().map(|item| {
+                    let index = next.filter(|_| item.count() == Some(1));
+                    next = index.and_then(|index| index.checked_add(1));
+                    let some_number = || Value::text(&text::NAME.to_string());
+                    Value::list([index.map_or_else(some_number, |index| Value::Number(index.into())), item])
+                }))
             }
             "range" => range(&arguments.positional)?,
             "itertools.product" => {
@@ -150,7 +156,7 @@ impl<'t> Python<'_, '_, 't> {
                 Value::None
             }
             "sys.exit" | "exit" | "quit" => {
-                self.jumps.push(super::Jump::Exit);
+                self.jump(super::Jump::Exit);
                 Value::None
             }
             _ => return None,

@@ -59,7 +59,7 @@ const EFFECTS: &[(&str, Does)] = &[
     ("os.execv os.execvp", Does::Program),
     ("asyncio.create_subprocess_exec", Does::Words(0)),
     ("os.execl os.execlp", Does::Words(1)),
-    ("os.chdir", Does::ChangeDirectory),
+    ("os.chdir contextlib.chdir", Does::ChangeDirectory),
     ("exec eval", Does::Evaluate),
 ];
 
@@ -80,8 +80,9 @@ pub(super) const SAVERS: [&str; 12] = [
 ];
 
 /// One of these names is a part of every function in [`EFFECTS`], or of a path's way to it.
-const WAYS_OUT: [&str; 15] = [
+const WAYS_OUT: [&str; 16] = [
     "os",
+    "chdir",
     "shutil",
     "subprocess",
     "asyncio",
@@ -279,7 +280,7 @@ impl<'t> Python<'_, '_, 't> {
 
 /// Of what a process prints, only that it is a download or a queue listing is followed.
 fn carried<'t>(output: &str) -> Option<Value<'t>> {
-    output.matches([text::DOWNLOAD, text::QUEUED]).next().map(Value::text)
+    text::origin(output).map(|mark| Value::text(&mark.to_string()))
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use super::tree::Node;
 use super::value::Value;
-use super::{Jump, Python, Scope};
+use super::{Jump, Python};
 use crate::analysis::Items;
 use crate::effect::Times;
 use crate::text;
@@ -25,32 +25,45 @@ impl<'t> Python<'_, '_, 't> {
         {
             items = items.unrolled();
         }
-        let mut left = None;
-        self.over(node, &items, |python| python.round(body, &mut left));
-        self.leave(left);
+        let since = self.jumps.len();
+        self.over(node, &items, |python| python.round(body));
+        self.leave(since);
     }
 
-    /// The variable of a `for` statement or clause, if it goes through a `range`.
+    /// The variable that counts the rounds of a `for` statement or clause.
     fn counter(&self, header: Node<'t>) -> Option<&'t str> {
-        self.text(header.field("right")?).starts_with("range(").then_some(self.text(header.field("left")?))
+        let target = header.field("left")?;
+        match self.text(header.field("right")?).split_once('(')?.0 {
+            "range" => Some(self.text(target)),
+            "enumerate" => Some(self.text(target.first_child()?)),
+            _ => None,
+        }
     }
 
-    /// Runs a loop's body once, and says whether another round may follow. What a `break` leaves joins `left`.
-    fn round(&mut self, body: Node<'t>, left: &mut Option<Scope<'t>>) -> bool {
-        let start = self.jumps.len();
-        let mut onward = self.block(body).then(|| self.scope());
-        for jump in self.jumps.split_off(start) {
-            match jump {
-                Jump::Continue(scope) => onward = self.merge(onward, scope),
-                Jump::Break(scope) => *left = self.merge(left.take(), scope),
-                further => self.jumps.push(further),
-            }
-        }
+    /// Runs a loop's body once, and says whether another round may follow.
+    fn round(&mut self, body: Node<'t>) -> bool {
+        let since = self.jumps.len();
+        let (ended, continued) = (self.block(body).then(|| self.state()), self.land(since, Jump::Continue));
+        let onward = self.merge(ended, continued);
         self.resume(onward)
     }
 
-    fn leave(&mut self, left: Option<Scope<'t>>) {
-        let merged = left.and_then(|left| self.merge(Some(self.scope()), left));
+    /// Runs one round that stands for `times` rounds. `body` says whether another may follow.
+    fn in_round(&mut self, times: Times, items: Items, body: impl FnOnce(&mut Self) -> bool) -> bool {
+        let (since, start) = (self.jumps.len(), self.analysis.last_submission());
+        let goes_on = self.nested(|python| {
+            python.analysis.begin_round(times, items);
+            body(python)
+        });
+        let leaving = self.jumps[since..].iter().map(|(_, state)| state.submitted).max();
+        self.analysis.end_round(start, goes_on.then_some(self.submitted), leaving);
+        goes_on
+    }
+
+    /// Ends a loop that began when there were `since` jumps.
+    fn leave(&mut self, since: usize) {
+        let broken = self.land(since, Jump::Break);
+        let merged = self.merge(Some(self.state()), broken);
         self.resume(merged);
     }
 
@@ -82,7 +95,7 @@ impl<'t> Python<'_, '_, 't> {
     }
 
     /// Runs `body` with the target in `header` bound to each item. Costly loops take their remaining items
-    /// at once. `body` says whether another round may follow. That is heeded for numbers, whose order is certain.
+    /// at once. `body` says whether another round may follow. That is heeded for numbers and counted items.
     pub(super) fn over(
         &mut self,
         header: Node<'t>,
@@ -94,9 +107,9 @@ impl<'t> Python<'_, '_, 't> {
         let counts =
             |item: &Value<'t>| matches!(item, Value::Number(_)) || item.string().starts_with(text::MANY);
         let kind = if items.iter().all(counts) { Items::Same } else { Items::Different };
+        let is_in_order = kind == Items::Same || counter.is_some();
         let mut round = |python: &mut Self, group: &[Value<'t>], count| {
-            python.nested(|python| {
-                python.analysis.begin_round(Times::of(count), kind);
+            python.in_round(Times::of(count), kind, |python| {
                 python.assign(target, Value::either(group.iter().map(|item| item.rewritten(&text::one_of))));
                 python.counters.extend(counter);
                 let goes_on = body(python);
@@ -115,7 +128,7 @@ impl<'t> Python<'_, '_, 't> {
             while !rest.is_empty() {
                 let size = if python.analysis.is_unrolling_costly() { rest.len() } else { 1 };
                 let group = rest.split_off(..size).unwrap_or_default();
-                if !round(python, group, text::total(group.iter().map(Value::count))) && kind == Items::Same {
+                if !round(python, group, text::total(group.iter().map(Value::count))) && is_in_order {
                     break;
                 }
             }
@@ -125,12 +138,12 @@ impl<'t> Python<'_, '_, 't> {
     /// The body is gone through again only to time its queries.
     pub(super) fn while_loop(&mut self, node: Node<'t>) {
         let (Some(condition), Some(body)) = (node.field("condition"), node.field("body")) else { return };
-        let (start, jumps, mut left) = (self.analysis.bookmark(), self.jumps.len(), None);
+        let (start, since) = (self.analysis.bookmark(), self.jumps.len());
         for _ in 0..3 {
             self.nested(|python| {
                 python.analysis.begin_round(Times::Unknown, Items::Same);
                 let before = python.evaluate(condition).items();
-                python.branches([true, false], |python, runs| !runs || python.round(body, &mut left));
+                python.branches([true, false], |python, runs| !runs || python.round(body));
                 // As in `while pending:`, where listing one directory adds its own.
                 if condition.kind() == "identifier" {
                     let mut added = python.evaluate(condition).items();
@@ -142,10 +155,10 @@ impl<'t> Python<'_, '_, 't> {
                 break;
             }
         }
-        if matches!(self.text(condition), "True" | "1") && left.is_none() && self.jumps.len() == jumps {
+        if matches!(self.text(condition), "True" | "1") && self.jumps.len() == since {
             self.analysis.endless_since(&start);
         }
-        self.leave(left);
+        self.leave(since);
     }
 }
 

@@ -16,7 +16,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use crate::analysis::{Analysis, Process};
+use crate::analysis::{Analysis, Process, Submission};
+use crate::effect::Directory;
 use crate::{grammar, text};
 use tree::{Node, Tree};
 use value::{Arguments, Value};
@@ -27,6 +28,7 @@ struct Python<'p, 'a, 't> {
     analysis: &'p mut Analysis<'a>,
     source: &'t str,
     process: Process,
+    submitted: Submission,
     argv: &'p [String],
     /// The module's names, then those of each call in progress.
     scopes: Vec<Scope<'t>>,
@@ -36,14 +38,23 @@ struct Python<'p, 'a, 't> {
     /// How many levels of the walk in hand are ever asked for.
     walk_levels: Option<u32>,
     /// The jumps that have been passed, until their loop or call takes them.
-    jumps: Vec<Jump<'t>>,
-    /// The variables of the loops in hand that go through a `range`, unless something else has bound them.
+    jumps: Vec<(Jump, State<'t>)>,
+    /// The variables of the loops in hand that count their rounds, unless something else has bound them.
     counters: Vec<&'t str>,
 }
 
-enum Jump<'t> {
-    Continue(Scope<'t>),
-    Break(Scope<'t>),
+/// What differs between the paths that reach one point.
+#[derive(Clone)]
+struct State<'t> {
+    scope: Scope<'t>,
+    directories: Rc<[Directory]>,
+    submitted: Submission,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Jump {
+    Continue,
+    Break,
     /// A `raise` too.
     Return,
     Exit,
@@ -72,9 +83,21 @@ pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[St
         analysis.unreadable("Python with a syntax error", "");
     }
     let scopes = vec![Scope::default()];
-    let (calls, declared, walk_levels, jumps, counters) = Default::default();
-    Python { analysis, source: code, process, argv, scopes, calls, declared, walk_levels, jumps, counters }
-        .block(Tree::new(&tree).root());
+    let (submitted, calls, declared, walk_levels, jumps, counters) = Default::default();
+    Python {
+        analysis,
+        source: code,
+        process,
+        submitted,
+        argv,
+        scopes,
+        calls,
+        declared,
+        walk_levels,
+        jumps,
+        counters,
+    }
+    .block(Tree::new(&tree).root());
 }
 
 impl<'t> Python<'_, '_, 't> {
@@ -92,6 +115,18 @@ impl<'t> Python<'_, '_, 't> {
 
     fn scope(&self) -> Scope<'t> {
         self.scopes.last().cloned().unwrap_or_default()
+    }
+
+    fn state(&self) -> State<'t> {
+        State {
+            scope: self.scope(),
+            directories: Rc::clone(&self.process.directories),
+            submitted: self.submitted,
+        }
+    }
+
+    fn jump(&mut self, jump: Jump) {
+        self.jumps.push((jump, self.state()));
     }
 
     fn look_up(&self, name: &str) -> Value<'t> {

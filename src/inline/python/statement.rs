@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::tree::Node;
-use super::value::Value;
-use super::{Jump, Python, library};
+use super::value::{Arguments, Value};
+use super::{Jump, Python, State, library};
 
 /// Whether control can reach the next statement.
 pub(super) type Continues = bool;
@@ -31,17 +31,23 @@ impl<'t> Python<'_, '_, 't> {
                 self.calls.last_mut().into_iter().for_each(|call| call.globals.extend(names.iter().take(32)));
             }
             "function_definition" | "class_definition" => {
-                self.class_attributes(node);
+                self.class_body(node);
                 node.field("name")
                     .into_iter()
                     .for_each(|name| self.bind(self.text(name), Value::Definition(node)));
             }
-            "decorated_definition" => {
-                return node.field("definition").is_none_or(|inner| self.statement(inner));
+            "decorated_definition" if let [decorators @ .., definition] = &node.children()[..] => {
+                self.statement(*definition);
+                // The code's own decorators are taken to leave a function as it is.
+                for decorator in decorators.iter().filter_map(|decorator| decorator.first_child()) {
+                    if let decorator @ Value::Library(_) = self.evaluate(decorator) {
+                        self.call(&decorator, &Arguments::of([Value::Definition(*definition)]));
+                    }
+                }
             }
             "if_statement" => return self.conditional(node),
             "match_statement" => return self.choose(node),
-            "try_statement" => self.attempt(node),
+            "try_statement" => return self.attempt(node),
             kind @ ("for_statement" | "while_statement") => {
                 if kind == "for_statement" {
                     self.for_loop(node)
@@ -52,15 +58,23 @@ impl<'t> Python<'_, '_, 't> {
                     self.optionally(otherwise);
                 }
             }
+            "with_statement"
+                if node.first_child().is_some_and(|items| self.text(items).contains("chdir(")) =>
+            {
+                let outer = Rc::clone(&self.process.directories);
+                let continues = self.block(node);
+                self.process.directories = outer;
+                return continues;
+            }
             "with_statement" | "block" | "ERROR" => return self.block(node),
             "return_statement" | "raise_statement" | "break_statement" | "continue_statement" => {
                 let value = node.children().first().map_or(Value::None, |value| self.evaluate(*value));
                 if let Some(call) = self.calls.last_mut().filter(|_| node.kind() == "return_statement") {
                     call.returned.push(value);
                 }
-                self.jumps.push(match node.kind() {
-                    "continue_statement" => Jump::Continue(self.scope()),
-                    "break_statement" => Jump::Break(self.scope()),
+                self.jump(match node.kind() {
+                    "continue_statement" => Jump::Continue,
+                    "break_statement" => Jump::Break,
                     _ => Jump::Return,
                 });
                 return false;
@@ -121,16 +135,21 @@ impl<'t> Python<'_, '_, 't> {
         }
     }
 
-    fn class_attributes(&mut self, definition: Node<'t>) {
-        let body = definition.field("body").filter(|_| definition.kind() == "class_definition");
-        for member in
-            body.map(Node::children).unwrap_or_default().iter().filter_map(|member| member.first_child())
-        {
-            if let (Some(name), Some(value)) = (member.field("left"), member.field("right")) {
-                let value = self.evaluate(value);
-                self.set_attribute(self.text(name), value);
-            }
+    /// Runs a class's body. What it assigns becomes attributes, and its methods are looked up when called.
+    fn class_body(&mut self, definition: Node<'t>) {
+        let Some(body) = definition.field("body").filter(|_| definition.kind() == "class_definition") else {
+            return;
+        };
+        let outer = self.scope();
+        let mut attributes = Vec::new();
+        for member in body.children().into_iter().filter(|member| !member.kind().ends_with("_definition")) {
+            self.nested(|python| python.statement(member));
+            let assignment = member.first_child().filter(|first| first.field("right").is_some());
+            let name = assignment.and_then(|assignment| assignment.field("left")).map(|name| self.text(name));
+            attributes.extend(name.map(|name| (name, self.look_up(name))));
         }
+        self.resume(Some(State { scope: outer, ..self.state() }));
+        attributes.into_iter().for_each(|(name, value)| self.set_attribute(name, value));
     }
 
     pub(super) fn set_attribute(&mut self, name: &str, value: Value<'t>) {
