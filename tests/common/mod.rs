@@ -54,9 +54,15 @@ impl Sandbox {
 
     /// Any program, as the user `alice`, with nothing of the real environment.
     pub fn program(&self, program: &str) -> Command {
+        let mut command = self.anywhere(program);
+        command.current_dir(self.path("work"));
+        command
+    }
+
+    /// The same in the directory of the test itself.
+    pub fn anywhere(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.env_clear().env("HOME", self.path("home")).env("USER", "alice").env("PATH", "/usr/bin:/bin");
-        command.current_dir(self.path("work"));
         command
     }
 
