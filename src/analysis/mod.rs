@@ -92,6 +92,9 @@ impl Default for Frame {
 
 impl Analysis<'_> {
     pub fn emit(&mut self, kind: Kind) {
+        if matches!(kind, Kind::Run(_) | Kind::Read(_)) {
+            self.move_on();
+        }
         // This pays for judging it too, which goes by its path's length and by how many patterns concern it.
         let weight = match &kind {
             Kind::Delete(_, removal) if removal.how != Removing::Files => 30,

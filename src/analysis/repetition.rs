@@ -21,6 +21,8 @@ pub(super) struct History {
     rounds: u64,
     queries: u64,
     requests: u64,
+    /// How many of the requests stand even if the latest command has failed.
+    standing: u64,
     /// For each query, the round and time of each of its last sightings.
     sightings: BTreeMap<String, Vec<(u64, f64)>>,
 }
@@ -47,16 +49,20 @@ pub(super) struct Round {
 struct Pace {
     rounds: u64,
     submitting: u64,
+    last_submitting: u64,
     /// The last round submitted only on its way out, so the next is a second try and no second job.
     is_retry: bool,
 }
 
 impl Pace {
-    /// How many of `times` further rounds submit. A long run goes on as it began, as with `i % 100 == 0`.
+    /// How many of `times` further rounds submit. A long run goes on as it began, as with `i % 100 == 0`,
+    /// unless it has stopped, as with `i < 10`.
     fn share_of(self, times: Times) -> Times {
         match times {
             _ if self.is_retry => Times::NEVER,
-            Times::Exactly(count) if self.rounds >= LEAST_SAMPLE && self.submitting > 0 => {
+            _ if self.rounds < LEAST_SAMPLE || self.submitting == 0 => times,
+            Times::Exactly(2..) if self.last_submitting < self.rounds / 2 => Times::NEVER,
+            Times::Exactly(count) => {
                 Times::Exactly(count.saturating_mul(self.submitting).div_ceil(self.rounds))
             }
             _ => times,
@@ -85,6 +91,7 @@ pub struct Branches {
 /// A point to come back to after a loop's first round.
 pub struct Bookmark {
     effects: usize,
+    seconds: f64,
     queries: u64,
 }
 
@@ -95,6 +102,9 @@ impl Analysis<'_> {
         let so_far = self.history.tally.submissions.saturating_add(count);
         self.history.tally.submissions = so_far;
         self.history.requests += u64::from(is_new);
+        if job.waits() {
+            self.history.standing = self.history.requests;
+        }
         self.emit(Kind::Submit { job: Rc::new(job), so_far });
     }
 
@@ -121,7 +131,8 @@ impl Analysis<'_> {
         self.emit(Kind::Query { command, every });
     }
 
-    /// Starts a round that stands for `times` rounds. The caller restores the frame afterwards.
+    /// Starts a round that stands for `times` rounds. The caller restores the frame afterwards, and with it
+    /// the loop's pace, which the loops inside must not see.
     pub fn begin_round(&mut self, times: Times, items: Items) {
         self.history.rounds += 1;
         self.frame.times =
@@ -137,12 +148,28 @@ impl Analysis<'_> {
         Submission(self.history.requests)
     }
 
+    /// The same if the latest command has failed, which for a submission means that it was refused.
+    pub fn last_despite_failure(&self) -> Submission {
+        Submission(self.history.standing)
+    }
+
+    /// Notes a step that may fail for reasons of its own.
+    pub fn move_on(&mut self) {
+        if !self.frame.place.job {
+            self.history.standing = self.history.requests;
+        }
+    }
+
     /// Ends a round that began after `start`, given what its paths that go on and that leave have submitted.
+    /// Either is `None` if there is no such path.
     pub fn end_round(&mut self, start: Submission, onward: Option<Submission>, leaving: Option<Submission>) {
         let pace = &mut self.frame.round.pace;
         pace.rounds += 1;
-        pace.submitting += u64::from(self.history.requests > start.0);
-        pace.is_retry = onward <= Some(start) && leaving > Some(start);
+        if self.history.requests > start.0 {
+            (pace.submitting, pace.last_submitting) = (pace.submitting + 1, pace.rounds);
+        }
+        let has_submitted = |path: Option<Submission>| path.is_some_and(|latest| latest > start);
+        pace.is_retry = has_submitted(leaving) && !has_submitted(onward);
     }
 
     pub fn begin_loop(&mut self) {
@@ -159,12 +186,20 @@ impl Analysis<'_> {
     }
 
     pub fn bookmark(&self) -> Bookmark {
-        Bookmark { effects: self.effects.len(), queries: self.history.queries }
+        Bookmark {
+            effects: self.effects.len(),
+            seconds: self.history.tally.seconds,
+            queries: self.history.queries,
+        }
     }
 
     /// Whether a loop's body must be gone through again to time its queries.
     pub fn queried_since(&self, bookmark: &Bookmark) -> bool {
         self.history.queries > bookmark.queries
+    }
+
+    pub fn slept_since(&self, bookmark: &Bookmark) -> bool {
+        self.history.tally.seconds > bookmark.seconds
     }
 
     pub fn emitted_since(&self, bookmark: &Bookmark) -> bool {

@@ -20,6 +20,16 @@ pub struct JobRequest {
     pub ignored: Vec<String>,
 }
 
+impl JobRequest {
+    /// Whether the command ends with the job, so that its failure may be the job's own.
+    pub fn waits(&self) -> bool {
+        const WAITING: &str = "--wait= -K= -I= -Is= -Ip= -sync=y -sync=yes -W=block=true";
+        let mut options = self.parts.iter().flat_map(|part| &part.options);
+        !text::is_among("sbatch qsub bsub", &self.program)
+            || options.any(|option| text::is_among(WAITING, &option.value))
+    }
+}
+
 /// How much of the request is in sight.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Extent {

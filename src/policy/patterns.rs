@@ -23,7 +23,7 @@ impl<'p> Patterns<'p> {
         let takes_one_file = matches!(
             kind,
             Kind::Read(_) | Kind::Write(..) | Kind::Delete(_, Removal { how: Removing::Files, .. })
-        ) && (path.is_ascii() || !path.contains(text::is_wildcard));
+        ) && (text::is_known(path) || !path.contains(text::is_wildcard));
         let is_missing = |name| text::find_word(path, name, |byte| byte == b'/').is_none();
         if takes_one_file && self.written.iter().all(|pattern| sure_name(pattern).is_some_and(is_missing)) {
             return &[];

@@ -99,8 +99,14 @@ impl Shell<'_, '_> {
             if is_idle || active.len() >= DEEPEST_RECURSION || self.analysis.is_unrolling_costly() {
                 return Outcome::either(state);
             }
+            // Unknown arguments look alike even in a walk of a tree, which does not pause between calls.
+            let items = if repeats && self.analysis.slept_since(&outermost.start) {
+                Items::Same
+            } else {
+                Items::Different
+            };
             self.analysis.begin_loop();
-            self.analysis.begin_round(if repeats { Times::NEVER } else { Times::ONCE }, Items::Different);
+            self.analysis.begin_round(if repeats { Times::NEVER } else { Times::ONCE }, items);
         }
         let hidden = vec![("@".to_owned(), state.process.variables.get("@").cloned())];
         state.variables().set_arrays("@", [Rc::clone(&arguments)]);

@@ -24,8 +24,8 @@ impl Shell<'_, '_> {
             let (mut rest, mut outcome) = (list, Outcome::ok(state));
             while let Some(statement) = rest.first() {
                 let is_split = matches!((&outcome.ok, &outcome.fail), (Some(ok), Some(fail))
-                    if ok.process.directories != fail.process.directories);
-                // `cd dir; if [ $? -ne 0 ]` checks the `cd`, so its two outcomes must stay apart.
+                    if ok.process.directories != fail.process.directories || ok.submitted != fail.submitted);
+                // `cd dir; if [ $? -ne 0 ]` checks the `cd`, so its two outcomes must stay apart. So must a submission's.
                 let check = if is_split { status_check(rest) } else { &[] };
                 rest = &rest[check.len().max(1)..];
                 outcome = match (outcome.ok, outcome.fail) {
@@ -88,20 +88,15 @@ impl Shell<'_, '_> {
     /// Runs a pipeline, and notes which of its outcomes follow a submission.
     fn submitting(&mut self, stages: &[Stage], state: State) -> Outcome {
         let (earlier, mut outcome) = (self.analysis.last_submission(), self.pipeline(stages, state));
-        let latest = self.analysis.last_submission();
-        let submitted = |state: &mut State| state.submitted = latest;
-        match stages {
-            _ if latest == earlier => {}
-            // Its parts have had their own turn.
-            [only] if passes_status_on(&only.command) => {}
-            // A submission that fails has submitted nothing.
-            [only]
-                if matches!(only.command, Command::Simple { .. })
-                    && !matches!(only.program(), Some("[" | "test")) =>
-            {
-                outcome.ok.iter_mut().for_each(submitted)
-            }
-            _ => outcome.states().for_each(submitted),
+        let (latest, if_failed) = (self.analysis.last_submission(), self.analysis.last_despite_failure());
+        // A compound command's parts have had their own turn.
+        if latest > earlier && !matches!(stages, [only] if passes_status_on(&only.command)) {
+            outcome.ok.iter_mut().for_each(|state| state.submitted = latest);
+            outcome
+                .fail
+                .iter_mut()
+                .filter(|_| if_failed > earlier)
+                .for_each(|state| state.submitted = if_failed);
         }
         outcome
     }

@@ -7,6 +7,7 @@ use super::tree::Node;
 use super::value::Value;
 use super::{Jump, Python, State};
 use crate::analysis::directories;
+use crate::effect::Directory;
 use crate::text;
 
 impl<'t> Python<'_, '_, 't> {
@@ -29,7 +30,12 @@ impl<'t> Python<'_, '_, 't> {
         arms.extend((!decided).then_some((None, None)));
         // `if wanted(name):` and `if unwanted(name): continue` both leave only some of a listing.
         let tested = node.field("condition");
+        let success = tested.and_then(|tested| means_success(self.text(tested)));
+        let if_failed = self.analysis.last_despite_failure();
         self.branches(arms, |python, (condition, body)| {
+            if success.is_some_and(|success| success != (condition == tested)) {
+                python.submitted = python.submitted.min(if_failed);
+            }
             condition.or(tested).into_iter().for_each(|tested| python.narrow(tested, condition.is_some()));
             body.is_none_or(|body| python.block(body))
         })
@@ -38,7 +44,7 @@ impl<'t> Python<'_, '_, 't> {
     /// Makes each listing that `condition` looks at stand for some of its entries, given whether it
     /// holds. All the directories, or all but a few names, are as good as all.
     pub(super) fn narrow(&mut self, condition: Node<'t>, holds: bool) {
-        let listed = |value: &Value<'t>| matches!(value, Value::Text(path) | Value::Path(path) if !path.is_ascii() && path.contains([text::STAR, text::ALL]));
+        let listed = |value: &Value<'t>| matches!(value, Value::Text(path) | Value::Path(path) if !text::is_known(path) && path.contains([text::STAR, text::ALL]));
         let scope = self.scope();
         if !self.analysis.spend(scope.len()) || !scope.values().any(listed) {
             return;
@@ -84,12 +90,13 @@ impl<'t> Python<'_, '_, 't> {
         })
     }
 
-    /// Any of a `try`'s handlers may run. It finds what the body has bound, but a submission that raised is none.
+    /// Any of a `try`'s handlers may run. It finds what the body has bound, but a submission that was refused is none.
     pub(super) fn attempt(&mut self, node: Node<'t>) -> Continues {
         let Some(body) = node.field("body") else { return true };
-        let submitted = self.submitted;
+        let (since, mut tallies) = (self.jumps.len(), self.analysis.branches());
         let mut ended = self.block(body).then(|| self.state());
-        let (raised, mut handled) = (State { submitted, ..self.state() }, None);
+        let submitted = self.submitted.min(self.analysis.last_despite_failure());
+        let (raised, mut handled, mut cleanup) = (State { submitted, ..self.state() }, None, None);
         for clause in node.children().into_iter().skip(1) {
             let Some(body) = clause.children().pop() else { continue };
             let run = |python: &mut Self, start: Option<State<'t>>| {
@@ -97,19 +104,29 @@ impl<'t> Python<'_, '_, 't> {
             };
             match clause.kind() {
                 "else_clause" => ended = run(self, ended),
-                "finally_clause" => {
-                    let onward = self.merge(ended, handled);
-                    let continues = self.resume(onward);
-                    return self.block(body) && continues;
-                }
+                "finally_clause" => cleanup = Some(body),
                 _ => {
+                    self.analysis.end_branch(&mut tallies);
                     let after = run(self, Some(raised.clone()));
                     handled = self.merge(handled, after);
                 }
             }
         }
+        self.analysis.join_branches(tallies);
         let onward = self.merge(ended, handled);
-        self.resume(onward)
+        let continues = self.resume(onward);
+        let Some(body) = cleanup else { return continues };
+        let (before, ends) = (Rc::clone(&self.process.directories), self.block(body));
+        if self.process.directories != before {
+            self.move_all(since, &Rc::clone(&self.process.directories));
+        }
+        continues && ends
+    }
+
+    /// Changes directory here, and on the way out of every jump that was made since there were `since`.
+    pub(super) fn move_all(&mut self, since: usize, to: &Rc<[Directory]>) {
+        self.process.directories = Rc::clone(to);
+        self.jumps[since..].iter_mut().for_each(|(_, state)| state.directories = Rc::clone(to));
     }
 
     /// Runs each arm from the same state, and merges the states of those that continue.
@@ -163,12 +180,18 @@ impl<'t> Python<'_, '_, 't> {
         ours.submitted = ours.submitted.max(theirs.submitted);
         Some(ours)
     }
+}
 
-    /// Runs a block that may not run. What it binds is kept even if it ends in a jump.
-    pub(super) fn optionally(&mut self, block: Node<'t>) {
-        self.branches([Some(block), None], |python, block| {
-            block.into_iter().for_each(|block| _ = python.block(block));
-            true
-        });
-    }
+/// Whether a condition on an exit status holds when the command has succeeded.
+fn means_success(condition: &str) -> Option<bool> {
+    let (subject, holds) =
+        match (condition.strip_prefix("not "), condition.strip_suffix('0').map(str::trim_end)) {
+            (Some(subject), _) => (subject, true),
+            (_, Some(compared)) => (compared.trim_end_matches(['=', '!', ' ']), compared.ends_with("==")),
+            _ => (condition, false),
+        };
+    let is_status = subject.ends_with(".returncode")
+        || text::is_among("rc returncode status", subject)
+        || ["os.system(", "subprocess.call("].iter().any(|call| subject.starts_with(call));
+    is_status.then_some(holds)
 }

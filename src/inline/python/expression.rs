@@ -51,6 +51,7 @@ impl<'t> Python<'_, '_, 't> {
                 value
             }
             "yield" => {
+                self.entered = Some(self.process.directories.clone());
                 let value = self.evaluate(node.first_child()?);
                 let items =
                     if self.text(node).starts_with("yield from") { value.items() } else { vec![value] };

@@ -70,6 +70,16 @@ impl<'t> Python<'_, '_, 't> {
         Some(match name {
             "str" => Value::text(&first?.string()),
             "int" | "float" => Value::Number(first?.string().parse().ok()?),
+            "sorted" | "reversed" if let Value::List(items) = first? => {
+                let mut items = items.to_vec();
+                if name == "sorted" && items.iter().all(|item| item.known_text().is_some()) {
+                    items.sort_by(|a, b| a.known_text().cmp(&b.known_text()));
+                }
+                if name == "reversed" || arguments.is_set("reverse") {
+                    items.reverse();
+                }
+                self.analysis.spend(items.len() * 4).then(|| Value::list(items))?
+            }
             "list" | "sorted" | "tuple" | "set" | "reversed" | "iter" | "tqdm.tqdm" | "collections.deque" => {
                 first.cloned().unwrap_or(Value::list([]))
             }

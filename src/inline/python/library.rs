@@ -29,6 +29,8 @@ enum Does {
     /// Runs its arguments, from this index on, as a program's words.
     Words(usize),
     ChangeDirectory,
+    /// Changes it for the body of a `with`.
+    EnterDirectory,
     Evaluate,
 }
 
@@ -59,7 +61,8 @@ const EFFECTS: &[(&str, Does)] = &[
     ("os.execv os.execvp", Does::Program),
     ("asyncio.create_subprocess_exec", Does::Words(0)),
     ("os.execl os.execlp", Does::Words(1)),
-    ("os.chdir contextlib.chdir", Does::ChangeDirectory),
+    ("os.chdir", Does::ChangeDirectory),
+    ("contextlib.chdir", Does::EnterDirectory),
     ("exec eval", Does::Evaluate),
 ];
 
@@ -226,6 +229,7 @@ impl<'t> Python<'_, '_, 't> {
             Does::Shell => return carried(&shell::run(analysis, first, process, &[])),
             Does::Program => return Some(self.subprocess(arguments)),
             Does::ChangeDirectory => self.process = process.in_directory(first),
+            Does::EnterDirectory => self.entered = Some(process.in_directory(first).directories),
             Does::Evaluate if let Some(Value::File(file)) = arguments.positional.first() => {
                 let script = analysis.script(process, file);
                 analysis.in_script(&script, |analysis| {

@@ -25,9 +25,7 @@ impl<'t> Python<'_, '_, 't> {
         {
             items = items.unrolled();
         }
-        let since = self.jumps.len();
-        self.over(node, &items, |python| python.round(body));
-        self.leave(since);
+        self.over(node, &items, |python| python.loop_body(body));
     }
 
     /// The variable that counts the rounds of a `for` statement or clause.
@@ -41,7 +39,7 @@ impl<'t> Python<'_, '_, 't> {
     }
 
     /// Runs a loop's body once, and says whether another round may follow.
-    fn round(&mut self, body: Node<'t>) -> bool {
+    fn loop_body(&mut self, body: Node<'t>) -> bool {
         let since = self.jumps.len();
         let (ended, continued) = (self.block(body).then(|| self.state()), self.land(since, Jump::Continue));
         let onward = self.merge(ended, continued);
@@ -49,7 +47,7 @@ impl<'t> Python<'_, '_, 't> {
     }
 
     /// Runs one round that stands for `times` rounds. `body` says whether another may follow.
-    fn in_round(&mut self, times: Times, items: Items, body: impl FnOnce(&mut Self) -> bool) -> bool {
+    fn round(&mut self, times: Times, items: Items, body: impl FnOnce(&mut Self) -> bool) -> bool {
         let (since, start) = (self.jumps.len(), self.analysis.last_submission());
         let goes_on = self.nested(|python| {
             python.analysis.begin_round(times, items);
@@ -58,13 +56,6 @@ impl<'t> Python<'_, '_, 't> {
         let leaving = self.jumps[since..].iter().map(|(_, state)| state.submitted).max();
         self.analysis.end_round(start, goes_on.then_some(self.submitted), leaving);
         goes_on
-    }
-
-    /// Ends a loop that began when there were `since` jumps.
-    fn leave(&mut self, since: usize) {
-        let broken = self.land(since, Jump::Break);
-        let merged = self.merge(Some(self.state()), broken);
-        self.resume(merged);
     }
 
     /// How many levels `os.walk` lists with `statement` in the loop over it, if that bounds them.
@@ -109,7 +100,7 @@ impl<'t> Python<'_, '_, 't> {
         let kind = if items.iter().all(counts) { Items::Same } else { Items::Different };
         let is_in_order = kind == Items::Same || counter.is_some();
         let mut round = |python: &mut Self, group: &[Value<'t>], count| {
-            python.in_round(Times::of(count), kind, |python| {
+            python.round(Times::of(count), kind, |python| {
                 python.assign(target, Value::either(group.iter().map(|item| item.rewritten(&text::one_of))));
                 python.counters.extend(counter);
                 let goes_on = body(python);
@@ -135,30 +126,35 @@ impl<'t> Python<'_, '_, 't> {
         });
     }
 
-    /// The body is gone through again only to time its queries.
+    /// The body is gone through again only to time its queries, and to see whether it submits again.
     pub(super) fn while_loop(&mut self, node: Node<'t>) {
         let (Some(condition), Some(body)) = (node.field("condition"), node.field("body")) else { return };
-        let (start, since) = (self.analysis.bookmark(), self.jumps.len());
-        for _ in 0..3 {
-            self.nested(|python| {
-                python.analysis.begin_round(Times::Unknown, Items::Same);
+        let (start, since, outer) = (self.analysis.bookmark(), self.jumps.len(), self.analysis.frame.clone());
+        let (is_constant, earlier) =
+            (matches!(self.text(condition), "True" | "1"), self.analysis.last_submission());
+        for index in 0..3 {
+            let is_certain = is_constant && index == 0;
+            self.round(if is_certain { Times::ONCE } else { Times::Unknown }, Items::Same, |python| {
                 let before = python.evaluate(condition).items();
-                python.branches([true, false], |python, runs| !runs || python.round(body));
+                python.branches([true, false], |python, runs| !runs || python.loop_body(body));
                 // As in `while pending:`, where listing one directory adds its own.
                 if condition.kind() == "identifier" {
                     let mut added = python.evaluate(condition).items();
                     added.retain(|item| !before.contains(item));
                     python.descend_into(&added);
                 }
+                true
             });
-            if !self.analysis.queried_since(&start) {
+            if !(self.analysis.queried_since(&start)
+                || (is_certain && self.analysis.last_submission() > earlier))
+            {
                 break;
             }
         }
-        if matches!(self.text(condition), "True" | "1") && self.jumps.len() == since {
+        self.analysis.frame = outer;
+        if is_constant && self.jumps.len() == since {
             self.analysis.endless_since(&start);
         }
-        self.leave(since);
     }
 }
 

@@ -29,6 +29,8 @@ struct Python<'p, 'a, 't> {
     source: &'t str,
     process: Process,
     submitted: Submission,
+    /// Where the latest context manager puts the body of its `with`.
+    entered: Option<Rc<[Directory]>>,
     argv: &'p [String],
     /// The module's names, then those of each call in progress.
     scopes: Vec<Scope<'t>>,
@@ -55,8 +57,8 @@ struct State<'t> {
 enum Jump {
     Continue,
     Break,
-    /// A `raise` too.
     Return,
+    Raise,
     Exit,
 }
 
@@ -83,12 +85,13 @@ pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[St
         analysis.unreadable("Python with a syntax error", "");
     }
     let scopes = vec![Scope::default()];
-    let (submitted, calls, declared, walk_levels, jumps, counters) = Default::default();
+    let (submitted, entered, calls, declared, walk_levels, jumps, counters) = Default::default();
     Python {
         analysis,
         source: code,
         process,
         submitted,
+        entered,
         argv,
         scopes,
         calls,

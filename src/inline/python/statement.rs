@@ -49,24 +49,20 @@ impl<'t> Python<'_, '_, 't> {
             "match_statement" => return self.choose(node),
             "try_statement" => return self.attempt(node),
             kind @ ("for_statement" | "while_statement") => {
+                let since = self.jumps.len();
                 if kind == "for_statement" {
                     self.for_loop(node)
                 } else {
                     self.while_loop(node)
                 }
-                if let Some(otherwise) = node.field("alternative").and_then(|clause| clause.field("body")) {
-                    self.optionally(otherwise);
-                }
+                let broken = self.land(since, Jump::Break);
+                let otherwise = node.field("alternative").and_then(|clause| clause.field("body"));
+                let ended = otherwise.is_none_or(|body| self.block(body)).then(|| self.state());
+                let after = self.merge(ended, broken);
+                return self.resume(after);
             }
-            "with_statement"
-                if node.first_child().is_some_and(|items| self.text(items).contains("chdir(")) =>
-            {
-                let outer = Rc::clone(&self.process.directories);
-                let continues = self.block(node);
-                self.process.directories = outer;
-                return continues;
-            }
-            "with_statement" | "block" | "ERROR" => return self.block(node),
+            "with_statement" => return self.managed(node).unwrap_or(true),
+            "block" | "ERROR" => return self.block(node),
             "return_statement" | "raise_statement" | "break_statement" | "continue_statement" => {
                 let value = node.children().first().map_or(Value::None, |value| self.evaluate(*value));
                 if let Some(call) = self.calls.last_mut().filter(|_| node.kind() == "return_statement") {
@@ -75,6 +71,7 @@ impl<'t> Python<'_, '_, 't> {
                 self.jump(match node.kind() {
                     "continue_statement" => Jump::Continue,
                     "break_statement" => Jump::Break,
+                    "raise_statement" => Jump::Raise,
                     _ => Jump::Return,
                 });
                 return false;
@@ -85,6 +82,19 @@ impl<'t> Python<'_, '_, 't> {
             }
         }
         true
+    }
+
+    fn managed(&mut self, node: Node<'t>) -> Option<Continues> {
+        self.entered = None;
+        self.evaluate(node.first_child()?);
+        let (body, since) = (node.field("body")?, self.jumps.len());
+        let Some(inside) = self.entered.take().filter(|inside| *inside != self.process.directories) else {
+            return Some(self.block(body));
+        };
+        let outside = std::mem::replace(&mut self.process.directories, inside);
+        let continues = self.block(body);
+        self.move_all(since, &outside);
+        Some(continues)
     }
 
     fn import(&mut self, node: Node<'t>) {

@@ -39,7 +39,7 @@ impl Tree<'_> {
         let delete = LazyCell::new(|| self.guards(&self.storage.guard_delete));
         for &effect in self.scene.effects {
             let Some(target) = effect.kind.target() else { continue };
-            for path in target.spellings().filter(|path| !part_ways(path, self.root)) {
+            for path in target.spellings().filter(|path| !diverges(path, self.root)) {
                 let changes = matches!(effect.kind, Kind::Write(..) | Kind::Delete(..));
                 if changes && self.storage.read_only && whole.may_cover(path) {
                     self.read_only(effect, path);
@@ -154,7 +154,7 @@ impl Tree<'_> {
 }
 
 /// Whether `path` plainly lies neither in the tree at `root` nor above it.
-fn part_ways(path: &str, root: &str) -> bool {
+fn diverges(path: &str, root: &str) -> bool {
     let names = path::components(path).zip(path::components(root));
     names.take_while(|(own, other)| text::is_known(own) && is_literal(other)).any(|(own, other)| own != other)
 }

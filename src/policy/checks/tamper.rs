@@ -36,9 +36,8 @@ pub fn check(scene: &Scene<'_>) {
             ..Violation::default()
         });
     };
-    let groups = LazyCell::new(|| protected(scene));
-    let groups =
-        LazyCell::new(|| groups.each_ref().map(|(list, holds)| (Patterns::new(scene, list), *holds)));
+    let lists = LazyCell::new(|| protected(scene));
+    let groups = LazyCell::new(|| lists.each_ref().map(|(list, holds)| (Patterns::new(scene, list), *holds)));
     for &effect in scene.effects {
         match &effect.kind {
             Kind::Run(run) => switches_off(scene, run)
