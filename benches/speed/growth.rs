@@ -7,12 +7,21 @@ use crate::measure::{self, CWD};
 /// From a size to a policy file and a command.
 type Build<'b> = &'b dyn Fn(usize) -> [String; 2];
 
-/// Median milliseconds, and megabytes.
-fn cost(sandbox: &Sandbox, policy: &str, command: &str, runs: usize) -> [f64; 2] {
-    let (input, arguments) = (sandbox.write("payload", payload(command, CWD)), ["hook", "--policy", policy]);
-    let mut times: Vec<_> =
-        (0..runs).map(|_| measure::seconds(&mut sandbox.command(&arguments), &input)).collect();
-    [measure::percentile(&mut times, 50) * 1e3, measure::megabytes(sandbox, &arguments, &input)]
+/// Median milliseconds and megabytes for each policy file and command. They take turns, so all meet the same load.
+fn costs<const N: usize>(sandbox: &Sandbox, calls: [[String; 2]; N], runs: usize) -> [[f64; 2]; N] {
+    let inputs: [_; N] =
+        std::array::from_fn(|at| sandbox.write(&format!("payload{at}"), payload(&calls[at][1], CWD)));
+    let arguments = |at: usize| ["hook", "--policy", &calls[at][0]];
+    let mut times = [const { Vec::new() }; N];
+    for at in (0..N).cycle().take(N * runs) {
+        times[at].push(measure::seconds(&mut sandbox.command(&arguments(at)), &inputs[at]));
+    }
+    std::array::from_fn(|at| {
+        [
+            measure::percentile(&mut times[at], 50) * 1e3,
+            measure::megabytes(sandbox, &arguments(at), &inputs[at]),
+        ]
+    })
 }
 
 pub fn tenfold() {
@@ -25,22 +34,21 @@ pub fn tenfold() {
     let script = |name: &str, program: &str, text: String| format!("{program} {}", sandbox.write(name, text));
     let kinds: [(&str, Build<'_>); 4] = [
         ("command, lines", &|count| [SITE.to_owned(), lines(count)]),
-        ("shell script, lines", &|count| [SITE.to_owned(), script("a.sh", "bash", lines(count))]),
+        ("shell script, lines", &|count| {
+            [SITE.to_owned(), script(&format!("{count}.sh"), "bash", lines(count))]
+        }),
         ("Python script, lines", &|count| {
-            [SITE.to_owned(), script("a.py", "python3", numbered(count, "f# = open('f#')\n"))]
+            [SITE.to_owned(), script(&format!("{count}.py"), "python3", numbered(count, "f# = open('f#')\n"))]
         }),
         ("policy, rules", &|count| {
-            [sandbox.write("p.toml", numbered(count / 2, rules)), "git status".to_owned()]
+            [sandbox.write(&format!("{count}.toml"), numbered(count / 2, rules)), "git status".to_owned()]
         }),
     ];
     println!(
         "| Input | 200: ms | MB | 2,000: ms | MB | Time ratio | Memory ratio |\n|---|---|---|---|---|---|---|"
     );
     for (name, build) in kinds {
-        let [[time, memory], [ten_time, ten_memory]] = [200, 2000].map(|count| {
-            let [policy, command] = build(count);
-            cost(&sandbox, &policy, &command, 41)
-        });
+        let [[time, memory], [ten_time, ten_memory]] = costs(&sandbox, [200, 2000].map(build), 41);
         println!(
             "| {name} | {time:.1} | {memory:.1} | {ten_time:.1} | {ten_memory:.1} | {:.1} | {:.1} |",
             ten_time / time,
@@ -55,7 +63,7 @@ pub fn extremes() {
     for (name, command) in extremes::generous().into_iter().chain(extremes::hostile()) {
         let answer = feed(&mut sandbox.command(&["hook", "--policy", SITE]), payload(&command, CWD));
         let rule = answer.stderr.split(['[', ']']).nth(1).unwrap_or(answer.verdict());
-        let [time, memory] = cost(&sandbox, SITE, &command, 1);
+        let [[time, memory]] = costs(&sandbox, [[SITE.to_owned(), command]], 1);
         println!("| {name} | {rule} | {time:.0} | {memory:.0} |");
     }
 }
