@@ -93,7 +93,7 @@ impl Default for Frame {
 impl Analysis<'_> {
     pub fn emit(&mut self, kind: Kind) {
         if matches!(kind, Kind::Run(_) | Kind::Read(_)) {
-            self.move_on();
+            self.settle_submissions();
         }
         // This pays for judging it too, which goes by its path's length and by how many patterns concern it.
         let weight = match &kind {

@@ -103,7 +103,7 @@ impl Analysis<'_> {
         self.history.tally.submissions = so_far;
         self.history.requests += u64::from(is_new);
         if job.waits() {
-            self.history.standing = self.history.requests;
+            self.settle_submissions();
         }
         self.emit(Kind::Submit { job: Rc::new(job), so_far });
     }
@@ -153,8 +153,8 @@ impl Analysis<'_> {
         Submission(self.history.standing)
     }
 
-    /// Notes a step that may fail for reasons of its own.
-    pub fn move_on(&mut self) {
+    /// Notes a step that may fail for reasons of its own, so that a failure no longer means a refusal.
+    pub fn settle_submissions(&mut self) {
         if !self.frame.place.job {
             self.history.standing = self.history.requests;
         }

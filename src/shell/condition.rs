@@ -82,7 +82,7 @@ impl Shell<'_, '_> {
 
     pub(super) fn test(&mut self, words: &[String], state: State) -> Outcome {
         self.analysis.spend(words.len() * 4);
-        self.analysis.move_on();
+        self.analysis.settle_submissions();
         if words.len() > 3 {
             for (operators, is_or) in [("|| -o", true), ("&& -a", false)] {
                 let terms = split_outside_parentheses(words, operators);

@@ -4,8 +4,7 @@ use std::rc::Rc;
 
 use super::Shell;
 use super::state::{Outcome, State};
-use crate::analysis::directories;
-use crate::analysis::if_empty;
+use crate::analysis::{directories, if_empty};
 use crate::effect::Directory;
 use crate::machine::Entry;
 use crate::programs::Options;

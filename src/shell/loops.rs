@@ -136,7 +136,7 @@ impl Shell<'_, '_> {
             let (first_jump, start) = (shell.jumps.len(), shell.analysis.bookmark());
             for exact_rounds in 0.. {
                 let (before, bookmark, jumps) = (state.clone(), shell.analysis.bookmark(), shell.jumps.len());
-                let mut unsure = summarised > 0;
+                let (mut unsure, earlier) = (summarised > 0, shell.analysis.last_submission());
                 let times = if unsure { Times::Unknown } else { Times::ONCE };
                 let after = shell.round(times, Items::Same, |shell| {
                     let tested = test(shell, state);
@@ -160,11 +160,12 @@ impl Shell<'_, '_> {
                     state = after;
                     continue;
                 }
+                let may_submit_again = summarised == 0 && after.submitted > earlier;
                 widen(&before, &mut after);
                 state = shell.merge(Some(before), Some(after))?;
                 summarised += 1;
-                let settled = unsure && (stable || costly) && !shell.analysis.queried_since(&bookmark);
-                if settled || summarised >= SUMMARY_ROUNDS {
+                let again = may_submit_again || shell.analysis.queried_since(&bookmark);
+                if (unsure && (stable || costly) && !again) || summarised >= SUMMARY_ROUNDS {
                     if left.is_none() && shell.jumps.len() == first_jump {
                         shell.analysis.endless_since(&start);
                     }

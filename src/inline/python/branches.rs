@@ -1,4 +1,4 @@
-//! `if`, `match` and `try`: following each arm that could run, and merging what they bind.
+//! `if` and `match`: following each arm that could run, and merging what they bind.
 
 use std::rc::Rc;
 
@@ -7,16 +7,17 @@ use super::tree::Node;
 use super::value::Value;
 use super::{Jump, Python, State};
 use crate::analysis::directories;
-use crate::effect::Directory;
 use crate::text;
 
 impl<'t> Python<'_, '_, 't> {
     pub(super) fn conditional(&mut self, node: Node<'t>) -> Continues {
         let alternatives = node.fields("alternative");
-        let (mut arms, mut decided) = (Vec::new(), false);
+        let (mut arms, mut decided, mut first) = (Vec::new(), false, None);
         for clause in std::iter::once(node).chain(alternatives) {
             let condition = clause.field("condition");
-            let truth = condition.map_or(Some(true), |condition| self.evaluate(condition).truth());
+            let value = condition.map_or(Value::Bool(true), |condition| self.evaluate(condition));
+            let truth = value.truth();
+            first.get_or_insert(value);
             let body = clause.field("consequence").or_else(|| clause.field("body"));
             arms.extend(
                 body.filter(|_| truth != Some(false))
@@ -28,14 +29,13 @@ impl<'t> Python<'_, '_, 't> {
             }
         }
         arms.extend((!decided).then_some((None, None)));
-        // `if wanted(name):` and `if unwanted(name): continue` both leave only some of a listing.
-        let tested = node.field("condition");
-        let success = tested.and_then(|tested| means_success(self.text(tested)));
+        let (tested, first) = (node.field("condition"), first.unwrap_or_default());
         let if_failed = self.analysis.last_despite_failure();
         self.branches(arms, |python, (condition, body)| {
-            if success.is_some_and(|success| success != (condition == tested)) {
+            if first.means_failure(condition == tested) {
                 python.submitted = python.submitted.min(if_failed);
             }
+            // `if wanted(name):` and `if unwanted(name): continue` both leave only some of a listing.
             condition.or(tested).into_iter().for_each(|tested| python.narrow(tested, condition.is_some()));
             body.is_none_or(|body| python.block(body))
         })
@@ -90,45 +90,6 @@ impl<'t> Python<'_, '_, 't> {
         })
     }
 
-    /// Any of a `try`'s handlers may run. It finds what the body has bound, but a submission that was refused is none.
-    pub(super) fn attempt(&mut self, node: Node<'t>) -> Continues {
-        let Some(body) = node.field("body") else { return true };
-        let (since, mut tallies) = (self.jumps.len(), self.analysis.branches());
-        let mut ended = self.block(body).then(|| self.state());
-        let submitted = self.submitted.min(self.analysis.last_despite_failure());
-        let (raised, mut handled, mut cleanup) = (State { submitted, ..self.state() }, None, None);
-        for clause in node.children().into_iter().skip(1) {
-            let Some(body) = clause.children().pop() else { continue };
-            let run = |python: &mut Self, start: Option<State<'t>>| {
-                (python.resume(start) && python.block(body)).then(|| python.state())
-            };
-            match clause.kind() {
-                "else_clause" => ended = run(self, ended),
-                "finally_clause" => cleanup = Some(body),
-                _ => {
-                    self.analysis.end_branch(&mut tallies);
-                    let after = run(self, Some(raised.clone()));
-                    handled = self.merge(handled, after);
-                }
-            }
-        }
-        self.analysis.join_branches(tallies);
-        let onward = self.merge(ended, handled);
-        let continues = self.resume(onward);
-        let Some(body) = cleanup else { return continues };
-        let (before, ends) = (Rc::clone(&self.process.directories), self.block(body));
-        if self.process.directories != before {
-            self.move_all(since, &Rc::clone(&self.process.directories));
-        }
-        continues && ends
-    }
-
-    /// Changes directory here, and on the way out of every jump that was made since there were `since`.
-    pub(super) fn move_all(&mut self, since: usize, to: &Rc<[Directory]>) {
-        self.process.directories = Rc::clone(to);
-        self.jumps[since..].iter_mut().for_each(|(_, state)| state.directories = Rc::clone(to));
-    }
-
     /// Runs each arm from the same state, and merges the states of those that continue.
     pub(super) fn branches<T>(
         &mut self,
@@ -180,18 +141,4 @@ impl<'t> Python<'_, '_, 't> {
         ours.submitted = ours.submitted.max(theirs.submitted);
         Some(ours)
     }
-}
-
-/// Whether a condition on an exit status holds when the command has succeeded.
-fn means_success(condition: &str) -> Option<bool> {
-    let (subject, holds) =
-        match (condition.strip_prefix("not "), condition.strip_suffix('0').map(str::trim_end)) {
-            (Some(subject), _) => (subject, true),
-            (_, Some(compared)) => (compared.trim_end_matches(['=', '!', ' ']), compared.ends_with("==")),
-            _ => (condition, false),
-        };
-    let is_status = subject.ends_with(".returncode")
-        || text::is_among("rc returncode status", subject)
-        || ["os.system(", "subprocess.call("].iter().any(|call| subject.starts_with(call));
-    is_status.then_some(holds)
 }

@@ -66,14 +66,14 @@ impl<'t> Python<'_, '_, 't> {
             }
         });
         self.counters = counters;
-        // The call's own names end with it, so they are not worth merging.
+        // The call's own names end with it, on every path.
+        self.scopes.pop();
         let scope = self.scope();
         self.jumps[jumps..].iter_mut().for_each(|(_, state)| state.scope = Rc::clone(&scope));
         let (ended, returned) = (result.is_some().then(|| self.state()), self.land(jumps, Jump::Return));
         let after = self.merge(ended, returned);
         self.resume(after);
         self.jumps.extract_if(jumps.., |(jump, _)| *jump != Jump::Exit).for_each(drop);
-        self.scopes.pop();
         match self.calls.pop() {
             Some(call) if call.yielded.is_empty() => Value::either(call.returned.into_iter().chain(result)),
             call => Value::list(call.into_iter().flat_map(|call| call.yielded)),

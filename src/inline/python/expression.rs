@@ -80,10 +80,11 @@ impl<'t> Python<'_, '_, 't> {
                 ("+", number @ Value::Number(_)) => number,
                 _ => Value::Unknown,
             },
-            "not_operator" => Value::Bool(!self.part(node, "argument")?.truth()?),
-            "comparison_operator" if let [left, right] = node.children()[..] => {
-                Value::Bool(self.compare(left, right)?)
-            }
+            "not_operator" => match self.part(node, "argument")? {
+                Value::Succeeded(has) => Value::Succeeded(!has),
+                other => Value::Bool(!other.truth()?),
+            },
+            "comparison_operator" if let [left, right] = node.children()[..] => self.compare(left, right)?,
             "conditional_expression" if let [yes, condition, no] = node.children()[..] => {
                 match self.evaluate(condition).truth() {
                     Some(truth) => self.evaluate(if truth { yes } else { no }),
@@ -98,7 +99,7 @@ impl<'t> Python<'_, '_, 't> {
     }
 
     /// Numbers are compared only by way of a loop's counter, since others may not be followed to their end.
-    fn compare(&mut self, left: Node<'t>, right: Node<'t>) -> Option<bool> {
+    fn compare(&mut self, left: Node<'t>, right: Node<'t>) -> Option<Value<'t>> {
         let (subject, other) = (self.evaluate(left), self.evaluate(right));
         let operator = self.source.get(left.bytes().end..right.bytes().start)?.trim();
         if let (Value::Number(a), Value::Number(b)) = (&subject, &other) {
@@ -113,16 +114,22 @@ impl<'t> Python<'_, '_, 't> {
             let is_certain = self.counters.contains(&self.text(counted))
                 && is_fixed
                 && text::is_among("< <= == != >= >", operator);
-            return is_certain.then_some(holds);
+            return is_certain.then_some(Value::Bool(holds));
         }
         let candidates = match operator {
+            "==" | "!=" | ">" if subject == Value::EXIT_STATUS && other == Value::Number(0.0) => {
+                return Some(Value::Succeeded(operator == "=="));
+            }
+            "in" | "not in" if subject.known_text().is_some_and(|word| word.starts_with("Submitted")) => {
+                return Some(Value::Succeeded(operator == "in"));
+            }
             "==" | "!=" => vec![other],
             "in" | "not in" if self.text(right).starts_with("sys.argv") => other.items(),
             _ => return None,
         };
         let is_known = |value: &Value<'t>| value.known_text().is_some();
         (is_known(&subject) && candidates.iter().all(is_known))
-            .then(|| candidates.contains(&subject) == matches!(operator, "==" | "in"))
+            .then(|| Value::Bool(candidates.contains(&subject) == matches!(operator, "==" | "in")))
     }
 
     /// Evaluates `a.b(c)[d] + e` from the left, without recursing, as such chains get long.
@@ -358,6 +365,8 @@ impl<'t> Python<'_, '_, 't> {
             (Value::Instance(_) | Value::Definition(_) | Value::Library(_), _) => {
                 self.scopes[0].get(&*format!(".{name}")).cloned().unwrap_or_default()
             }
+            (Value::Unknown, "returncode") => Value::EXIT_STATUS,
+            (Value::Unknown, "stdout") => Value::Succeeded(true),
             _ => object.entry(&Value::text(name)).unwrap_or_default(),
         }
     }

@@ -1,10 +1,13 @@
 //! The library functions that compute the paths and commands which others act on.
 
+use std::rc::Rc;
+
 use base64::Engine;
 
 use super::Python;
 use super::library::{member, resolve};
 use super::methods::joined;
+use super::unwinding::SUPPRESS;
 use super::value::{Arguments, Value};
 use crate::analysis::Items;
 use crate::effect::Times;
@@ -70,19 +73,21 @@ impl<'t> Python<'_, '_, 't> {
         Some(match name {
             "str" => Value::text(&first?.string()),
             "int" | "float" => Value::Number(first?.string().parse().ok()?),
-            "sorted" | "reversed" if let Value::List(items) = first? => {
-                let mut items = items.to_vec();
-                if name == "sorted" && items.iter().all(|item| item.known_text().is_some()) {
-                    items.sort_by(|a, b| a.known_text().cmp(&b.known_text()));
-                }
-                if name == "reversed" || arguments.is_set("reverse") {
-                    items.reverse();
-                }
-                self.analysis.spend(items.len() * 4).then(|| Value::list(items))?
-            }
             "list" | "sorted" | "tuple" | "set" | "reversed" | "iter" | "tqdm.tqdm" | "collections.deque" => {
-                first.cloned().unwrap_or(Value::list([]))
+                let mut value = first.cloned().unwrap_or(Value::list([]));
+                if let (Value::List(items), "sorted" | "reversed") = (&mut value, name) {
+                    let items = self.analysis.spend(items.len() * 4).then(|| Rc::make_mut(items))?;
+                    let by_text = name == "sorted" && !arguments.is_set("key");
+                    if by_text && items.iter().all(|item| item.known_text().is_some()) {
+                        items.sort_by(|a, b| a.known_text().cmp(&b.known_text()));
+                    }
+                    if name == "reversed" || arguments.is_set("reverse") {
+                        items.reverse();
+                    }
+                }
+                value
             }
+            SUPPRESS => resolve(name),
             "filter" => arguments.positional.get(1)?.rewritten(&text::narrowed),
             "next" => first?.items().first()?.rewritten(&text::narrowed),
             "max" | "min" => Value::either(first?.rewritten(&text::narrowed).items()),

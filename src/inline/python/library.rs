@@ -142,7 +142,8 @@ impl<'t> Python<'_, '_, 't> {
             return computed.or_else(|| self.argparse(name, arguments));
         };
         self.step(name, arguments);
-        self.act(does, arguments)
+        let result = self.act(does, arguments);
+        if matches!(name, "os.system" | "subprocess.call") { Some(Value::EXIT_STATUS) } else { result }
     }
 
     pub(super) fn step(&mut self, name: &str, arguments: &Arguments<'t>) {

@@ -130,29 +130,37 @@ impl<'t> Python<'_, '_, 't> {
     pub(super) fn while_loop(&mut self, node: Node<'t>) {
         let (Some(condition), Some(body)) = (node.field("condition"), node.field("body")) else { return };
         let (start, since, outer) = (self.analysis.bookmark(), self.jumps.len(), self.analysis.frame.clone());
-        let (is_constant, earlier) =
-            (matches!(self.text(condition), "True" | "1"), self.analysis.last_submission());
-        for index in 0..3 {
-            let is_certain = is_constant && index == 0;
-            self.round(if is_certain { Times::ONCE } else { Times::Unknown }, Items::Same, |python| {
-                let before = python.evaluate(condition).items();
-                python.branches([true, false], |python, runs| !runs || python.loop_body(body));
+        let (earlier, mut left) = (self.analysis.last_submission(), None);
+        for times in [Times::ONCE, Times::Unknown, Times::Unknown] {
+            let goes_on = self.round(times, Items::Same, |python| {
+                let tested = python.evaluate(condition);
+                let [stays, leaves] = [true, false].map(|holds| match tested.means_failure(holds) {
+                    true => python.after_failure(),
+                    false => python.state(),
+                });
+                left = python.merge(left.take(), Some(leaves));
+                if tested.truth() != Some(true) {
+                    python.analysis.frame.times = Times::Unknown.within(python.analysis.frame.times);
+                }
+                let goes_on = python.resume(Some(stays)) && python.loop_body(body);
                 // As in `while pending:`, where listing one directory adds its own.
                 if condition.kind() == "identifier" {
-                    let mut added = python.evaluate(condition).items();
+                    let (before, mut added) = (tested.items(), python.evaluate(condition).items());
                     added.retain(|item| !before.contains(item));
                     python.descend_into(&added);
                 }
-                true
+                goes_on
             });
-            if !(self.analysis.queried_since(&start)
-                || (is_certain && self.analysis.last_submission() > earlier))
-            {
+            let onward = goes_on.then(|| self.state());
+            left = self.merge(left, onward);
+            let may_submit_again = times == Times::ONCE && self.submitted > earlier;
+            if !(goes_on && (may_submit_again || self.analysis.queried_since(&start))) {
                 break;
             }
         }
+        self.resume(left);
         self.analysis.frame = outer;
-        if is_constant && self.jumps.len() == since {
+        if matches!(self.text(condition), "True" | "1") && self.jumps.len() == since {
             self.analysis.endless_since(&start);
         }
     }

@@ -10,6 +10,7 @@ mod loops;
 mod methods;
 mod statement;
 mod tree;
+mod unwinding;
 mod value;
 
 use std::borrow::Cow;
@@ -29,7 +30,7 @@ struct Python<'p, 'a, 't> {
     source: &'t str,
     process: Process,
     submitted: Submission,
-    /// Where the latest context manager puts the body of its `with`.
+    /// Where the latest context manager puts the body of its `with`. For a generator, that is where it yields.
     entered: Option<Rc<[Directory]>>,
     argv: &'p [String],
     /// The module's names, then those of each call in progress.
@@ -126,6 +127,11 @@ impl<'t> Python<'_, '_, 't> {
             directories: Rc::clone(&self.process.directories),
             submitted: self.submitted,
         }
+    }
+
+    /// The state if the latest command has failed: a submission that was refused is none.
+    fn after_failure(&self) -> State<'t> {
+        State { submitted: self.submitted.min(self.analysis.last_despite_failure()), ..self.state() }
     }
 
     fn jump(&mut self, jump: Jump) {

@@ -61,7 +61,9 @@ impl<'t> Python<'_, '_, 't> {
                 let after = self.merge(ended, broken);
                 return self.resume(after);
             }
-            "with_statement" => return self.managed(node).unwrap_or(true),
+            "with_statement" if let Some((items, body)) = node.first_child().zip(node.field("body")) => {
+                return self.within(&items.children(), body);
+            }
             "block" | "ERROR" => return self.block(node),
             "return_statement" | "raise_statement" | "break_statement" | "continue_statement" => {
                 let value = node.children().first().map_or(Value::None, |value| self.evaluate(*value));
@@ -82,19 +84,6 @@ impl<'t> Python<'_, '_, 't> {
             }
         }
         true
-    }
-
-    fn managed(&mut self, node: Node<'t>) -> Option<Continues> {
-        self.entered = None;
-        self.evaluate(node.first_child()?);
-        let (body, since) = (node.field("body")?, self.jumps.len());
-        let Some(inside) = self.entered.take().filter(|inside| *inside != self.process.directories) else {
-            return Some(self.block(body));
-        };
-        let outside = std::mem::replace(&mut self.process.directories, inside);
-        let continues = self.block(body);
-        self.move_all(since, &outside);
-        Some(continues)
     }
 
     fn import(&mut self, node: Node<'t>) {

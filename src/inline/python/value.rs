@@ -17,6 +17,8 @@ pub(super) enum Value<'t> {
     None,
     Bool(bool),
     Number(f64),
+    /// Something that is true exactly when the latest command has succeeded, or exactly when it has not.
+    Succeeded(bool),
     /// A string, which may hold marks.
     Text(Rc<str>),
     Path(Rc<str>),
@@ -35,6 +37,8 @@ pub(super) enum Value<'t> {
 }
 
 impl<'t> Value<'t> {
+    pub const EXIT_STATUS: Self = Self::Succeeded(false);
+
     pub fn text(text: &str) -> Self {
         Self::Text(text.into())
     }
@@ -127,6 +131,11 @@ impl<'t> Value<'t> {
             Self::Path(_) => Some(true),
             _ => None,
         }
+    }
+
+    /// Whether the latest command has failed, given whether this `holds` as a condition.
+    pub fn means_failure(&self, holds: bool) -> bool {
+        *self == Self::Succeeded(!holds)
     }
 
     /// What a loop over this would go through.

@@ -74,13 +74,15 @@ fn flood<'e>(effects: &[&'e Effect], jobs: &Jobs) -> Option<(&'e Effect, Fault)>
         Kind::Submit { job, so_far } if job.extent != Extent::Update => Some((effect, job, *so_far)),
         _ => None,
     });
+    let at_least =
+        if submissions.clone().any(|(effect, ..)| effect.times == Times::Unknown) { "at least " } else { "" };
     let (effect, job, count) =
         submissions.max_by_key(|(effect, _, count)| (effect.times == Times::Endless, *count))?;
     let fact = if effect.times == Times::Endless {
         "this loop would submit jobs without end".to_owned()
     } else {
         let most = jobs.max_submissions_per_call.filter(|&most| count > most)?;
-        format!("this would submit {count} jobs, and the limit for one call is {most}")
+        format!("this would submit {at_least}{count} jobs, and the limit for one call is {most}")
     };
     let array = Phrases::of(&job.program, jobs.qsub).array;
     Some((effect, (fact, format!("submit one job array (`{array}`), or bundle the tasks in one job."))))
