@@ -42,15 +42,14 @@ impl<'t> Python<'_, '_, 't> {
         let alias = item.field("alias");
         self.entered = None;
         let manager = self.evaluate(alias.and(item.first_child()).unwrap_or(item));
-        let (inside, outside) = (self.entered.take(), Rc::clone(&self.process.directories));
+        let inside = self.entered.take().filter(|inside| *inside != self.process.directories);
         let bound = match &manager {
             Value::Instance(class) => self.call_method(*class, "__enter__", &Arguments::default()),
             Value::List(yielded) => Value::either(yielded.iter().cloned()),
             other => other.clone(),
         };
         alias.into_iter().for_each(|alias| self.assign(alias, bound.clone()));
-        let moves = inside.as_ref().is_some_and(|inside| *inside != outside);
-        inside.into_iter().for_each(|inside| self.process.directories = inside);
+        let outside = inside.map(|inside| std::mem::replace(&mut self.process.directories, inside));
         let since = self.jumps.len();
         let ends = self.nested(|python| python.within(rest, body));
         match manager {
@@ -59,7 +58,7 @@ impl<'t> Python<'_, '_, 't> {
                 true
             }),
             Value::Library(name) if &*name == SUPPRESS => ends || self.resume(Some(self.after_failure())),
-            _ if moves => self.leave(since, ends, |python| {
+            _ if let Some(outside) = outside => self.leave(since, ends, |python| {
                 python.process.directories = Rc::clone(&outside);
                 true
             }),
