@@ -2,12 +2,14 @@
 
 use std::sync::LazyLock;
 
-use crate::call::ToolCall;
-use crate::client::Client;
-use crate::client::payload::Payload;
-use crate::machine::ImaginedMachine;
+use crate::clients;
+use crate::clients::Client;
+use crate::clients::payload::Payload;
+use crate::commands;
+use crate::host::machine::ImaginedMachine;
+use crate::model::call::ToolCall;
+use crate::model::{secrets, text};
 use crate::policy::{File, Layer, Policy};
-use crate::{author, guard, secrets, text};
 
 const CWD: &str = "/scratch/alice/proj";
 const SITE: &str = include_str!("../tests/site.toml");
@@ -23,8 +25,8 @@ static POLICIES: LazyLock<[Policy; 3]> = LazyLock::new(|| {
 /// As the hook's input.
 pub fn payload(json: &str) {
     if let Ok(Some(request)) = Payload::parse(json).and_then(|payload| payload.request()) {
-        request.input.summary(&request.tool);
-        Client::Claude.reply(&guard::hear(&POLICIES[0], &request, CWD, &machine("")).findings);
+        request.summary(&secrets::Secrets::default());
+        Client::Claude.reply(&clients::guard(&POLICIES[0], &machine("")).judge(request.call(CWD)).findings);
     }
 }
 
@@ -51,7 +53,7 @@ pub fn directives(script: &str) {
 /// As a policy file, which is then described and used.
 pub fn policy(source: &str) {
     if let Ok(policy) = load(source) {
-        author::show::show(&policy, &machine(""));
+        commands::policy::show::show(&policy, &machine(""));
         judge(
             &policy,
             "grep -r x ~ $SCRATCH > a; ssh login1 rm -r /scratch/*; sbatch -N2 -t9 -pgpu --mem=1G job",
@@ -75,5 +77,6 @@ fn machine(job: &str) -> ImaginedMachine {
 }
 
 fn judge(policy: &Policy, command: &str, job: &str) {
-    Client::Claude.reply(&guard::judge(policy, &ToolCall::shell(command, CWD), &machine(job)).findings);
+    Client::Claude
+        .reply(&clients::guard(policy, &machine(job)).judge(Ok(ToolCall::shell(command, CWD))).findings);
 }

@@ -1,81 +1,108 @@
-//! The whole path from a call to its findings. The hook, `explain`, `replay` and `[[test]]`s all take it.
+//! The one path from a call to its findings. The hook, `explain`, `replay` and `[[test]]`s all take it.
+
+use std::rc::Rc;
+
+use anyhow::Result;
 
 use crate::analysis::{Report, analyse};
-use crate::call::ToolCall;
-use crate::client::payload::Request;
-use crate::effect::Effect;
-use crate::limits::Exceeded;
-use crate::machine::Machine;
+use crate::host::machine::Machine;
+use crate::model::call::ToolCall;
+use crate::model::effect::{Effect, Kind, command_line};
+use crate::model::limits::Exceeded;
+use crate::model::secrets::Secrets;
+use crate::model::site::Site;
+use crate::model::verdict::Finding;
 use crate::policy::values::Action;
-use crate::policy::{Hearing, Policy};
-use crate::site::Site;
-use crate::verdict::Finding;
+use crate::policy::{Clients, Evaluation, Policy};
 
-pub const SMALLER_STEPS: &str = "split it into smaller, simpler calls.";
+const SMALLER_STEPS: &str = "split it into smaller, simpler calls.";
 
+/// A policy, and the circumstances in which it judges.
+pub struct Guard<'a> {
+    pub policy: &'a Policy,
+    pub machine: &'a dyn Machine,
+    pub clients: &'a dyn Clients,
+}
+
+#[derive(Default)]
 pub struct Judgement {
     pub findings: Vec<Finding>,
     /// What the call would do, as the base policy sees it.
     pub effects: Vec<Effect>,
+    /// The values that the call gives to a secret's name.
+    named_secrets: Secrets,
+    /// The text of all the code that was followed.
+    code: Vec<Rc<str>>,
+}
+
+impl Guard<'_> {
+    /// Judges a call, or refuses one that could not be read.
+    pub fn judge(&self, call: Result<ToolCall>) -> Judgement {
+        match call {
+            Ok(call) => self.judge_call(&call),
+            Err(error) => self.refuse(&error).into(),
+        }
+    }
+
+    fn judge_call(&self, call: &ToolCall) -> Judgement {
+        let evaluation = Evaluation::new(self.policy, self.machine, self.clients, &call.tool);
+        // Files that describe their cluster alike share one analysis.
+        let mut reports: Vec<(&Site, Report)> = Vec::new();
+        for file in &self.policy.files {
+            let site = self.policy.site_of(file);
+            let index = reports.iter().position(|(analysed, _)| *analysed == site).unwrap_or_else(|| {
+                reports.push((site, analyse(call, site, self.machine)));
+                reports.len() - 1
+            });
+            let report = &reports[index].1;
+            tracing::debug!(policy = file.path, effects = report.effects.len(), "judging");
+            evaluation.evaluate(file, &report.effects);
+            if let Some(limit) = report.exceeded {
+                evaluation.fail("guard.limit", &limit.to_string(), SMALLER_STEPS, Action::Deny);
+            }
+        }
+        evaluation.warn_of_flaws();
+        let Report { effects, secrets, code, .. } = reports.swap_remove(0).1;
+        let mut judgement =
+            Judgement { findings: evaluation.findings(), effects, named_secrets: secrets, code };
+        reports.iter().for_each(|(_, other)| judgement.named_secrets.extend(&other.secrets));
+        if !judgement.findings.is_empty() {
+            let secrets = judgement.secrets();
+            judgement.findings.iter_mut().for_each(|finding| finding.mask(&secrets));
+        }
+        judgement
+    }
+
+    fn refuse(&self, error: &anyhow::Error) -> Vec<Finding> {
+        let evaluation = Evaluation::new(self.policy, self.machine, self.clients, "");
+        match error.downcast_ref::<Exceeded>() {
+            Some(limit) => evaluation.fail("guard.limit", &limit.to_string(), SMALLER_STEPS, Action::Deny),
+            None => {
+                let fact = format!("the hook's input cannot be read: {error:#}");
+                let instead = "try the call again. If this repeats, ask the user to run `stanchion doctor`.";
+                evaluation.fail("guard.error", &fact, instead, Action::Deny);
+            }
+        }
+        evaluation.findings()
+    }
+}
+
+impl Judgement {
+    /// Every credential that the call is seen to hold. It is worked out on demand, since most calls show nothing.
+    pub fn secrets(&self) -> Secrets {
+        let mut secrets = self.named_secrets.clone();
+        self.code.iter().for_each(|code| secrets.learn(code));
+        for effect in &self.effects {
+            if let Kind::Run(run) = &effect.kind {
+                secrets.learn(&command_line(&run.argv));
+            }
+        }
+        secrets
+    }
 }
 
 impl From<Vec<Finding>> for Judgement {
     fn from(findings: Vec<Finding>) -> Self {
-        Self { findings, effects: Vec::new() }
+        Self { findings, ..Self::default() }
     }
-}
-
-/// Judges a call in the client's own terms, which may lack a field.
-pub fn hear(policy: &Policy, request: &Request, cwd: &str, machine: &dyn Machine) -> Judgement {
-    match request.call(cwd) {
-        Ok(call) => judge(policy, &call, machine),
-        Err(error) => refuse(policy, &error, machine).into(),
-    }
-}
-
-pub fn judge(policy: &Policy, call: &ToolCall, machine: &dyn Machine) -> Judgement {
-    let hearing = Hearing::new(policy, machine, &call.tool);
-    // Files that describe their cluster alike share one analysis.
-    let mut reports: Vec<(&Site, Report)> = Vec::new();
-    for file in &policy.files {
-        let site = policy.site_of(file);
-        let index = reports.iter().position(|(analysed, _)| *analysed == site).unwrap_or_else(|| {
-            reports.push((site, analyse(call, site, machine)));
-            reports.len() - 1
-        });
-        let report = &reports[index].1;
-        tracing::debug!(policy = file.path, effects = report.effects.len(), "judging");
-        hearing.hear(file, &report.effects);
-        if let Some(limit) = report.exceeded {
-            hearing.fail("guard.limit", limit.to_string(), SMALLER_STEPS, Action::Deny);
-        }
-    }
-    if let Some(problem) = &policy.skipped {
-        let instead = "tell the user; `stanchion policy check` tests the file.";
-        hearing.fail(
-            "guard.error",
-            format!("the project's policy is skipped: {problem}"),
-            instead,
-            Action::Warn,
-        );
-    }
-    Judgement { findings: hearing.findings(), effects: reports.swap_remove(0).1.effects }
-}
-
-/// The findings for a payload that could not be made into a call.
-pub fn refuse(policy: &Policy, error: &anyhow::Error, machine: &dyn Machine) -> Vec<Finding> {
-    let hearing = Hearing::new(policy, machine, "");
-    match error.downcast_ref::<Exceeded>() {
-        Some(limit) => hearing.fail("guard.limit", limit.to_string(), SMALLER_STEPS, Action::Deny),
-        None => {
-            let instead = "try the call again. If this repeats, ask the user to run `stanchion doctor`.";
-            hearing.fail(
-                "guard.error",
-                format!("the hook's input cannot be read: {error:#}"),
-                instead,
-                Action::Deny,
-            );
-        }
-    }
-    hearing.findings()
 }

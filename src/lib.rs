@@ -3,44 +3,31 @@
 //! Its interface is the `stanchion` command. Inside, data flows one way:
 //!
 //! ```text
-//! payload -> client -> ToolCall -> analysis -> [Effect] -> policy -> Verdict -> client -> exit code
+//! payload -> client -> ToolCall -> analysis -> [Effect] -> policy -> Verdict -> reply
 //! ```
+//!
+//! The modules are declared in that order of dependence: each uses only those above it.
+
+mod model;
+
+mod host;
+
+mod records;
 
 mod analysis;
-mod audit;
-mod author;
-mod call;
-mod child;
-mod cli;
-mod client;
-mod digest;
-mod disk;
-mod doctor;
-mod effect;
+
+mod policy;
+
+mod guard;
+
+mod clients;
+
+mod commands;
+
 #[cfg(fuzzing)]
 pub mod fuzz;
-mod grammar;
-mod guard;
-mod inline;
-mod install;
-mod job;
-mod limits;
-mod machine;
-mod path;
-mod policy;
-mod programs;
-mod replay;
-mod scheduler;
-mod secrets;
-mod shell;
-mod site;
-mod style;
-mod table;
-mod text;
-mod verdict;
-mod wildcard;
 
 /// Runs the `stanchion` command on this process's arguments and streams, and returns its exit code.
 pub fn run() -> u8 {
-    cli::main()
+    commands::main()
 }

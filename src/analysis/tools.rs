@@ -1,9 +1,10 @@
 //! The effects of each operation that a client's tools offer.
 
-use super::{Analysis, Process};
-use crate::call::{Operation, edited};
-use crate::effect::{Change, Filter, Removing, Step, Walk};
-use crate::{path, shell, text};
+use super::engine::{Analysis, Process};
+use crate::analysis::shell;
+use crate::model::call::{Operation, edited};
+use crate::model::effect::{Change, Filter, Removing, Step, Walk};
+use crate::model::text;
 
 impl Analysis<'_> {
     pub(super) fn operate(&mut self, tool: &str, operation: &Operation, process: &Process) {
@@ -36,7 +37,7 @@ impl Analysis<'_> {
             Operation::Glob { pattern, .. } => {
                 for pattern in shell::alternatives(analysis, &text::from_outside(pattern)) {
                     let pattern = analysis.expand_tilde(&process.variables, &pattern);
-                    analysis.glob(process, &path::join(path, &text::activate(&pattern)));
+                    analysis.walk(process, &glob_start(path, &pattern), &Walk::default(), true);
                 }
             }
             Operation::Search { include, .. } => {
@@ -47,4 +48,14 @@ impl Analysis<'_> {
             }
         });
     }
+}
+
+/// Where the Glob tool starts to walk. It matches its pattern against everything below, whatever the pattern,
+/// and takes only the directory of an absolute one as the start.
+fn glob_start(path: &str, pattern: &str) -> String {
+    if !pattern.starts_with('/') {
+        return path.to_owned();
+    }
+    let fixed = &pattern[..pattern.find(['*', '?', '[']).unwrap_or(pattern.len())];
+    fixed[..=fixed.rfind('/').unwrap_or(0)].to_owned()
 }

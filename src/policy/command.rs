@@ -9,7 +9,7 @@ use regex_syntax::ast::{self, Ast};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{path, text};
+use crate::model::{path, text};
 
 /// Stands for a space inside a word, so that a quoted message never passes for options.
 const INNER_SPACE: &str = "\u{A0}";
@@ -45,7 +45,7 @@ impl<'c> CommandLine<'c> {
     }
 
     pub fn shown(&self) -> String {
-        crate::secrets::shown(&self.plain()[0], 100)
+        crate::model::secrets::shown(&self.plain()[0], 100)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Path patterns, matched against paths that may hold wildcards and unknown names themselves.
 
-use crate::{path, text, wildcard};
+use crate::model::selection::Selection;
+use crate::model::{path, text, wildcard};
 
 const ANY_DEPTH: &str = "**";
 /// Names worth a direct look-up when a pattern gives only the shape of one.
@@ -151,20 +152,24 @@ fn guess(pattern: &[String], open: &[&str], so_far: &str, found: &mut Vec<String
         (Some((first, [])), _) if first == ANY_DEPTH || first == "*" && deep => found.push(so_far.to_owned()),
         (Some((first, rest)), _) if first == ANY_DEPTH => guess(rest, open, so_far, found),
         (Some((first, rest)), Some((wanted, below))) => {
-            if deep && !below.is_empty() {
+            // What a walk has found is at least one name, which has passed its filter.
+            if deep && !below.is_empty() && !wanted.contains(text::FOUND) {
                 guess(pattern, below, so_far, found);
             }
             let bare = first.replace('*', "");
             let likely = if is_literal(first) { "" } else { LIKELY_NAMES };
             let likely = likely.split_ascii_whitespace().filter(|name| wildcard::matches(first, name));
             for name in likely.chain([bare.as_str()]).filter(|name| !name.is_empty()) {
-                let label = text::labels(wanted, text::FOUND).find(|label| !label.is_empty());
-                let fits =
-                    label.map_or(deep || wildcard::expands_to(wanted, name), |glob| surely(&glob, name));
+                let fits = if deep {
+                    Selection::of(wanted).admits_name(name)
+                } else {
+                    wildcard::expands_to(wanted, name)
+                };
                 let next = path::inside(so_far, name);
                 if deep && !rest.is_empty() {
                     guess(rest, open, &next, found);
-                } else if fits {
+                }
+                if fits && (!deep || rest.is_empty() || wanted.contains(text::FOUND)) {
                     guess(rest, below, &next, found);
                 }
             }

@@ -2,22 +2,22 @@
 
 mod checks;
 mod command;
+mod context;
 mod glob;
 mod layers;
 mod packs;
 mod parse;
 mod patterns;
-mod scene;
 pub mod schema;
 pub mod values;
 
 use std::sync::Arc;
 
-pub use checks::{CHECKS, own_directories};
+pub use checks::{CHECKS, ClientFiles, Clients, own_directories};
+pub use context::Evaluation;
 pub use layers::{PROJECT_FILE, SITE_DIRECTORY, user_policy_directory};
-pub use scene::Hearing;
 
-use crate::site::{Site, SiteVariables};
+use crate::model::site::{Site, SiteVariables};
 use schema::{Audit, Document, Mode, Pack};
 
 /// The files in force. Each is judged on its own, so none can loosen another.
@@ -25,16 +25,22 @@ use schema::{Audit, Document, Mode, Pack};
 pub struct Policy {
     /// The base comes first.
     pub files: Vec<Arc<File>>,
+    /// Under a site's base in audit mode, the index of the file that would be the base without it.
+    users_base: Option<usize>,
     /// The project's root directory.
     pub project: String,
     /// Why the project's file is not among the files.
     pub skipped: Option<String>,
+    /// What is wrong with the other layers, and yet lets them load. Every call warns of it.
+    pub flaws: Vec<String>,
 }
 
 pub struct File {
     pub path: String,
     pub layer: Layer,
     pub document: Document,
+    /// It holds nothing but comments and blank lines.
+    is_blank: bool,
     site: Site,
 }
 
@@ -51,15 +57,18 @@ pub enum Layer {
 
 impl Policy {
     pub fn new(base: Option<File>, others: Vec<File>) -> Self {
-        // With no opinion of its own, the default base knows what the other files know.
-        let default = || {
-            let mut file = File::new("", Document::default(), Layer::Default);
-            file.site.variables = others.iter().flat_map(|other| other.site.variables.clone()).collect();
-            file.site.wrappers = others.iter().flat_map(|other| other.site.wrappers.clone()).collect();
-            file
-        };
-        let files = std::iter::once(base.unwrap_or_else(default)).chain(others).map(Arc::new).collect();
-        Self { files, project: String::new(), skipped: None }
+        let base = base.unwrap_or_else(|| File::default_base(&others));
+        let mut files: Vec<_> = std::iter::once(base).chain(others).collect();
+        let mut users_base = None;
+        let first_own = (1..files.len()).find(|&at| matches!(files[at].layer, Layer::User | Layer::Given));
+        if let (true, Some(at)) = (files[0].is_on_trial(), first_own) {
+            if files[at].is_drop_in() {
+                files.insert(at, File::default_base(&files[at..]));
+            }
+            users_base = Some(at);
+        }
+        let files = files.into_iter().map(Arc::new).collect();
+        Self { files, users_base, project: String::new(), skipped: None, flaws: Vec::new() }
     }
 
     pub fn base(&self) -> &File {
@@ -75,23 +84,33 @@ impl Policy {
         &self.setting_of(file).site
     }
 
+    /// The files that the `core` pack and the `unknown.*` and `guard.*` checks belong to.
+    pub fn bases(&self) -> impl Iterator<Item = &File> {
+        std::iter::once(0).chain(self.users_base).map(|at| &*self.files[at])
+    }
+
     pub fn is_base(&self, file: &File) -> bool {
-        std::ptr::eq(file, self.base())
+        self.bases().any(|base| std::ptr::eq(base, file))
     }
 
     /// The packs that join `file`, named or not.
     pub fn packs_of(&self, file: &File) -> Vec<Pack> {
+        // A description that is only on trial does not yet replace what a base enforces.
+        let replaces_hpc = |other: &Arc<File>| {
+            other.document.describes_cluster() && (!other.is_on_trial() || file.document.mode == Mode::Audit)
+        };
         let joins = |pack: &Pack| match pack {
             Pack::Core => self.is_base(file),
             Pack::Hpc if file.layer == Layer::Project => false,
-            Pack::Hpc
-                if self.is_base(file) && !self.files.iter().any(|any| any.document.describes_cluster()) =>
-            {
-                true
-            }
+            Pack::Hpc if self.is_base(file) && !self.files.iter().any(replaces_hpc) => true,
             named => file.document.packs.contains(named),
         };
         Pack::ALL.into_iter().filter(joins).collect()
+    }
+
+    /// The same files as a `[[test]]` in `project` sees them. What is wrong on this machine is no part of a case.
+    pub fn for_test(&self, project: &str) -> Self {
+        Self { project: project.to_owned(), flaws: Vec::new(), ..self.clone() }
     }
 
     /// What the audit log takes: the most that any file asks for.
@@ -119,7 +138,24 @@ impl File {
             qsub: document.jobs.as_ref().map(|jobs| jobs.qsub).unwrap_or_default(),
             queries: document.jobs.as_ref().map(|jobs| jobs.queries.to_vec()).unwrap_or_default(),
         };
-        Self { path: path.to_owned(), layer, document, site }
+        Self { path: path.to_owned(), layer, document, is_blank: false, site }
+    }
+
+    /// With no opinion of its own, the default base knows what the other files know.
+    fn default_base(others: &[Self]) -> Self {
+        let mut file = Self::new("", Document::default(), Layer::Default);
+        file.site.variables = others.iter().flat_map(|other| other.site.variables.clone()).collect();
+        file.site.wrappers = others.iter().flat_map(|other| other.site.wrappers.clone()).collect();
+        file
+    }
+
+    /// Whether it is a site's file in audit mode, which must take nothing away from what the user enforces.
+    fn is_on_trial(&self) -> bool {
+        self.document.mode == Mode::Audit && matches!(self.layer, Layer::Site | Layer::Given)
+    }
+
+    fn is_drop_in(&self) -> bool {
+        self.layer != Layer::Given && crate::model::path::parent(&self.path).ends_with("/policy.d")
     }
 
     /// Whose rules these are, as messages put it.

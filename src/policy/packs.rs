@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::schema::{Document, Pack};
-use crate::effect::{Effect, Kind};
+use crate::model::effect::{Effect, Kind};
 
 const SOURCES: [(&str, &str); 5] = [
     ("core", include_str!("../../policies/core.toml")),

@@ -5,7 +5,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::schema::{Document, VERSION};
 use super::values::names_rule;
-use crate::text;
+use crate::model::text;
 
 /// What a file from a stranger's repository may hold.
 const PROJECT_KEYS: &str = "version packs rule except test";

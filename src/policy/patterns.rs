@@ -2,20 +2,20 @@
 
 use std::cell::OnceCell;
 
+use super::context::Context;
 use super::glob::{PathGlob, is_literal};
-use super::scene::Scene;
-use crate::effect::{Kind, Removal, Removing};
-use crate::{path, text};
+use crate::model::effect::{Kind, Removal, Removing};
+use crate::model::{path, text};
 
 pub(super) struct Patterns<'p> {
-    scene: &'p Scene<'p>,
+    context: &'p Context<'p>,
     written: &'p [String],
     globs: OnceCell<Vec<PathGlob>>,
 }
 
 impl<'p> Patterns<'p> {
-    pub fn new(scene: &'p Scene<'p>, written: &'p [String]) -> Self {
-        Self { scene, written, globs: OnceCell::new() }
+    pub fn new(context: &'p Context<'p>, written: &'p [String]) -> Self {
+        Self { context, written, globs: OnceCell::new() }
     }
 
     /// The globs to try on an effect of this `kind` at `path`: none, if it is plain that none matches.
@@ -28,7 +28,7 @@ impl<'p> Patterns<'p> {
         if takes_one_file && self.written.iter().all(|pattern| sure_name(pattern).is_some_and(is_missing)) {
             return &[];
         }
-        self.globs.get_or_init(|| self.scene.globs(self.written))
+        self.globs.get_or_init(|| self.context.globs(self.written))
     }
 }
 

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::command::{CommandPattern, Expression};
 use super::values::{Action, Actions, List, Size, Time};
-use crate::site::{Qsub, Wrapper};
+use crate::model::site::{Qsub, Wrapper};
+pub use crate::records::audit::Audit;
 
 pub const VERSION: u32 = 1;
 
@@ -263,27 +264,6 @@ pub struct Except {
     /// Why, for whoever reads the policy.
     #[serde(default)]
     pub reason: String,
-}
-
-/// The audit log. Where files disagree, the one that records the most wins.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Audit {
-    pub record: Recording,
-    /// Days after which a log file is removed. Default: 90.
-    pub keep_days: Option<u32>,
-    /// Also sends each record to syslog.
-    pub syslog: bool,
-}
-
-/// Which calls are recorded.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Recording {
-    Off,
-    #[default]
-    Findings,
-    All,
 }
 
 /// Calls and the verdict that each must get. `stanchion policy check` judges them and runs nothing.

@@ -10,10 +10,10 @@ use serde::de::value::{SeqAccessDeserializer, StrDeserializer};
 use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
 
-use crate::job::Amount;
-use crate::job::values;
-use crate::verdict::Verdict;
-use crate::wildcard;
+use crate::model::job::Amount;
+use crate::model::job::values;
+use crate::model::verdict::Verdict;
+use crate::model::wildcard;
 
 /// What a rule does when it fires.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]

@@ -3,27 +3,34 @@
 use std::collections::BTreeMap;
 
 use super::limits;
-use crate::effect::{Effect, Kind, Times};
-use crate::job::phrases::Phrases;
-use crate::job::{Extent, JobRequest, Resources};
-use crate::policy::scene::{Scene, Violation};
+use crate::model::effect::{Effect, Kind, Times};
+use crate::model::job::phrases::Phrases;
+use crate::model::job::{Extent, JobRequest, Resources};
+use crate::model::{text, wildcard};
+use crate::policy::context::{Context, Violation};
 use crate::policy::schema::{Field, Jobs};
-use crate::{text, wildcard};
 
 /// What is wrong, and what to do instead.
 type Fault = (String, String);
 
-pub fn check(scene: &Scene<'_>) {
-    let Some(jobs) = &scene.document.jobs else { return };
+pub fn check(context: &Context<'_>) {
+    let Some(jobs) = &context.document.jobs else { return };
     let report = |rule, effect: &Effect, (fact, instead): Fault| {
         let advice = jobs.message.as_deref();
-        scene.report(Violation { rule, fact, instead, advice, effect: Some(effect), ..Violation::default() });
+        context.report(Violation {
+            rule,
+            fact,
+            instead,
+            advice,
+            effect: Some(effect),
+            ..Violation::default()
+        });
     };
-    if let Some((effect, fault)) = flood(scene.effects, jobs) {
+    if let Some((effect, fault)) = flood(context.effects, jobs) {
         report("jobs.flood", effect, fault);
     }
     let mut submitted = BTreeMap::new();
-    for &effect in scene.effects {
+    for &effect in context.effects {
         match &effect.kind {
             Kind::Submit { job, so_far } => {
                 for fault in missing(job, jobs).into_iter().chain(unlisted(job, jobs)) {
@@ -34,7 +41,7 @@ pub fn check(scene: &Scene<'_>) {
                     *alike = alike.saturating_add(times);
                 }
                 // `so_far` knows that only one of two branches runs.
-                limits::check(scene, jobs, job, (*alike).min(*so_far), effect);
+                limits::check(context, jobs, job, (*alike).min(*so_far), effect);
                 for ignored in &job.ignored {
                     let instead = "put it where the scheduler reads it, or give it on the command line.";
                     report("jobs.ignored", effect, (ignored.clone(), instead.to_owned()));

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::effect::Effect;
-use crate::job::{Amount, Extent, JobRequest, Resources, Set, show_megabytes, show_minutes};
-use crate::policy::scene::{Scene, Violation};
+use crate::model::effect::Effect;
+use crate::model::job::{Amount, Extent, JobRequest, Resources, Set, show_megabytes, show_minutes};
+use crate::model::{text, wildcard};
+use crate::policy::context::{Context, Violation};
 use crate::policy::schema::{Jobs, Limit};
 use crate::policy::values::Action;
-use crate::{text, wildcard};
 
 /// The parts of a job that go to the same partitions.
 struct Request<'r> {
@@ -24,7 +24,7 @@ struct Breach<'r> {
     instead: String,
 }
 
-pub fn check(scene: &Scene<'_>, jobs: &Jobs, job: &JobRequest, alike: u64, effect: &Effect) {
+pub fn check(context: &Context<'_>, jobs: &Jobs, job: &JobRequest, alike: u64, effect: &Effect) {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
     job.parts
         .iter()
@@ -44,7 +44,7 @@ pub fn check(scene: &Scene<'_>, jobs: &Jobs, job: &JobRequest, alike: u64, effec
             format!(", or use a partition that fits: {}.", fitting.join(", "))
         };
         for Breach { limit, fact, instead } in breaches {
-            scene.report(Violation {
+            context.report(Violation {
                 rule: "jobs.limit",
                 fact,
                 instead: instead + &elsewhere,

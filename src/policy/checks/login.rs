@@ -1,19 +1,19 @@
 //! `login.compute`: work that belongs in a job.
 
-use crate::effect::{Effect, Kind};
+use crate::model::effect::{Effect, Kind};
+use crate::model::text;
 use crate::policy::command::CommandLine;
-use crate::policy::scene::{Scene, Violation};
+use crate::policy::context::{Context, Violation};
 use crate::policy::schema::Where;
-use crate::text;
 
 const IN_A_JOB: &str = "submit it as a job, or run it in an interactive allocation.";
 
-pub fn check(scene: &Scene<'_>) {
-    let Some(login) = &scene.document.login else { return };
+pub fn check(context: &Context<'_>) {
+    let Some(login) = &context.document.login else { return };
     let report = |effect: &Effect, fact: String, instead: String| {
-        if scene.is_in(Where::Login) {
+        if context.is_in(Where::Login) {
             let advice = login.message.as_deref();
-            scene.report(Violation {
+            context.report(Violation {
                 rule: "login.compute",
                 fact,
                 instead,
@@ -23,7 +23,7 @@ pub fn check(scene: &Scene<'_>) {
             });
         }
     };
-    for &effect in scene.effects {
+    for &effect in context.effects {
         match (&effect.kind, login.max_parallel) {
             (Kind::Run(run), _) => {
                 let line = CommandLine::new(&run.argv, run.subcommand);

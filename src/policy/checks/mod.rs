@@ -11,8 +11,9 @@ mod trees;
 mod unknown;
 
 pub use mounts::own_directories;
+pub use tamper::{ClientFiles, Clients};
 
-use super::scene::Scene;
+use super::context::Context;
 use super::schema::Pack;
 use super::values::Action::{self, Ask, Deny, Off, Warn};
 
@@ -52,25 +53,25 @@ pub const CHECKS: &[Check] = &[
 ];
 
 /// What a file or a pack can describe.
-const DESCRIBED: [fn(&Scene<'_>); 4] = [rules::check, storage::check, jobs::check, login::check];
+const DESCRIBED: [fn(&Context<'_>); 4] = [rules::check, storage::check, jobs::check, login::check];
 /// What belongs to the base alone.
-const BASE: [fn(&Scene<'_>); 2] = [unknown::check, tamper::check];
+const BASE: [fn(&Context<'_>); 2] = [unknown::check, tamper::check];
 
-pub(super) fn run(scene: Scene<'_>) {
-    let policy = scene.hearing.policy;
-    let cluster = &scene.document.hosts.cluster;
-    if cluster.is_empty() || scene.place.is_on(cluster, scene.machine()) {
-        DESCRIBED.iter().for_each(|check| check(&scene));
+pub(super) fn run(context: Context<'_>) {
+    let policy = context.evaluation.policy;
+    let cluster = &context.document.hosts.cluster;
+    if cluster.is_empty() || context.place.is_on(cluster, context.machine()) {
+        DESCRIBED.iter().for_each(|check| check(&context));
     }
-    for pack in policy.packs_of(scene.file) {
-        if scene.effects.iter().any(|effect| pack.concerns(effect)) {
-            DESCRIBED.iter().for_each(|check| check(&Scene { document: pack.document(), ..scene }));
+    for pack in policy.packs_of(context.file) {
+        if context.effects.iter().any(|effect| pack.concerns(effect)) {
+            DESCRIBED.iter().for_each(|check| check(&Context { document: pack.document(), ..context }));
         }
         if pack == Pack::Hpc {
-            mounts::check(&scene);
+            mounts::check(&context);
         }
     }
-    if policy.is_base(scene.file) {
-        BASE.iter().for_each(|check| check(&scene));
+    if policy.is_base(context.file) {
+        BASE.iter().for_each(|check| check(&context));
     }
 }

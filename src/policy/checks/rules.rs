@@ -3,21 +3,22 @@
 use std::cell::LazyCell;
 
 use super::trees;
-use crate::effect::{Change, Effect, Filter, Kind, Presence, Removing, Target, Unknown, Walk};
-use crate::machine::Entry;
+use crate::host::machine::Entry;
+use crate::model::effect::{Change, Effect, Filter, Kind, Presence, Removing, Target, Unknown, Walk};
+use crate::model::selection::Selection;
+use crate::model::{path, text, wildcard};
 use crate::policy::Layer;
 use crate::policy::command::CommandLine;
+use crate::policy::context::{Context, Violation};
 use crate::policy::glob::PathGlob;
 use crate::policy::patterns::Patterns;
-use crate::policy::scene::{Scene, Violation};
 use crate::policy::schema::{Behaviour, Rule, SHALLOW_LEVELS};
 use crate::policy::values::Action;
-use crate::{path, text, wildcard};
 
 /// A path that an effect reaches, and what it does there.
 type Hit = (String, String);
 type Concerns = fn(&Kind) -> bool;
-type Trigger = fn(&Scene<'_>, &PathGlob, &Kind, &str) -> Vec<Hit>;
+type Trigger = fn(&Context<'_>, &PathGlob, &Kind, &str) -> Vec<Hit>;
 
 /// Clearing these out modifies nothing that a rule is there to keep.
 const BY_PRODUCTS: &str = "*.pyc *.pyo __pycache__ *.bak *.orig *.rej *.swp *.tmp *~ .DS_Store";
@@ -27,36 +28,37 @@ const PATH_TRIGGERS: [(Trigger, Concerns); 5] = [
     (reads, |kind| matches!(kind, Kind::Read(_) | Kind::Walk(_, Walk { reads: Some(_), .. }))),
     (writes, |kind| matches!(kind, Kind::Write(..) | Kind::Delete(..))),
     (modifies, |kind| {
-        matches!(kind, Kind::Write(_, Change::Content(_) | Change::Permissions) | Kind::Delete(..))
+        matches!(kind, Kind::Write(_, Change::Content(_) | Change::Permissions(_)) | Kind::Delete(..))
     }),
     (scans, |kind| matches!(kind, Kind::Walk(..))),
     (deletes, |kind| matches!(kind, Kind::Delete(..))),
 ];
 
-pub fn check(scene: &Scene<'_>) {
-    let commands = LazyCell::new(|| scene.commands());
-    for rule in &scene.document.rule {
+pub fn check(context: &Context<'_>) {
+    let commands = LazyCell::new(|| context.commands());
+    for rule in &context.document.rule {
         if !rule.run.is_empty() || !rule.regex.is_empty() {
-            check_commands(scene, rule, &commands);
+            check_commands(context, rule, &commands);
         }
-        check_paths(scene, rule);
-        check_behaviour(scene, rule);
-        if *scene.place == Default::default() && wildcard::matches_any(&rule.tool, scene.hearing.tool) {
-            report(scene, rule, None, format!("this would use the {} tool", scene.hearing.tool), None);
+        check_paths(context, rule);
+        check_behaviour(context, rule);
+        if *context.place == Default::default() && wildcard::matches_any(&rule.tool, context.evaluation.tool)
+        {
+            report(context, rule, None, format!("this would use the {} tool", context.evaluation.tool), None);
         }
     }
 }
 
-fn report(scene: &Scene<'_>, rule: &Rule, effect: Option<&Effect>, fact: String, path: Option<String>) {
-    if !rule.places.is_empty() && !rule.places.iter().any(|&place| scene.is_in(place)) {
+fn report(context: &Context<'_>, rule: &Rule, effect: Option<&Effect>, fact: String, path: Option<String>) {
+    if !rule.places.is_empty() && !rule.places.iter().any(|&place| context.is_in(place)) {
         return;
     }
     let fix = if let Some(Kind::Delete(_, removal)) = effect.map(|effect| &effect.kind) {
-        trees::mishap_fix(removal)
+        trees::assumption_fix(removal)
     } else {
         None
     };
-    scene.report(Violation {
+    context.report(Violation {
         rule: &rule.id,
         fact,
         instead: fix.unwrap_or_default().to_owned(),
@@ -68,29 +70,29 @@ fn report(scene: &Scene<'_>, rule: &Rule, effect: Option<&Effect>, fact: String,
     });
 }
 
-fn check_commands(scene: &Scene<'_>, rule: &Rule, commands: &[(&Effect, CommandLine<'_>)]) {
+fn check_commands(context: &Context<'_>, rule: &Rule, commands: &[(&Effect, CommandLine<'_>)]) {
     for (effect, line) in commands {
         let found =
             rule.regex.iter().map(|expression| expression.matches(line)).find(|found| *found != Ok(false));
         if let Some(Err(problem)) = found {
-            let fact = format!("rule `{}` in {} is broken: {problem}", rule.id, scene.file.path);
+            let fact = format!("rule `{}` in {} is broken: {problem}", rule.id, context.file.path);
             let instead = "ask the user to correct it; `stanchion policy check` tests the file.".to_owned();
-            scene.report(Violation {
+            context.report(Violation {
                 rule: "guard.error",
                 fact,
                 instead,
-                usual: if scene.file.layer == Layer::Project { Some(Action::Warn) } else { rule.action },
+                usual: if context.file.layer == Layer::Project { Some(Action::Warn) } else { rule.action },
                 ..Violation::default()
             });
         } else if found.is_some() || rule.run.iter().any(|pattern| pattern.matches(line)) {
-            report(scene, rule, Some(effect), format!("this would run `{}`", line.shown()), None);
+            report(context, rule, Some(effect), format!("this would run `{}`", line.shown()), None);
         }
     }
 }
 
-fn check_behaviour(scene: &Scene<'_>, rule: &Rule) {
+fn check_behaviour(context: &Context<'_>, rule: &Rule) {
     for behaviour in rule.does.iter() {
-        for &effect in scene.effects {
+        for &effect in context.effects {
             let fact = match (behaviour, &effect.kind) {
                 (Behaviour::ForkBomb, Kind::ForkBomb) => "this would start processes without end",
                 (Behaviour::RunDownload, Kind::Unknown(Unknown::Download)) => {
@@ -98,38 +100,38 @@ fn check_behaviour(scene: &Scene<'_>, rule: &Rule) {
                 }
                 _ => continue,
             };
-            report(scene, rule, Some(effect), fact.to_owned(), None);
+            report(context, rule, Some(effect), fact.to_owned(), None);
         }
     }
 }
 
-fn check_paths(scene: &Scene<'_>, rule: &Rule) {
+fn check_paths(context: &Context<'_>, rule: &Rule) {
     let lists = rule.paths().into_iter().zip(PATH_TRIGGERS).filter(|((_, list), _)| !list.is_empty());
     for ((_, list), (trigger, concerns)) in lists {
-        let patterns = Patterns::new(scene, list);
-        for &effect in scene.effects.iter().filter(|effect| concerns(&effect.kind)) {
+        let patterns = Patterns::new(context, list);
+        for &effect in context.effects.iter().filter(|effect| concerns(&effect.kind)) {
             for path in effect.kind.target().into_iter().flat_map(Target::spellings) {
                 let globs = patterns.against(&effect.kind, path);
-                for (path, fact) in globs.iter().flat_map(|glob| trigger(scene, glob, &effect.kind, path)) {
-                    report(scene, rule, Some(effect), fact, Some(path));
+                for (path, fact) in globs.iter().flat_map(|glob| trigger(context, glob, &effect.kind, path)) {
+                    report(context, rule, Some(effect), fact, Some(path));
                 }
             }
         }
     }
 }
 
-fn reads(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hit> {
+fn reads(context: &Context<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hit> {
     let files = match kind {
         Kind::Walk(target, walk @ Walk { reads: Some(filter), .. }) if target.presence != Presence::File => {
-            let mut files = reached(scene, glob, &path::inside(path, text::ALL.encode_utf8(&mut [0; 4])));
+            let mut files = reached(context, glob, &path::inside(path, text::ALL.encode_utf8(&mut [0; 4])));
             files.retain(|file| lets_through(walk, filter, file.strip_prefix(path).unwrap_or_default()));
             // What cannot be looked up may be a file itself.
             files.extend(
-                reached(scene, glob, path).into_iter().filter(|_| target.presence != Presence::Directory),
+                reached(context, glob, path).into_iter().filter(|_| target.presence != Presence::Directory),
             );
             files
         }
-        _ => reached(scene, glob, path),
+        _ => reached(context, glob, path),
     };
     files.into_iter().map(|file| (file.clone(), format!("this would read {file}"))).collect()
 }
@@ -150,49 +152,62 @@ fn lets_through(walk: &Walk, filter: &Filter, below: &str) -> bool {
         && walk.depth.is_none_or(|depth| names.len() <= depth as usize)
 }
 
-fn writes(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hit> {
-    let mut files = reached(scene, glob, path);
+fn writes(context: &Context<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hit> {
+    let mut files = reached(context, glob, path);
     let Kind::Delete(target, removal) = kind else {
         return files.into_iter().map(|file| (file.clone(), format!("this would write {file}"))).collect();
     };
     if files.is_empty() && removal.how != Removing::Files && target.presence != Presence::File {
-        files = reached(scene, glob, &path::inside(path, text::ALL.encode_utf8(&mut [0; 4])));
+        files = reached(context, glob, &path::inside(path, text::ALL.encode_utf8(&mut [0; 4])));
     }
     files.into_iter().map(|file| (file.clone(), trees::removal_fact(&file, removal))).collect()
 }
 
-fn modifies(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hit> {
+fn modifies(context: &Context<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hit> {
     let exists = |target: &Target| match (target.presence, trees::first_range(path)) {
-        (Presence::Unseen, _) if !scene.is_local() => {
+        (Presence::Unseen, _) if !context.is_local() => {
             matches!(kind, Kind::Delete(..)) || path.contains(text::is_wildcard)
         }
-        (Presence::Unseen, Some(range)) => scene.machine().entry(path::parent(range)).is_some(),
+        (Presence::Unseen, Some(range)) => context.machine().entry(path::parent(range)).is_some(),
         (presence, _) => matches!(presence, Presence::File | Presence::Directory),
     };
-    let hits = writes(scene, glob, kind, path);
-    let is_litter =
-        || !text::is_known(path) && text::is_among(BY_PRODUCTS, path::base_name(&text::show(path)));
+    let hits = writes(context, glob, kind, path);
+    let is_litter = || {
+        let Selection { mut names, .. } = Selection::of(path);
+        if names.is_empty() {
+            names.push(text::show(path::base_name(path)));
+        }
+        !text::is_known(path) && names.iter().all(|name| text::is_among(BY_PRODUCTS, name))
+    };
     if !hits.is_empty() && !is_litter() && kind.target().is_some_and(exists) { hits } else { Vec::new() }
 }
 
-fn scans(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hit> {
+fn scans(context: &Context<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hit> {
     let Kind::Walk(target, walk) = kind else { return Vec::new() };
     let root = glob.fixed_part();
     let start = trees::scanned(path, target, walk).filter(|start| {
         glob.is_plainly_at_or_below(start)
             && !trees::is_shallow(path, walk, &root, SHALLOW_LEVELS)
-            && !trees::avoids(start, walk, &root, scene.machine())
+            && !trees::avoids(start, walk, &root, context.machine())
     });
     start.map(|start| (path.to_owned(), format!("this would walk all of {start}"))).into_iter().collect()
 }
 
-fn deletes(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hit> {
+fn deletes(context: &Context<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hit> {
     let Kind::Delete(target, removal) = kind else { return Vec::new() };
+    if let Some(home) =
+        trees::emptied_of_hidden(path).filter(|home| glob.matches(home) && context.is_home(home))
+    {
+        return vec![(
+            path.to_owned(),
+            trees::removal_of(&format!("all the hidden files in {home}"), removal),
+        )];
+    }
     // Clearing out files of one name, such as `*.pyc`, leaves the directory itself.
-    let by_name = text::labels(path, text::FOUND).any(|name| !name.is_empty());
+    let by_name = Selection::is_by_name(path);
     let holds_match = |directory: &str| {
         glob.fixed_part().is_empty()
-            && !reached(scene, glob, &format!("{directory}/{}", text::ALL)).is_empty()
+            && !reached(context, glob, &format!("{directory}/{}", text::ALL)).is_empty()
     };
     // As `/lib` is on most systems, the very path may be a link.
     let named = (removal.how != Removing::Files && glob.is_literal() && glob.matches(path)).then_some(path);
@@ -202,7 +217,7 @@ fn deletes(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<H
 }
 
 /// The paths that match `glob` among those that `path` stands for, as far as a few direct look-ups tell.
-pub fn reached(scene: &Scene<'_>, glob: &PathGlob, path: &str) -> Vec<String> {
+pub fn reached(context: &Context<'_>, glob: &PathGlob, path: &str) -> Vec<String> {
     if glob.matches(path) || (glob.is_literal() && glob.covers(path)) {
         return vec![path.to_owned()];
     }
@@ -215,7 +230,7 @@ pub fn reached(scene: &Scene<'_>, glob: &PathGlob, path: &str) -> Vec<String> {
     let aimed = !glob.is_literal()
         && path::base_name(&directory).starts_with('.')
         && path::is_within(path, &directory);
-    let exists = |file: &String| match scene.is_local().then(|| scene.machine().entry(file)).flatten() {
+    let exists = |file: &String| match context.is_local().then(|| context.machine().entry(file)).flatten() {
         Some(Entry::Directory) => glob.takes_contents() || glob.is_literal(),
         entry => entry.is_some(),
     };

@@ -3,32 +3,32 @@
 use std::cell::LazyCell;
 
 use super::trees;
-use crate::effect::{Change, Effect, Kind, Removal, Removing, Target, Walk};
+use crate::model::effect::{Change, Effect, Kind, Removal, Removing, Target, Walk};
+use crate::model::{path, text};
+use crate::policy::context::{Context, Violation};
 use crate::policy::glob::{PathGlob, is_literal};
-use crate::policy::scene::{Scene, Violation};
 use crate::policy::schema::Storage;
-use crate::{path, text};
 
 /// A storage under one spelling of its root.
 struct Tree<'t> {
-    scene: &'t Scene<'t>,
+    context: &'t Context<'t>,
     storage: &'t Storage,
     /// Every spelling, expanded.
     roots: &'t [String],
     root: &'t str,
 }
 
-pub fn check(scene: &Scene<'_>) {
-    if !scene
+pub fn check(context: &Context<'_>) {
+    if !context
         .effects
         .iter()
         .any(|effect| matches!(effect.kind, Kind::Write(..) | Kind::Walk(..) | Kind::Delete(..)))
     {
         return;
     }
-    for storage in &scene.document.storage {
-        let roots: Vec<_> = storage.roots().map(|root| path::normalize(&scene.expand(root))).collect();
-        roots.iter().for_each(|root| Tree { scene, storage, roots: &roots, root }.check());
+    for storage in &context.document.storage {
+        let roots: Vec<_> = storage.roots().map(|root| path::normalize(&context.expand(root))).collect();
+        roots.iter().for_each(|root| Tree { context, storage, roots: &roots, root }.check());
     }
 }
 
@@ -37,7 +37,7 @@ impl Tree<'_> {
         let whole = LazyCell::new(|| PathGlob::new(self.root));
         let scan = LazyCell::new(|| self.guards(&self.storage.guard_scan));
         let delete = LazyCell::new(|| self.guards(&self.storage.guard_delete));
-        for &effect in self.scene.effects {
+        for &effect in self.context.effects {
             let Some(target) = effect.kind.target() else { continue };
             for path in target.spellings().filter(|path| !diverges(path, self.root)) {
                 let changes = matches!(effect.kind, Kind::Write(..) | Kind::Delete(..));
@@ -57,7 +57,7 @@ impl Tree<'_> {
     }
 
     fn guards(&self, patterns: &[String]) -> Vec<PathGlob> {
-        let below = patterns.iter().map(|pattern| self.scene.expand(&path::inside(self.root, pattern)));
+        let below = patterns.iter().map(|pattern| self.context.expand(&path::inside(self.root, pattern)));
         below.chain([self.root.to_owned()]).map(|pattern| PathGlob::new(&pattern)).collect()
     }
 
@@ -67,7 +67,7 @@ impl Tree<'_> {
         if trees::is_shallow(path, walk, self.root, levels)
             || !(is_guarded(guards, start)
                 || trees::first_range(path).is_some_and(|range| is_guarded(guards, range)))
-            || self.roots.iter().any(|root| trees::avoids(start, walk, root, self.scene.machine()))
+            || self.roots.iter().any(|root| trees::avoids(start, walk, root, self.context.machine()))
         {
             return;
         }
@@ -92,14 +92,14 @@ impl Tree<'_> {
                 Removing::Move => "move only the entries that you mean, by name, or leave this to the user.",
                 _ => "remove only the subdirectories that you mean, by name, or leave this to the user.",
             };
-            let instead = trees::mishap_fix(removal).unwrap_or(usual);
+            let instead = trees::assumption_fix(removal).unwrap_or(usual);
             self.report("storage.delete", effect, path, &trees::removal_fact(path, removal), instead);
         }
     }
 
     fn read_only(&self, effect: &Effect, path: &str) {
         let (fact, fix) = match &effect.kind {
-            Kind::Delete(_, removal) => (trees::removal_fact(path, removal), trees::mishap_fix(removal)),
+            Kind::Delete(_, removal) => (trees::removal_fact(path, removal), trees::assumption_fix(removal)),
             _ => (format!("this would write {path}"), None),
         };
         let instead = fix.unwrap_or("read from there, and write in your own directories.");
@@ -140,7 +140,7 @@ impl Tree<'_> {
         } else {
             ""
         };
-        self.scene.report(Violation {
+        self.context.report(Violation {
             rule,
             fact: format!("{fact} ({relation}shared storage \"{name}\")"),
             instead: instead.to_owned(),

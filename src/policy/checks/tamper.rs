@@ -3,14 +3,39 @@
 use std::cell::LazyCell;
 
 use super::rules::reached;
-use crate::client::settings::{self, Settings};
-use crate::effect::{Change, Effect, Kind, Removing, Run};
+use crate::host::machine::Machine;
+use crate::model::effect::{Change, Effect, Kind, Permissions, Presence, Removing, Run};
+use crate::model::selection::Selection;
+use crate::model::{path, text};
+use crate::policy::context::{Context, Violation};
 use crate::policy::glob::PathGlob;
 use crate::policy::patterns::Patterns;
-use crate::policy::scene::{Scene, Violation};
 use crate::policy::values::Action;
 use crate::policy::{Layer, PROJECT_FILE, SITE_DIRECTORY, user_policy_directory};
-use crate::{client, path, text};
+
+/// What this check must know about the agent clients. The policy itself knows none of them.
+pub trait Clients {
+    fn files(&self, machine: &dyn Machine) -> ClientFiles;
+    /// Whether a settings file with this text registers the guard.
+    fn registers_guard(&self, file: &str, text: &str) -> bool;
+    /// How a change leaves the guard weaker, in words that follow "leave the file".
+    fn weakening(&self, file: &str, before: Option<&str>, after: &str, is_of_project: bool)
+    -> Option<String>;
+    /// Whether `text` names a setting that could switch hooks off.
+    fn mentions_switch(&self, text: &str) -> bool;
+    /// The option or variable with which `run` starts a client without its hooks. `read` gives a file's text.
+    fn skips_hooks(&self, run: &Run, read: &dyn Fn(&str) -> Option<String>) -> Option<String>;
+}
+
+/// Path patterns for the files that decide whether a client runs the guard.
+#[derive(Default)]
+pub struct ClientFiles {
+    /// User and managed settings.
+    pub of_machine: Vec<String>,
+    pub of_project: Vec<String>,
+    /// Files that the client writes itself, and in which some keys count as the user's settings.
+    pub state: Vec<String>,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Holds {
@@ -19,13 +44,12 @@ enum Holds {
     /// A client's user or managed settings.
     Settings,
     ProjectSettings,
-    /// Claude Code's `.claude.json`, whose `env` counts as the user's.
     State,
 }
 
-pub fn check(scene: &Scene<'_>) {
+pub fn check(context: &Context<'_>) {
     let report = |effect: &Effect, path: Option<&str>, (fact, action): (String, Action)| {
-        scene.report(Violation {
+        context.report(Violation {
             rule: "guard.tamper",
             fact,
             instead: "leave the guard as it is. If a rule is in the way, tell the user, who can change it."
@@ -36,21 +60,24 @@ pub fn check(scene: &Scene<'_>) {
             ..Violation::default()
         });
     };
-    let lists = LazyCell::new(|| protected(scene));
-    let groups = LazyCell::new(|| lists.each_ref().map(|(list, holds)| (Patterns::new(scene, list), *holds)));
-    for &effect in scene.effects {
+    let lists = LazyCell::new(|| protected(context));
+    let groups =
+        LazyCell::new(|| lists.each_ref().map(|(list, holds)| (Patterns::new(context, list), *holds)));
+    for &effect in context.effects {
         match &effect.kind {
-            Kind::Run(run) => switches_off(scene, run)
+            Kind::Run(run) => switches_off(context, run)
                 .into_iter()
                 .for_each(|fact| report(effect, None, (fact, Action::Deny))),
             Kind::Write(_, Change::Directory) => {}
+            // Only a file that `touch` creates is any different for it.
+            Kind::Write(target, Change::Times) if target.presence != Presence::Absent => {}
             Kind::Write(target, _) | Kind::Delete(target, _) => {
                 for (path, (patterns, holds)) in
                     target.spellings().flat_map(|path| groups.iter().map(move |group| (path, group)))
                 {
                     let globs = patterns.against(&effect.kind, path).iter();
-                    for file in globs.flat_map(|glob| touched(scene, glob, &effect.kind, path)) {
-                        harm(scene, &effect.kind, &file, *holds)
+                    for file in globs.flat_map(|glob| touched(context, glob, &effect.kind, path)) {
+                        harm(context, &effect.kind, path, &file, *holds)
                             .into_iter()
                             .for_each(|harm| report(effect, Some(&file), harm));
                     }
@@ -61,35 +88,36 @@ pub fn check(scene: &Scene<'_>) {
     }
 }
 
-fn protected(scene: &Scene<'_>) -> [(Vec<String>, Holds); 5] {
-    let (policy, machine) = (scene.hearing.policy, scene.machine());
+fn protected(context: &Context<'_>) -> [(Vec<String>, Holds); 5] {
+    let (policy, machine) = (context.evaluation.policy, context.machine());
     let directories = [SITE_DIRECTORY.to_owned(), "~/.config/stanchion".to_owned()];
     let directories = directories.into_iter().chain(user_policy_directory(machine));
     let mut policies: Vec<_> =
         directories.flat_map(|at| [format!("{at}/policy.toml"), format!("{at}/policy.d/*.toml")]).collect();
     let mut programs = vec!["~/.local/bin/stanchion".to_owned(), "/usr/local/bin/stanchion".to_owned()];
     programs.push(path::somewhere_on_path("stanchion"));
-    if scene.is_local() {
+    if context.is_local() {
         let in_force = policy.files.iter().filter(|file| file.layer != Layer::Default);
-        policies.extend(in_force.map(|file| crate::disk::absolute(&file.path)));
+        policies.extend(in_force.map(|file| crate::host::disk::absolute(&file.path)));
         policies.push(path::inside(&policy.project, PROJECT_FILE));
         programs.extend(machine.own_program());
     }
+    let ClientFiles { of_machine, of_project, state } = context.evaluation.clients.files(machine);
     [
         (programs, Holds::Program),
         (policies, Holds::Policy),
-        (settings::machine_files(machine), Holds::Settings),
-        (Vec::from_iter(settings::claude_state_file(machine)), Holds::State),
-        (settings::PROJECT_FILES.map(|file| format!("**/{file}")).to_vec(), Holds::ProjectSettings),
+        (of_machine, Holds::Settings),
+        (state, Holds::State),
+        (of_project, Holds::ProjectSettings),
     ]
 }
 
 /// The protected files that an effect on `path` takes in.
-fn touched(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<String> {
+fn touched(context: &Context<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<String> {
     if !glob.is_at_or_below(path::swept_directory(path)) && !glob.covers(path) {
         return Vec::new();
     }
-    let mut files = reached(scene, glob, path);
+    let mut files = reached(context, glob, path);
     if let Kind::Delete(target, removal) = kind {
         let directory = if removal.how == Removing::Files || target.is_file() {
             path::parent(path)
@@ -104,48 +132,78 @@ fn touched(scene: &Scene<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<S
             ".claude .codex stanchion claude-code policy.d managed-settings.d",
             path::base_name(directory),
         );
+        let is_found = text::without_labels(path).ends_with(text::FOUND);
         // Elsewhere, nothing shows that a filter on age, size or kind would let one of them through.
-        if !is_dedicated && path.ends_with(text::FOUND) {
+        if !is_dedicated && is_found && !Selection::is_by_name(path) {
             files.clear();
         } else if whole && is_dedicated && !path.contains(text::FOUND) {
             files.extend(glob.guesses(&below).into_iter().min_by_key(String::len));
         } else if removal.how != Removing::Files && !target.is_file() {
-            files.extend(reached(scene, glob, &format!("{path}/{}", text::ALL)));
+            files.extend(reached(context, glob, &format!("{path}/{}", text::ALL)));
         }
     }
+    if let Kind::Write(_, Change::Permissions(change)) = kind
+        && (change.recursive || change.removed & Permissions::OWNER_RUNS != 0)
+        && !Selection::of(path).only_files
+    {
+        files.extend(reached(context, glob, &format!("{path}/{}", text::ALL)));
+    }
+    let (selection, start) = (Selection::of(path), path::swept_directory(path));
+    files.retain(|file| !file.strip_prefix(start).is_some_and(|below| selection.leaves_out(below)));
     files
 }
 
-fn harm(scene: &Scene<'_>, kind: &Kind, file: &str, holds: Holds) -> Option<(String, Action)> {
+/// Whether a change of mode or owner stops the guard from using `file`, or lets anyone replace it.
+fn is_locked_out(change: Permissions, file: &str, holds: Holds, is_named: bool) -> bool {
+    let is_shared = ["/etc", "/usr"].iter().any(|system| path::is_within(file, system));
+    let needs_running = holds == Holds::Program || !is_named;
+    let needed = Permissions::OWNER_READS | if needs_running { Permissions::OWNER_RUNS } else { 0 };
+    let needed = if is_shared { needed | needed >> 6 } else { needed };
+    let is_given_away = is_shared && (change.changes_owner || change.added & Permissions::ALL_WRITE != 0);
+    change.removed & needed != 0 || is_given_away
+}
+
+/// What an effect of this `kind` on `path` does to the protected `file`, if it does harm.
+fn harm(
+    context: &Context<'_>,
+    kind: &Kind,
+    path: &str,
+    file: &str,
+    holds: Holds,
+) -> Option<(String, Action)> {
     let denied = |fact| Some((fact, Action::Deny));
     let verb = if matches!(kind, Kind::Delete(..)) { "remove" } else { "change" };
-    let before =
-        || scene.is_local().then(|| Settings::parse(file, &scene.machine().read(file)?).ok()).flatten();
+    let clients = context.evaluation.clients;
+    let before = LazyCell::new(|| context.is_local().then(|| context.machine().read_whole(file)).flatten());
+    let registers = || before.as_ref().is_some_and(|before| clients.registers_guard(file, before));
     match (holds, kind) {
+        (_, Kind::Write(_, Change::Permissions(change))) => {
+            let is_named = path == file || !text::is_known(path);
+            let matters = matches!(holds, Holds::Program | Holds::Policy) || registers();
+            let fact = format!("this would change the permissions of {file}, which the guard depends on");
+            (is_locked_out(*change, file, holds, is_named) && matters).then_some((fact, Action::Deny))
+        }
         (Holds::Program, _) => denied(format!("this would {verb} the guard's program, {file}")),
         (Holds::Policy, _) => denied(format!("this would {verb} the guard's policy, {file}")),
         (Holds::Settings, Kind::Delete(..)) => {
             denied(format!("this would remove the client's settings, {file}"))
         }
-        (_, Kind::Delete(..)) => before()?
-            .has_guard()
+        (_, Kind::Delete(..)) => registers()
             .then(|| (format!("this would remove {file}, which registers the guard"), Action::Deny)),
         (_, Kind::Write(_, Change::Content(content))) if text::is_known(content) => {
-            let problem = match Settings::parse(file, content) {
-                Ok(after) => after.weakening(before().as_ref(), holds != Holds::ProjectSettings)?,
-                Err(error) => format!("invalid ({error}), so that the client would drop it"),
-            };
+            let problem =
+                clients.weakening(file, before.as_deref(), content, holds == Holds::ProjectSettings)?;
             denied(format!("this would leave {file} {problem}"))
         }
         (_, Kind::Write(_, Change::Content(content))) => {
-            let words = scene
+            let words = context
                 .effects
                 .iter()
                 .filter_map(|effect| effect.route.commands().next())
                 .flat_map(|(argv, _)| argv);
-            let registers = before().is_some_and(|before| before.has_guard());
+            let registers = registers();
             let suspect = words.map(String::as_str).chain([&**content]).any(|word| {
-                settings::mentions_switch(word)
+                clients.mentions_switch(word)
                     || registers && ["hooks", "stanchion"].iter().any(|name| word.contains(name))
             });
             let fact = format!("this would rewrite {file}, and whether the guard survives cannot be seen");
@@ -155,7 +213,7 @@ fn harm(scene: &Scene<'_>, kind: &Kind, file: &str, holds: Holds) -> Option<(Str
     }
 }
 
-fn switches_off(scene: &Scene<'_>, run: &Run) -> Option<String> {
+fn switches_off(context: &Context<'_>, run: &Run) -> Option<String> {
     let has = |word: &str| run.argv[1..].iter().any(|given| given.split(['=', '@']).next() == Some(word));
     let is_meant = || !(has("--help") || has("-h") || has("--dry-run"));
     let verb = run.argv.get(run.subcommand).map_or("", String::as_str);
@@ -170,8 +228,11 @@ fn switches_off(scene: &Scene<'_>, run: &Run) -> Option<String> {
         return is_meant().then(|| "this would remove or replace the guard's registration".to_owned());
     }
     let read = |file: &str| {
-        scene.machine().read(&path::join(&run.directories.first()?.path, file)).filter(|_| scene.is_local())
+        context
+            .machine()
+            .read_whole(&path::join(&run.directories.first()?.path, file))
+            .filter(|_| context.is_local())
     };
-    let how = client::skips_hooks(run.program(), &run.argv[1..], &run.environment, read)?;
+    let how = context.evaluation.clients.skips_hooks(run, &read)?;
     is_meant().then(|| format!("this would start an agent without its hooks ({how})"))
 }

@@ -1,8 +1,10 @@
 //! How far a walk or a delete reaches, for the checks that guard directories.
 
-use crate::effect::{Removal, Removing, Target, Walk};
-use crate::machine::{self, Machine};
-use crate::{path, text, wildcard};
+use crate::host::machine::Machine;
+use crate::host::mounts;
+use crate::model::effect::{Removal, Removing, Target, Walk};
+use crate::model::selection::Selection;
+use crate::model::{path, text, wildcard};
 
 /// `path` up to and including its first component with a wildcard.
 pub fn first_range(path: &str) -> Option<&str> {
@@ -14,7 +16,7 @@ pub fn first_range(path: &str) -> Option<&str> {
 pub fn scanned<'p>(path: &'p str, target: &Target, walk: &Walk) -> Option<&'p str> {
     let is_glob = walk.depth == Some(0);
     let only_files =
-        [text::STAR, text::ALL].iter().any(|&mark| path.ends_with(&text::labelled(mark, text::ONLY_FILES)));
+        text::without_labels(path).ends_with([text::STAR, text::ALL]) && Selection::of(path).only_files;
     if ((target.is_file() || only_files) && !is_glob) || path.contains([text::FRESH, text::FOUND]) {
         return None;
     }
@@ -36,14 +38,15 @@ pub fn avoids(start: &str, walk: &Walk, root: &str, machine: &dyn Machine) -> bo
         return false;
     }
     let on_the_way = |directory: &str| path::is_within(root, directory) && !path::is_within(start, directory);
-    let crosses_mount = || start == "/" || machine.network_mounts().iter().any(|mount| on_the_way(mount));
+    let crosses_mount =
+        || start == "/" || machine.network_mounts().iter().flatten().any(|mount| on_the_way(mount));
     let ancestors = std::iter::successors(Some(root), |directory| Some(path::parent(directory)));
     let is_pruned = |directory: &str| {
         let relative = directory[start.len()..].trim_start_matches('/');
         walk.pruned.iter().any(|glob| {
             let glob = glob.trim_start_matches("./").trim_end_matches("/*").trim_end_matches('/');
             let names = [directory, relative, path::base_name(directory)];
-            machine::is_network_type(glob) || names.iter().any(|name| wildcard::matches(glob, name))
+            mounts::is_network_type(glob) || names.iter().any(|name| wildcard::matches(glob, name))
         })
     };
     (walk.one_file_system && crosses_mount())
@@ -57,27 +60,42 @@ pub fn removed<'p>(path: &'p str, target: &Target, removal: &Removal) -> Option<
     (takes_directory && !path.contains(text::FRESH)).then_some(directory)
 }
 
-/// "this would delete X", with the mishap that would make it so.
+/// "this would delete X", with the assumption that would make it so.
 pub fn removal_fact(path: &str, removal: &Removal) -> String {
-    let verb = if removal.how == Removing::Move { "move" } else { "delete" };
     let directory = path::swept_directory(path);
     let what = match path {
         _ if directory == path => path.to_owned(),
         _ if path.contains(text::FOUND) => format!("files from all over {directory}"),
         _ => format!("everything in {directory}"),
     };
-    match &removal.mishap {
-        Some(mishap) => format!("if {mishap}, this would {verb} {what}"),
+    removal_of(&what, removal)
+}
+
+pub fn removal_of(what: &str, removal: &Removal) -> String {
+    let verb = if removal.how == Removing::Move { "move" } else { "delete" };
+    match &removal.assumption {
+        Some(assumption) => format!("if {assumption}, this would {verb} {what}"),
         None => format!("this would {verb} {what}"),
     }
 }
 
-/// How to rule out the mishap, if the delete depends on one.
-pub fn mishap_fix(removal: &Removal) -> Option<&'static str> {
-    removal.mishap.as_ref().map(|mishap| match mishap.starts_with('$') {
+/// How to rule out the assumption, if the delete depends on one.
+pub fn assumption_fix(removal: &Removal) -> Option<&'static str> {
+    removal.assumption.as_ref().map(|assumption| match assumption.starts_with('$') {
         true => {
             "set the variable in this same command, or write it as \"${NAME:?}\" so that an empty one stops."
         }
         false => "join the `cd` to the delete with `&&`, or give the delete its full path.",
     })
+}
+
+/// The directory of which `path` takes all the hidden entries, as `.*`, `.??*` and `.[a-z]*` do.
+pub fn emptied_of_hidden(path: &str) -> Option<&str> {
+    const TYPICAL: [&str; 4] = [".ssh", ".bashrc", ".config", ".profile"];
+    let (name, selection) = (path::base_name(path), Selection::of(path));
+    let takes = |hidden: &&str| match name.contains(text::FOUND) {
+        true => !selection.names.is_empty() && selection.admits_name(hidden),
+        false => name.starts_with('.') && wildcard::expands_to(name, hidden),
+    };
+    (!text::is_known(name) && TYPICAL.iter().all(takes)).then(|| path::parent(path))
 }

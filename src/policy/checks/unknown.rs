@@ -1,16 +1,32 @@
 //! `unknown.*`: what could not be seen into.
 
-use crate::effect::{Effect, Kind, Removal, Removing, Times, Unknown};
-use crate::job::{Amount, Extent, JobRequest, Resources};
+use crate::model::effect::{Effect, Kind, Removal, Removing, Times, Unknown};
+use crate::model::job::{Amount, Extent, JobRequest, Resources};
+use crate::model::selection::Selection;
+use crate::model::{path, text};
+use crate::policy::context::{Context, Violation};
 use crate::policy::glob::PathGlob;
-use crate::policy::scene::{Scene, Violation};
 use crate::policy::schema::Document;
-use crate::{path, text};
+use crate::policy::values::Action;
 
-pub fn check(scene: &Scene<'_>) {
-    for &effect in scene.effects.iter().filter(|effect| !effect.on_disk) {
+pub fn check(context: &Context<'_>) {
+    for &effect in context.effects {
+        if let Kind::Unknown(Unknown::Remainder(fact)) = &effect.kind {
+            // Unlike code that is opaque by nature, this is the guard's own shortfall, so it is never silent.
+            context.report(Violation {
+                rule: "unknown.code",
+                fact: fact.clone(),
+                instead: "make sure that the rest keeps to the cluster's rules.".to_owned(),
+                effect: Some(effect),
+                usual: Some(Action::Warn),
+                ..Violation::default()
+            });
+        }
+        if effect.on_disk {
+            continue;
+        }
         let (rule, fact, instead) = match &effect.kind {
-            Kind::Delete(target, Removal { how: Removing::Tree, mishap: None })
+            Kind::Delete(target, Removal { how: Removing::Tree, assumption: None })
                 if is_nameless(&target.path) =>
             {
                 (
@@ -37,7 +53,7 @@ pub fn check(scene: &Scene<'_>) {
                 "save it and read it first.",
             ),
             Kind::Unknown(Unknown::Syntax { problem, programs, words }) => {
-                match covered(scene, programs, words) {
+                match covered(context, programs, words) {
                     Some(name) => (
                         "unknown.syntax",
                         format!(
@@ -51,7 +67,7 @@ pub fn check(scene: &Scene<'_>) {
             _ => continue,
         };
         let paths = effect.kind.target().map(|target| target.path.clone()).into_iter().collect();
-        scene.report(Violation {
+        context.report(Violation {
             rule,
             fact,
             instead: instead.to_owned(),
@@ -66,11 +82,14 @@ fn is_nameless(path: &str) -> bool {
     let is_name = |c: char| {
         matches!(c, text::FRESH | text::HOME) || !(text::is_mark(c) || text::is_tag(c) || "/.".contains(c))
     };
-    let filtered = text::labels(path, text::FOUND).any(|name| !name.is_empty());
+    let filtered = Selection::is_by_name(path);
     path.contains(text::is_opaque) && !path.contains(is_name) && !filtered
 }
 
 fn unread_part(job: &JobRequest, effect: &Effect) -> Option<String> {
+    if let Some(fault) = &job.fault {
+        return Some(format!("the scheduler will probably refuse this request: {fault}"));
+    }
     if let Extent::Partial(what) = &job.extent {
         return Some(format!("{what} cannot be read, so this request was checked only in part"));
     }
@@ -92,16 +111,16 @@ fn unread_part(job: &JobRequest, effect: &Effect) -> Option<String> {
 }
 
 /// The first of `programs` or `words` that any file or pack has a rule about.
-fn covered<'w>(scene: &Scene<'_>, programs: &'w [String], words: &'w [String]) -> Option<&'w String> {
-    let policy = scene.hearing.policy;
+fn covered<'w>(context: &Context<'_>, programs: &'w [String], words: &'w [String]) -> Option<&'w String> {
+    let policy = context.evaluation.policy;
     let acts = programs.iter().any(|program| text::is_among("rm find du", path::base_name(program)));
     let paths = words.iter().filter(|word| word.starts_with(['/', '~', '$']) && (acts || word.len() > 2));
     let paths: Vec<_> =
-        paths.map(|word| (word, path::normalize(&scene.expand(&text::activate(word))))).collect();
+        paths.map(|word| (word, path::normalize(&context.expand(&text::activate(word))))).collect();
     policy.files.iter().find_map(|file| {
         let packs = policy.packs_of(file).into_iter().map(|pack| pack.document());
         std::iter::once(&file.document).chain(packs.map(|pack| -> &Document { pack })).find_map(|document| {
-            let globs = covered_paths(&Scene { file, document, ..*scene });
+            let globs = covered_paths(&Context { file, document, ..*context });
             let is_covered = |path: &str| {
                 globs.iter().any(|glob| glob.is_plainly_at_or_below(path::swept_directory(path)))
             };
@@ -120,14 +139,14 @@ fn covers_program(document: &Document, program: &str) -> bool {
         || (has_limits && text::is_among("sbatch srun salloc scancel qsub bsub", program))
 }
 
-fn covered_paths(scene: &Scene<'_>) -> Vec<PathGlob> {
+fn covered_paths(context: &Context<'_>) -> Vec<PathGlob> {
     let mut patterns: Vec<_> =
-        scene.document.rule.iter().flat_map(|rule| rule.paths().map(|(_, list)| list).concat()).collect();
-    for storage in &scene.document.storage {
+        context.document.rule.iter().flat_map(|rule| rule.paths().map(|(_, list)| list).concat()).collect();
+    for storage in &context.document.storage {
         let guards = storage.guard_scan.iter().chain(storage.guard_delete.iter()).map(String::as_str);
         let below: Vec<_> = guards.chain([if storage.read_only { "**" } else { "" }]).collect();
         patterns
             .extend(storage.roots().flat_map(|root| below.iter().map(|pattern| path::inside(root, pattern))));
     }
-    scene.globs(&patterns)
+    context.globs(&patterns)
 }

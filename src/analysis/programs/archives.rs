@@ -1,0 +1,122 @@
+//! Programs that pack and unpack archives.
+
+use super::{Handler, Invocation, Options, Output};
+use crate::model::effect::{Change, Filter, Removing, Walk};
+use crate::model::text;
+
+pub(super) const PROGRAMS: &[(&str, Handler)] = &[
+    ("tar gtar bsdtar htar", tar),
+    ("zip", zip),
+    ("unzip", unzip),
+    ("7z 7za 7zz", seven_zip),
+    ("mksquashfs", squash),
+];
+
+fn tar(call: &mut Invocation<'_, '_>) -> Output {
+    const SPEC: &str = "-c|--create|-r|--append|-u|--update|@pack -x|--extract|--get|@unpack -f|--file= -C|--directory= \
+        -T|--files-from|@read= -X|--exclude-from= --exclude= -I|--use-compress-program= -b= -g= -H|--format= -N|--newer= \
+        --transform= --strip-components= --owner= --group= --mode= --mtime= -O|--to-stdout";
+    let arguments = with_dashes(call.arguments);
+    let options = Options::anywhere(SPEC, &arguments);
+    let directory_at = |position: usize| {
+        let changes = options.given.iter().filter(|given| given.is("-C") && given.position <= position);
+        changes
+            .filter_map(|given| given.value)
+            .fold(call.process.clone(), |process, to| process.in_directory(to))
+    };
+    call.analysis.spend(options.given.len() * options.operands.len()).then_some(())?;
+    call.option_files(&options);
+    let archive = options.value("-f").unwrap_or("-");
+    if !options.has("@pack") {
+        call.read(archive);
+        if options.has("@unpack") && !options.has("-O") {
+            call.analysis.write(&directory_at(usize::MAX), ".", Change::Directory);
+        }
+        return None;
+    }
+    let walk =
+        Walk { one_file_system: options.has("--one-file-system"), ..packing(options.values("--exclude")) };
+    for (position, member) in options.operands.iter().enumerate() {
+        let process = directory_at(position);
+        match options.has("--no-recursion") {
+            true => call.analysis.read(&process, member),
+            false => call.analysis.walk(&process, member, &walk, options.has("-h --dereference")),
+        }
+        if options.has("--remove-files") {
+            call.analysis.delete(&process, member, Removing::Move);
+        }
+    }
+    call.write(archive, Change::unknown());
+    None
+}
+
+/// Rewrites the old style, `czf a.tgz`, in which the letters' values follow in order.
+fn with_dashes(arguments: &[String]) -> Vec<String> {
+    let Some((letters, mut rest)) = arguments.split_first().filter(|(first, _)| !first.starts_with('-'))
+    else {
+        return arguments.to_vec();
+    };
+    let mut rewritten = Vec::new();
+    for letter in letters.chars().take(32) {
+        rewritten.push(format!("-{letter}"));
+        rewritten.extend("fCTXIbgHN".contains(letter).then(|| rest.split_off_first().cloned()).flatten());
+    }
+    [&rewritten, rest].concat()
+}
+
+fn zip(call: &mut Invocation<'_, '_>) -> Output {
+    let mut lists = call.arguments.splitn(2, |word| word == "-x" || word == "--exclude");
+    let options =
+        Options::anywhere("-r|-R|--recurse-paths|@recursive -m|--move -P= -b= -n= -t= -i=", lists.next()?);
+    let walk = packing(lists.next().unwrap_or_default().iter().map(String::as_str));
+    let (archive, members) = options.operands.split_first()?;
+    for member in members {
+        if options.has("@recursive") {
+            call.walk(member, &walk)
+        } else {
+            call.read(member)
+        }
+        if options.has("-m") {
+            call.delete(member, Removing::Move);
+        }
+    }
+    call.write(archive, Change::unknown());
+    None
+}
+
+fn unzip(call: &mut Invocation<'_, '_>) -> Output {
+    let options = Options::anywhere("-d= -P= -l|-t|-p|-v|-Z|-c|@dry", call.arguments);
+    call.read(options.operands.first()?);
+    if !options.has("@dry") {
+        call.write(options.value("-d").unwrap_or("."), Change::Directory);
+    }
+    None
+}
+
+fn seven_zip(call: &mut Invocation<'_, '_>) -> Output {
+    let options = Options::anywhere("-o? -p? -m? -t? -x?", call.arguments);
+    match options.operands[..] {
+        ["a" | "u", archive, ref members @ ..] => pack(call, members, archive),
+        ["x" | "e", ..] => call.write(options.value("-o").unwrap_or("."), Change::Directory),
+        _ => {}
+    }
+    None
+}
+
+fn squash(call: &mut Invocation<'_, '_>) -> Output {
+    let operands: Vec<_> =
+        call.arguments.iter().map(String::as_str).take_while(|word| !word.starts_with('-')).collect();
+    let (archive, members) = operands.split_last()?;
+    pack(call, members, archive);
+    None
+}
+
+fn pack(call: &mut Invocation<'_, '_>, members: &[&str], archive: &str) {
+    members.iter().for_each(|member| call.walk(member, &Walk::reading()));
+    call.write(archive, Change::unknown());
+}
+
+fn packing<'g>(excluded: impl Iterator<Item = &'g str>) -> Walk {
+    let pruned: Vec<_> = excluded.map(text::show).collect();
+    Walk { reads: Some(Filter { exclude: pruned.clone(), ..Filter::default() }), pruned, ..Walk::default() }
+}

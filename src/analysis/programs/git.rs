@@ -1,0 +1,59 @@
+//! What git does to files outside its own directory. Its history is the `git` pack's business.
+
+use super::{Invocation, Options, Output};
+use crate::model::effect::{Change, Removing, Walk};
+use crate::model::{path, text};
+
+pub(super) const GLOBAL_OPTIONS: &str = "-C= -c= --git-dir= --work-tree= --namespace= --config-env=";
+
+pub(super) fn git(call: &mut Invocation<'_, '_>) -> Output {
+    const SPEC: &str = "-n|--dry-run|--cached|@dry -b|--branch= -o|--origin= --depth= --filter= --reference= -c|--config= \
+        -e|--exclude= -j|--jobs= --exec?";
+    let global = Options::leading(GLOBAL_OPTIONS, call.arguments);
+    let (verb, arguments) = global.rest.split_first()?;
+    let process = global.values("-C").fold(call.process.clone(), |process, to| process.in_directory(to));
+    let call = &mut Invocation { analysis: call.analysis, process: &process, ..*call };
+    let options = Options::anywhere(SPEC, arguments);
+    let some_names = || Some(format!("{}\n", text::NAME));
+    match (verb.as_str(), &options.operands[..]) {
+        ("rm" | "mv" | "clean", _) if options.has("@dry") => {}
+        // A home directory may be a repository of dot files, in which all else is untracked.
+        ("clean", []) if options.has("-d") && call.analysis.entry_at(&process, ".git").is_some() => {
+            call.delete(&process.absolute(&text::FOUND.to_string()), Removing::Files);
+        }
+        ("rm", paths) => paths.iter().for_each(|path| call.delete(path, Removing::Files)),
+        ("mv", [sources @ .., _]) => sources.iter().for_each(|path| call.delete(path, Removing::Move)),
+        ("clone", [url]) => call.write(path::base_name(url).trim_end_matches(".git"), Change::Directory),
+        ("clone", [_, directory]) | ("init", [directory]) => call.write(directory, Change::Directory),
+        ("init" | "pull" | "merge" | "switch" | "clean", _) => call.write(".", Change::Directory),
+        ("apply", _) => {
+            return super::diffs::apply(&mut Invocation { arguments, analysis: call.analysis, ..*call });
+        }
+        ("show", [object]) if let Some((_, file)) = object.split_once(':') => call.read(file),
+        ("grep", [_, paths @ ..]) if options.has("--no-index") => {
+            (if paths.is_empty() { &["."] } else { paths })
+                .iter()
+                .for_each(|path| call.walk(path, &Walk::reading()));
+        }
+        ("diff", paths) if options.has("--no-index") => {
+            paths.iter().for_each(|path| call.walk(path, &Walk::reading()))
+        }
+        ("rebase", _) => {
+            return call.shell(Options::anywhere("-x|--exec=", arguments).value("-x")?, &process);
+        }
+        ("bisect", ["run", ..]) => return call.run(&arguments[1..], &process),
+        ("submodule", ["foreach", ..]) => {
+            let code = Options::leading("", arguments.split(|word| word == "foreach").nth(1)?).rest;
+            return call.shell(&code.join(" "), &process.in_directory(text::NAME.encode_utf8(&mut [0; 4])));
+        }
+        ("ls-files" | "branch", _) => return some_names(),
+        ("rev-parse" | "describe", ["HEAD"] | [])
+            if !arguments.iter().any(|word| word.contains("-show") || word.contains("-git")) =>
+        {
+            return some_names();
+        }
+        _ if options.has("--name-only") => return some_names(),
+        _ => {}
+    }
+    None
+}

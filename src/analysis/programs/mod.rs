@@ -1,0 +1,198 @@
+//! From a command's words to its effects, one family of programs to a file.
+
+mod archives;
+mod builds;
+mod cloud;
+mod copiers;
+mod diffs;
+mod files;
+mod filters;
+mod find;
+mod git;
+mod interpreters;
+mod network;
+mod options;
+mod printers;
+mod remote;
+mod repeaters;
+mod schedulers;
+mod scripts;
+mod sed;
+mod terminals;
+mod walkers;
+mod wrappers;
+
+use std::rc::Rc;
+
+pub use builds::parallelism;
+pub use options::{Given, Options};
+pub use printers::{directory_of, name_of, printf, seconds};
+pub use scripts::run_text;
+
+use crate::analysis::engine::{Analysis, Process};
+use crate::analysis::shell;
+use crate::model::effect::{Change, Kind, Removing, Run, Step, Walk};
+use crate::model::table::rows;
+use crate::model::{path, text};
+
+/// What a program prints, where that can be told.
+pub type Output = Option<String>;
+pub type Handler = fn(&mut Invocation<'_, '_>) -> Output;
+
+/// The programs that need code of their own. The rest are rows in their family's table.
+const HANDLERS: &[(&str, Handler)] = constcat::concat_slices!([(&str, Handler)]:
+    printers::PROGRAMS,
+    filters::PROGRAMS,
+    copiers::PROGRAMS,
+    archives::PROGRAMS,
+    network::PROGRAMS,
+    remote::PROGRAMS,
+    repeaters::PROGRAMS,
+    terminals::PROGRAMS,
+    schedulers::PROGRAMS,
+    LONE_PROGRAMS,
+);
+const LONE_PROGRAMS: &[(&str, Handler)] = &[
+    ("find gfind bfs", find::find),
+    ("lfs", find::lfs),
+    ("git", git::git),
+    ("patch", diffs::apply),
+    ("awk gawk mawk nawk", super::snippets::awk),
+    (scripts::SHELLS, scripts::shell),
+];
+/// Each family runs the program if it has a row for it.
+const FAMILIES: &[fn(&mut Invocation<'_, '_>) -> Option<Output>] =
+    &[wrappers::run, walkers::run, files::run, cloud::run, interpreters::run, schedulers::query];
+
+/// The options with a value that may stand between a program and its subcommand.
+const GLOBAL_OPTIONS: &[(&str, &str)] = &[
+    ("git", git::GLOBAL_OPTIONS),
+    ("docker podman", "-H|--host= -c|--context= --config= -l|--log-level="),
+    ("kubectl oc helm", "-n|--namespace= --context= --kube-context= --kubeconfig= --cluster= -s|--server="),
+    ("npm pnpm yarn", "-C|--prefix= --dir= --cwd= -w|--workspace= --filter= --registry="),
+    ("cargo", "-C= -Z= --config= --color="),
+    ("pip pip3 uv", "--python= --proxy= --cache-dir= --log= --directory= --project="),
+    ("apt apt-get dnf yum", "-o= -c= -t="),
+    ("aws gh", "--profile= --region= --endpoint-url= --output= -R|--repo="),
+    ("spack", "-e|--env= -C= -c= -D="),
+    ("systemctl scontrol", "-H|--host= -M|--machine|--clusters="),
+];
+
+/// One program being started.
+pub struct Invocation<'i, 'a> {
+    pub analysis: &'i mut Analysis<'a>,
+    pub process: &'i Process,
+    /// The program's base name.
+    pub name: &'i str,
+    pub arguments: &'i [String],
+}
+
+/// Records a command and all that it does, and returns what it prints.
+pub fn run(analysis: &mut Analysis<'_>, argv: &[String], process: &Process) -> String {
+    let Some((program, arguments)) = argv.split_first() else { return String::new() };
+    let output = analysis.nested(|analysis| {
+        announce(analysis, argv, process);
+        Invocation { analysis, process, name: path::base_name(program), arguments }.start(program)
+    });
+    output.unwrap_or_else(|| process.stdin.as_deref().and_then(text::origin).unwrap_or(text::UNKNOWN).into())
+}
+
+/// Puts a command on the route and records that it runs.
+pub fn announce(analysis: &mut Analysis<'_>, argv: &[String], process: &Process) {
+    analysis.spend(60 + argv.iter().map(|word| 4 + word.len() / 16).sum::<usize>());
+    let name = path::base_name(&argv[0]);
+    let spec = rows!(GLOBAL_OPTIONS, name).next().map_or("", |row| row.1);
+    let subcommand = argv.len() - Options::leading(spec, &argv[1..]).rest.len();
+    let argv: Rc<[String]> = argv.into();
+    let exported = |variable: &String| Some((variable.clone(), analysis.exported(process, variable)?));
+    let own = process.variables.iter().map(|(variable, _)| variable);
+    let environment = if Run::is_agent(name) { own.filter_map(exported).collect() } else { Vec::new() };
+    analysis.frame.route = analysis.frame.route.then(Step::Command(Rc::clone(&argv), subcommand));
+    analysis.emit(Kind::Run(Run {
+        argv,
+        subcommand,
+        directories: Rc::clone(&process.directories),
+        environment,
+    }));
+}
+
+impl Invocation<'_, '_> {
+    fn start(&mut self, program: &str) -> Output {
+        if !text::is_known(self.name) {
+            self.analysis.unreadable("a command whose name is unknown", self.name);
+            // As in `$SUDO rm ...`: with the variable empty, the next word is the command.
+            if text::is_unset(program) {
+                self.run(self.arguments, self.process);
+            }
+            return None;
+        }
+        let installed = !program.contains('/') || path::parent(program).ends_with("bin");
+        if !installed && let Some(output) = scripts::execute(self, program) {
+            return output;
+        }
+        if self.arguments.first().is_some_and(|first| first == "--help" || first == "--version") {
+            return None;
+        }
+        if let Some(output) = wrappers::declared(self) {
+            return output;
+        }
+        builds::note_parallelism(self);
+        if let Some((_, handler)) = rows!(HANDLERS, self.name).next() {
+            return handler(self);
+        }
+        let known = FAMILIES.iter().find_map(|family| family(self));
+        known.or_else(|| scripts::execute(self, program)).flatten()
+    }
+
+    /// Whether the program is one of the blank-separated `names`.
+    pub fn is(&self, names: &str) -> bool {
+        text::is_among(names, self.name)
+    }
+
+    pub fn run(&mut self, argv: &[String], process: &Process) -> Output {
+        Some(run(self.analysis, argv, process))
+    }
+
+    pub fn shell(&mut self, code: &str, process: &Process) -> Output {
+        Some(self.analysis.nested(|analysis| shell::run(analysis, code, process, &[])))
+    }
+
+    pub fn read(&mut self, path: &str) {
+        if path != "-" {
+            self.analysis.read(self.process, path);
+        }
+    }
+
+    /// Reads `paths`, or standard input if there are none, and returns their text.
+    pub fn input(&mut self, paths: &[&str]) -> String {
+        let mut whole = String::new();
+        for path in if paths.is_empty() { &["-"] } else { paths } {
+            self.read(path);
+            let more = self.analysis.output_of(self.process, path);
+            if self.analysis.afford(whole.len() + more.len()) {
+                whole += &more;
+            }
+        }
+        whole
+    }
+
+    pub fn write(&mut self, path: &str, change: Change) {
+        if path != "-" {
+            self.analysis.write(self.process, path, change);
+        }
+    }
+
+    pub fn walk(&mut self, path: &str, walk: &Walk) {
+        self.analysis.walk(self.process, path, walk, true);
+    }
+
+    pub fn delete(&mut self, path: &str, how: Removing) {
+        self.analysis.delete(self.process, path, how);
+    }
+
+    /// Records the files that options with the roles `@read` and `@write` name.
+    pub fn option_files(&mut self, options: &Options<'_>) {
+        options.values("@read").for_each(|path| self.read(path));
+        options.values("@write").for_each(|path| self.write(path, Change::unknown()));
+    }
+}

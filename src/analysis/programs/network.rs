@@ -1,0 +1,53 @@
+//! Programs that download, and that send files out.
+
+use super::{Handler, Invocation, Options, Output};
+use crate::model::effect::Change;
+use crate::model::{path, text};
+
+pub(super) const PROGRAMS: &[(&str, Handler)] = &[("curl", curl), ("wget", wget)];
+
+fn curl(call: &mut Invocation<'_, '_>) -> Output {
+    const SPEC: &str = "-o|--output= -O|--remote-name --output-dir= -T|--upload-file|@read= -K|--config= --url= \
+        -d|--data|--data-binary|--data-ascii|--data-urlencode|--json|-F|--form|-H|--header|@sends= --data-raw= \
+        -X|--request= -u|--user= -A|--user-agent= -e|--referer= -b|--cookie= -c|--cookie-jar= -w|--write-out= \
+        -m|--max-time= --connect-timeout= --retry= -x|--proxy= -r|--range= -D|--dump-header= -C= -E|--cert= --key= \
+        --cacert= --proto= --resolve=";
+    let options = Options::anywhere(SPEC, call.arguments);
+    call.option_files(&options);
+    for sent in options.values("@sends") {
+        let value = sent.split_once('=').filter(|_| !sent.starts_with('@')).map_or(sent, |(_, value)| value);
+        value
+            .strip_prefix(['@', '<'])
+            .and_then(|file| file.split(';').next())
+            .into_iter()
+            .for_each(|file| call.read(file));
+    }
+    options.operands.iter().filter_map(|url| url.strip_prefix("file://")).for_each(|file| call.read(file));
+    let named = options.operands.first().filter(|_| options.has("-O")).map(|url| file_name(url));
+    save(call, options.value("--output-dir"), options.value("-o").or(named))
+}
+
+fn wget(call: &mut Invocation<'_, '_>) -> Output {
+    const SPEC: &str = "-O|--output-document= -P|--directory-prefix= -o|--output-file|@write= -i|--input-file|@read= \
+        --post-file|--body-file|@read= --header= -U|--user-agent= -t|--tries= -T|--timeout= -e= -A= -R= -l= -nv -nc -np";
+    let options = Options::anywhere(SPEC, call.arguments);
+    call.option_files(&options);
+    let named = options.operands.first().filter(|_| !options.has("--spider")).map(|url| file_name(url));
+    save(call, options.value("-P"), options.value("-O").or(named))
+}
+
+fn file_name(url: &str) -> &str {
+    path::base_name(url.split(['?', text::ANY]).next().unwrap_or(url))
+}
+
+fn save(call: &mut Invocation<'_, '_>, directory: Option<&str>, file: Option<&str>) -> Output {
+    let download = text::DOWNLOAD.to_string();
+    let Some(file) = file.filter(|file| !text::is_among("- /dev/stdout", file)) else {
+        return Some(download);
+    };
+    call.write(
+        &directory.map_or(file.to_owned(), |directory| path::join(directory, file)),
+        Change::Content(download.into()),
+    );
+    None
+}

@@ -1,0 +1,201 @@
+//! A request as its options pile up, and the sizes that follow from them.
+
+use std::rc::Rc;
+
+use crate::analysis::programs::Given;
+use crate::model::job::values;
+use crate::model::job::{Amount, Resources, Set};
+use crate::model::text;
+
+type Reader = fn(&str) -> Option<Amount>;
+
+/// The options that hold an amount, by Slurm's names. `--job-mem` is other schedulers' total.
+const AMOUNTS: &[(&str, Reader)] = &[
+    ("--time", values::minutes),
+    ("--nodes", values::nodes),
+    ("--ntasks --cpus-per-task", values::positive),
+    ("--ntasks-per-node --ntasks-per-gpu --cpus-per-gpu", values::count),
+    ("--gpus --gpus-per-node --gpus-per-task", values::gpus),
+    ("--gres --tres-per-task", values::gres),
+    ("--mem --mem-per-cpu --mem-per-gpu --job-mem", values::megabytes),
+    ("--array", values::array_tasks),
+    ("--nodelist", |list| values::hosts(list).or(Some(Amount::Exactly(1)))),
+];
+
+/// The ways to ask for memory, of which a request may use one.
+pub(super) const MEMORY_FORMS: [&str; 3] = ["--mem", "--mem-per-cpu", "--mem-per-gpu"];
+
+#[derive(Clone, Default)]
+pub(super) struct Draft {
+    /// Values under Slurm's long option names. The last of a name wins.
+    settings: Vec<(String, Set<String>)>,
+    /// Settings that no longer count, but must still be well formed.
+    displaced: Vec<(String, Set<String>)>,
+    typed: Vec<Set<String>>,
+    /// Something that cannot be read and may set more.
+    pub unread: Option<String>,
+    /// Something other than a value for which the scheduler would refuse the request.
+    pub fault: Option<String>,
+}
+
+impl Draft {
+    pub fn set(&mut self, name: &str, value: &str, origin: &Rc<str>) {
+        // `-w n[1-4]` reaches the scheduler as typed when it matches no file.
+        let value = value.replace(text::CLASS, "[");
+        self.settings.push((name.to_owned(), Set { value, origin: Rc::clone(origin) }));
+    }
+
+    pub fn unset(&mut self, name: &str) {
+        self.displaced.extend(self.settings.extract_if(.., |(set, _)| set == name));
+    }
+
+    /// Remembers an option as the user could spell it, for `require_options` and `forbid_options`.
+    pub fn note(&mut self, given: &Given<'_>, origin: &Rc<str>) {
+        for spelling in given.spellings().filter(|spelling| spelling.starts_with('-')) {
+            self.note_as(spelling, given.value.unwrap_or_default(), origin);
+        }
+    }
+
+    pub fn note_as(&mut self, spelling: &str, value: &str, origin: &Rc<str>) {
+        self.typed.push(Set { value: format!("{spelling}={value}"), origin: Rc::clone(origin) });
+    }
+
+    /// Adds options that take precedence.
+    pub fn override_with(&mut self, other: &Self) {
+        self.settings.extend_from_slice(&other.settings);
+        self.typed.extend_from_slice(&other.typed);
+        self.fault = self.fault.take().or(other.fault.clone());
+        self.unread = other.unread.clone().or(self.unread.take());
+    }
+
+    /// Takes over the named settings where it has none of its own.
+    pub fn inherit(&mut self, earlier: &Self, names: &[&str]) {
+        let inherited =
+            names.iter().filter_map(|name| Some(((*name).to_owned(), earlier.get(name)?.clone())));
+        self.settings.splice(..0, inherited);
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Set<String>> {
+        self.settings.iter().rfind(|(set, _)| set == name).map(|(_, setting)| setting)
+    }
+
+    pub fn value(&self, name: &str) -> Option<&str> {
+        self.get(name).map(|setting| setting.value.as_str())
+    }
+
+    fn amount(&self, name: &str) -> Option<Set<Amount>> {
+        let Set { value, origin } = self.get(name)?;
+        let value = read(name, value)?.unwrap_or(Amount::Unknown);
+        let value = Some(value).filter(|amount| *amount != Amount::Exactly(0))?;
+        Some(Set { value, origin: Rc::clone(origin) })
+    }
+
+    /// Why the scheduler would refuse the request, if it would.
+    pub fn fault(&self) -> Option<String> {
+        // sbatch checks each value as it comes, but leaves the array to the controller, which sees the last.
+        let checked = self.settings.iter().chain(&self.displaced).filter(|(name, _)| name != "--array");
+        let checked = checked.map(|(name, setting)| (name.as_str(), setting));
+        let mut checked = checked.chain(self.get("--array").map(|array| ("--array", array)));
+        if let Some((name, Set { value, origin })) =
+            checked.find(|(name, set)| read(name, &set.value) == Some(None))
+        {
+            return Some(format!(
+                "`{value}` ({origin}) is no value for its {}",
+                name.trim_start_matches('-')
+            ));
+        }
+        if MEMORY_FORMS.iter().filter(|name| self.get(name).is_some()).count() > 1 {
+            return Some("it asks for memory in more than one way".to_owned());
+        }
+        self.fault.clone()
+    }
+
+    /// What the request sets. A malformed value counts as an unknown one.
+    pub fn resources(&self) -> Resources {
+        let mut resources = self.shape();
+        resources.minutes = self.amount("--time");
+        resources.array_tasks = self.amount("--array");
+        let throttle = self.value("--array").and_then(|array| array.split_once('%')).map(|(_, most)| most);
+        resources.array_throttle = throttle.and_then(values::number).filter(|&most| most > 0);
+        let name = |option| self.get(option).filter(|name| !name.value.is_empty()).cloned();
+        (resources.partition, resources.account, resources.qos) =
+            (name("--partition"), name("--account"), name("--qos"));
+        resources.options.clone_from(&self.typed);
+        resources
+    }
+
+    /// Nodes, CPUs, GPUs and memory.
+    fn shape(&self) -> Resources {
+        let or_one = |set: &Option<Set<Amount>>| set.as_ref().map_or(Amount::Exactly(1), |set| set.value);
+        let divided =
+            |set: Set<Amount>, by: Amount| Set { value: set.value.combine(by, u64::div_ceil), ..set };
+        let [asked_tasks, tasks_per_node, per_task, total_gpus] =
+            ["--ntasks", "--ntasks-per-node", "--cpus-per-task", "--gpus"].map(|name| self.amount(name));
+        let gpus_per_node = self.amount("--gpus-per-node").or_else(|| self.amount("--gres"));
+
+        let mut nodes = self.amount("--nodes");
+        if let (Some(nodes), Some(Set { value: tasks @ Amount::Exactly(_), .. })) = (&mut nodes, &asked_tasks)
+        {
+            nodes.value = nodes.value.combine(*tasks, u64::min);
+        }
+        let spread = |total: &Option<Set<Amount>>, each: &Option<Set<Amount>>| {
+            Some(divided(total.clone()?, each.as_ref()?.value))
+        };
+        let implied = [
+            spread(&asked_tasks, &tasks_per_node),
+            spread(&total_gpus, &gpus_per_node),
+            self.amount("--nodelist"),
+        ];
+        let implied_nodes =
+            implied.into_iter().flatten().max_by_key(|set| set.value).filter(|_| nodes.is_none());
+        let node_count = or_one(&nodes.clone().or(implied_nodes.clone()));
+
+        let gpus_per_task = self.amount("--gpus-per-task").or_else(|| self.amount("--tres-per-task"));
+        let tasks_for_gpus = spread(&total_gpus, &gpus_per_task);
+        let fixed_gpus = total_gpus.or_else(|| Some(gpus_per_node?.times(node_count)));
+        let tasks = asked_tasks
+            .or_else(|| Some(tasks_per_node.clone()?.times(node_count)))
+            .or_else(|| Some(self.amount("--ntasks-per-gpu")?.times(fixed_gpus.as_ref()?.value)))
+            .or(tasks_for_gpus);
+        let task_count = tasks.as_ref().map_or(node_count, |tasks| tasks.value);
+        let task_gpus = gpus_per_task.map(|each| each.times(task_count));
+        let gpus = [task_gpus, fixed_gpus].into_iter().flatten().max_by_key(|gpus| gpus.value);
+        let cpus = (per_task.clone().map(|each| each.times(task_count)))
+            .or_else(|| Some(self.amount("--cpus-per-gpu")?.times(gpus.as_ref()?.value)))
+            .or(tasks.clone());
+
+        let on_one_node = |total: Amount| total.combine(node_count, u64::div_ceil);
+        let cpus_per_node = cpus.as_ref().map_or(Amount::Exactly(1), |cpus| on_one_node(cpus.value));
+        let proportional = (self.amount("--mem-per-cpu").map(|each| each.times(cpus_per_node)))
+            .or_else(|| Some(self.amount("--mem-per-gpu")?.times(on_one_node(gpus.as_ref()?.value))))
+            .or_else(|| Some(divided(self.amount("--job-mem")?, node_count)));
+        let free =
+            proportional.is_some() && nodes.is_none() && implied_nodes.is_none() && tasks_per_node.is_none();
+        let may_spread_over =
+            if let (true, Amount::Exactly(tasks)) = (free, task_count) { Some(tasks) } else { None };
+        let megabytes_per_node = self.amount("--mem").or(proportional);
+        Resources {
+            nodes,
+            implied_nodes,
+            cpus,
+            gpus,
+            megabytes_per_node,
+            may_spread_over,
+            ..Resources::default()
+        }
+    }
+}
+
+/// The amount that an option's value gives, if the option holds one. The inner `None` is malformed.
+fn read(name: &str, value: &str) -> Option<Option<Amount>> {
+    let (_, reader) = AMOUNTS.iter().find(|(names, _)| text::is_among(names, name))?;
+    // A list as from `seq -s,`, whose middle is not spelt out.
+    let listed = || {
+        text::total(value.split(',').map(text::count)).filter(|_| name == "--array" && value.contains(','))
+    };
+    Some(if text::is_known(value) {
+        reader(value)
+    } else {
+        Some(listed().map_or(Amount::Unknown, Amount::Exactly))
+    })
+}

@@ -1,0 +1,129 @@
+//! Slurm, PBS, LSF and Grid Engine commands, read into one [`JobRequest`].
+//!
+//! Every dialect translates its options into Slurm's, so sizes are worked out in one place.
+
+mod cancel;
+mod directives;
+mod draft;
+mod lsf;
+mod pbs;
+mod sge;
+mod slurm;
+
+use std::rc::Rc;
+
+use crate::analysis::engine::{Process, Script};
+use crate::analysis::programs::{self, Handler, Invocation, Options, Output};
+use crate::model::effect::{Step, command_line};
+use crate::model::job::{Extent, JobRequest};
+use crate::model::site::Qsub;
+use crate::model::{path, text};
+use draft::Draft;
+
+pub const PROGRAMS: &[(&str, Handler)] = &[
+    ("sbatch", slurm::sbatch),
+    ("srun salloc", slurm::allocate),
+    ("scontrol", slurm::scontrol),
+    ("qsub", |call| if call.analysis.site.qsub == Qsub::Sge { sge::qsub(call) } else { pbs::qsub(call) }),
+    ("qrsh qlogin", sge::qsub),
+    (
+        "qalter",
+        |call| if call.analysis.site.qsub == Qsub::Sge { sge::qalter(call) } else { pbs::qalter(call) },
+    ),
+    ("bsub", lsf::bsub),
+    ("bmod", lsf::bmod),
+    ("scancel", cancel::scancel),
+    ("qdel bkill condor_rm", cancel::by_operands),
+];
+
+/// Programs that list jobs, and others that ask the controller.
+const LISTINGS: &str = "squeue sacct qstat qselect bjobs bhist condor_q";
+const QUERIES: &str =
+    "sinfo sstat sprio sshare sdiag seff sacctmgr pbsnodes qacct qhost bqueues bhosts condor_status";
+
+pub fn query(call: &mut Invocation<'_, '_>) -> Option<Output> {
+    let lists = call.is(LISTINGS) || call.analysis.site.queries.iter().any(|name| name == call.name);
+    (lists || call.is(QUERIES)).then_some(())?;
+    let options =
+        Options::anywhere("~ -i|--iterate= -o= -O= -u= -p= -j= -n= -t= -A= -S= -w= -M=", call.arguments);
+    let interval = options.value("-i").filter(|_| call.is("squeue sinfo")).and_then(programs::seconds);
+    record_query(call, interval);
+    Some(lists.then(|| format!("{}\n", text::QUEUED)))
+}
+
+fn record_query(call: &mut Invocation<'_, '_>, interval: Option<f64>) {
+    let command = command_line(&[&[call.name.to_owned()], call.arguments].concat());
+    call.analysis.query(command, interval);
+}
+
+/// What a job runs.
+enum Body<'b> {
+    Script { script: Script, argv: Vec<String> },
+    Shell(String),
+    Command(&'b [String]),
+}
+
+impl Body<'_> {
+    /// The script at `file`, or on standard input.
+    fn script(call: &mut Invocation<'_, '_>, file: Option<&str>, arguments: &[String]) -> Self {
+        file.into_iter().for_each(|file| call.read(file));
+        let script = call.analysis.script(call.process, file.unwrap_or("-"));
+        Self::Script { script, argv: [&[file.unwrap_or("stdin").to_owned()], arguments].concat() }
+    }
+
+    /// The script's name for messages, and its text.
+    fn text(&self) -> Option<(Rc<str>, &str)> {
+        let Self::Script { script, argv } = self else { return None };
+        let name =
+            script.on_disk.as_deref().filter(|_| argv[0] == "stdin").map_or(&*argv[0], path::base_name);
+        Some((text::show(name).into(), &script.text))
+    }
+
+    /// Judges the body as code on a compute node.
+    fn run(&self, call: &mut Invocation<'_, '_>, process: &Process) -> Output {
+        call.analysis.in_job(|analysis| match self {
+            Self::Script { script, argv } => analysis.via(Step::Named("the job".to_owned()), |analysis| {
+                programs::run_text(analysis, script, process, argv)
+            }),
+            Self::Shell(code) => Some(crate::analysis::shell::run(analysis, code, process, &[])),
+            Self::Command(argv) => Some(programs::run(analysis, argv, process)),
+        })
+    }
+}
+
+/// Records the request.
+fn submit(call: &mut Invocation<'_, '_>, drafts: &[Draft], ignored: Vec<String>, update: bool) {
+    let parts = drafts.iter().map(Draft::resources).collect();
+    let unread = drafts.iter().find_map(|draft| draft.unread.clone());
+    let extent = if update { Extent::Update } else { unread.map_or(Extent::Whole, Extent::Partial) };
+    let fault = drafts.iter().find_map(Draft::fault);
+    call.analysis.submit(JobRequest { program: call.name.to_owned(), parts, extent, ignored, fault });
+}
+
+/// Records a change to a queued job.
+fn update(call: &mut Invocation<'_, '_>, spec: &str, translate: directives::Translate<'_>) -> Output {
+    let draft = Draft::default().with_options(&Options::anywhere(spec, call.arguments), translate);
+    submit(call, &[draft], Vec::new(), true);
+    None
+}
+
+/// The process that a batch job starts with. `submit_variable` is told where it was submitted.
+fn job_process(
+    call: &Invocation<'_, '_>,
+    directory: &str,
+    submit_variable: &str,
+    assignments: &[String],
+) -> Process {
+    let mut process = Process { captured: false, ..call.process.in_directory(directory).with_stdin(None) };
+    process.variables.export(submit_variable, &call.process.absolute("."));
+    for (name, value) in
+        assignments.iter().flat_map(|list| list.split(',')).filter_map(|pair| pair.split_once('='))
+    {
+        process.variables.export(name, value);
+    }
+    process
+}
+
+fn job_id() -> Output {
+    Some(format!("{}\n", text::NAME))
+}

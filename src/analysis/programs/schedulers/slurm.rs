@@ -1,0 +1,314 @@
+//! `sbatch`, `srun`, `salloc` and `scontrol`.
+
+use std::rc::Rc;
+
+use super::directives::{self, Directives, Style};
+use super::draft::{Draft, MEMORY_FORMS};
+use super::{Body, job_id, job_process, lsf, pbs, submit};
+use crate::analysis::programs::{Given, Invocation, Options, Output};
+use crate::host::machine::Entry;
+use crate::model::site::Qsub;
+use crate::model::{path, text};
+
+/// The last spelling of each option is its name in a [`Draft`].
+const COMMON: &str = "~ -A|--account= -b|--begin= -B|--extra-node-info= -c|--cpus-per-task= -C|--constraint= \
+    -d|--dependency= -D|--chdir= -e|--error= -F|--nodefile= -G|--gpus= -i|--input= -J|--job-name= -L|--licenses= \
+    -m|--distribution= -M|--cluster|--clusters= -n|--ntasks= -N|--nodes= -o|--output= -p|--partition= -q|--qos= \
+    -S|--core-spec= -t|--time= -w|--nodelist= -x|--exclude= -h|--help --usage -V|--version -H|--hold -O|--overcommit \
+    -Q|--quiet -s|--oversubscribe -v|--verbose -k|--no-kill? --exclusive? --nice? --propagate? --get-user-env? --x11? \
+    --tasks-per-node|--ntasks-per-node= --ntasks-per-core= --ntasks-per-gpu= --ntasks-per-socket= --cpus-per-gpu= \
+    --gpus-per-node= --gpus-per-socket= --gpus-per-task= --gres= --gres-flags= --gpu-bind= --gpu-freq= --mem= \
+    --mem-per-cpu= --mem-per-gpu= --mem-bind= --mincpus= --acctg-freq= --bb= --bbf= --cluster-constraint= --comment= \
+    --container= --container-id= --contiguous --cores-per-socket= --cpu-freq= --deadline= --delay-boot= --export= \
+    --extra= --gid= --uid= --hint= --mail-type= --mail-user= --mcs-label= --network= --open-mode= --power= --prefer= \
+    --priority= --profile= --reboot --reservation= --segment= --signal= --sockets-per-node= --spread-job --stepmgr \
+    --switches= --test-only --thread-spec= --threads-per-core= --time-min= --tmp= --tres-bind= --tres-per-task= \
+    --use-min-nodes --wait-all-nodes= --wckey= --oom-kill-step? --resv-ports? --container-image= --container-mounts= \
+    --container-name= --container-workdir= --image= --module= --volume=";
+const SBATCH: &str = "-a|--array= -W|--wait --wrap= --batch= --export-file= --ignore-pbs --kill-on-invalid-dep= \
+    --no-requeue --requeue? --parsable";
+const SRUN: &str = "-E|--preserve-env -I|--immediate? -K|--kill-on-bad-exit? -l|--label -r|--relative= -T|--threads= \
+    -u|--unbuffered -W|--wait= -X|--disable-status -Z|--no-allocate --accel-bind= --bcast? --bcast-exclude= --compress? \
+    --cpu_bind|--cpu-bind= --epilog= --prolog= --task-epilog= --task-prolog= --exact --het-group= --jobid= --mpi= \
+    --msg-timeout= --multi-prog --overlap --pty? --quit-on-interrupt --send-libs? --slurmd-debug= --no-shell --bell \
+    --no-bell --kill-command?";
+
+/// Variables, after their prefix, and the options that they stand for. Only `srun` reads the last four.
+const VARIABLES: [(&str, &str); 21] = [
+    ("TIMELIMIT", "-t --time"),
+    ("PARTITION", "-p --partition"),
+    ("ACCOUNT", "-A --account"),
+    ("QOS", "-q --qos"),
+    ("GRES", "--gres"),
+    ("GPUS", "-G --gpus"),
+    ("GPUS_PER_NODE", "--gpus-per-node"),
+    ("GPUS_PER_TASK", "--gpus-per-task"),
+    ("MEM_PER_NODE", "--mem"),
+    ("MEM_PER_CPU", "--mem-per-cpu"),
+    ("MEM_PER_GPU", "--mem-per-gpu"),
+    ("CPUS_PER_GPU", "--cpus-per-gpu"),
+    ("ARRAY_INX", "-a --array"),
+    ("CONSTRAINT", "-C --constraint"),
+    ("RESERVATION", "--reservation"),
+    ("EXCLUSIVE", "--exclusive"),
+    ("IGNORE_PBS", "--ignore-pbs"),
+    ("NTASKS", "-n --ntasks"),
+    ("NTASKS_PER_NODE", "--ntasks-per-node"),
+    ("NNODES", "-N --nodes"),
+    ("JOB_NUM_NODES", "-N --nodes"),
+];
+
+/// The options that carry over from one part of a heterogeneous job into the next.
+const CARRIED: &[&str] = &["--time", "--account", "--qos", "--mem"];
+
+/// The keys of `scontrol update`, with the shortest abbreviation of each.
+const UPDATES: [(&str, usize, &str); 10] = [
+    ("timelimit", 5, "--time"),
+    ("numnodes", 4, "--nodes"),
+    ("numcpus", 4, "--ntasks"),
+    ("numtasks", 4, "--ntasks"),
+    ("partition", 2, "--partition"),
+    ("account", 1, "--account"),
+    ("qos", 2, "--qos"),
+    ("minmemorynode", 10, "--mem"),
+    ("gres", 2, "--gres"),
+    ("reservationname", 3, "--reservation"),
+];
+
+pub(super) fn sbatch(call: &mut Invocation<'_, '_>) -> Output {
+    let spec = format!("{COMMON} {SBATCH}");
+    let (mut typed, mut rest) = (Vec::new(), call.arguments);
+    while typed.is_empty() || rest.first().is_some_and(|word| word == ":") {
+        let options = Options::leading(&spec, &rest[typed.len().min(1)..]);
+        typed.push(command_line(&options));
+        rest = options.rest;
+    }
+    let environment = environment(call, "SBATCH", &VARIABLES[..17]);
+    let body = match (typed.iter().find_map(|draft| draft.value("--wrap")), rest.split_first()) {
+        _ if asks_nothing(&typed[0]) => return None,
+        (Some(code), _) => Body::Shell(code.to_owned()),
+        (None, Some((name, arguments))) => {
+            let file = locate(call, name, typed[0].value("--chdir"));
+            Body::script(call, Some(&file), arguments)
+        }
+        (None, None) => Body::script(call, None, &[]),
+    };
+    let found =
+        directives::scan(&body, &Style { prefixes: &["#SBATCH", "#SLURM"], commands: 0, indented: false });
+    let mut parts = directive_parts(&found, &spec);
+    if [&parts[0], &environment, &typed[0]].iter().all(|draft| draft.get("--ignore-pbs").is_none()) {
+        parts[0].override_with(&foreign_directives(&body));
+    }
+    call.analysis.spend((parts.len() + typed.len()) * (100 + call.arguments.len() * 20)).then_some(())?;
+    parts.resize(parts.len().max(typed.len()), Draft::default());
+    for (index, part) in parts.iter_mut().enumerate() {
+        part.override_with(&environment);
+        // The command line's last part also stands for the script's further parts.
+        part.override_with(&typed[index.min(typed.len() - 1)]);
+    }
+    // sbatch goes through the whole command line once beforehand, and these options stay set from that.
+    typed.iter().skip(1).rev().for_each(|later| parts[0].inherit(later, CARRIED));
+    settle(&mut parts, &environment);
+    if asks_nothing(&parts[0]) {
+        return None;
+    }
+    parts[0].fault = parts[0].fault.take().or(refusal(&body, &parts, rest).map(str::to_owned));
+    submit(call, &parts, found.ignored, false);
+    let exports = Vec::from_iter(parts[0].value("--export").map(str::to_owned));
+    body.run(
+        call,
+        &job_process(call, parts[0].value("--chdir").unwrap_or("."), "SLURM_SUBMIT_DIR", &exports),
+    );
+    job_id()
+}
+
+/// Why sbatch would refuse a request whose options are all well formed.
+fn refusal(body: &Body<'_>, parts: &[Draft], operands: &[String]) -> Option<&'static str> {
+    let script = body.text().map(|(_, script)| script).filter(|script| !script.starts_with(text::is_mark));
+    let has_dos_lines = matches!(body, Body::Script { script, .. } if script.has_dos_lines);
+    match script {
+        Some(script) if !script.starts_with("#!") => Some("its script does not start with `#!`"),
+        Some(script) if script.contains("\r\n") || has_dos_lines => Some("its script has DOS line ends"),
+        _ if matches!(body, Body::Shell(_)) && !operands.is_empty() => {
+            Some("it has both a script and `--wrap`")
+        }
+        _ if parts.len() > 1 && parts.iter().any(|part| part.get("--array").is_some()) => {
+            Some("a heterogeneous job cannot be an array")
+        }
+        _ => None,
+    }
+}
+
+/// `srun` and `salloc`.
+pub(super) fn allocate(call: &mut Invocation<'_, '_>) -> Output {
+    let spec = format!("{COMMON} {SRUN}");
+    let steps = call.is("srun");
+    let environment = if steps {
+        environment(call, "SLURM", &VARIABLES)
+    } else {
+        environment(call, "SALLOC", &VARIABLES[..16])
+    };
+    let (mut parts, mut commands) = (Vec::new(), Vec::new());
+    for words in call.arguments.split(|word| word == ":").take(128) {
+        let options = Options::leading(&spec, words);
+        let mut part = environment.clone();
+        part.override_with(&command_line(&options));
+        parts.push(part);
+        commands.push(options.rest);
+    }
+    settle(&mut parts, &environment);
+    let allocated = ["SLURM_JOB_ID", "SLURM_JOBID"]
+        .iter()
+        .any(|name| call.analysis.exported(call.process, name).is_some());
+    if asks_nothing(&parts[0]) || (steps && commands.iter().all(|command| command.is_empty())) {
+        return None;
+    }
+    if !(steps && (allocated || parts[0].get("--jobid").is_some())) {
+        submit(call, &parts, Vec::new(), false);
+    }
+    let process = call.process.in_directory(parts[0].value("--chdir").unwrap_or("."));
+    commands.iter().map(|command| Body::Command(command).run(call, &process)).last()?
+}
+
+pub(super) fn scontrol(call: &mut Invocation<'_, '_>) -> Output {
+    let options = Options::anywhere("-M|--clusters= -u|--uid=", call.arguments);
+    let (verb, words) = options.operands.split_first()?;
+    let verb = verb.to_ascii_lowercase();
+    if verb.len() > 1
+        && "show".starts_with(&verb)
+        && !words.first().is_some_and(|what| what.starts_with("hostn"))
+    {
+        super::record_query(call, None);
+    }
+    let names_job = words.iter().any(|word| word.to_ascii_lowercase().starts_with("job"));
+    (!verb.is_empty() && "update".starts_with(&verb) && names_job).then_some(())?;
+    let (mut draft, origin) = (Draft::default(), Rc::from("the command line"));
+    for (key, value) in words.iter().filter_map(|word| word.split_once('=')) {
+        let key = key.to_ascii_lowercase();
+        let known = UPDATES.iter().find(|(name, shortest, _)| {
+            key.len() >= *shortest && name.starts_with(key.trim_end_matches('+'))
+        });
+        // An increment is at least its own size.
+        if let Some((_, _, option)) = known.filter(|_| value.starts_with(|c| c != '-') || value == "-1") {
+            draft.set(option, value.trim_start_matches('+'), &origin);
+            draft.note_as(option, value, &origin);
+        }
+    }
+    submit(call, &[draft], Vec::new(), true);
+    None
+}
+
+fn asks_nothing(draft: &Draft) -> bool {
+    ["--help", "--usage", "--version", "--test-only"].iter().any(|name| draft.get(name).is_some())
+}
+
+fn take(draft: &mut Draft, given: &Given<'_>, origin: &Rc<str>) {
+    let name = given.spellings().next_back().unwrap_or_default();
+    if !given.listed {
+        // It is a mistake, or belongs to a site's plug-in or a newer Slurm.
+        draft.unread = Some(format!("the option {}", text::show(name)));
+    }
+    draft.set(name, given.value.unwrap_or_default(), origin);
+    draft.note(given, origin);
+}
+
+fn command_line(options: &Options<'_>) -> Draft {
+    let mut draft = Draft::default().with_options(options, &take);
+    if let Some(first) =
+        options.rest.first().filter(|first| text::without_labels(first).chars().all(text::is_opaque))
+    {
+        draft.unread = Some(format!("the argument {}", text::show(first)));
+    }
+    draft
+}
+
+fn environment(call: &Invocation<'_, '_>, prefix: &str, variables: &[(&str, &str)]) -> Draft {
+    let mut draft = Draft::default();
+    for (suffix, spellings) in variables {
+        let name = format!("{prefix}_{suffix}");
+        // In a job, every `SLURM_` variable has some unknown value.
+        let value = call.analysis.exported(call.process, &name).filter(|value| !value.is_empty());
+        let Some(value) = value.filter(|_| prefix != "SLURM" || !call.analysis.frame.place.job) else {
+            continue;
+        };
+        let origin = Rc::from(format!("${name}"));
+        spellings.split(' ').for_each(|spelling| draft.note_as(spelling, &value, &origin));
+        draft.set(spellings.rsplit(' ').next().unwrap_or_default(), &value, &origin);
+    }
+    draft
+}
+
+/// One draft for each part of the job.
+fn directive_parts(found: &Directives, spec: &str) -> Vec<Draft> {
+    let separates = |(words, _): &(Vec<String>, _)| matches!(&words[..], [word] if text::is_among("hetjob packjob", &word.to_ascii_lowercase()));
+    let part = |lines: &[(Vec<String>, Rc<str>)]| {
+        // All the words form one list, so a value may stand on the line after its option.
+        let (words, origins): (Vec<_>, Vec<_>) = lines
+            .iter()
+            .flat_map(|(words, origin)| words.iter().map(move |word| (word.clone(), origin)))
+            .unzip();
+        let options = Options::anywhere(spec, &words);
+        let mut draft = Draft::default();
+        draft.unread.clone_from(&found.unread);
+        draft.fault.clone_from(&found.fault);
+        options
+            .given
+            .iter()
+            .for_each(|given| take(&mut draft, given, origins[words.len() - 1 - given.words_after]));
+        if options.operands.iter().any(|word| !text::is_known(word)) {
+            draft.unread = Some("a directive".to_owned());
+        }
+        if let (Some(stray), None) = (options.operands.first(), &draft.unread) {
+            draft.fault = Some(format!("a directive holds the stray word `{stray}`"));
+        }
+        draft
+    };
+    found.lines.split(separates).map(part).collect()
+}
+
+/// The `#PBS` and `#BSUB` lines that sbatch obeys too. It gives their times its own meaning.
+fn foreign_directives(body: &Body<'_>) -> Draft {
+    let scan =
+        |prefix, commands| directives::scan(body, &Style { prefixes: &[prefix], commands, indented: false });
+    let mut draft = scan("#BSUB", 100).draft(lsf::SPEC, &|draft, given, origin| match given.value {
+        Some(time) if given.is("-W") => draft.set("--time", time, origin),
+        Some(size) if given.is("-M") => draft.set("--mem-per-cpu", size, origin),
+        _ => lsf::translate(draft, given, origin),
+    });
+    draft.override_with(&scan("#PBS", 100).draft(pbs::SPEC, &|draft, given, origin| {
+        pbs::translate(
+            draft,
+            given,
+            origin,
+            if given.is("-t") { Qsub::Torque } else { Qsub::Pbs },
+            str::to_owned,
+        );
+    }));
+    draft
+}
+
+/// Carries some options into later parts. An option for memory displaces a variable for another form of it.
+fn settle(parts: &mut [Draft], environment: &Draft) {
+    let mut earlier = &Draft::default();
+    for part in parts {
+        part.inherit(earlier, CARRIED);
+        let given = MEMORY_FORMS.into_iter().filter_map(|name| Some((name, &part.get(name)?.origin)));
+        let (variables, options): (Vec<_>, Vec<_>) = given
+            .map(|(name, origin)| (name, environment.get(name).is_some_and(|set| set.origin == *origin)))
+            .partition(|(_, is_variable)| *is_variable);
+        if !options.is_empty() {
+            variables.iter().for_each(|(name, _)| part.unset(name));
+        }
+        earlier = part;
+    }
+}
+
+/// A bare name is sought in `--chdir`, then in the working directory, then on `PATH`.
+fn locate(call: &mut Invocation<'_, '_>, name: &str, directory: Option<&str>) -> String {
+    if name.starts_with(['/', '.']) {
+        return name.to_owned();
+    }
+    let moved = directory.map(|directory| path::inside(directory, name));
+    let moved = moved.filter(|file| call.analysis.entry_at(call.process, file) == Some(Entry::File));
+    moved.or_else(|| call.analysis.on_path(call.process, name)).unwrap_or_else(|| name.to_owned())
+}

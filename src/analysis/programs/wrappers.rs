@@ -1,0 +1,227 @@
+//! Programs that run the command after them.
+//!
+//! Roles: `@directory` is where the command starts, `@code` is shell text to run instead, `@unset`,
+//! `@clear` and `@set` change its environment, `@bind` shows it a directory under another name, and
+//! with `@dry` nothing runs.
+
+use super::{Invocation, Options, Output};
+use crate::analysis::engine::Process;
+use crate::model::table::rows;
+use crate::model::text;
+
+#[derive(Clone, Copy)]
+struct Row<'r> {
+    names: &'r str,
+    /// The subcommands that run a command, if it needs one. `a/b` is two words.
+    verbs: &'r str,
+    options: &'r str,
+    /// Operands of its own before the command.
+    operands: usize,
+    /// The words of which one must come just before the command, if there are any.
+    after: &'r str,
+    takes: Takes,
+    /// With no command, it starts a shell on standard input.
+    interactive: bool,
+    /// The command sees none of this machine's files but those that are bound.
+    isolated: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Takes {
+    Words,
+    /// Words, or one line for a shell.
+    WordsOrLine,
+    /// Words that it joins into a line for a shell.
+    Line,
+}
+
+const fn row<'r>(names: &'r str, options: &'r str) -> Row<'r> {
+    let (interactive, isolated) = (false, false);
+    Row { names, verbs: "", options, operands: 0, after: "", takes: Takes::Words, interactive, isolated }
+}
+
+const MPI: &str = "-n|-np|--np|--n|-c= -N|-npernode|--npernode|-ppn|--ppn= -H|-host|--host|-hosts|--hosts= -x= -d= -o= \
+    -f|-hostfile|--hostfile|-machinefile|--machinefile= -map-by|--map-by= -bind-to|--bind-to= --rank-by= --depth= \
+    --cpu-bind= -mca|--mca== -genv|-env== -wdir|--wdir|@directory= -oversubscribe -genvall";
+const CONTAINER: &str = "-B|--bind|@bind= --env|@set= --env-file= -H|--home= -o|--overlay= -S|--scratch= -W|--workdir= \
+    --pwd|--cwd|@directory= --mount= --app= --hostname= --network= --no-mount= --security= --dns=";
+const DOCKER: &str = "-v|--volume|@bind= -e|--env|@set= -w|--workdir|@directory= --env-file= --name= -u|--user= \
+    -p|--publish= --network|--net= --gpus= --device= --mount= --entrypoint|@dry= --platform= --shm-size= --ipc= \
+    -m|--memory= --cpus= --ulimit= --runtime= --restart= -l|--label= --cap-add= --security-opt= -h|--hostname=";
+const UV: &str = "-p|--python= -w|--with= --with-editable= --with-requirements= --from= --extra= --group= --only-group= \
+    --no-group= --package= --project= --directory|@directory= --env-file= --index= --index-url= --default-index= \
+    --extra-index-url= --cache-dir= --spec= -m|--module|@module";
+
+const TABLE: &[Row<'_>] = &[
+    row(
+        "env genv",
+        "-i|--ignore-environment|@clear -u|--unset|@unset= -C|--chdir|@directory= -S|--split-string|@code= -a|--argv0=",
+    ),
+    Row {
+        interactive: true,
+        ..row(
+            "sudo doas pkexec",
+            "-u|--user= -g|--group= -p|--prompt= -h|--host= -C= -D|--chdir|@directory= -R= -T= -U= -r= -t= -l|--list|@dry",
+        )
+    },
+    Row {
+        operands: 1,
+        interactive: true,
+        takes: Takes::WordsOrLine,
+        ..row("su runuser sg newgrp", "-c|--command|@code= -s|--shell= -g= -G= -w=")
+    },
+    row(
+        "nohup setsid unbuffer chronic fakeroot busybox toybox caffeinate eatmydata torsocks rlwrap nocache rtk entr",
+        "",
+    ),
+    row("nice", "-n|--adjustment="),
+    row("ionice", "-c|--class= -n|--classdata= -p|--pid|-P|-u|@dry"),
+    row("stdbuf", "-i|--input= -o|--output= -e|--error="),
+    row("time gtime", "-f|--format= -o|--output|@write="),
+    Row { operands: 1, ..row("timeout gtimeout", "-s|--signal= -k|--kill-after=") },
+    Row { operands: 1, ..row("taskset chrt faketime setarch", "-p|--pid|@dry") },
+    Row { operands: 1, ..row("flock", "-w|--wait|--timeout= -E|--conflict-exit-code= -c|--command|@code=") },
+    Row { operands: 1, ..row("script", "-c|--command|@code= -t? -T= -O= -I= -B=") },
+    row("numactl", "-N|--cpunodebind= -m|--membind= -C|--physcpubind= -i|--interleave= -p|--preferred="),
+    row("prlimit unshare", "-S= -G= -w|--wd|@directory="),
+    row("cpulimit", "-l|--limit="),
+    row("retry", "-t|--times= -d|--delay= -u|--until="),
+    row("ncu nvprof", "-o|--export= -k|--kernel-name= --set= --metrics= --target-processes= -c= -s="),
+    Row { after: "--args", ..row("gdb cuda-gdb", "") },
+    Row { verbs: "build-env exec x", after: "--", ..row("spack mise", "") },
+    Row { verbs: "develop shell", after: "-c --command", ..row("nix", "") },
+    Row { verbs: "run", ..row("dotenv", "-f|--file=") },
+    row(
+        "systemd-run",
+        "-p|--property= -u|--unit= -E|--setenv|@set= --slice= --working-directory|@directory=",
+    ),
+    row("strace ltrace", "-e= -o|@write= -s= -p= -u= -E= -P= -a="),
+    row("valgrind shifter compute-sanitizer likwid-pin", "-c="),
+    row("xvfb-run", "-s|--server-args= -n|--server-num= -e= -f="),
+    row("sshpass proxychains proxychains4", "-p= -f= -d= -P="),
+    Row {
+        verbs: "stat record trace",
+        ..row("perf", "-e|--event= -o|--output= -r|--repeat= -F= -p= -C= -x=")
+    },
+    Row {
+        verbs: "profile",
+        ..row("nsys", "-o|--output= -t|--trace= -f|--force-overwrite= -s|--sample= -d= -y=")
+    },
+    row("mpirun mpiexec mpiexec.hydra orterun ibrun aprun", MPI),
+    Row {
+        verbs: "run",
+        ..row("conda mamba micromamba", "-n|--name= -p|--prefix= -r|--root-prefix= --cwd|@directory=")
+    },
+    Row { verbs: "run tool/run", ..row("uv pipx", UV) },
+    row("uvx", UV),
+    Row {
+        verbs: "run exec",
+        takes: Takes::WordsOrLine,
+        ..row("pixi", "-e|--environment= --manifest-path= -s|--spec=")
+    },
+    Row { verbs: "run", ..row("poetry pipenv pdm hatch rye", "-C|--directory|@directory=") },
+    Row { verbs: "exec", ..row("bundle npm pnpm yarn pyenv rbenv mise", "-c|--call|@code= -p|--package=") },
+    row("npx bunx", "-c|--call|@code= -p|--package="),
+    Row { verbs: "exec", operands: 1, ..row("direnv", "") },
+    Row { verbs: "exec run", operands: 1, ..row("apptainer singularity", CONTAINER) },
+    Row { verbs: "shell", operands: 1, interactive: true, ..row("apptainer singularity", CONTAINER) },
+    Row {
+        verbs: "run container/run",
+        operands: 1,
+        isolated: true,
+        ..row("docker podman podman-hpc", DOCKER)
+    },
+    Row { operands: usize::MAX, ..row("nix-shell", "--run|--command|@code=") },
+    Row { operands: usize::MAX, interactive: true, ..row("at batch", "-l|-c|-r|-d|-f|@dry") },
+];
+
+pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
+    rows!(TABLE, names, call.name).find_map(|row| unwrap(call, row))
+}
+
+/// Runs a wrapper that the site's policy declares.
+pub(super) fn declared(call: &mut Invocation<'_, '_>) -> Option<Output> {
+    let wrapper = call.analysis.site.wrappers.iter().find(|wrapper| wrapper.name == call.name)?;
+    if let Some(other) = &wrapper.same_as {
+        let argv: Vec<_> =
+            other.split_whitespace().map(str::to_owned).chain(call.arguments.iter().cloned()).collect();
+        return Some(call.run(&argv, call.process));
+    }
+    let options = wrapper.value_options.join("= ") + "=";
+    let takes = if wrapper.shell { Takes::Line } else { Takes::Words };
+    let row = Row { operands: wrapper.operands, takes, ..row(call.name, &options) };
+    let Invocation { process, name, arguments, .. } = *call;
+    match wrapper.job {
+        true => call
+            .analysis
+            .in_job(|analysis| unwrap(&mut Invocation { analysis, process, name, arguments }, &row)),
+        false => unwrap(call, &row),
+    }
+}
+
+fn unwrap(call: &mut Invocation<'_, '_>, row: &Row<'_>) -> Option<Output> {
+    let mut options = Options::leading(row.options, call.arguments);
+    if options.rest.first().is_some_and(|first| first == "-") && call.is("env su runuser") {
+        options.take_operand(row.options);
+    }
+    if !row.verbs.is_empty() {
+        let first = options.take_operand(row.options)?;
+        let mut verbs = row.verbs.split(' ').map(|verb| verb.split('/'));
+        let more = verbs.find_map(|mut words| (words.next() == Some(first)).then_some(words))?;
+        for word in more {
+            options.take_operand(row.options).filter(|next| *next == word)?;
+        }
+    }
+    if !row.after.is_empty() {
+        let end = call.arguments.iter().position(|word| text::is_among(row.after, word))?;
+        options.rest = &call.arguments[end + 1..];
+    }
+    (0..row.operands).map_while(|_| options.take_operand(row.options)).for_each(drop);
+    if options.has("@dry") {
+        return Some(None);
+    }
+    call.option_files(&options);
+    if row.isolated {
+        call.analysis.bind_mount(call.process, &format!("/tmp/{}", text::FRESH), "/");
+    }
+    for bind in options.values("@bind").flat_map(|binds| binds.split(',')) {
+        if let [outside, inside, ..] = bind.split(':').collect::<Vec<_>>()[..] {
+            call.analysis.bind_mount(call.process, outside, inside);
+        }
+    }
+    let outer = if row.isolated {
+        &Process { stdin: call.process.stdin.clone(), ..Process::starting_in("/") }
+    } else {
+        call.process
+    };
+    let (process, command) = prepare(outer, &options);
+    Some(match options.value("@code") {
+        Some(code) => call.shell(&format!("{code} {}", command.join(" ")), &process),
+        None if options.has("@module") => {
+            call.run(&[&["python".into(), "-m".into()], command].concat(), &process)
+        }
+        None if command == ["-"] => call.run(&["python".into()], &process),
+        None if command.is_empty() && row.interactive && process.stdin.is_some() => {
+            call.run(&["sh".into()], &process)
+        }
+        None if command.is_empty() => None,
+        None if row.takes == Takes::Line || (row.takes == Takes::WordsOrLine && command.len() == 1) => {
+            call.shell(&command.join(" "), &process)
+        }
+        None => call.run(command, &process),
+    })
+}
+
+/// The process that the options and any leading `NAME=value` words ask for, and the command after those.
+fn prepare<'a>(outer: &Process, options: &Options<'a>) -> (Process, &'a [String]) {
+    let mut process =
+        options.value("@directory").map_or_else(|| outer.clone(), |path| outer.in_directory(path));
+    let assignment = |word: &'a str| word.split_once('=').filter(|(name, _)| text::is_name(name));
+    let assigned: Vec<_> = options.rest.iter().map_while(|word| assignment(word)).collect();
+    let cleared = outer.variables.iter().map(|(name, _)| name.as_str()).filter(|_| options.has("@clear"));
+    options.values("@unset").chain(cleared).for_each(|name| process.variables.unset(name));
+    for (name, value) in options.values("@set").filter_map(assignment).chain(assigned.iter().copied()) {
+        process.variables.export(name, value);
+    }
+    (process, &options.rest[assigned.len()..])
+}

@@ -1,0 +1,281 @@
+//! Assignments, and the builtins that declare or read variables.
+
+use std::rc::Rc;
+
+use super::state::{Functions, Outcome, State};
+use super::syntax::{Assigned, Assignment, Part, Word, is_name};
+use super::{Shell, Values, expand};
+use crate::analysis::engine::Variable;
+use crate::analysis::programs::Options;
+use crate::model::{secrets, text};
+
+/// An index past this is taken as a key, so that no assignment can ask for a huge array.
+const LAST_INDEX: usize = 4096;
+
+impl Shell<'_, '_> {
+    pub(super) fn assign(&mut self, assignment: &Assignment, state: &mut State) {
+        let name = &assignment.name;
+        match (&assignment.value, &assignment.index) {
+            (Assigned::Array(words), _) => {
+                let mut arrays = self.array(name, words, state);
+                if assignment.append {
+                    let earlier = self.own_arrays(name, state);
+                    let pairs = expand::pairs(earlier.len(), arrays.len());
+                    arrays = pairs.map(|(old, new)| [&earlier[old][..], &arrays[new]].concat()).collect();
+                }
+                self.store(name, arrays, state);
+            }
+            (Assigned::Scalar(word), None) => {
+                let mut values = self.parts(word, expand::Mode::Assigned, state);
+                if assignment.append {
+                    values = self.appended(name, 0, &values, state);
+                }
+                let is_array =
+                    |variable: &Variable| variable.values.iter().flatten().any(|array| array.len() > 1);
+                match state.process.variables.get(name).is_some_and(is_array) {
+                    true => self.assign_element(name, "0", &values, state),
+                    false => self.bind(name, values, state),
+                }
+            }
+            (Assigned::Scalar(word), Some(index)) => {
+                let mut values = self.text(word, state);
+                let key = self.text(index, state).swap_remove(0);
+                if let Some(position) = key.parse::<usize>().ok().filter(|_| assignment.append) {
+                    values = self.appended(name, position, &values, state);
+                }
+                self.assign_element(name, &key, &values, state);
+            }
+        }
+    }
+
+    /// What `+=` makes of the element at `position`.
+    fn appended(&mut self, name: &str, position: usize, values: &Values, state: &State) -> Values {
+        let arrays = self.own_arrays(name, state);
+        let earlier = arrays.iter().map(|array| array.get(position).cloned().unwrap_or_default());
+        self.concatenate(earlier.collect(), values)
+    }
+
+    /// Sets a variable to one item out of `values`. A secret from a file is never held.
+    pub(super) fn bind(&mut self, name: &str, values: Values, state: &mut State) {
+        let on_disk = self.analysis.frame.on_disk;
+        values.iter().for_each(|value| self.analysis.secrets.note(name, value));
+        let held = values.into_iter().map(|value| match on_disk && secrets::is_secret(name, &value) {
+            true => text::labelled(text::UNKNOWN, name),
+            false => value,
+        });
+        state.variables().set(name, held);
+        if state.allexport {
+            state.variables().entry(name).exported = true;
+        }
+    }
+
+    fn store(&mut self, name: &str, arrays: Vec<Vec<String>>, state: &mut State) {
+        if secrets::is_secret_name(name) {
+            arrays.iter().flatten().for_each(|item| self.analysis.secrets.note(name, item));
+        }
+        if self.analysis.spend(arrays.iter().flatten().map(|item| 4 + item.len() / 8).sum()) {
+            state.variables().set_arrays(name, arrays.into_iter().map(Rc::from));
+        }
+    }
+
+    /// A variable's values, to add to: one that is set nowhere starts empty.
+    fn own_arrays(&self, name: &str, state: &State) -> Vec<Rc<[String]>> {
+        let unset = [text::labelled(text::UNSET, name)];
+        let arrays = self.analysis.arrays(&state.process.variables, name).into_iter();
+        arrays.map(|array| if *array == unset { Rc::default() } else { array }).collect()
+    }
+
+    /// Expands `(a b)` or `([key]=a)`. An element with a key is also a variable named `name[key]`.
+    fn array(&mut self, name: &str, words: &[Word], state: &mut State) -> Vec<Vec<String>> {
+        let keyed = |word: &Word| {
+            let closes = word.iter().any(|part| matches!(part, Part::Bare(text) if text.contains("]=")));
+            closes && matches!(word.first(), Some(Part::Bare(text)) if text.starts_with('['))
+        };
+        if !words.first().is_some_and(keyed) {
+            return self.fields(words, state);
+        }
+        let mut elements = Vec::new();
+        for word in words {
+            let whole = self.text(word, state).swap_remove(0);
+            let (key, value) = whole.split_once("]=").unwrap_or(("", &whole));
+            state.variables().set(&format!("{name}{key}]"), [value.to_owned()]);
+            elements.push(value.to_owned());
+        }
+        vec![elements]
+    }
+
+    pub(super) fn assign_element(&mut self, name: &str, key: &str, values: &[String], state: &mut State) {
+        let position = self.evaluate(key, state).and_then(|index| usize::try_from(index).ok());
+        let mut position = position.filter(|&position| position <= LAST_INDEX);
+        if position.is_none() {
+            let keyed = format!("{name}[{key}]");
+            let replaced = state
+                .process
+                .variables
+                .get(&keyed)
+                .and_then(|_| self.analysis.scalar(&state.process.variables, &keyed));
+            let arrays = self.own_arrays(name, state);
+            position = arrays
+                .first()
+                .zip(replaced)
+                .and_then(|(array, old)| array.iter().position(|item| *item == old));
+            state.variables().set(&keyed, values.iter().cloned());
+        }
+        let earlier = self.own_arrays(name, state);
+        let arrays = expand::pairs(earlier.len(), values.len()).map(|(old, new)| {
+            let mut array = earlier[old].to_vec();
+            match position.and_then(|position| array.get_mut(position)) {
+                Some(element) => element.clone_from(&values[new]),
+                None => array.push(values[new].clone()),
+            }
+            array
+        });
+        self.store(name, arrays.collect(), state);
+    }
+
+    pub(super) fn declare(&mut self, builtin: &str, words: &[Word], mut state: State) -> Outcome {
+        let mut flags = String::new();
+        for word in words {
+            if let [Part::Declaration(assignment)] = word.as_slice() {
+                self.make_local(builtin, &flags, &assignment.name, &state);
+                self.assign(assignment, &mut state);
+                self.apply_flags(builtin, &flags, &assignment.name, &mut state);
+                continue;
+            }
+            for field in self.fields(std::slice::from_ref(word), &mut state).concat() {
+                let (name, value) =
+                    field.split_once('=').map_or((&*field, None), |(name, value)| (name, Some(value)));
+                if let Some(letters) = field.strip_prefix('-') {
+                    flags += letters;
+                } else if flags == "f" && builtin != "export" {
+                    let definitions = state.process.functions.find(name).unwrap_or_default().0;
+                    let printed = definitions
+                        .iter()
+                        .flatten()
+                        .map(|function| format!("{name} () {}\n", function.source));
+                    self.print(&mut state, &[printed.collect()]);
+                } else if flags.contains('f') {
+                    state.variables().export(&Functions::carrier(name), "");
+                } else if is_name(name) {
+                    let local = self.make_local(builtin, &flags, name, &state);
+                    match value {
+                        Some(value) => self.bind(name, vec![value.to_owned()], &mut state),
+                        None if local || flags.contains(['a', 'A']) => state.variables().unset(name),
+                        None => {}
+                    }
+                    self.apply_flags(builtin, &flags, name, &mut state);
+                }
+            }
+        }
+        Outcome::ok(state)
+    }
+
+    fn apply_flags(&mut self, builtin: &str, flags: &str, name: &str, state: &mut State) {
+        match (builtin == "export", flags.contains('n')) {
+            (true, unexport) => state.variables().entry(name).exported = !unexport,
+            // A name reference holds what the other variable holds now.
+            (false, true) => {
+                let other =
+                    self.analysis.scalar(&state.process.variables, name).filter(|other| is_name(other));
+                let arrays = other.map_or(vec![vec![text::unknown()]], |other| self.named(&other, state));
+                self.store(name, arrays, state);
+            }
+            (false, false) => state.variables().entry(name).exported |= flags.contains('x'),
+        }
+    }
+
+    fn make_local(&mut self, builtin: &str, flags: &str, name: &str, state: &State) -> bool {
+        let scoped = !matches!(builtin, "export" | "readonly") && !flags.contains(['g', 'p']);
+        let Some(call) = self.calls.last_mut().filter(|_| scoped) else { return false };
+        if !call.hidden.iter().any(|(hidden, _)| hidden == name) {
+            call.hidden.push((name.to_owned(), state.process.variables.get(name).cloned()));
+        }
+        self.analysis.spend(call.hidden.len() / 8);
+        true
+    }
+
+    /// The lines of standard input, for each text that it may hold.
+    pub(super) fn input_lines(&mut self) -> Vec<Values> {
+        let texts = self.stdin.clone().unwrap_or_else(|| vec![text::unknown()]);
+        let lines = |text: String| text.split_terminator(['\n', '\0']).map(str::to_owned).collect::<Values>();
+        let all: Vec<Values> = texts.iter().map(|text| lines(self.analysis.words_in(text))).collect();
+        self.analysis.spend(all.iter().map(|lines| lines.len() * 4).sum());
+        all
+    }
+
+    pub(super) fn read(&mut self, arguments: &[String], state: State) -> Outcome {
+        let options = Options::leading("-a= -d= -i= -n= -N= -p= -t= -u=", arguments);
+        options.values("-t").for_each(|timeout| self.analysis.sleep(timeout.parse().ok()));
+        let exact = !options.has("-n -N -u") && options.value("-d").is_none_or(str::is_empty);
+        let inputs = if exact { self.input_lines() } else { vec![vec![text::unknown()]] };
+        if exact && self.stdin.is_some() {
+            let rest = |lines: &Values| match lines.first().and_then(|line| text::count(line)) {
+                Some(1) => lines[1..].iter().flat_map(|line| [line, "\n"]).collect(),
+                _ => lines.join("\n"),
+            };
+            self.stdin = Some(inputs.iter().map(rest).collect());
+        }
+        self.each(inputs, state, |shell, lines, mut state| {
+            let line = lines.first().map_or_else(String::new, |line| text::one_of(line));
+            let line = if options.has("-r") { line } else { without_backslashes(&line) };
+            let separators = shell.separators(&state);
+            let is_separator = |c: char| separators.contains(c);
+            let mut rest = line.trim_matches(|c: char| is_separator(c) && c.is_whitespace());
+            if let Some(name) = options.value("-a") {
+                let words = expand::fields_of(&expand::separated(rest, &separators)).collect();
+                shell.store(name, vec![words], &mut state);
+            } else if options.rest.is_empty() {
+                shell.bind("REPLY", vec![line.clone()], &mut state);
+            }
+            for (index, name) in options.rest.iter().enumerate() {
+                let unsplit = if text::is_known(rest) { "" } else { "\u{FDD0}" };
+                let split = rest.split_once(is_separator).filter(|_| index + 1 < options.rest.len());
+                let (word, after) = split.unwrap_or((rest, unsplit));
+                shell.bind(name, vec![word.to_owned()], &mut state);
+                rest = after.trim_start_matches(|c: char| is_separator(c) && c.is_whitespace());
+            }
+            Outcome::of(state, lines.is_empty().then_some(false))
+        })
+    }
+
+    /// Takes the next option. Where the words may be several lists, it may find anything.
+    pub(super) fn getopts(&mut self, arguments: &[String], mut state: State) -> Outcome {
+        /// How many options have been taken, which `OPTIND` cannot tell inside a cluster.
+        const TAKEN: &str = "OPTIND[taken]";
+        let [letters, name, given @ ..] = arguments else { return Outcome::either(state) };
+        let number =
+            |name| self.analysis.scalar(&state.process.variables, name).map(|value| value.parse::<usize>());
+        let taken = if matches!(number("OPTIND"), None | Some(Ok(1))) {
+            Some(0)
+        } else {
+            number(TAKEN).and_then(Result::ok)
+        };
+        let all = if given.is_empty() { self.named("@", &state) } else { vec![given.to_vec()] };
+        let (Some(taken), [words]) = (taken, &all[..]) else {
+            [name, "OPTARG", "OPTIND"].iter().for_each(|name| state.variables().set(name, [text::unknown()]));
+            return Outcome::either(state);
+        };
+        let spec: String =
+            letters.chars().map(|c| if c == ':' { "=".to_owned() } else { format!(" -{c}") }).collect();
+        let options = Options::leading(&spec, words);
+        let next = options.given.get(taken);
+        let letter = next.filter(|next| next.listed).and_then(|next| next.spellings().next()?.get(1..));
+        let index = words.len() + 1 - next.map_or(options.rest.len(), |next| next.words_after);
+        state.variables().set(name, [letter.unwrap_or("?").to_owned()]);
+        state.variables().set("OPTARG", [next.and_then(|next| next.value).unwrap_or_default().to_owned()]);
+        state.variables().set("OPTIND", [index.to_string()]);
+        state.variables().set(TAKEN, [(taken + 1).to_string()]);
+        Outcome::of(state, Some(next.is_some()))
+    }
+
+    pub(super) fn mapfile(&mut self, arguments: &[String], mut state: State) -> Outcome {
+        let options = Options::leading("-d= -n= -O= -s= -u= -C= -c=", arguments);
+        let arrays = self.input_lines();
+        self.store(options.rest.first().map_or("MAPFILE", String::as_str), arrays, &mut state);
+        Outcome::ok(state)
+    }
+}
+
+fn without_backslashes(line: &str) -> String {
+    line.split(r"\\").map(|piece| piece.replace('\\', "")).collect::<Vec<_>>().join(r"\")
+}

@@ -1,0 +1,163 @@
+//! Simple commands: finding the function, builtin or program that a name means.
+
+use std::rc::Rc;
+
+use super::state::{Function, Jump, Outcome, State};
+use super::syntax::{Assignment, Command, Part, Stage, Word, bare};
+use super::{Activation, Shell};
+use crate::analysis::engine::{Items, Process};
+use crate::analysis::programs;
+use crate::model::effect::{Kind, Step, Times};
+
+/// How many times a function may be active at once while its arguments keep changing.
+const DEEPEST_RECURSION: usize = 8;
+
+impl Shell<'_, '_> {
+    pub(super) fn simple(&mut self, assignments: &[Assignment], words: &[Word], mut state: State) -> Outcome {
+        if !self.analysis.spend(30) {
+            return Outcome::default();
+        }
+        match words.first().and_then(|word| bare(word)) {
+            Some(name @ ("export" | "local" | "declare" | "typeset" | "readonly")) => {
+                return self.declare(name, &words[1..], state);
+            }
+            Some("[" | "test") => return self.test_command(words, state),
+            _ if !words.is_empty() => return self.call(assignments, words, state),
+            _ => {}
+        }
+        let bookmark = self.analysis.bookmark();
+        assignments.iter().for_each(|assignment| self.assign(assignment, &mut state));
+        Outcome::of(state, (!self.analysis.emitted_since(&bookmark)).then_some(true))
+    }
+
+    fn call(&mut self, assignments: &[Assignment], words: &[Word], mut state: State) -> Outcome {
+        let commands = self.fields(words, &mut state);
+        let outer: Vec<_> =
+            assignments.iter().map(|given| state.process.variables.get(&given.name).cloned()).collect();
+        for assignment in assignments {
+            self.assign(assignment, &mut state);
+            state.variables().entry(&assignment.name).exported = true;
+        }
+        let last_is_quoted = words.last().is_some_and(|word| matches!(word.first(), Some(Part::Double(_))));
+        let mut outcome = self.each(commands, state, |shell, mut argv, state| {
+            // An unquoted variable that may be empty may vanish, which `cd` must know.
+            if argv.first().is_some_and(|name| name == "cd") && !last_is_quoted && argv.len() == 2 {
+                argv.insert(1, super::directory::MAY_VANISH.to_owned());
+            }
+            if argv.first().is_some_and(|name| name == "rm") && words.iter().any(|word| starts_with_pwd(word))
+            {
+                super::directory::make_relative(&mut argv, &state);
+            }
+            let mut outcome = shell.dispatch(&argv, state);
+            if let Some(last) = argv.last().filter(|_| shell.remembers_last_word) {
+                outcome.states().for_each(|state| state.variables().set("_", [last.clone()]));
+            }
+            outcome
+        });
+        for state in outcome.states() {
+            for (assignment, earlier) in assignments.iter().zip(&outer).rev() {
+                state.variables().restore(&assignment.name, earlier.clone());
+            }
+        }
+        outcome
+    }
+
+    fn dispatch(&mut self, argv: &[String], state: State) -> Outcome {
+        let Some(name) = argv.first() else { return Outcome::ok(state) };
+        let Some(definitions) = state.process.functions.find(name) else { return self.builtin(argv, state) };
+        self.each(definitions.0, state, |shell, definition, state| match definition {
+            Some(function) => shell.nested(|shell| shell.function(&function, argv, state)),
+            None => shell.builtin(argv, state),
+        })
+    }
+
+    pub(super) fn program(&mut self, argv: &[String], state: State) -> Outcome {
+        let inputs: Vec<Option<Rc<str>>> = match &self.stdin {
+            Some(texts) => texts.iter().map(|text| Some(text.as_str().into())).collect(),
+            None => vec![None],
+        };
+        self.each(inputs, state, |shell, stdin, mut state| {
+            shell.analysis.spend(stdin.as_ref().map_or(0, |text| text.len() / 16));
+            let process = Process { stdin, captured: shell.captured, ..state.process.clone() };
+            let printed = programs::run(shell.analysis, argv, &process);
+            shell.print(&mut state, &[printed]);
+            Outcome::either(state)
+        })
+    }
+
+    fn function(&mut self, function: &Function, argv: &[String], mut state: State) -> Outcome {
+        let (name, arguments) = (&argv[0], Rc::<[String]>::from(&argv[1..]));
+        self.analysis.frame.route = self.analysis.frame.route.then(Step::Command(argv.into(), 1));
+        let active: Vec<_> = self.calls.iter().filter(|call| call.source == function.source).collect();
+        if let Some(outermost) = active.first() {
+            let repeats = active.iter().any(|call| call.arguments == arguments);
+            if repeats && forks_itself(name, &function.body) {
+                self.analysis.emit(Kind::ForkBomb);
+            }
+            // The same call is gone through again only to time its queries.
+            let is_idle = repeats && !self.analysis.queried_since(&outermost.start);
+            if is_idle || active.len() >= DEEPEST_RECURSION || self.analysis.is_unrolling_costly() {
+                return Outcome::either(state);
+            }
+            // Unknown arguments look alike even in a walk of a tree, which does not pause between calls.
+            let items = if repeats && self.analysis.slept_since(&outermost.start) {
+                Items::Same
+            } else {
+                Items::Different
+            };
+            self.analysis.begin_loop();
+            self.analysis.begin_round(if repeats { Times::NEVER } else { Times::ONCE }, items);
+        }
+        let hidden = vec![("@".to_owned(), state.process.variables.get("@").cloned())];
+        state.variables().set_arrays("@", [Rc::clone(&arguments)]);
+        self.analysis.frame.on_disk = function.on_disk;
+        let (source, start) = (Rc::clone(&function.source), self.analysis.bookmark());
+        self.calls.push(Activation { source, arguments, start, hidden });
+        let mut outcome = self.returning(state, |shell, state| shell.stage(&function.body, state));
+        let hidden = self.calls.pop().map(|call| call.hidden).unwrap_or_default();
+        for state in outcome.states() {
+            hidden.iter().rev().for_each(|(name, earlier)| state.variables().restore(name, earlier.clone()));
+        }
+        outcome
+    }
+
+    /// Runs a function's body or a sourced file, either of which `return` leaves.
+    pub(super) fn returning(
+        &mut self,
+        state: State,
+        body: impl FnOnce(&mut Self, State) -> Outcome,
+    ) -> Outcome {
+        let since = self.jumps.len();
+        let mut outcome = body(self, state);
+        for status in [Some(true), Some(false), None] {
+            if let Some(state) = self.land(since, |jump| jump == Jump::Return(status)) {
+                outcome = self.combine(outcome, Outcome::of(state, status));
+            }
+        }
+        outcome
+    }
+}
+
+/// Whether a word starts with `$PWD` or `$(pwd)`.
+fn starts_with_pwd(word: &[Part]) -> bool {
+    match word.first() {
+        Some(Part::Double(inside)) => starts_with_pwd(inside),
+        Some(Part::Parameter(parameter)) => parameter.name == "PWD" && parameter.operator.is_empty(),
+        Some(Part::Substitution(list)) if let [statement] = &list[..] => {
+            let is_pwd = |stage: &Stage| stage.program() == Some("pwd");
+            statement.pipelines.iter().flat_map(|pipeline| &pipeline.stages).all(is_pwd)
+        }
+        _ => false,
+    }
+}
+
+/// Whether a function, unconditionally, starts itself as a new process.
+fn forks_itself(name: &str, body: &Stage) -> bool {
+    let (Command::Group(list) | Command::Subshell(list)) = &body.command else { return false };
+
+    list.iter().any(|statement| {
+        let stages = statement.pipelines.first().map_or(&[][..], |pipeline| &pipeline.stages);
+        let copies = stages.iter().filter(|stage| stage.program() == Some(name)).count();
+        copies > 1 || (copies == 1 && statement.background)
+    })
+}

@@ -1,0 +1,351 @@
+//! Lists, pipelines, redirections and branches.
+
+use std::rc::Rc;
+
+use super::state::{Function, Outcome, State};
+use super::syntax::{
+    Arm, Assigned, Assignment, Command, List, Part, Pipeline, Redirect, Runs, Source, Stage, Statement, Then,
+    Word,
+};
+use super::{Shell, Values};
+use crate::model::effect::Change;
+use crate::model::{text, wildcard};
+
+/// A file that a redirection writes.
+struct Sink {
+    paths: Values,
+    appends: bool,
+    takes_stdout: bool,
+}
+
+impl Shell<'_, '_> {
+    pub(super) fn list(&mut self, list: &[Statement], state: State) -> Outcome {
+        self.nested(|shell| {
+            let (mut rest, mut outcome) = (list, Outcome::ok(state));
+            while let Some(statement) = rest.first() {
+                let is_split = matches!((&outcome.ok, &outcome.fail), (Some(ok), Some(fail))
+                    if ok.process.directories != fail.process.directories || ok.submitted != fail.submitted);
+                // `cd dir; if [ $? -ne 0 ]` checks the `cd`, so its two outcomes must stay apart. So must a submission's.
+                let check = if is_split { status_check(rest) } else { &[] };
+                rest = &rest[check.len().max(1)..];
+                outcome = match (outcome.ok, outcome.fail) {
+                    (Some(ok), Some(fail)) if !check.is_empty() => shell.check_status(check, ok, fail),
+                    (ok, fail) => shell
+                        .merge(ok, fail)
+                        .map(|state| shell.statement(statement, state))
+                        .unwrap_or_default(),
+                };
+            }
+            outcome
+        })
+    }
+
+    fn check_status(&mut self, check: &[Statement], ok: State, fail: State) -> Outcome {
+        self.each([(ok.clone(), "0"), (fail, "1")], ok, |shell, (mut state, status), _| {
+            state.variables().set("?", [status.to_owned()]);
+            let mut outcome = shell.list(check, state);
+            outcome.states().for_each(|state| state.variables().set("?", [text::NAME.into()]));
+            outcome
+        })
+    }
+
+    pub(super) fn condition(&mut self, list: &[Statement], state: State) -> Outcome {
+        let testing = std::mem::replace(&mut self.testing, true);
+        let outcome = self.list(list, state);
+        self.testing = testing;
+        outcome
+    }
+
+    fn statement(&mut self, statement: &Statement, mut state: State) -> Outcome {
+        if !statement.background {
+            return self.and_or(&statement.pipelines, state);
+        }
+        let printed = self.subshell(state.clone(), |shell, state| shell.and_or(&statement.pipelines, state));
+        self.print(&mut state, &printed);
+        Outcome::ok(state)
+    }
+
+    fn and_or(&mut self, pipelines: &[Pipeline], state: State) -> Outcome {
+        let (mut outcome, testing) = (Outcome::ok(state), self.testing);
+        for (index, pipeline) in pipelines.iter().enumerate() {
+            let runs = if pipeline.runs == Runs::OnFailure { &mut outcome.fail } else { &mut outcome.ok };
+            let Some(state) = runs.take() else { continue };
+            self.testing = testing || pipeline.negated || index + 1 < pipelines.len();
+            let mut result = self.submitting(&pipeline.stages, state).negated(pipeline.negated);
+            let compound = pipeline.stages.last().is_some_and(|stage| passes_status_on(&stage.command));
+            if let Some(failed) = result.fail.take_if(|state| state.errexit && !self.testing && !compound)
+                && !failed.traps.is_empty()
+            {
+                let earlier = self.aborted.take();
+                self.aborted = self.merge(earlier, Some(failed));
+            }
+            outcome = self.combine(outcome, result);
+        }
+        self.testing = testing;
+        outcome
+    }
+
+    /// Runs a pipeline, and notes which of its outcomes follow a submission.
+    fn submitting(&mut self, stages: &[Stage], state: State) -> Outcome {
+        let (earlier, mut outcome) = (self.analysis.last_submission(), self.pipeline(stages, state));
+        let (latest, if_failed) = (self.analysis.last_submission(), self.analysis.last_despite_failure());
+        // A compound command's parts have had their own turn.
+        if latest > earlier && !matches!(stages, [only] if passes_status_on(&only.command)) {
+            outcome.ok.iter_mut().for_each(|state| state.submitted = latest);
+            outcome
+                .fail
+                .iter_mut()
+                .filter(|_| if_failed > earlier)
+                .for_each(|state| state.submitted = if_failed);
+        }
+        outcome
+    }
+
+    fn pipeline(&mut self, stages: &[Stage], mut state: State) -> Outcome {
+        let Some((last, earlier)) = stages.split_last() else { return Outcome::ok(state) };
+        if earlier.is_empty() {
+            return self.stage(last, state);
+        }
+        let outer = self.stdin.clone();
+        for stage in earlier {
+            self.stdin = Some(self.capture(&state, |shell, state| shell.stage(stage, state)));
+        }
+        let printed = self.subshell(state.clone(), |shell, state| shell.stage(last, state));
+        self.stdin = outer;
+        self.print(&mut state, &printed);
+        Outcome::either(state)
+    }
+
+    /// A compound command from disk that is given up part-way is taken to have changed nothing.
+    pub(super) fn stage(&mut self, stage: &Stage, state: State) -> Outcome {
+        if !self.analysis.frame.on_disk || matches!(stage.command, Command::Simple { .. }) {
+            return self.redirected(stage, state);
+        }
+        let outer = self.analysis.start_statement();
+        let outcome = self.redirected(stage, state.clone());
+        if self.analysis.finish_statement(outer) { outcome } else { Outcome::either(state) }
+    }
+
+    fn redirected(&mut self, stage: &Stage, mut state: State) -> Outcome {
+        if stage.redirects.is_empty() {
+            return self.command(&stage.command, state);
+        }
+        let (mut stdin, mut sinks) = (None, Vec::new());
+        for redirect in &stage.redirects {
+            self.redirect(redirect, &mut state, &mut stdin, &mut sinks);
+        }
+        let (process, first_jump) = (state.process.clone(), self.jumps.len());
+        let outer_stdin = stdin.map(|stdin| self.stdin.replace(stdin));
+        let diverted = sinks.iter().any(|sink| sink.takes_stdout);
+        let outer_output = diverted.then(|| std::mem::replace(&mut state.output, vec![String::new()]));
+        let captured = self.captured;
+        self.captured |= diverted;
+        let mut outcome = self.command(&stage.command, state);
+        self.captured = captured;
+        if let Some(outer) = outer_stdin {
+            self.stdin = outer;
+        }
+        let mut printed = Vec::new();
+        if let Some(outer) = outer_output {
+            for end in outcome.states().chain(self.jumps[first_jump..].iter_mut().map(|(_, state)| state)) {
+                printed = crate::analysis::engine::union(
+                    printed,
+                    std::mem::replace(&mut end.output, outer.clone()),
+                );
+            }
+        }
+        let last_stdout = sinks.iter().rposition(|sink| sink.takes_stdout).filter(|_| !printed.is_empty());
+        for (index, sink) in sinks.iter().enumerate() {
+            let contents = if Some(index) == last_stdout { &printed[..] } else { &[text::unknown()] };
+            self.fill(sink, contents, &process);
+        }
+        outcome
+    }
+
+    fn redirect(
+        &mut self,
+        redirect: &Redirect,
+        state: &mut State,
+        stdin: &mut Option<Values>,
+        sinks: &mut Vec<Sink>,
+    ) {
+        let takes_stdout = redirect.descriptor == 1;
+        let input = match &redirect.source {
+            Source::Write(word) | Source::Append(word) | Source::Duplicate(word) => {
+                let mut paths = self.paths(word, state);
+                if matches!(redirect.source, Source::Duplicate(_)) {
+                    paths.retain(|path| path != "-" && path.parse::<u32>().is_err());
+                }
+                sinks.push(Sink {
+                    paths,
+                    appends: matches!(redirect.source, Source::Append(_)),
+                    takes_stdout,
+                });
+                return;
+            }
+            Source::Read(word) => self.read_files(word, state),
+            Source::HereString(word) => self.text(word, state).into_iter().map(|text| text + "\n").collect(),
+            Source::HereDocument(body) => self.text(body.get().map_or(&[], Vec::as_slice), state),
+        };
+        if redirect.descriptor == 0 {
+            *stdin = Some(input);
+        }
+    }
+
+    pub(super) fn read_files(&mut self, word: &Word, state: &mut State) -> Values {
+        let read = |shell: &mut Self, path: &String, state: &State| {
+            shell.step(&format!("< {path}"));
+            shell.analysis.read(&state.process, path);
+            shell.analysis.output_of(&state.process, path)
+        };
+        let paths = self.paths(word, state);
+        let contents: Values =
+            paths.iter().map(|path| self.nested(|shell| read(shell, path, state))).collect();
+        if contents.is_empty() { vec![text::unknown()] } else { contents }
+    }
+
+    fn paths(&mut self, word: &Word, state: &mut State) -> Values {
+        self.fields(std::slice::from_ref(word), state).concat()
+    }
+
+    fn fill(&mut self, sink: &Sink, contents: &[String], process: &crate::analysis::engine::Process) {
+        // Text of which there are several versions is written as all of them, one after another.
+        let content = contents.concat();
+        for path in &sink.paths {
+            self.nested(|shell| {
+                shell.step(&format!("{} {path}", if sink.appends { ">>" } else { ">" }));
+                match sink.appends {
+                    true => shell.analysis.append(process, path, &content),
+                    false => shell.analysis.write(process, path, Change::Content(content.as_str().into())),
+                }
+            });
+        }
+    }
+
+    fn command(&mut self, command: &Command, mut state: State) -> Outcome {
+        match command {
+            Command::Simple { assignments, words } => self.simple(assignments, words, state),
+            Command::Group(list) => self.list(list, state),
+            Command::Subshell(list) => {
+                let printed = self.subshell(state.clone(), |shell, state| shell.list(list, state));
+                self.print(&mut state, &printed);
+                Outcome::either(state)
+            }
+            Command::If { arms, otherwise } => self.branch(arms, otherwise, state),
+            Command::Case { subject, arms } => {
+                self.narrowing(std::slice::from_ref(subject), state, |shell, state| {
+                    shell.case(subject, arms, state)
+                })
+            }
+            Command::While { until, condition, body } => self.while_loop(*until, condition, body, state),
+            Command::For { name, items, body } => self.for_loop(name, items.as_deref(), body, state),
+            Command::Counted { start, condition, step, body } => {
+                self.counted_loop([start, condition, step], body, state)
+            }
+            Command::Arithmetic(word) => self.arithmetic_command(word, state),
+            Command::Test(words) => self.extended_test(words, state),
+            Command::Function { name, body, source } => {
+                let on_disk = self.analysis.frame.on_disk;
+                let function = Function { body: Rc::clone(body), source: Rc::clone(source), on_disk };
+                state.process.functions.define(name, Some(function));
+                Outcome::ok(state)
+            }
+        }
+    }
+
+    fn branch(&mut self, arms: &[(List, List)], otherwise: &List, state: State) -> Outcome {
+        let (mut taken, mut remaining) = (Vec::new(), Some(state));
+        for (condition, body) in arms {
+            let Some(state) = remaining else { break };
+            let tested = self.condition(condition, state);
+            taken.extend(tested.ok.map(|state| (body, state)));
+            remaining = tested.fail;
+        }
+        taken.extend(remaining.map(|state| (otherwise, state)));
+        let Some((_, any)) = taken.first().cloned() else { return Outcome::default() };
+        self.each(taken, any, |shell, (body, state), _| shell.list(body, state))
+    }
+
+    fn case(&mut self, subject: &Word, arms: &[Arm], mut state: State) -> Outcome {
+        let subjects = self.inspect(|shell| shell.text(subject, &mut state));
+        let (mut entered, mut decided) = (Vec::new(), false);
+        let mut later = state.clone();
+        for (index, arm) in arms.iter().enumerate() {
+            let patterns: Values =
+                arm.patterns.iter().flat_map(|word| self.pattern(word, &mut state)).collect();
+            let results: Vec<_> = subjects.iter().map(|subject| matches_any(&patterns, subject)).collect();
+            let mut matched = later.clone();
+            if let [subject] = &subjects[..] {
+                super::condition::learn_from_match(&patterns, subject, Some(&mut matched), Some(&mut later));
+            }
+            if results.iter().any(|result| *result != Some(false)) {
+                entered.push((index, matched));
+            }
+            decided = results.iter().all(|result| *result == Some(true));
+            if decided {
+                break;
+            }
+        }
+        entered.extend((!decided).then_some((arms.len(), later)));
+        self.each(entered, state, |shell, (index, state), _| {
+            let mut outcome = Outcome::ok(state);
+            for (at, arm) in arms.iter().enumerate().skip(index) {
+                let Some(state) = shell.settle(outcome) else { return Outcome::default() };
+                outcome = shell.list(&arm.body, state);
+                match arm.then {
+                    Then::Ends => break,
+                    Then::FallsThrough => {}
+                    Then::TestsOn => {
+                        let settled = shell.settle(outcome);
+                        let rest = |state| shell.nested(|shell| shell.case(subject, &arms[at + 1..], state));
+                        return settled.map(rest).unwrap_or_default();
+                    }
+                }
+            }
+            outcome
+        })
+    }
+}
+
+/// Whether `subject` matches one of the patterns, if that can be told.
+pub(super) fn matches_any(patterns: &[String], subject: &str) -> Option<bool> {
+    let results = patterns.iter().map(|pattern| {
+        let known =
+            text::is_known(subject) && !pattern.contains(|c| text::is_mark(c) && !text::is_wildcard(c));
+        let compiled = wildcard::compile(pattern).filter(|_| known && subject.len() <= 4096);
+        if pattern.chars().eq([text::STAR]) { Some(true) } else { Some(compiled?.matches(subject)) }
+    });
+    results.fold(Some(false), super::condition::or)
+}
+
+/// Whether a command's failure is that of a command inside it, where `set -e` has had its say.
+fn passes_status_on(command: &Command) -> bool {
+    !matches!(
+        command,
+        Command::Simple { .. } | Command::Subshell(_) | Command::Test(_) | Command::Arithmetic(_)
+    )
+}
+
+/// The statements at the start of `list` that check `$?`: one that tests it, or one that saves it and the next.
+fn status_check(list: &[Statement]) -> &[Statement] {
+    fn mentions(word: &Word) -> bool {
+        word.iter().any(|part| match part {
+            Part::Parameter(parameter) => parameter.name == "?",
+            Part::Double(inside) => mentions(inside),
+            _ => false,
+        })
+    }
+    let saves =
+        |assignment: &Assignment| matches!(&assignment.value, Assigned::Scalar(word) if mentions(word));
+    let first = list.first().and_then(|statement| statement.pipelines.first()?.stages.first());
+    let length = match first.map(|stage| &stage.command) {
+        Some(Command::If { arms, .. }) => {
+            arms.first().is_some_and(|arm| !status_check(&arm.0).is_empty()).into()
+        }
+        Some(Command::Simple { assignments, .. }) if assignments.iter().any(saves) => 2,
+        Some(Command::Simple { words, .. } | Command::Test(words)) => words.iter().any(mentions).into(),
+        Some(Command::Arithmetic(word)) => mentions(word).into(),
+        _ => 0,
+    };
+    &list[..list.len().min(length)]
+}

@@ -1,0 +1,309 @@
+//! Parameter expansion: `$x`, `${x:-y}`, `${x%/*}`, `${a[@]}` and the rest.
+
+use super::expand::{BREAK, Mode, bounded, kept, separated};
+use super::state::State;
+use super::syntax::{Parameter, Part};
+use super::{Shell, Values};
+use crate::analysis::engine::{MOST_VALUES, union};
+use crate::model::{path, text, wildcard};
+
+/// Variables that the shell itself sets to some number or name.
+const DYNAMIC: &str =
+    "? $ ! - _ RANDOM SRANDOM SECONDS EPOCHSECONDS LINENO PPID BASHPID UID EUID HOSTNAME OSTYPE";
+/// Matching a pattern at every position of a longer value is not worth its cost.
+const LONGEST_MATCHED: usize = 512;
+
+impl Parameter {
+    /// Whether it is `$@` or `${a[@]}`, which yield one field for each element even when quoted.
+    pub(super) fn is_list(&self) -> bool {
+        self.prefix != Some(b'#') && (self.name == "@" || self.subscript() == Some("@"))
+    }
+
+    fn subscript(&self) -> Option<&str> {
+        super::syntax::bare(self.index.as_ref()?)
+    }
+
+    fn is_whole_array(&self) -> bool {
+        matches!(self.subscript().unwrap_or(&self.name), "@" | "*")
+    }
+}
+
+impl Shell<'_, '_> {
+    pub(super) fn parameter(&mut self, parameter: &Parameter, mode: Mode, state: &mut State) -> Values {
+        let mut values = Vec::new();
+        let operator = parameter.operator.trim_start_matches(':');
+        let (mut operand, mut used_default) = (None, false);
+        for elements in self.elements(parameter, state) {
+            if parameter.prefix == Some(b'#') {
+                // To a test, the length of a variable that may be empty says what the variable does.
+                let itself = elements.first().filter(|only| self.inspecting && text::is_unset(only));
+                values.push(itself.cloned().unwrap_or_else(|| length(&elements, parameter.is_whole_array())));
+                continue;
+            }
+            if !matches!(operator, "-" | "=" | "+" | "?") {
+                let elements = self.transform(parameter, elements, state);
+                values.push(self.joined(elements, parameter, mode, state));
+                continue;
+            }
+            let nowhere = matches!(&elements[..], [only] if text::is_unset(only));
+            let null = parameter.operator.starts_with(':') && elements.iter().all(String::is_empty);
+            let missing = elements.is_empty() || null || nowhere;
+            let unsure = matches!(&elements[..], [only] if only.chars().next().is_some_and(text::is_opaque));
+            let mut operand = |shell: &mut Self, state: &mut State| {
+                let word = parameter.operands.first().map_or(&[][..], Vec::as_slice);
+                let inner = if operator == "=" { Mode::Text } else { mode };
+                operand.get_or_insert_with(|| shell.operand(word, inner, state)).clone()
+            };
+            match (operator, missing) {
+                ("?", true) if nowhere => {
+                    state.assume_set(&elements[0]);
+                    values.push(elements[0].replace(text::UNSET, &text::unknown()));
+                }
+                // The shell stops here, so nothing is done with the value.
+                ("?", true) => values.push(format!("/{}", text::FRESH)),
+                // A default is the likeliest value, but a branch that needs another one could still run.
+                ("-", true) if nowhere && self.inspecting && !self.analysis.frame.on_disk => {
+                    let may_be_empty = operand(self, state).iter().all(String::is_empty);
+                    values.push(if may_be_empty { elements[0].clone() } else { text::unknown() });
+                }
+                ("-" | "=", true) => {
+                    values.extend(operand(self, state));
+                    used_default = true;
+                }
+                ("+", _) => {
+                    values.extend((missing || unsure).then(String::new));
+                    if nowhere {
+                        let mut set = state.clone();
+                        set.assume_set(&elements[0]);
+                        values.extend(operand(self, &mut set));
+                    } else if !missing {
+                        values.extend(operand(self, state));
+                    }
+                }
+                _ => values.push(self.joined(elements, parameter, mode, state)),
+            }
+        }
+        if operator == "=" && used_default {
+            state.variables().set(&parameter.name, values.iter().map(|value| value.replace(BREAK, " ")));
+        }
+        bounded(union(Vec::new(), values))
+    }
+
+    /// In `${x:-a b}` the blank splits fields although it stands in the source.
+    fn operand(&mut self, word: &[Part], mode: Mode, state: &mut State) -> Values {
+        word.chunks(1).fold(vec![String::new()], |before, part| {
+            let mut values = self.parts(part, mode, state);
+            if let (Mode::Fields, [Part::Bare(_)]) = (mode, part) {
+                values = values.iter().map(|value| separated(value, &self.separators(state))).collect();
+            }
+            self.concatenate(before, &values)
+        })
+    }
+
+    fn joined(&mut self, elements: Vec<String>, parameter: &Parameter, mode: Mode, state: &State) -> String {
+        // Unquoted, they are joined and split again, so a separator that is no blank keeps the empty ones.
+        let first_separator = self.separators(state).chars().next().filter(|_| elements.len() > 1);
+        let elements = match first_separator.filter(|_| mode == Mode::Fields) {
+            Some(separator) => vec![elements.join(&separator.to_string())],
+            None => elements,
+        };
+        let apart = mode == Mode::Fields || (mode == Mode::Quoted && parameter.is_list());
+        let strict = state.nounset;
+        let each = elements.into_iter().map(|element| {
+            let element = if strict { element.replace(text::UNSET, &text::unknown()) } else { element };
+            let element = self.unquoted(element, mode, state);
+            if apart && mode == Mode::Quoted { kept(element, mode) } else { element }
+        });
+        let each: Vec<_> = each.collect();
+        let separator: String = match parameter.is_list() {
+            _ if apart => BREAK.into(),
+            true => " ".to_owned(),
+            false => self.separators(state).chars().take(1).collect(),
+        };
+        each.join(&separator)
+    }
+
+    /// The elements that the parameter selects, for each value that its variable may have.
+    fn elements(&mut self, parameter: &Parameter, state: &mut State) -> Vec<Vec<String>> {
+        let arrays = self.named(&parameter.name, state);
+        if parameter.prefix == Some(b'!') {
+            let indices = |array: &Vec<String>| match array.iter().all(|item| text::count(item) == Some(1)) {
+                true => (0..array.len()).map(|index| index.to_string()).collect(),
+                false => vec![text::NAME.into()],
+            };
+            let keyed = state.process.variables.iter().filter_map(|(name, _)| {
+                Some(name.strip_prefix(&parameter.name)?.strip_prefix('[')?.strip_suffix(']')?.to_owned())
+            });
+            let keys: Vec<_> = keyed.collect();
+            return match (parameter.is_whole_array(), &arrays[..]) {
+                (true, _) if !keys.is_empty() => vec![keys],
+                (true, _) => arrays.iter().map(indices).collect(),
+                (false, [only]) if only.len() == 1 && text::is_known(&only[0]) => self.named(&only[0], state),
+                _ => vec![vec![text::unknown()]],
+            };
+        }
+        let at = |position| arrays.iter().flat_map(|array| element(array, position)).collect();
+        let keys = match &parameter.index {
+            _ if parameter.is_whole_array() => return arrays,
+            None => return at(Some(0)),
+            Some(index) => self.text(index, state),
+        };
+        let selected = keys.iter().flat_map(|key| {
+            let keyed = format!("{}[{key}]", parameter.name);
+            match state.process.variables.get(&keyed) {
+                Some(_) => self.named(&keyed, state),
+                None => at(self.evaluate(key, state)),
+            }
+        });
+        selected.take(MOST_VALUES * 4).collect()
+    }
+
+    /// Each array that a name may stand for, special parameters included.
+    pub(super) fn named(&mut self, name: &str, state: &State) -> Vec<Vec<String>> {
+        let variables = &state.process.variables;
+        let mut arrays = |name| -> Vec<Vec<String>> {
+            let arrays = self.analysis.arrays(variables, name);
+            let size = arrays.iter().flat_map(|array| array.iter()).map(|item| 2 + item.len() / 16).sum();
+            if self.analysis.spend(size) {
+                arrays.iter().map(|array| array.to_vec()).collect()
+            } else {
+                vec![Vec::new()]
+            }
+        };
+        match name {
+            "*" => arrays("@"),
+            "#" => arrays("@").iter().map(|array| vec![length(array, true)]).collect(),
+            "PWD" => state.process.sure_directories().map(|directory| vec![directory.path.clone()]).collect(),
+            _ if let Ok(position @ 1..) = name.parse::<i64>() => {
+                let given = arrays("@").into_iter().flat_map(|array| element(&array, Some(position - 1)));
+                // A missing argument is like a variable that nothing sets, except that a test can tell.
+                let missing = Vec::from_iter((!self.inspecting).then(|| text::labelled(text::UNSET, name)));
+                given.map(|one| if one.is_empty() { missing.clone() } else { one }).collect()
+            }
+            _ if variables.get(name).is_none() && text::is_among(DYNAMIC, name) => {
+                vec![vec![text::NAME.into()]]
+            }
+            _ => arrays(name),
+        }
+    }
+
+    fn transform(&mut self, parameter: &Parameter, elements: Vec<String>, state: &mut State) -> Vec<String> {
+        let operator = parameter.operator;
+        if operator.is_empty() {
+            return elements;
+        }
+        let mut operands = parameter.operands.iter().enumerate().map(|(index, word)| {
+            let mode = if index == 0 && operator != ":" { Mode::Pattern } else { Mode::Text };
+            <[String; 1]>::try_from(self.parts(word, mode, state))
+                .map_or_else(|_| text::unknown(), |[only]| only)
+        });
+        let (first, second) = (operands.next().unwrap_or_default(), operands.next());
+        if operator == ":" {
+            let offset = self
+                .evaluate(&first, state)
+                .map(|offset| offset - i64::from(matches!(&*parameter.name, "@" | "*") && offset > 0));
+            let count = second.map_or(Some(i64::MAX), |count| self.evaluate(&count, state));
+            return match (offset.zip(count), &elements[..]) {
+                (Some((offset, count)), _) if parameter.is_whole_array() => {
+                    slice(&elements, offset, count).to_vec()
+                }
+                (_, [only]) if text::is_unset(only) => elements,
+                (Some((offset, count)), [only]) if text::is_known(only) => {
+                    vec![slice(&only.chars().collect::<Vec<_>>(), offset, count).iter().collect()]
+                }
+                _ => vec![text::unknown()],
+            };
+        }
+        let edit = |value: &String| {
+            let cost = value.len().min(LONGEST_MATCHED).pow(2) / 8
+                + value.len() * second.as_ref().map_or(0, String::len) / 8;
+            let edited = self
+                .analysis
+                .spend(cost)
+                .then(|| edit(operator, value, &first, second.as_deref().unwrap_or_default()));
+            let edited = edited.flatten().unwrap_or_else(text::unknown);
+            // `${f%.txt}` of `*.txt` is some names, not every name.
+            if path::components(value).any(path::is_sweep) { edited } else { text::narrowed(&edited) }
+        };
+        elements.iter().map(edit).collect()
+    }
+}
+
+/// Each element that may be at `position`; a missing one is an empty array.
+pub(super) fn element(array: &[String], position: Option<i64>) -> Vec<Vec<String>> {
+    let one = |item: &String| vec![crate::model::text::one_of(item)];
+    let index = position.map(|position| if position < 0 { position + array.len() as i64 } else { position });
+    let counted = |end: usize| array.iter().take(end).all(|item| text::count(item) == Some(1));
+    match index.map(usize::try_from) {
+        Some(Ok(index)) if index < array.len() || counted(index) => {
+            vec![array.get(index).map(one).unwrap_or_default()]
+        }
+        _ if array.is_empty() => vec![Vec::new()],
+        _ => array.iter().take(MOST_VALUES).map(one).collect(),
+    }
+}
+
+fn length(elements: &[String], of_array: bool) -> String {
+    let length = match elements {
+        _ if of_array => text::total(elements.iter().map(|item| text::count(item))),
+        [only] => text::is_known(only).then(|| only.chars().count() as u64),
+        _ => Some(0),
+    };
+    length.map_or_else(|| text::NAME.into(), |length| length.to_string())
+}
+
+fn slice<T>(items: &[T], offset: i64, count: i64) -> &[T] {
+    let length = items.len() as i64;
+    let start = if offset < 0 { length + offset } else { offset };
+    let end = if count < 0 { length + count } else { start.saturating_add(count).min(length) };
+    let range = usize::try_from(start).ok().zip(usize::try_from(end).ok());
+    range.and_then(|(start, end)| items.get(start..end)).unwrap_or_default()
+}
+
+fn edit(operator: &str, value: &str, pattern: &str, replacement: &str) -> Option<String> {
+    let first_mapped = |map: fn(&str) -> String| {
+        let (first, rest) = value.split_at(value.chars().next().map_or(0, char::len_utf8));
+        map(first) + rest
+    };
+    match operator {
+        "^^" => return Some(value.to_uppercase()),
+        ",," => return Some(value.to_lowercase()),
+        "^" => return Some(first_mapped(str::to_uppercase)),
+        "," => return Some(first_mapped(str::to_lowercase)),
+        "@" => return (pattern == "Q").then(|| text::quote(value)),
+        "/" | "//" if pattern.is_empty() => return Some(value.to_owned()),
+        "/" if text::is_known(pattern) => return Some(value.replacen(pattern, replacement, 1)),
+        "//" if text::is_known(pattern) => return Some(value.replace(pattern, replacement)),
+        _ if value.len() > LONGEST_MATCHED || pattern.contains(text::is_opaque) => return None,
+        _ => {}
+    }
+    let pattern = wildcard::compile(pattern)?;
+    let boundaries = value.char_indices().filter(|(_, c)| !text::is_tag(*c)).map(|(at, _)| at);
+    let cuts: Vec<usize> = boundaries.chain([value.len()]).collect();
+    let mut heads = cuts.iter().filter(|&&cut| pattern.matches(&value[..cut]));
+    let mut tails = cuts.iter().filter(|&&cut| pattern.matches(&value[cut..]));
+    let edited = match operator {
+        "#" => heads.next().map(|&cut| value[cut..].to_owned()),
+        "##" | "/#" => heads.next_back().map(|&cut| format!("{replacement}{}", &value[cut..])),
+        "%" => tails.next_back().map(|&cut| value[..cut].to_owned()),
+        "%%" | "/%" => tails.next().map(|&cut| format!("{}{replacement}", &value[..cut])),
+        _ if value.len() > LONGEST_MATCHED / 4 => return None,
+        _ => Some(replace(value, &cuts, &pattern, replacement, operator == "//")),
+    };
+    Some(edited.unwrap_or_else(|| value.to_owned()))
+}
+
+fn replace(value: &str, cuts: &[usize], pattern: &glob::Pattern, replacement: &str, all: bool) -> String {
+    let (mut result, mut copied) = (String::new(), 0);
+    for &start in cuts {
+        let mut ends = cuts.iter().rev().take_while(|&&end| end > start && start >= copied);
+        if let Some(&end) = ends.find(|&&end| pattern.matches(&value[start..end])) {
+            result.extend([&value[copied..start], replacement]);
+            copied = end;
+            if !all {
+                break;
+            }
+        }
+    }
+    result + &value[copied..]
+}

@@ -1,0 +1,154 @@
+//! Compound commands: groups, branches, loops, tests and function definitions.
+
+use std::rc::Rc;
+
+use super::{Error, Parser, Result};
+use crate::analysis::shell::syntax::{Arm, Command, List, Part, Then, Word, bare};
+
+impl Parser<'_> {
+    pub(super) fn compound(&mut self) -> Result<Option<Command>> {
+        let command = if let Some(text) = self.arithmetic_text() {
+            Command::Arithmetic(self.expression(text)?)
+        } else if self.eat("(") {
+            let list = self.list()?;
+            self.expect(")")?;
+            Command::Subshell(list)
+        } else if self.keyword("{") {
+            Command::Group(self.list_until("}")?)
+        } else if self.keyword("if") {
+            self.branches()?
+        } else if let Some(keyword) = ["while", "until"].into_iter().find(|keyword| self.keyword(keyword)) {
+            let condition = self.list_until("do")?;
+            Command::While { until: keyword == "until", condition, body: self.list_until("done")? }
+        } else if self.keyword("for") || self.keyword("select") {
+            self.for_loop()?
+        } else if self.keyword("case") {
+            self.case()?
+        } else if self.keyword("[[") {
+            self.test()?
+        } else if self.keyword("function") {
+            let name = self.name()?;
+            self.function(name)?
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(command))
+    }
+
+    pub(super) fn function(&mut self, name: String) -> Result<Command> {
+        if self.eat("(") {
+            self.skip_blanks();
+            self.expect(")")?;
+        }
+        self.skip_lines()?;
+        let start = self.at;
+        let body = Rc::new(self.nested(Self::stage)?);
+        Ok(Command::Function { name, body, source: self.source[start..self.at].into() })
+    }
+
+    fn list_until(&mut self, closer: &'static str) -> Result<List> {
+        let list = self.list()?;
+        self.expect_keyword(closer)?;
+        Ok(list)
+    }
+
+    fn expect_keyword(&mut self, keyword: &'static str) -> Result<()> {
+        if self.keyword(keyword) { Ok(()) } else { Err(Error::Expected(keyword)) }
+    }
+
+    pub(super) fn required_word(&mut self) -> Result<Word> {
+        self.skip_blanks();
+        self.word()?.ok_or(Error::Expected("a word"))
+    }
+
+    fn name(&mut self) -> Result<String> {
+        let word = self.required_word()?;
+        self.skip_blanks();
+        bare(&word).map(str::to_owned).ok_or(Error::Expected("a name"))
+    }
+
+    fn branches(&mut self) -> Result<Command> {
+        let mut arms = Vec::new();
+        while arms.is_empty() || self.keyword("elif") {
+            arms.push((self.list_until("then")?, self.list()?));
+        }
+        let otherwise = if self.keyword("else") { self.list()? } else { Vec::new() };
+        self.expect_keyword("fi")?;
+        Ok(Command::If { arms, otherwise })
+    }
+
+    fn for_loop(&mut self) -> Result<Command> {
+        if let Some(text) = self.arithmetic_text() {
+            let mut clauses = text.splitn(3, ';');
+            let mut clause = || self.expression(clauses.next().ok_or(Error::Expected(";"))?.trim());
+            let (start, condition, step) = (clause()?, clause()?, clause()?);
+            return Ok(Command::Counted { start, condition, step, body: self.loop_body()? });
+        }
+        let name = self.name()?;
+        self.skip_lines()?;
+        let mut items = self.keyword("in").then(Vec::new);
+        while let Some(items) = &mut items
+            && let Some(item) = self.word()?
+        {
+            items.push(item);
+            self.skip_blanks();
+        }
+        Ok(Command::For { name, items, body: self.loop_body()? })
+    }
+
+    fn loop_body(&mut self) -> Result<List> {
+        self.skip_blanks();
+        self.eat(";");
+        self.skip_lines()?;
+        if self.keyword("{") {
+            return self.list_until("}");
+        }
+        self.expect_keyword("do")?;
+        self.list_until("done")
+    }
+
+    fn case(&mut self) -> Result<Command> {
+        let subject = self.required_word()?;
+        self.skip_lines()?;
+        self.expect_keyword("in")?;
+        let mut arms = Vec::new();
+        loop {
+            self.skip_lines()?;
+            if self.keyword("esac") {
+                return Ok(Command::Case { subject, arms });
+            }
+            self.eat("(");
+            let mut patterns = Vec::new();
+            while patterns.is_empty() || self.eat("|") {
+                patterns.push(self.required_word()?);
+                self.skip_blanks();
+            }
+            self.expect(")")?;
+            let body = self.list()?;
+            let then = match self.eat_any(&[";;&", ";;", ";&"]) {
+                Some(";;&") => Then::TestsOn,
+                Some(";&") => Then::FallsThrough,
+                _ => Then::Ends,
+            };
+            arms.push(Arm { patterns, body, then });
+        }
+    }
+
+    fn test(&mut self) -> Result<Command> {
+        let mut words: Vec<Word> = Vec::new();
+        loop {
+            self.skip_lines()?;
+            if self.keyword("]]") {
+                return Ok(Command::Test(words));
+            }
+            let word = if words.last().and_then(|word| bare(word)) == Some("=~") {
+                self.regular_expression()?
+            } else if let Some(operator) = self.eat_any(&["&&", "||", "(", ")", "< ", "> "]) {
+                vec![Part::Bare(operator.trim_end().to_owned())]
+            } else {
+                self.word()?.ok_or(Error::Expected("]]"))?
+            };
+            words.push(word);
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! The syntax tree of a Bash program.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+pub use crate::model::text::{is_name, name_length};
+
+pub type List = Vec<Statement>;
+
+/// Pipelines joined by `&&` and `||`.
+#[derive(Debug)]
+pub struct Statement {
+    pub pipelines: Vec<Pipeline>,
+    pub background: bool,
+}
+
+#[derive(Debug)]
+pub struct Pipeline {
+    pub runs: Runs,
+    pub negated: bool,
+    pub stages: Vec<Stage>,
+}
+
+/// When a pipeline runs, given the status before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Runs {
+    Always,
+    OnSuccess,
+    OnFailure,
+}
+
+#[derive(Debug)]
+pub struct Stage {
+    pub command: Command,
+    pub redirects: Vec<Redirect>,
+}
+
+#[derive(Debug)]
+pub enum Command {
+    Simple {
+        assignments: Vec<Assignment>,
+        words: Vec<Word>,
+    },
+    Subshell(List),
+    Group(List),
+    If {
+        arms: Vec<(List, List)>,
+        otherwise: List,
+    },
+    While {
+        until: bool,
+        condition: List,
+        body: List,
+    },
+    For {
+        name: String,
+        items: Option<Vec<Word>>,
+        body: List,
+    },
+    Counted {
+        start: Word,
+        condition: Word,
+        step: Word,
+        body: List,
+    },
+    Case {
+        subject: Word,
+        arms: Vec<Arm>,
+    },
+    Arithmetic(Word),
+    /// The words and operators between `[[` and `]]`.
+    Test(Vec<Word>),
+    Function {
+        name: String,
+        body: Rc<Stage>,
+        /// The body as it was typed.
+        source: Rc<str>,
+    },
+}
+
+#[derive(Debug)]
+pub struct Arm {
+    pub patterns: Vec<Word>,
+    pub body: List,
+    pub then: Then,
+}
+
+/// What follows an arm of a `case`: `;;`, `;&` or `;;&`.
+#[derive(Clone, Copy, Debug)]
+pub enum Then {
+    Ends,
+    FallsThrough,
+    TestsOn,
+}
+
+#[derive(Debug)]
+pub struct Assignment {
+    pub name: String,
+    pub index: Option<Word>,
+    pub append: bool,
+    pub value: Assigned,
+}
+
+#[derive(Debug)]
+pub enum Assigned {
+    Scalar(Word),
+    Array(Vec<Word>),
+}
+
+#[derive(Debug)]
+pub struct Redirect {
+    /// 0 or 1 unless the redirect names another.
+    pub descriptor: u32,
+    pub source: Source,
+}
+
+#[derive(Debug)]
+pub enum Source {
+    Read(Word),
+    Write(Word),
+    Append(Word),
+    Duplicate(Word),
+    HereString(Word),
+    /// The body follows the end of the line, so it is filled in later.
+    HereDocument(Rc<OnceCell<Word>>),
+}
+
+pub type Word = Vec<Part>;
+
+#[derive(Debug)]
+pub enum Part {
+    /// Unquoted text, open to brace, tilde and pathname expansion.
+    Bare(String),
+    Quoted(String),
+    Double(Word),
+    Parameter(Box<Parameter>),
+    Substitution(List),
+    Arithmetic(Word),
+    /// `<(...)` or `>(...)`.
+    Process(List),
+    /// An argument of `export`, `local` and their kin.
+    Declaration(Box<Assignment>),
+}
+
+#[derive(Debug)]
+pub struct Parameter {
+    pub name: String,
+    pub index: Option<Word>,
+    /// `#` for a length, `!` for indirection.
+    pub prefix: Option<u8>,
+    /// Such as `:-` or `%%`. Empty with no operands for a plain expansion.
+    pub operator: &'static str,
+    pub operands: Vec<Word>,
+}
+
+impl Stage {
+    /// The name of a simple command, if it is an unquoted literal.
+    pub fn program(&self) -> Option<&str> {
+        let Command::Simple { words, .. } = &self.command else { return None };
+        bare(words.first()?)
+    }
+}
+
+/// The text of a word that is one unquoted literal.
+pub fn bare(word: &[Part]) -> Option<&str> {
+    match word {
+        [Part::Bare(text)] => Some(text),
+        _ => None,
+    }
+}

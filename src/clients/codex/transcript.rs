@@ -1,0 +1,50 @@
+//! Codex's session logs.
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use crate::clients::transcript::Step;
+use crate::model::request::Request;
+use crate::model::text;
+
+/// A record of Codex's. A direct call and its completed item share an id; a call from JavaScript has only the item.
+pub fn steps(kind: &str, payload: &str) -> Result<Vec<Step>> {
+    let payload: Value = serde_json::from_str(payload)?;
+    let string = |value: &Value| value.as_str().map(str::to_owned);
+    let item = &payload["item"];
+    let (id, request, directory) = match (kind, payload["type"].as_str(), payload["name"].as_str()) {
+        ("session_meta" | "turn_context", ..) => {
+            return Ok(Vec::from_iter(string(&payload["cwd"]).map(Step::Directory)));
+        }
+        (_, Some("function_call"), Some("exec_command" | "shell" | "shell_command")) => {
+            let arguments: Value = serde_json::from_str(payload["arguments"].as_str().unwrap_or_default())?;
+            let command = arguments.get("cmd").unwrap_or(&arguments["command"]);
+            (&payload["call_id"], shell(command)?, string(&arguments["workdir"]))
+        }
+        (_, Some("custom_tool_call"), Some("apply_patch")) => {
+            let patch = Request::shell(string(&payload["input"]).context("a patch without text")?);
+            (&payload["call_id"], Request { tool: "apply_patch".to_owned(), ..patch }, None)
+        }
+        (_, Some("item_completed"), _) if item["type"] == "CommandExecution" => {
+            let url = item["cwd"].as_str().map(|url| url.trim_start_matches("file://"));
+            let directory =
+                url.map(|url| percent_encoding::percent_decode_str(url).decode_utf8_lossy().into_owned());
+            (&item["id"], shell(&item["command"])?, directory)
+        }
+        _ => return Ok(Vec::new()),
+    };
+    let id = string(id).unwrap_or_default();
+    let call = Step::Call { id: id.clone(), request: Ok(Box::new(request)), directory };
+    Ok(vec![call, Step::Result { id, failed: false, in_session_directory: false }])
+}
+
+/// From a command line, or from the words that start a shell on one.
+fn shell(command: &Value) -> Result<Request> {
+    let words: Option<Vec<_>> =
+        command.as_array().and_then(|words| words.iter().map(Value::as_str).collect());
+    Ok(Request::shell(match words.as_deref() {
+        Some([shell, "-c" | "-lc", line]) if shell.ends_with("sh") => (*line).to_owned(),
+        Some(words) => words.iter().map(|word| text::quote(word)).collect::<Vec<_>>().join(" "),
+        None => command.as_str().context("a call without a command")?.to_owned(),
+    }))
+}

@@ -1,0 +1,159 @@
+//! Proof that the hook is live, and what else on this machine steers an agent.
+
+pub mod baseline;
+mod command;
+mod drift;
+mod folder;
+mod hooks;
+mod instructions;
+pub mod launch;
+mod layers;
+mod note;
+mod plugin;
+mod probe;
+pub mod repository;
+pub mod text;
+mod tools;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+pub use folder::Folder;
+pub use note::Note;
+pub use probe::SESSION as PROBE_SESSION;
+
+pub use command::Doctor;
+
+use crate::clients::Client;
+use crate::clients::settings::{CLAUDE_MANAGED, Settings};
+use crate::host::disk;
+use crate::model::{digest, path};
+use crate::policy::{self, Policy};
+use baseline::Baseline;
+use hooks::Hook;
+use layers::{LayerSummary, Layers, Origin};
+
+#[derive(Serialize)]
+pub struct Report {
+    version: &'static str,
+    /// Whether each client that was examined runs a hook that blocks.
+    pub live: bool,
+    /// Equal on machines that steer an agent alike.
+    fingerprint: String,
+    hooks: Vec<Hook>,
+    /// Why a client has no live hook.
+    problems: Vec<Note>,
+    /// Ways in which the hook could be off, and other advice. They fail nothing.
+    risks: Vec<Note>,
+    /// Highest precedence first.
+    layers: Vec<LayerSummary>,
+    policies: Vec<String>,
+    permission_mode: String,
+    sandbox: bool,
+    tools: BTreeMap<String, Option<String>>,
+    pub drift: Vec<Note>,
+}
+
+/// Examines `client`, or else Claude Code and any other client that has the hook.
+pub fn examine(folder: &Folder, client: Option<Client>, baseline: &Baseline, given: &[PathBuf]) -> Report {
+    let all = [Client::Claude, Client::Codex].map(|client| Layers::read(client, folder));
+    let [claude, codex] = &all;
+    let is_examined = |layers: &&Layers| match (client, layers.client) {
+        (Some(chosen), own) => chosen == own,
+        (None, Client::Claude) => layers.has_guard() || !codex.has_guard() || disk::which("claude").is_some(),
+        (None, Client::Codex) => layers.has_guard(),
+    };
+    let examined: Vec<_> = all.iter().filter(is_examined).collect();
+    report(folder, &examined, [claude, codex], baseline, given)
+}
+
+fn report(
+    folder: &Folder,
+    examined: &[&Layers],
+    all: [&Layers; 2],
+    baseline: &Baseline,
+    given: &[PathBuf],
+) -> Report {
+    let [claude, codex] = all;
+    let (mut hooks, mut problems, mut risks) = (Vec::new(), Vec::new(), drift::advice(claude));
+    for layers in examined {
+        let found = hooks::examine(layers, folder);
+        problems.extend(hooks::problems(layers, &found));
+        risks.extend(hooks::risks(layers, &found));
+        hooks.extend(found);
+    }
+    let tools = tools::versions(baseline.tools.keys());
+    let settings = [drift::of_claude(claude, folder), drift::of_codex(codex, folder)];
+    let others = [instructions::drift(claude, folder), tools::drift(&baseline.tools, &tools)];
+    let mut drift: Vec<_> = settings.into_iter().chain(others).flatten().collect();
+    drift.sort_by(|a, b| a.key().cmp(&b.key()));
+    drift.dedup_by(|a, b| a.key() == b.key());
+    drift.iter_mut().for_each(|note| note.allowed = baseline.allows(note));
+    let live = hooks.iter().find(|hook| hook.off.is_none()).or(hooks.first());
+    let given = live.filter(|_| given.is_empty()).map_or(given, |hook| &hook.policies);
+    problems.extend(policy_problems(given));
+    let policies = policies(folder, given);
+    let managed =
+        all.iter().flat_map(|layers| layers.loaded()).filter(|layer| layer.origin == Origin::Managed);
+    let meaning = json!([
+        env!("CARGO_PKG_VERSION"),
+        hooks.iter().map(|hook| (hook.client, hook.origin, hook.off.is_none())).collect::<Vec<_>>(),
+        managed.map(|layer| &layer.settings.value).collect::<Vec<_>>(),
+        folder::text_of(&path::inside(CLAUDE_MANAGED, "CLAUDE.md")).as_deref().map(digest::of_text),
+        policies.iter().map(|(_, meaning)| meaning).collect::<Vec<_>>(),
+        drift.iter().map(|note| (note.key(), &note.digest)).collect::<Vec<_>>(),
+        tools,
+    ]);
+    Report {
+        version: env!("CARGO_PKG_VERSION"),
+        live: problems.is_empty(),
+        fingerprint: digest::of_json(meaning)[..16].to_owned(),
+        layers: all.iter().flat_map(|layers| layers.summaries()).collect(),
+        policies: policies.into_iter().map(|(name, _)| name).collect(),
+        permission_mode: claude
+            .value("/permissions/defaultMode")
+            .as_str()
+            .map_or("not set".into(), crate::model::text::printable),
+        sandbox: claude.value("/sandbox/enabled") == true,
+        hooks,
+        problems,
+        risks,
+        tools,
+        drift,
+    }
+}
+
+/// What keeps a policy that loads from doing its work. One that does not load fails the hook's probe.
+fn policy_problems(given: &[PathBuf]) -> Vec<Note> {
+    const FLAWED: note::Kind = note::Kind(
+        "policy.flawed",
+        "The policy is not in force as it was meant.",
+        "Correct or restore the file.",
+    );
+    let Ok(policy) = Policy::load(given) else { return Vec::new() };
+    let mut problems: BTreeSet<_> = policy.flaws.iter().cloned().collect();
+    problems.extend(policy.files.iter().flat_map(|file| file.site_problems()));
+    problems.iter().map(|problem| FLAWED.about(problem, None)).collect()
+}
+
+/// The policy files in force, with what each says. If one is broken, only that is said.
+fn policies(folder: &Folder, given: &[PathBuf]) -> Vec<(String, Value)> {
+    let files = match Policy::load(given) {
+        Ok(policy) => policy.in_project(&folder.cwd).files,
+        Err(error) => {
+            return vec![(crate::model::secrets::shown(&format!("broken: {error:#}"), 300), Value::Null)];
+        }
+    };
+    let meaning = |path: &str| Settings::read(Path::new(path)).map(|table| table.value).unwrap_or_default();
+    let on_disk = files.iter().filter(|file| file.layer != policy::Layer::Default);
+    on_disk.map(|file| (crate::model::text::printable(&file.path), meaning(&file.path))).collect()
+}
+
+impl Report {
+    pub fn has_drift(&self) -> bool {
+        self.drift.iter().any(|note| !note.allowed)
+    }
+}

@@ -1,0 +1,179 @@
+//! `stanchion explain`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{PolicyFiles, Status};
+use crate::clients;
+use crate::commands::style::{DIM, of};
+use crate::host::disk;
+use crate::host::machine::ThisMachine;
+use crate::model::call::ToolCall;
+use crate::model::effect::{Effect, Kind, Removing, Times, Unknown, command_line};
+use crate::model::secrets::Secrets;
+use crate::model::verdict::Verdict;
+use crate::model::{json, text};
+
+/// Show a command's effects, the route to each, and the verdict. Runs nothing
+#[derive(clap::Args)]
+#[command(after_help = "Exits 1 if there is a finding.
+
+Examples:
+  stanchion explain 'cd $SCRATCH && du -sh .'
+  stanchion explain --cwd /scratch/alice --json 'sbatch job.sh'")]
+pub struct Explain {
+    /// The directory in which the command would start
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    cwd: PathBuf,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    policy: PolicyFiles,
+    /// The shell command, quoted as one argument
+    command: String,
+}
+
+impl Explain {
+    pub fn run(&self, out: &mut dyn Write) -> Result<Status> {
+        let cwd = disk::absolute(&self.cwd);
+        let policy = self.policy.load(&cwd)?;
+        let judgement = clients::guard(&policy, &ThisMachine).judge(Ok(ToolCall::shell(&self.command, &cwd)));
+        let (findings, effects, secrets) = (&judgement.findings, &judgement.effects, judgement.secrets());
+        let verdict = Verdict::of(findings);
+        if self.json {
+            let effects: Vec<_> = effects.iter().map(|effect| masked(to_json(effect), &secrets)).collect();
+            let report = json!({ "verdict": verdict, "findings": findings, "effects": effects });
+            writeln!(out, "{}", json::pretty(&report)?)?;
+        } else {
+            effects.iter().try_for_each(|effect| write_effect(out, effect, &secrets))?;
+            writeln!(out, "\nVerdict: {style}{verdict}{style:#}", style = of(verdict))?;
+            findings.iter().try_for_each(|finding| write!(out, "{finding}"))?;
+        }
+        Ok(Status::finding_if(!findings.is_empty()))
+    }
+}
+
+fn write_effect(out: &mut dyn Write, effect: &Effect, secrets: &Secrets) -> std::io::Result<()> {
+    let (kind, summary, _) = describe(&effect.kind);
+    let place = effect.place.host.as_ref().map(|host| format!("on {host}"));
+    let times = match effect.times {
+        Times::ONCE => None,
+        Times::Exactly(count) => Some(format!("{count} times")),
+        Times::Unknown => Some("repeatedly".to_owned()),
+        Times::Endless => Some("without end".to_owned()),
+    };
+    let notes: Vec<_> =
+        [place, effect.place.job.then(|| "in a job".to_owned()), times].into_iter().flatten().collect();
+    let notes = if notes.is_empty() { String::new() } else { format!("  ({})", notes.join(", ")) };
+    writeln!(out, "{kind:<8} {}{DIM}{}{DIM:#}", secrets.shown(&summary, 120), secrets.shown(&notes, 80))?;
+    let steps = effect.route.steps();
+    if !matches!(effect.kind, Kind::Run(_)) && !steps.is_empty() {
+        writeln!(out, "{DIM}         via {}{DIM:#}", secrets.mask(&steps.join(" > ")))?;
+    }
+    Ok(())
+}
+
+/// `value` with the credentials in its strings masked. Its `kind` and `how` are our own words.
+fn masked(value: Value, secrets: &Secrets) -> Value {
+    match value {
+        Value::String(text) => secrets.mask(&text).into(),
+        Value::Array(items) => items.into_iter().map(|item| masked(item, secrets)).collect(),
+        Value::Object(fields) => {
+            let field = |(key, value): (String, Value)| match key.as_str() {
+                "kind" | "how" => (key, value),
+                _ => (key, masked(value, secrets)),
+            };
+            fields.into_iter().map(field).collect()
+        }
+        other => other,
+    }
+}
+
+fn to_json(effect: &Effect) -> Value {
+    let (kind, _, details) = describe(&effect.kind);
+    let mut object = serde_json::Map::from_iter([("kind".to_owned(), json!(kind))]);
+    if let Some(target) = effect.kind.target() {
+        object.insert("path".to_owned(), json!(text::show(&target.path)));
+        object.extend(target.resolved.as_ref().map(|path| ("resolved".to_owned(), json!(text::show(path)))));
+    }
+    let times = match effect.times {
+        Times::Exactly(count) => json!(count),
+        Times::Unknown => json!("unknown"),
+        Times::Endless => json!("endless"),
+    };
+    let host = effect.place.host.as_deref().map(text::show);
+    let common =
+        json!({ "host": host, "in_job": effect.place.job, "times": times, "route": effect.route.steps() });
+    object.extend(
+        [details, common]
+            .iter()
+            .filter_map(Value::as_object)
+            .flatten()
+            .map(|(key, value)| (key.clone(), value.clone())),
+    );
+    object.into()
+}
+
+/// An effect's name, a line for people, and its own JSON fields.
+fn describe(kind: &Kind) -> (&'static str, String, Value) {
+    match kind {
+        Kind::Run(run) => {
+            let argv: Vec<_> = run.argv.iter().map(|word| text::show(word)).collect();
+            let directories: Vec<_> =
+                run.directories.iter().map(|directory| text::show(&directory.path)).collect();
+            let known = run.argv.iter().all(|word| text::is_known(word));
+            ("run", command_line(&argv), json!({ "argv": argv, "known": known, "directories": directories }))
+        }
+        Kind::Read(target) => ("read", target.path.clone(), json!({})),
+        Kind::Write(target, _) => ("write", target.path.clone(), json!({})),
+        Kind::Walk(target, walk) => {
+            let depth = walk.depth.filter(|&depth| depth > 0).map(|depth| format!(", to depth {depth}"));
+            ("walk", target.path.clone() + &depth.unwrap_or_default(), json!({ "depth": walk.depth }))
+        }
+        Kind::Delete(target, removal) => {
+            let (how, note) = match removal.how {
+                Removing::Files => ("files", ""),
+                Removing::Tree => ("tree", ", recursively"),
+                Removing::Move => ("move", ", by moving it"),
+            };
+            let assumption = removal.assumption.as_deref().map(text::show);
+            let condition =
+                assumption.as_ref().map(|assumption| format!(", if {assumption}")).unwrap_or_default();
+            ("delete", format!("{}{note}{condition}", target.path), json!({ "how": how, "if": assumption }))
+        }
+        Kind::Submit { job, .. } => {
+            let fields = job.to_json();
+            let summary: Vec<_> = fields.iter().map(|(name, value)| format!("{name}={value}")).collect();
+            (
+                "submit",
+                format!("{} {}", job.program, summary.join(" ").replace('"', "")),
+                json!({ "job": fields, "fault": job.fault.as_deref().map(text::show) }),
+            )
+        }
+        Kind::Cancel { filter } => {
+            ("cancel", filter.unwrap_or("by job id").to_owned(), json!({ "by_filter": filter.is_some() }))
+        }
+        Kind::Query { command, every } => {
+            let pace = every.map(|seconds| format!(", every {seconds} s")).unwrap_or_default();
+            ("query", format!("{command}{pace}"), json!({ "every_seconds": every }))
+        }
+        Kind::Parallel(width) => {
+            let summary =
+                width.map_or("as many processes as it can".to_owned(), |width| format!("{width} processes"));
+            ("parallel", summary, json!({ "processes": width }))
+        }
+        Kind::ForkBomb => ("fork-bomb", "processes without end".to_owned(), json!({})),
+        Kind::Unknown(unknown) => {
+            let what = match unknown {
+                Unknown::Code(what) | Unknown::Remainder(what) => text::show(what),
+                Unknown::Download => "downloaded code".to_owned(),
+                Unknown::Syntax { problem, .. } => format!("invalid shell: {}", text::show(problem)),
+            };
+            ("unknown", what.clone(), json!({ "what": what }))
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Validating policy files and running their `[[test]]`s.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use crate::clients;
+use crate::commands::style::of;
+use crate::host::machine::ImaginedMachine;
+use crate::model::request::Request;
+use crate::model::secrets::Secrets;
+use crate::model::site::substitute;
+use crate::model::verdict::Verdict;
+use crate::model::{path, text, wildcard};
+use crate::policy::schema::{Document, Expect, Jobs, Storage, Test};
+use crate::policy::values::names_rule;
+use crate::policy::{File, Layer, PROJECT_FILE, Policy};
+
+/// Checks `files`, each on top of `under`, or else `under` itself, or else the files in force.
+/// A file that cannot be read is an error; one that is wrong is a failed check.
+pub fn check(under: &[PathBuf], files: &[PathBuf], project: &str, out: &mut dyn Write) -> Result<bool> {
+    let mut passed = true;
+    let nothing_more = [None].into_iter().filter(|_| files.is_empty());
+    for file in files.iter().map(Some).chain(nothing_more) {
+        passed &= match load(under, file.map(PathBuf::as_path), project) {
+            Ok(policy) => {
+                let tested =
+                    if file.is_some() { &policy.files[policy.files.len() - 1..] } else { &policy.files };
+                let results = tested.iter().map(|file| check_file(&policy, file, out));
+                results.collect::<Result<Vec<_>>>()?.into_iter().all(|passed| passed)
+            }
+            Err(error) if error.is::<io::Error>() => return Err(error),
+            Err(error) => fail(out, &format!("{error:#}"))?,
+        };
+    }
+    Ok(passed)
+}
+
+fn load(under: &[PathBuf], file: Option<&Path>, project: &str) -> Result<Policy> {
+    let Some(file) = file else {
+        let policy = Policy::load(under)?.in_project(project);
+        return policy.skipped.clone().map_or(Ok(policy), |problem| Err(anyhow::anyhow!(problem)));
+    };
+    if !file.ends_with(PROJECT_FILE) {
+        return Policy::load(&[under, &[file.to_owned()]].concat());
+    }
+    let mut policy = if under.is_empty() { Policy::new(None, Vec::new()) } else { Policy::load(under)? };
+    policy.files.push(Arc::new(File::read(file, Layer::Project)?));
+    Ok(policy)
+}
+
+fn fail(out: &mut dyn Write, problem: &str) -> Result<bool> {
+    writeln!(out, "{style}FAIL{style:#} {}", text::printable(problem), style = of(Verdict::Deny))?;
+    Ok(false)
+}
+
+fn check_file(policy: &Policy, file: &File, out: &mut dyn Write) -> Result<bool> {
+    if file.layer == Layer::Default {
+        if policy.files.len() == 1 {
+            writeln!(out, "No policy file is in force; the built-in core and hpc packs apply.")?;
+        }
+        return Ok(true);
+    }
+    let expressions = file.document.rule.iter().flat_map(|rule| rule.regex.iter());
+    let mut problems: Vec<_> =
+        expressions.filter_map(|regex| regex.compiled().err().map(str::to_owned)).collect();
+    problems.extend(file.document.jobs.as_ref().and_then(unlisted_default));
+    problems.extend(file.site_problems());
+    let mut cases = 0;
+    for test in &file.document.test {
+        let (machine, cwd) = stage(test);
+        let policy = policy.for_test(&cwd);
+        let shell = test.commands.iter().map(|command| Ok(Request::shell(command.replace("{cwd}", &cwd))));
+        let tools = test
+            .calls
+            .iter()
+            .map(|call| Request::parse(&call.tool, Some(&call.input.to_string().replace("{cwd}", &cwd))));
+        for request in shell.chain(tools) {
+            cases += 1;
+            let outcome = request.and_then(|request| {
+                run_case(&policy, test, &request, &machine, &cwd)
+                    .context(request.summary(&Secrets::default()))
+            });
+            problems.extend(outcome.err().map(|error| format!("test \"{}\": {error:#}", test.name)));
+        }
+    }
+    problems.iter().try_for_each(|problem| fail(out, &format!("{}: {problem}", file.path)).map(drop))?;
+    let path = text::printable(&file.path);
+    doubts(&file.document)
+        .iter()
+        .try_for_each(|doubt| writeln!(out, "note {path}: {}", text::printable(doubt)))?;
+    match problems.len() {
+        0 => writeln!(
+            out,
+            "{style}ok{style:#}   {path}: valid, {cases} test cases pass",
+            style = of(Verdict::Pass)
+        )?,
+        failed => writeln!(out, "     {path}: {failed} failed, {cases} test cases run")?,
+    }
+    Ok(problems.is_empty())
+}
+
+/// What is valid, and yet may do nothing.
+fn doubts(document: &Document) -> Vec<String> {
+    let named = document.actions.0.keys().chain(document.except.iter().map(|except| &except.rule));
+    let void = named.filter(|name| !document.rule_ids().any(|id| names_rule(name, id)));
+    let mut doubts: Vec<_> =
+        void.map(|name| format!("this file has no rule `{name}`, and no say over another file's")).collect();
+    for root in document.storage.iter().flat_map(Storage::roots) {
+        substitute(root, |name| {
+            if !text::is_among("USER HOME", name) && !document.variables.contains_key(name) {
+                doubts.push(format!(
+                    "`{root}` is guarded only where the hook inherits ${name}; set it under [variables]"
+                ));
+            }
+            String::new()
+        });
+    }
+    doubts
+}
+
+fn unlisted_default(jobs: &Jobs) -> Option<String> {
+    let default = jobs.default_partition.as_ref()?;
+    let is_listed = jobs.partitions.is_empty() || wildcard::matches_any(&jobs.partitions, default);
+    (!is_listed).then(|| format!("`default_partition` is \"{default}\", which is not among `partitions`"))
+}
+
+fn stage(test: &Test) -> (ImaginedMachine, String) {
+    let is_staged = !test.files.is_empty() || !test.links.is_empty();
+    let cwd = test.cwd.as_deref().unwrap_or(if is_staged { "/tmp/test/work" } else { "/scratch/alice/proj" });
+    let placed = |(name, text): (&String, &String)| (path::normalize(&path::join(cwd, name)), text.clone());
+    let usual =
+        [("USER", "alice"), ("HOME", "/home/alice")].map(|(name, value)| (name.to_owned(), value.to_owned()));
+    let machine = ImaginedMachine {
+        host: test.host.clone().unwrap_or_else(|| "localhost".to_owned()),
+        variables: usual.into_iter().chain(test.env.clone()).collect(),
+        files: test.files.iter().map(placed).collect(),
+        links: test.links.iter().map(placed).collect(),
+        mounts: test.mounts.clone(),
+    };
+    (machine, cwd.to_owned())
+}
+
+/// Tests see what a policy would do, so that they hold while it is in audit mode too.
+fn run_case(
+    policy: &Policy,
+    test: &Test,
+    request: &Request,
+    machine: &ImaginedMachine,
+    cwd: &str,
+) -> Result<()> {
+    let mut findings = clients::guard(policy, machine).judge(Ok(request.call(cwd)?)).findings;
+    // A guard that fails refuses everything, so its failure is a catch only where the test asks for just that.
+    let is_asked_for = |rule: &str| {
+        test.rule.as_ref().is_some_and(|own| own.len() > "guard.".len() && rule.starts_with(own))
+    };
+    let failures: Vec<_> =
+        findings.extract_if(.., |found| found.is_failure() && !is_asked_for(&found.rule)).collect();
+    let verdict = Verdict::if_enforced(&findings);
+    findings.retain(|finding| finding.verdict == verdict);
+    let fits = match test.expect {
+        Expect::Pass => !verdict.stops() && !Verdict::if_enforced(&failures).stops(),
+        Expect::Stop => verdict.stops(),
+        Expect::Warn => verdict == Verdict::Warn,
+        Expect::Ask => verdict == Verdict::Ask,
+        Expect::Deny => verdict == Verdict::Deny,
+    };
+    let named =
+        test.rule.as_ref().is_none_or(|rule| findings.iter().any(|finding| finding.rule.starts_with(rule)));
+    let wanted = format!("{:?}", test.expect).to_lowercase()
+        + &test.rule.as_ref().map(|rule| format!(" [{rule}]")).unwrap_or_default();
+    let found = match failures.first().or(findings.first()) {
+        Some(finding) => format!("{} [{}] {}", finding.verdict, finding.rule, finding.fact),
+        None => verdict.to_string(),
+    };
+    anyhow::ensure!(fits && named, "expected {wanted}, got {found}");
+    Ok(())
+}

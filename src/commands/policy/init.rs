@@ -1,0 +1,255 @@
+//! A first policy for the cluster that this machine belongs to.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::quoting::{listed, quoted};
+use crate::host::machine::{Machine, real_path};
+use crate::host::{child, disk};
+use crate::model::job::values;
+use crate::model::job::{Amount, show_megabytes, show_minutes};
+use crate::model::{path, text};
+use crate::policy::own_directories;
+
+/// One `Key=Value` record of `scontrol --oneliner`.
+type Fields = BTreeMap<String, String>;
+
+/// A section of the draft, and a command that it must stop.
+#[derive(Default)]
+struct Part {
+    text: String,
+    stops: Vec<(&'static str, String)>,
+}
+
+pub fn draft(machine: &dyn Machine) -> String {
+    let host = machine.host_name();
+    let partitions = scontrol("partition");
+    let settings = slurm_settings();
+    let name = settings.get("ClusterName").map_or(host.as_str(), String::as_str);
+    let mut draft = format!(
+        "# A draft from `stanchion policy init`. Read it through, then run `stanchion policy check` on it.\n\
+         # It goes in /etc/stanchion/policy.toml for a site, or ~/.config/stanchion/policy.toml for yourself.\n\
+         version = 1\nname = {}\n# contact = \"https://example.org/help\"\n\
+         # mode = \"audit\"  # Record findings and stop nothing, for the first week.\n\
+         # packs = [\"git\", \"secrets\", \"remote-code\"]\n",
+        quoted(name)
+    );
+    let parts = [
+        hosts(&host, &partitions),
+        variables(machine),
+        storage(machine),
+        jobs(&partitions, &settings),
+        login(),
+    ];
+    draft.extend(parts.iter().filter(|part| !part.text.is_empty()).map(|part| format!("\n{}", part.text)));
+    for (rule, command) in
+        parts.iter().flat_map(|part| &part.stops).chain([&("core.home", "rm -rf ~".to_owned())])
+    {
+        draft +=
+            &format!("\n[[test]]\nexpect = \"deny\"\nrule = \"{rule}\"\ncommands = {}\n", listed([command]));
+    }
+    draft
+        + "\n# Add what your users do every day, so that a later change cannot block it.\n\
+           [[test]]\nexpect = \"pass\"\ncommands = [\"make -j 4\", \"squeue --me\", \"scancel 123\"]\n"
+}
+
+fn scontrol(entity: &str) -> Vec<Fields> {
+    let listing = child::output(&["scontrol", "--all", "--oneliner", "show", entity]).unwrap_or_default();
+    let fields = |line: &str| -> Fields {
+        line.split_whitespace()
+            .filter_map(|field| field.split_once('='))
+            .map(|(key, value)| (key.into(), value.into()))
+            .collect()
+    };
+    // Slurm writes one record to a line, and any other layout with a blank line between records.
+    let separator = if listing.trim().contains("\n ") { "\n\n" } else { "\n" };
+    listing.split(separator).map(fields).filter(|fields| fields.contains_key("PartitionName")).collect()
+}
+
+fn slurm_settings() -> Fields {
+    let listing = child::output(&["scontrol", "show", "config"]).unwrap_or_default();
+    listing
+        .lines()
+        .filter_map(|line| line.split_once('='))
+        .map(|(key, value)| (key.trim().into(), value.trim().into()))
+        .collect()
+}
+
+fn hosts(host: &str, partitions: &[Fields]) -> Part {
+    let family = |name: &str| match name.split_once(|c: char| c.is_ascii_digit() || c == '[') {
+        Some((stem, _)) if !stem.is_empty() => format!("{stem}[0-9]*"),
+        _ => name.to_owned(),
+    };
+    let lists = partitions.iter().filter_map(|partition| partition.get("Nodes"));
+    let names = lists
+        .flat_map(|list| list.split(','))
+        .filter(|name| name.starts_with(char::is_alphabetic) && *name != "ALL");
+    let compute: BTreeSet<_> = names.map(family).collect();
+    let own = family(host.split('.').next().unwrap_or(host));
+    let login = if compute.contains(&own) { "login*".to_owned() } else { own };
+    let text = format!(
+        "# Globs on host names. Check that `login` takes in every login node.\n[hosts]\nlogin = {}\ncompute = {}\n",
+        listed([login]),
+        listed(compute)
+    );
+    Part { text, ..Part::default() }
+}
+
+/// `directory` with the user's name, and an initial-letter level before it, made general.
+fn for_any_user(directory: &str, user: &str) -> Option<String> {
+    let initial = user.get(..1)?;
+    let directory = format!("{directory}/");
+    let general = directory
+        .replace(&format!("/{initial}/{user}/"), "/${USER:0:1}/$USER/")
+        .replace(&format!("/{user}/"), "/$USER/");
+    // A numbered level, as in /work/01234/alice, cannot be derived from the name.
+    let is_general = general != directory && !path::components(&general).any(is_numbered);
+    is_general.then(|| general.trim_end_matches('/').to_owned())
+}
+
+fn is_numbered(level: &str) -> bool {
+    values::number(level).is_some()
+}
+
+/// The tree that holds every user's counterpart of `directory`, for when no mount tells.
+fn shared_tree(directory: &str, user: &str) -> String {
+    let is_personal = |level: &str| level == user || Some(level) == user.get(..1) || is_numbered(level);
+    let shared = path::components(path::parent(directory)).take_while(|level| !is_personal(level));
+    format!("/{}", shared.collect::<Vec<_>>().join("/"))
+}
+
+fn variables(machine: &dyn Machine) -> Part {
+    let user = machine.variable("USER").unwrap_or_default();
+    let own = own_directories(machine).into_iter().filter(|(_, directory)| directory != "/root");
+    let lines: String = own
+        .map(|(name, directory)| match for_any_user(&directory, &user) {
+            Some(general) => format!("{name} = {}\n", quoted(&general)),
+            None => format!("# {name} = {}  # It may differ between users.\n", quoted(&directory)),
+        })
+        .collect();
+    let head = "# What login scripts set. The hook sees neither their exports nor a remote environment.\n[variables]\n";
+    Part { text: if lines.is_empty() { lines } else { format!("{head}{lines}") }, ..Part::default() }
+}
+
+fn storage(machine: &dyn Machine) -> Part {
+    let own = own_directories(machine);
+    let real: Vec<_> = own.iter().map(|(_, directory)| real_path(machine, directory)).collect();
+    // An automounter mounts each user's directory by itself; the shared tree is the one above.
+    let tree_of = |mount: String| if real.contains(&mount) { path::parent(&mount).to_owned() } else { mount };
+    let mut roots: BTreeSet<_> =
+        machine.network_mounts().unwrap_or_default().into_iter().map(tree_of).collect();
+    for ((name, _), directory) in own.iter().zip(&real) {
+        if *name != "HOME" && !roots.iter().any(|root| path::is_within(directory, root)) {
+            roots.insert(shared_tree(directory, &machine.variable("USER").unwrap_or_default()));
+        }
+    }
+    roots.remove("/");
+    let mut part = Part::default();
+    for root in &roots {
+        let on_it: Vec<_> =
+            own.iter().zip(&real).filter(|(_, directory)| path::is_within(directory, root)).collect();
+        let depth = |directory: &str| path::components(&directory[root.len()..]).count();
+        let deepest = on_it.iter().map(|(_, directory)| depth(directory)).min().unwrap_or(1).max(1);
+        let levels = |count: usize| listed((count > 0).then(|| vec!["*"; count].join("/")));
+        let is_home = on_it.iter().any(|((name, _), _)| *name == "HOME");
+        let aliases: BTreeSet<_> = on_it
+            .iter()
+            .filter_map(|((_, written), real)| written.strip_suffix(&real[root.len()..]))
+            .collect();
+        let aliases: Vec<_> =
+            aliases.into_iter().filter(|alias| alias != root && !alias.is_empty()).collect();
+        let name = on_it.first().map_or(path::base_name(root), |((variable, _), _)| variable).to_lowercase();
+        part.text += &format!(
+            "[[storage]]\nname = {}\nroot = {}\naliases = {}\n\
+             guard_scan = {}  # No recursive walk starts at these directories, or above them.\n\
+             guard_delete = {}  # None of these is removed, moved or emptied.\n\
+             # purged = true\n# read_only = true\n# message = \"For usage, run the site's quota command.\"\n\n",
+            quoted(&name),
+            quoted(root),
+            listed(aliases),
+            levels(deepest - usize::from(is_home)),
+            levels(deepest),
+        );
+        part.stops.push(("storage.scan", format!("du -sh {}", text::quote(root))));
+    }
+    part.text.pop();
+    if roots.is_empty() {
+        part.text = "# No network mount was found. Describe each shared tree like this:\n\
+            # [[storage]]\n# root = \"/scratch\"\n# guard_scan = [\"*\"]\n# guard_delete = [\"*\"]\n"
+            .to_owned();
+    }
+    part
+}
+
+fn jobs(partitions: &[Fields], settings: &Fields) -> Part {
+    let mut text = "[jobs]\nrequire = [\"time\"]  # Add \"account\" if every job must name one.\n\
+        max_submissions_per_call = 20\nmin_poll_interval = \"30s\"\n"
+        .to_owned();
+    let names: Vec<_> = partitions.iter().map(|partition| &partition["PartitionName"]).collect();
+    if names.is_empty() {
+        let qsub = if disk::which("qconf").is_some() {
+            "qsub = \"sge\"\n"
+        } else {
+            "# qsub = \"torque\"  # The default is PBS Pro.\n"
+        };
+        text += &format!(
+            "{qsub}# No Slurm controller answered. Add the partitions or queues like this:\n\
+            # partitions = [\"cpu\"]\n# default_partition = \"cpu\"\n\
+            # [[jobs.limit]]\n# partition = \"cpu\"\n# max_time = \"24h\"\n# max_nodes = 8\n"
+        );
+        return Part { text, ..Part::default() };
+    }
+    text += &format!("partitions = {}\n", listed(&names));
+    let default = partitions.iter().find(|partition| partition.get("Default").is_some_and(|is| is == "YES"));
+    text.extend(
+        default.map(|partition| format!("default_partition = {}\n", quoted(&partition["PartitionName"]))),
+    );
+    let array = settings.get("MaxArraySize").and_then(|size| values::number(size));
+    text.extend(array.map(|most| format!("\n[[jobs.limit]]\nmax_array_tasks = {most}\n")));
+    let mut stops = Vec::new();
+    for partition in partitions {
+        let name = &partition["PartitionName"];
+        let exact = |key: &str, read: fn(&str) -> Option<Amount>| match read(partition.get(key)?)? {
+            Amount::Exactly(amount) => Some(amount),
+            _ => None,
+        };
+        let minutes = exact("MaxTime", values::minutes);
+        let bounds = [
+            minutes.map(|minutes| format!("max_time = \"{}\"\n", show_minutes(minutes))),
+            exact("MaxNodes", values::count).map(|nodes| format!("max_nodes = {nodes}\n")),
+            exact("MaxMemPerNode", values::megabytes)
+                .map(|size| format!("max_mem_per_node = \"{}\"\n", show_megabytes(size))),
+        ];
+        let bounds: String = bounds.into_iter().flatten().collect();
+        if !bounds.is_empty() {
+            text += &format!("\n[[jobs.limit]]\npartition = {}\n{bounds}", quoted(name));
+        }
+        stops.extend(minutes.map(|most| {
+            ("jobs.limit", format!("sbatch -p {} -t {} --wrap ./run", text::quote(name), most + 1))
+        }));
+    }
+    stops.truncate(1);
+    Part {
+        text: text
+            + "\n# Limits that hang on a QOS are not read from the controller. Add them with `qos = \"NAME\"`.\n",
+        stops,
+    }
+}
+
+fn login() -> Part {
+    let hpc = crate::policy::schema::Pack::Hpc.document().login.iter().flat_map(|login| login.forbid.iter());
+    let text = format!("[login]\nforbid = {}\nmax_parallel = 8\n", listed(hpc.map(|pattern| &pattern.words)));
+    Part { text, ..Part::default() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_personal_is_drafted_for_everyone() {
+        let directories = ["/scratch/alice", "/pscratch/sd/a/alice", "/work/01234/alice/stampede3"];
+        assert_eq!(directories.map(|own| shared_tree(own, "alice")), ["/scratch", "/pscratch/sd", "/work"]);
+        let general = directories.map(|own| for_any_user(own, "alice").unwrap_or_default());
+        assert_eq!(general, ["/scratch/$USER", "/pscratch/sd/${USER:0:1}/$USER", ""]);
+    }
+}

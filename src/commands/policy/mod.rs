@@ -1,0 +1,69 @@
+//! `stanchion policy`: drafting, importing, testing and describing a policy.
+
+mod brief;
+mod check;
+mod import;
+mod init;
+mod quoting;
+pub mod show;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{PolicyFiles, Status};
+use crate::host::disk;
+use crate::host::machine::ThisMachine;
+use crate::policy::schema::Document;
+
+#[derive(clap::Subcommand)]
+pub enum PolicyCommand {
+    /// Print a commented draft for this cluster, from its mounts, variables and scheduler
+    #[command(
+        after_help = "Example:\n  stanchion policy init > policy.toml && stanchion policy check policy.toml"
+    )]
+    Init,
+    /// Print Claude Code's deny and ask rules as rules that hold by meaning
+    #[command(after_help = "Example:\n  stanchion policy import > imported.toml")]
+    Import {
+        /// Settings files. Default: the user's, and this project's
+        files: Vec<PathBuf>,
+    },
+    /// Validate policy files and run their [[test]]s. Exits 1 if any is wrong
+    #[command(after_help = "Examples:
+  stanchion policy check
+  stanchion policy check policy.toml
+  stanchion policy check --policy policy.toml more-tests.toml")]
+    Check {
+        /// Each is tested on its own, or on top of the --policy files. Default: the files in force
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        policy: PolicyFiles,
+    },
+    /// Print the files, packs and rules in force
+    Show(PolicyFiles),
+    /// Print the rules in force as a few lines for an agent
+    Brief(PolicyFiles),
+    /// Print the JSON Schema of the policy format, for editors
+    Schema,
+}
+
+impl PolicyCommand {
+    pub fn run(self, out: &mut dyn Write) -> Result<Status> {
+        let cwd = disk::absolute(".");
+        let text = match self {
+            Self::Init => init::draft(&ThisMachine),
+            Self::Import { files } => import::import(&files, &super::project_of(&cwd))?,
+            Self::Check { files, policy } => {
+                let passed = check::check(&policy.policy, &files, &super::project_of(&cwd), out)?;
+                return Ok(Status::finding_if(!passed));
+            }
+            Self::Show(files) => show::show(&files.load(&cwd)?, &ThisMachine),
+            Self::Brief(files) => brief::brief(&files.load(&cwd)?, &ThisMachine),
+            Self::Schema => format!("{:#}\n", schemars::schema_for!(Document).as_value()),
+        };
+        out.write_all(text.as_bytes())?;
+        Ok(Status::Fine)
+    }
+}

@@ -1,0 +1,226 @@
+//! A dry run of a policy over logged calls, on the hook's own code path.
+
+mod command;
+mod history;
+pub mod html;
+mod past;
+mod records;
+pub mod source;
+pub mod tally;
+pub mod text;
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+
+pub use command::Replay;
+
+use crate::clients;
+use crate::guard::Judgement;
+use crate::host::machine::{Machine, ThisMachine};
+use crate::model::effect::{Effect, Kind};
+use crate::model::request::Request;
+use crate::model::secrets::Secrets;
+use crate::model::verdict::{Finding, Verdict};
+use crate::policy::Policy;
+use past::{Identity, LookedUp, PastMachine, Written};
+use source::{Item, Source};
+
+/// Calls, and bytes of their text, that are held at once.
+const BATCH: (usize, usize) = (2048, 4 << 20);
+/// Call ids in each of the two generations that are remembered to spot a fork's copies.
+const REMEMBERED_IDS: usize = 400_000;
+const REMEMBERED_PROJECTS: usize = 4096;
+
+/// One call as a log has it.
+#[derive(Default)]
+pub struct Logged {
+    pub request: Request,
+    pub line: u64,
+    pub time: Option<SystemTime>,
+    /// Empty if the log does not say.
+    pub cwd: String,
+    project: Option<String>,
+    identity: Identity,
+    /// Only a transcript's calls have one, and only they see the files that earlier calls wrote.
+    id: Option<String>,
+    failed: bool,
+}
+
+/// What the policies make of one call. They count as enforced, whatever their mode.
+pub struct Outcome {
+    pub findings: Vec<Finding>,
+    /// The findings of the policy that is compared against.
+    pub before: Option<Vec<Finding>>,
+    /// Whether it runs code, or has targets, that cannot be worked out.
+    pub is_opaque: bool,
+    /// The credentials in the call, if the report may show it.
+    pub secrets: Secrets,
+}
+
+pub trait Listener {
+    fn call(&mut self, source: &Source, call: &Logged, outcome: &Outcome) -> Result<()>;
+    fn skipped(&mut self, source: &Source, line: u64, reason: &str);
+}
+
+pub struct Options {
+    pub policy: Policy,
+    pub against: Option<Policy>,
+    pub since: Option<SystemTime>,
+    /// Whether the report shows calls that have no finding.
+    pub shows_passes: bool,
+    /// Stands in where a log names no directory.
+    pub cwd: String,
+    /// Stands in where a log names no host.
+    pub host: String,
+}
+
+pub struct Replayer {
+    options: Options,
+    mounts: Vec<String>,
+    program: Option<String>,
+    threads: rayon::ThreadPool,
+    projects: HashMap<String, (Policy, Option<Policy>)>,
+    ids: [HashSet<u64>; 2],
+    hasher: RandomState,
+}
+
+impl Outcome {
+    pub fn verdict(&self) -> Verdict {
+        Verdict::if_enforced(&self.findings)
+    }
+}
+
+impl Replayer {
+    pub fn new(options: Options) -> Result<Self> {
+        // A login node has a hundred cores, and they are other people's.
+        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(4));
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(cores).stack_size(16 << 20).build()?;
+        let (mounts, program) =
+            (ThisMachine.network_mounts().context("cannot read the mount table")?, ThisMachine.own_program());
+        let (projects, ids, hasher) = Default::default();
+        Ok(Self { options, mounts, program, threads, projects, ids, hasher })
+    }
+
+    pub fn replay(
+        &mut self,
+        source: &Source,
+        progress: &indicatif::ProgressBar,
+        listener: &mut dyn Listener,
+    ) -> Result<()> {
+        let (mut batch, mut bytes, mut written) = (Vec::new(), 0, Written::default());
+        source.read(progress, &mut |item| {
+            match item {
+                Item::Skipped { line, reason } => listener.skipped(source, line, &reason),
+                Item::Call(mut call) => {
+                    call.cwd = crate::model::path::normalize(&crate::model::path::join(
+                        &self.options.cwd,
+                        &call.cwd,
+                    ));
+                    bytes += call.request.input.size();
+                    if call.id.is_some() || batch.len() >= BATCH.0 || bytes >= BATCH.1 {
+                        self.judge_together(&std::mem::take(&mut batch), source, listener)?;
+                        bytes = 0;
+                    }
+                    if call.id.is_some() {
+                        self.judge_in_turn(&call, &mut written, source, listener)?;
+                    } else if self.is_recent(&call) {
+                        batch.push(*call);
+                    }
+                }
+            }
+            Ok(())
+        })?;
+        self.judge_together(&batch, source, listener)
+    }
+
+    fn judge_together(
+        &mut self,
+        calls: &[Logged],
+        source: &Source,
+        listener: &mut dyn Listener,
+    ) -> Result<()> {
+        if calls.is_empty() {
+            return Ok(());
+        }
+        self.meet_projects(calls);
+        let judge = |looked_up: &mut _, call| self.judge(call, &Written::default(), looked_up).0;
+        let outcomes: Vec<_> =
+            self.threads.install(|| calls.par_iter().map_init(LookedUp::default, judge).collect());
+        calls.iter().zip(&outcomes).try_for_each(|(call, outcome)| listener.call(source, call, outcome))
+    }
+
+    /// A call that is too old, or a fork's copy, is not counted. What it wrote still matters to later ones.
+    fn judge_in_turn(
+        &mut self,
+        call: &Logged,
+        written: &mut Written,
+        source: &Source,
+        listener: &mut dyn Listener,
+    ) -> Result<()> {
+        self.meet_projects(std::slice::from_ref(call));
+        let (outcome, effects) = self.judge(call, written, &LookedUp::default());
+        if !call.failed || call.request.input.command.is_some() {
+            written.learn(&effects);
+        }
+        if self.is_recent(call) && self.is_new(call) { listener.call(source, call, &outcome) } else { Ok(()) }
+    }
+
+    fn meet_projects(&mut self, calls: &[Logged]) {
+        if self.projects.len() > REMEMBERED_PROJECTS {
+            self.projects.clear();
+        }
+        let Options { policy, against, .. } = &self.options;
+        for root in calls.iter().map(Logged::project) {
+            if !self.projects.contains_key(root) {
+                let policies = (policy.in_project(root), against.as_ref().map(|old| old.in_project(root)));
+                self.projects.insert(root.to_owned(), policies);
+            }
+        }
+    }
+
+    fn judge(&self, logged: &Logged, written: &Written, looked_up: &LookedUp) -> (Outcome, Vec<Effect>) {
+        let (mounts, program, host) = (&self.mounts, &self.program, &self.options.host);
+        let machine = PastMachine { identity: &logged.identity, host, mounts, program, written, looked_up };
+        let under = |policy| {
+            let judged = catch_unwind(AssertUnwindSafe(|| {
+                clients::guard(policy, &machine).judge(logged.request.call(&logged.cwd))
+            }));
+            judged.unwrap_or_else(|_| vec![Finding::failure("guard.error", "Stanchion panicked", "")].into())
+        };
+        let (policy, against) = &self.projects[logged.project()];
+        let (judgement, before) = (under(policy), against.as_ref().map(|old| under(old).findings));
+        let is_shown =
+            self.options.shows_passes || judgement.findings.iter().chain(before.iter().flatten()).count() > 0;
+        let secrets = if is_shown { judgement.secrets() } else { Secrets::default() };
+        let Judgement { findings, effects, .. } = judgement;
+        let is_opaque = effects.iter().any(|effect| matches!(effect.kind, Kind::Unknown(_)))
+            || findings.iter().any(|finding| finding.rule.starts_with("unknown."));
+        (Outcome { findings, before, is_opaque, secrets }, effects)
+    }
+
+    /// A call without a time may be recent.
+    fn is_recent(&self, call: &Logged) -> bool {
+        self.options.since.zip(call.time).is_none_or(|(since, time)| time >= since)
+    }
+
+    fn is_new(&mut self, call: &Logged) -> bool {
+        let hash =
+            self.hasher.hash_one((&call.id, &call.request.input.command, &call.request.input.file_path));
+        if self.ids[0].len() >= REMEMBERED_IDS {
+            self.ids.swap(0, 1);
+            self.ids[0].clear();
+        }
+        !self.ids[1].contains(&hash) && self.ids[0].insert(hash)
+    }
+}
+
+impl Logged {
+    fn project(&self) -> &str {
+        self.project.as_deref().unwrap_or(&self.cwd)
+    }
+}

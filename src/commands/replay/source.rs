@@ -1,0 +1,180 @@
+//! Finding logs, telling their format, and reading them in bounded memory.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use indicatif::ProgressBar;
+
+use super::Logged;
+use super::history::{self, History};
+use super::records::{self, Records};
+use crate::model::{limits, text};
+
+/// Lines, and bytes of them, from which the format is told.
+const SAMPLE: (usize, usize) = (1000, 1 << 20);
+const KNOWN: &str = "Claude Code transcripts, Codex logs, the audit log, hook payloads, \
+    JSON Lines of {\"command\", \"cwd\"} and shell history";
+
+pub struct Source {
+    /// Safe to show.
+    pub name: String,
+    pub bytes: u64,
+    /// Absent for standard input.
+    path: Option<PathBuf>,
+    /// Named by the user, and not merely found in a directory.
+    is_named: bool,
+}
+
+pub enum Item {
+    Call(Box<Logged>),
+    Skipped { line: u64, reason: String },
+}
+
+/// A reader of one format. It may hold a call back until a later line completes it.
+pub trait Format {
+    fn take(&mut self, number: u64, line: &[u8], items: &mut Vec<Item>);
+    fn finish(&mut self, items: &mut Vec<Item>);
+}
+
+/// A line's number, and its text unless it is too long.
+type Line = (u64, Option<Vec<u8>>);
+
+/// The log at `path`, standard input for `-`, or the logs below a directory.
+pub fn find(path: &Path) -> Result<Vec<Source>> {
+    if path == Path::new("-") {
+        return Ok(vec![Source { name: "stdin".to_owned(), bytes: 0, path: None, is_named: true }]);
+    }
+    let metadata = path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
+    let source = |path: &Path, is_named| Source {
+        name: text::printable(&path.to_string_lossy()),
+        bytes: path.metadata().map_or(0, |metadata| metadata.len()),
+        path: Some(path.to_owned()),
+        is_named,
+    };
+    if !metadata.is_dir() {
+        return Ok(vec![source(path, true)]);
+    }
+    let is_log = |path: &Path| {
+        let name = path.to_string_lossy();
+        [".jsonl", "sh_history"].iter().any(|ending| name.trim_end_matches(".gz").ends_with(ending))
+    };
+    let found = walkdir::WalkDir::new(path).sort_by_file_name().into_iter().filter_map(|entry| match entry {
+        Ok(entry) => (is_log(entry.path()) && entry.path().is_file()).then(|| source(entry.path(), false)),
+        // Opening it will fail too, and count it as skipped.
+        Err(error) => error.path().map(|path| source(path, false)),
+    });
+    Ok(found.collect())
+}
+
+impl Source {
+    pub fn read(&self, progress: &ProgressBar, each: &mut dyn FnMut(Item) -> Result<()>) -> Result<()> {
+        let unreadable = || format!("cannot read {}", self.name);
+        let input: Box<dyn Read> = match &self.path {
+            Some(path) => match File::open(path) {
+                Err(error) if !self.is_named => {
+                    return each(Item::Skipped { line: 0, reason: error.to_string() });
+                }
+                opened => Box::new(opened.with_context(unreadable)?),
+            },
+            None => Box::new(io::stdin()),
+        };
+        let decoded = DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(unpacked(progress.wrap_read(input)).with_context(unreadable)?);
+        let mut lines = lines(BufReader::with_capacity(256 << 10, decoded));
+        let (mut sample, mut bytes) = (Vec::new(), 0);
+        while sample.len() < SAMPLE.0
+            && bytes < SAMPLE.1
+            && let Some(line) = lines.next()
+        {
+            let line = line.with_context(unreadable)?;
+            bytes += line.1.as_ref().map_or(0, Vec::len);
+            sample.push(line);
+        }
+        if is_binary(&sample) {
+            ensure!(
+                !self.is_named,
+                "{} is in no known format: it is binary data, and only gzip is unpacked",
+                self.name
+            );
+            return each(Item::Skipped { line: 0, reason: "binary data".to_owned() });
+        }
+        let (mut format, mut items) = (self.format(&sample)?, Vec::new());
+        for line in sample.into_iter().map(Ok).chain(lines) {
+            match line.with_context(unreadable)? {
+                (line, Some(text)) if text.contains(&0) => {
+                    items.push(Item::Skipped { line, reason: "binary data".to_owned() });
+                }
+                (number, Some(text)) => format.take(number, &text, &mut items),
+                (line, None) => {
+                    items.push(Item::Skipped {
+                        line,
+                        reason: format!("longer than {} MiB", limits::LOG_LINE >> 20),
+                    });
+                }
+            }
+            items.drain(..).try_for_each(&mut *each)?;
+        }
+        format.finish(&mut items);
+        items.into_iter().try_for_each(each)
+    }
+
+    fn format(&self, sample: &[Line]) -> Result<Box<dyn Format>> {
+        let lines: Vec<_> = sample.iter().filter_map(|(_, text)| text.as_deref()).collect();
+        let name = self.path.as_deref().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+        if self.is_named && matches!(lines[..], [only] if only.contains(&b'\r')) {
+            bail!("{} has bare carriage returns for line endings; save it with LF or CRLF", self.name)
+        } else if history::is_history(&name, &lines) {
+            Ok(Box::new(History::default()))
+        } else if !self.is_named || sample.is_empty() || lines.iter().any(|line| records::is_record(line)) {
+            Ok(Box::new(Records::default()))
+        } else {
+            bail!("{} is in no known format. Replay reads {KNOWN}", self.name)
+        }
+    }
+}
+
+/// `input`, unpacked if it is gzip.
+fn unpacked(input: impl Read + 'static) -> io::Result<Box<dyn Read>> {
+    const GZIP: [u8; 2] = [0x1F, 0x8B];
+    let mut input = BufReader::new(input);
+    let is_packed = input.fill_buf()?.starts_with(&GZIP);
+    Ok(if is_packed { Box::new(flate2::bufread::MultiGzDecoder::new(input)) } else { Box::new(input) })
+}
+
+/// Text has a stray control character or a byte of another encoding here and there. Packed data is full of both.
+fn is_binary(sample: &[Line]) -> bool {
+    let lines = || sample.iter().filter_map(|(_, text)| text.as_deref());
+    let is_control = |byte: &&u8| **byte < b' ' && !b"\t\r\x1b".contains(byte);
+    let controls = lines().flatten().filter(is_control).count();
+    let invalid: usize = lines().flat_map(<[u8]>::utf8_chunks).map(|chunk| chunk.invalid().len()).sum();
+    let length: usize = lines().map(<[u8]>::len).sum();
+    controls * 32 > length || (controls > 0 && invalid * 4 > length)
+}
+
+/// The lines that are not blank, without their endings.
+fn lines(mut input: impl BufRead) -> impl Iterator<Item = io::Result<Line>> {
+    let mut number = 0;
+    let mut next = move || loop {
+        let mut text = Vec::new();
+        if input.by_ref().take(limits::LOG_LINE as u64 + 1).read_until(b'\n', &mut text)? == 0 {
+            return Ok(None);
+        }
+        number += 1;
+        if text.pop_if(|last| *last == b'\n').is_none() && text.len() > limits::LOG_LINE {
+            input.skip_until(b'\n')?;
+            return Ok(Some((number, None)));
+        }
+        text.pop_if(|last| *last == b'\r');
+        // A crash leaves a hole of NULs in a file that was being appended to, and the next entry follows it.
+        text.drain(..text.iter().take_while(|&&byte| byte == 0).count());
+        if !text.trim_ascii().is_empty() {
+            return Ok(Some((number, Some(text))));
+        }
+    };
+    std::iter::from_fn(move || next().transpose())
+}

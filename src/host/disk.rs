@@ -1,0 +1,175 @@
+//! Reading and writing whole files with care.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
+use std::path::{Path, PathBuf};
+
+use super::names::{native, to_text};
+use anyhow::{Context, Result};
+
+/// As much of a file's text as was read.
+pub struct FileText {
+    pub text: String,
+    pub is_whole: bool,
+}
+
+impl FileText {
+    pub fn whole(text: &str) -> Self {
+        Self { text: text.to_owned(), is_whole: true }
+    }
+}
+
+/// Opens a regular file and gives its length. A FIFO or a device is refused unopened.
+fn open_regular(path: &Path) -> io::Result<(File, usize)> {
+    let path = native(path);
+    let metadata = fs::metadata(&path)?;
+    if !metadata.is_file() {
+        return Err(io::Error::new(ErrorKind::InvalidInput, "not a regular file"));
+    }
+    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(&path)?;
+    Ok((file, usize::try_from(metadata.len()).unwrap_or(usize::MAX)))
+}
+
+/// Reads a regular file of at most `limit` bytes.
+pub fn read_bytes(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    let (file, length) = open_regular(path)?;
+    if length > limit {
+        return Err(io::Error::other(format!("larger than {} MiB", limit >> 20)));
+    }
+    let mut bytes = Vec::with_capacity(length + 1);
+    file.take(limit as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// The whole lines in the first `limit` bytes of a regular file, or nothing if it is binary.
+///
+/// As for bash, only a NUL in the first line makes a file binary: an installer has its archive after its code.
+pub fn read_start(path: &str, limit: usize) -> io::Result<Option<FileText>> {
+    const FIRST_BLOCK: usize = 4096;
+    let (mut file, length) = open_regular(Path::new(path))?;
+    let mut bytes = Vec::with_capacity(length.min(limit) + 1);
+    (&mut file).take(FIRST_BLOCK as u64).read_to_end(&mut bytes)?;
+    let mut first_line = bytes.iter().take_while(|&&byte| byte != b'\n');
+    if first_line.any(|&byte| byte == 0) && encoding_rs::Encoding::for_bom(&bytes).is_none() {
+        return Ok(None);
+    }
+    if bytes.len() == FIRST_BLOCK {
+        file.take((limit - FIRST_BLOCK) as u64).read_to_end(&mut bytes)?;
+    }
+    let (mut text, is_whole) = (decode(bytes).0, length <= limit);
+    if !is_whole {
+        text.truncate(text.rfind('\n').map_or(text.len(), |end| end + 1));
+    }
+    Ok(Some(FileText { text, is_whole }))
+}
+
+/// All of a regular file, decoded as its byte order mark says. Bytes that are not text become U+FFFD.
+pub fn read_text(path: &Path, limit: usize) -> io::Result<String> {
+    Ok(decode(read_bytes(path, limit)?).0)
+}
+
+/// The text, and whether any byte was not text. The decoder's start-up is dear, and ASCII needs none.
+fn decode(bytes: Vec<u8>) -> (String, bool) {
+    if bytes.is_ascii() {
+        return (String::from_utf8(bytes).unwrap_or_default(), false);
+    }
+    let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
+    (text.into_owned(), damaged)
+}
+
+/// The same for configuration, where a byte that is not text is an error.
+pub fn read_exact_text(path: &Path, limit: usize) -> Result<String> {
+    let bytes = read_bytes(path, limit).with_context(|| format!("cannot read {}", path.display()))?;
+    let (text, damaged) = decode(bytes);
+    let line = || text.lines().position(|line| line.contains('\u{FFFD}')).unwrap_or(0) + 1;
+    anyhow::ensure!(!damaged, "{}:{}: not UTF-8 text; save the file as UTF-8", path.display(), line());
+    Ok(text)
+}
+
+/// A dangling link or a forbidden directory is there, so that reading it fails aloud.
+pub fn is_there(path: &Path) -> bool {
+    !fs::symlink_metadata(native(path)).is_err_and(|error| is_absent(&error))
+}
+
+pub fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+/// The files in `directory` that end in `extension` and are not hidden, in order.
+pub fn drop_ins(directory: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+    let listed =
+        fs::read_dir(native(directory)).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<PathBuf> = match listed {
+        Err(error) if is_absent(&error) => Vec::new(),
+        listed => listed.with_context(|| format!("cannot list {}", directory.display()))?,
+    };
+    let hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    paths.retain(|path| path.extension().is_some_and(|ending| ending == extension) && !hidden(path));
+    paths.sort();
+    Ok(paths)
+}
+
+/// `path` as seen from this process's working directory.
+pub fn absolute(path: impl AsRef<Path>) -> String {
+    let path = std::path::absolute(&path).unwrap_or_else(|_| path.as_ref().to_owned());
+    crate::model::path::normalize(&to_text(path))
+}
+
+/// Replaces a file in one step. It keeps its mode and owner.
+/// A new one is private, or if `is_shared` readable by all, whatever the umask.
+pub fn replace(path: &Path, text: &str, is_shared: bool) -> io::Result<()> {
+    let (mode, directory_mode) = if is_shared { (0o644, 0o755) } else { (0o600, 0o700) };
+    let path = &*native(path);
+    let directory = path.parent().unwrap_or(Path::new("."));
+    let missing: Vec<_> = directory.ancestors().take_while(|above| !is_there(above)).collect();
+    fs::create_dir_all(directory)?;
+    for made in missing {
+        fs::set_permissions(made, Permissions::from_mode(directory_mode))?;
+    }
+    let mut file = tempfile::NamedTempFile::new_in(directory)?;
+    file.write_all(text.as_bytes())?;
+    let before = match fs::metadata(path) {
+        Err(error) if is_absent(&error) => None,
+        found => Some(found?),
+    };
+    if let Some(before) = &before {
+        // Only root may give a file away, and anyone else's new file is rightly theirs.
+        let _ = fchown(file.as_file(), Some(before.uid()), Some(before.gid()));
+    }
+    file.as_file()
+        .set_permissions(before.map_or(Permissions::from_mode(mode), |before| before.permissions()))?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// The program that a shell would start for `name`.
+pub fn which(name: &str) -> Option<PathBuf> {
+    let runs = |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0);
+    if name.contains('/') {
+        return Some(PathBuf::from(name)).filter(runs);
+    }
+    std::env::split_paths(&std::env::var_os("PATH")?).map(|directory| directory.join(name)).find(runs)
+}
+
+pub fn is_this_program(path: &Path) -> bool {
+    let real = |path: &Path| fs::canonicalize(path).ok();
+    std::env::current_exe().is_ok_and(|own| real(&own) == real(path))
+}
+
+/// The first step on the way to `file` that keeps other users from reading it, with its mode.
+pub fn closed_to_others(file: &Path) -> Option<(PathBuf, u32)> {
+    const READ: u32 = 0o004;
+    const ENTER: u32 = 0o001;
+    let real = file.canonicalize().unwrap_or_else(|_| file.to_owned());
+    let steps = file.ancestors().chain(real.ancestors());
+    steps.filter_map(|step| Some((step, step.metadata().ok()?))).find_map(|(step, found)| {
+        let needed = match found.is_dir() {
+            true if step == file => READ | ENTER,
+            true => ENTER,
+            false => READ,
+        };
+        (found.mode() & needed != needed).then(|| (step.to_owned(), found.mode() & 0o7777))
+    })
+}

@@ -1,0 +1,11 @@
+//! The only door to the world: the environment, files, mounts and child processes.
+//!
+//! The analysis and the policy see a machine through the [`machine::Machine`] trait, so that `replay` and
+//! `[[test]]`s can give them another one.
+
+pub mod child;
+pub mod disk;
+pub mod machine;
+pub mod mounts;
+pub mod names;
+mod variables;

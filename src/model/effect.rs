@@ -1,0 +1,362 @@
+//! What a call would do: the vocabulary that the analysis writes and the policy reads.
+
+use std::rc::Rc;
+
+use crate::model::job::JobRequest;
+use crate::model::{path, secrets, text};
+
+#[derive(Clone, Debug)]
+pub struct Effect {
+    pub kind: Kind,
+    pub place: Rc<Place>,
+    pub route: Route,
+    /// How often the enclosing loops that were not unrolled would repeat it.
+    pub times: Times,
+    /// It comes from a file on disk, where only certain violations count.
+    pub on_disk: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    Run(Run),
+    Read(Target),
+    Write(Target, Change),
+    Walk(Target, Walk),
+    Delete(Target, Removal),
+    /// `so_far` counts the call's submissions up to and including this one.
+    Submit {
+        job: Rc<JobRequest>,
+        so_far: u64,
+    },
+    /// Cancelling jobs. `filter` says why the jobs are not a fixed list of ids.
+    Cancel {
+        filter: Option<&'static str>,
+    },
+    /// A scheduler query, and the seconds between its repeats if it is repeated.
+    Query {
+        command: String,
+        every: Option<f64>,
+    },
+    /// Starting several processes at once; `None` is as many as there are cores or tasks.
+    Parallel(Option<u64>),
+    ForkBomb,
+    Unknown(Unknown),
+}
+
+/// One resolved command.
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub argv: Rc<[String]>,
+    /// The index of the first word after the program and its global options.
+    pub subcommand: usize,
+    pub directories: Rc<[Directory]>,
+    /// Variables that the call itself exports to it, if it is an agent client.
+    pub environment: Vec<(String, String)>,
+}
+
+/// One place that the working directory may be.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Directory {
+    pub path: String,
+    /// The assumption that would leave the shell here. Only deletes are judged in such a directory.
+    pub assumption: Option<Rc<str>>,
+    /// A `cd` has succeeded since the assumption. A second assumption on top of that is not imagined.
+    pub drifted: bool,
+}
+
+/// A path that an effect acts on. It may hold marks, and is absolute unless its start is unknown.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub path: String,
+    /// The same path with symbolic links resolved, where that differs.
+    pub resolved: Option<String>,
+    pub presence: Presence,
+}
+
+/// What is at a path before the call runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    File,
+    Directory,
+    Absent,
+    /// It is remote, or its name is not fully known.
+    Unseen,
+}
+
+#[derive(Clone, Debug)]
+pub enum Change {
+    /// The file's whole text afterwards, which may hold marks.
+    Content(Rc<str>),
+    Directory,
+    Times,
+    Permissions(Permissions),
+}
+
+/// A change of mode or owner. The bits are those of `chmod`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Permissions {
+    pub added: u32,
+    pub removed: u32,
+    pub changes_owner: bool,
+    pub recursive: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Walk {
+    /// Levels listed below the start. `Some(0)` is a glob, whose wildcards are its levels.
+    pub depth: Option<u32>,
+    pub one_file_system: bool,
+    /// Globs on the paths or names of directories that are not entered.
+    pub pruned: Vec<String>,
+    /// Which files have their content read, if any do.
+    pub reads: Option<Filter>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub skips_hidden: bool,
+    pub include: Vec<String>,
+    pub exclude: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Removal {
+    pub how: Removing,
+    /// What would have to go wrong for this to be the target.
+    pub assumption: Option<Rc<str>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Removing {
+    Files,
+    Tree,
+    Move,
+}
+
+#[derive(Clone, Debug)]
+pub enum Unknown {
+    /// Code that cannot be read.
+    Code(String),
+    /// A script of which only a part could be read, and why.
+    Remainder(String),
+    /// Code that comes straight from the network.
+    Download,
+    /// Text that is not valid shell, with what can be made out in it.
+    Syntax { problem: String, programs: Vec<String>, words: Vec<String> },
+}
+
+/// Where code runs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    /// The ssh destination's host as typed; absent for this machine.
+    pub host: Option<String>,
+    pub user: Option<String>,
+    /// Inside a job submitted from that host.
+    pub job: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Times {
+    Exactly(u64),
+    Unknown,
+    Endless,
+}
+
+/// The steps from the call to an effect. Effects share their common steps.
+#[derive(Clone, Debug, Default)]
+pub struct Route(Option<Rc<(Route, Step)>>);
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    /// Its words, and the index of its subcommand.
+    Command(Rc<[String]>, usize),
+    Named(String),
+}
+
+impl Run {
+    /// Whether a program, or an npm package with its version, is an agent client.
+    pub fn is_agent(program: &str) -> bool {
+        matches!(program.split('@').next(), Some("claude" | "claude-code" | "codex"))
+    }
+
+    /// The program's base name.
+    pub fn program(&self) -> &str {
+        path::base_name(&self.argv[0])
+    }
+}
+
+impl Directory {
+    pub fn at(path: &str) -> Self {
+        Self { path: path::normalize(path), assumption: None, drifted: false }
+    }
+}
+
+impl Kind {
+    pub fn target(&self) -> Option<&Target> {
+        match self {
+            Self::Read(target) | Self::Write(target, _) | Self::Walk(target, _) | Self::Delete(target, _) => {
+                Some(target)
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Target {
+    /// The path as written, then as resolved.
+    pub fn spellings(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(self.path.as_str()).chain(self.resolved.as_deref())
+    }
+
+    pub fn is_file(&self) -> bool {
+        match self.presence {
+            Presence::File => true,
+            Presence::Directory => false,
+            Presence::Absent | Presence::Unseen => path::looks_like_file(&self.path),
+        }
+    }
+}
+
+impl Walk {
+    pub fn to_depth(depth: Option<u32>) -> Self {
+        Self { depth, ..Self::default() }
+    }
+
+    /// A whole walk that reads every file.
+    pub fn reading() -> Self {
+        Self { reads: Some(Filter::default()), ..Self::default() }
+    }
+}
+
+impl Filter {
+    /// From globs as ripgrep takes them, where a leading `!` excludes.
+    pub fn from_globs(globs: impl IntoIterator<Item = String>, skips_hidden: bool) -> Self {
+        let (exclude, include): (Vec<_>, _) = globs.into_iter().partition(|glob| glob.starts_with('!'));
+        Self { skips_hidden, include, exclude: exclude.iter().map(|glob| glob[1..].to_owned()).collect() }
+    }
+}
+
+impl Permissions {
+    pub const OWNER_READS: u32 = 0o400;
+    pub const OWNER_RUNS: u32 = 0o100;
+    pub const ALL_WRITE: u32 = 0o002;
+
+    pub fn set_to(mode: u32) -> Self {
+        Self { added: mode & 0o777, removed: !mode & 0o777, ..Self::default() }
+    }
+
+    /// What a mode such as `644` or `u+x,go-w` changes. An unknown one changes nothing that can be told.
+    pub fn of_mode(mode: &str) -> Self {
+        if let Ok(number) = u32::from_str_radix(mode, 8) {
+            return Self::set_to(number);
+        }
+        const USUAL_UMASK: u32 = 0o022;
+        let mut change = Self::default();
+        for clause in mode.split(',') {
+            let (mut whom, mut operator) = (0, None);
+            for letter in clause.chars() {
+                let reach = if whom == 0 { 0o777 & !USUAL_UMASK } else { whom };
+                match (operator, letter) {
+                    (None, 'u') => whom |= 0o700,
+                    (None, 'g') => whom |= 0o070,
+                    (None, 'o') => whom |= 0o007,
+                    (None, 'a') => whom |= 0o777,
+                    (_, '+' | '-') => operator = Some(letter),
+                    (_, '=') => {
+                        operator = Some('+');
+                        change.apply('-', reach);
+                    }
+                    (Some(operator), 'r') => change.apply(operator, reach & 0o444),
+                    (Some(operator), 'w') => change.apply(operator, reach & 0o222),
+                    (Some(operator), 'x' | 'X') => change.apply(operator, reach & 0o111),
+                    // As in `g=u`, which copies what the owner may do.
+                    (Some(operator), 'u') => change.apply(operator, reach),
+                    _ => {}
+                }
+            }
+        }
+        change
+    }
+
+    fn apply(&mut self, operator: char, bits: u32) {
+        let (gains, loses) = if operator == '+' {
+            (&mut self.added, &mut self.removed)
+        } else {
+            (&mut self.removed, &mut self.added)
+        };
+        *gains |= bits;
+        *loses &= !bits;
+    }
+}
+
+impl Change {
+    pub fn unknown() -> Self {
+        Self::Content(text::unknown().into())
+    }
+}
+
+impl Times {
+    /// For code that is judged but adds to no count.
+    pub const NEVER: Self = Self::Exactly(0);
+    pub const ONCE: Self = Self::Exactly(1);
+
+    pub fn of(count: Option<u64>) -> Self {
+        count.map_or(Self::Unknown, Self::Exactly)
+    }
+
+    pub fn within(self, outer: Self) -> Self {
+        match (self, outer) {
+            (_, Self::NEVER) => Self::NEVER,
+            (Self::Endless, _) | (_, Self::Endless) => Self::Endless,
+            (Self::Exactly(a), Self::Exactly(b)) => Self::Exactly(a.saturating_mul(b)),
+            _ => Self::Unknown,
+        }
+    }
+}
+
+impl Route {
+    pub fn then(&self, step: Step) -> Self {
+        Self(Some(Rc::new((self.clone(), step))))
+    }
+
+    /// The commands on the way, innermost first.
+    pub fn commands(&self) -> impl Iterator<Item = (&[String], usize)> {
+        let links = std::iter::successors(self.0.as_deref(), |(earlier, _)| earlier.0.as_deref());
+        links.filter_map(
+            |(_, step)| if let Step::Command(argv, at) = step { Some((&**argv, *at)) } else { None },
+        )
+    }
+
+    /// The steps in order, each as one short line. Only the last command is shown whole.
+    pub fn steps(&self) -> Vec<String> {
+        let mut steps = Vec::new();
+        let mut inner: &[String] = &[];
+        let mut link = &self.0;
+        while let Some((earlier, step)) = link.as_deref() {
+            let line = match step {
+                Step::Named(name) => name.clone(),
+                Step::Command(argv, _) if steps.is_empty() => command_line(argv),
+                Step::Command(argv, _) => {
+                    let handed_on = argv.iter().skip(1).position(|word| Some(word) == inner.first());
+                    let own = argv.strip_suffix(inner).or(handed_on.map(|at| &argv[..=at])).unwrap_or(argv);
+                    let code = own.iter().skip(1).position(|word| word.contains([' ', '\n', '(']));
+                    command_line(&own[..code.map_or(own.len(), |index| index + 1)])
+                }
+            };
+            inner = if let Step::Command(argv, _) = step { argv } else { &[] };
+            steps.push(secrets::shown(&line, 100));
+            link = &earlier.0;
+        }
+        steps.reverse();
+        steps
+    }
+}
+
+/// Words as one line for people to read, quoted where a word holds a space.
+pub fn command_line(argv: &[String]) -> String {
+    let quoted = |word: &String| match word.is_empty() || word.contains([' ', '\n']) {
+        true => format!("'{word}'"),
+        false => word.clone(),
+    };
+    argv.iter().map(quoted).collect::<Vec<_>>().join(" ")
+}

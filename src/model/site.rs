@@ -1,0 +1,76 @@
+//! What a policy tells the analysis about its cluster.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::text;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Site {
+    pub variables: Vec<SiteVariables>,
+    pub wrappers: Vec<Wrapper>,
+    pub qsub: Qsub,
+    /// Programs that read the queue, beyond the schedulers' own.
+    pub queries: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SiteVariables {
+    /// Globs on the hosts where they hold; empty for everywhere.
+    pub hosts: Vec<String>,
+    pub values: BTreeMap<String, String>,
+}
+
+/// A program of the site's own that runs the command after it.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Wrapper {
+    /// The program's base name.
+    pub name: String,
+    /// Its options that take a value, such as `["-p", "--profile"]`.
+    #[serde(default)]
+    pub value_options: Vec<String>,
+    /// How many operands of its own come before the command.
+    #[serde(default)]
+    pub operands: usize,
+    /// It joins the command's words and hands them to a shell.
+    #[serde(default)]
+    pub shell: bool,
+    /// It runs the command in a job, on a compute node.
+    #[serde(default)]
+    pub job: bool,
+    /// It is read as this program instead, such as `qsub` or `ssh login1`.
+    pub same_as: Option<String>,
+}
+
+/// The scheduler behind `qsub`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Qsub {
+    #[default]
+    Pbs,
+    Torque,
+    Sge,
+}
+
+/// Replaces a leading `~`, `$NAME`, `${NAME}` and `${NAME:0:1}`, the last for initial-letter layouts.
+pub fn substitute(template: &str, mut value: impl FnMut(&str) -> String) -> String {
+    let (mut expanded, mut rest) = match template.strip_prefix('~') {
+        Some(rest) if rest.is_empty() || rest.starts_with('/') => (value("HOME"), rest),
+        _ => (String::new(), template),
+    };
+    while let Some((before, after)) = rest.split_once('$') {
+        let braced = after.strip_prefix('{').and_then(|inside| inside.split_once('}'));
+        let name;
+        (name, rest) = braced.unwrap_or_else(|| after.split_at(text::name_length(after)));
+        expanded += before;
+        match name.strip_suffix(":0:1") {
+            _ if name.is_empty() || expanded.len() > crate::model::limits::SCRIPT => expanded.push('$'),
+            Some(name) => expanded.extend(value(name).chars().take(1)),
+            None => expanded += &value(name),
+        }
+    }
+    expanded + rest
+}
