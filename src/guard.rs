@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use crate::analysis::{Report, analyse};
+use crate::analysis::{Report, Setting, analyse};
 use crate::host::machine::Machine;
 use crate::model::call::ToolCall;
 use crate::model::effect::{Effect, Kind, command_line};
@@ -22,6 +22,8 @@ pub struct Guard<'a> {
     pub policy: &'a Policy,
     pub machine: &'a dyn Machine,
     pub clients: &'a dyn Clients,
+    /// See [`Setting::haste`].
+    pub haste: u64,
 }
 
 #[derive(Default)]
@@ -46,12 +48,16 @@ impl Guard<'_> {
 
     fn judge_call(&self, call: &ToolCall) -> Judgement {
         let evaluation = Evaluation::new(self.policy, self.machine, self.clients, &call.tool);
+        let guarded_names = &|| evaluation.guarded_names();
         // Files that describe their cluster alike share one analysis.
         let mut reports: Vec<(&Site, Report)> = Vec::new();
         for file in &self.policy.files {
             let site = self.policy.site_of(file);
             let index = reports.iter().position(|(analysed, _)| *analysed == site).unwrap_or_else(|| {
-                reports.push((site, analyse(call, site, self.machine)));
+                reports.push((
+                    site,
+                    analyse(call, Setting { site, machine: self.machine, guarded_names, haste: self.haste }),
+                ));
                 reports.len() - 1
             });
             let report = &reports[index].1;

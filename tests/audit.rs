@@ -99,3 +99,17 @@ fn a_stored_log_of_version_1_opens_whole() {
     let report = sandbox.run(&["replay", "--format", "json", "--policy", common::SITE, &stored]).json();
     assert_eq!((&report["skipped"], &report["verdicts"]["deny"]), (&0.into(), &2.into()));
 }
+
+#[test]
+fn the_file_that_records_the_most_wins() {
+    let sandbox = Sandbox::new();
+    sandbox.write(POLICY, "[audit]\nrecord = 'off'\nkeep_days = 1");
+    sandbox.hook(&[], "rm -rf ~");
+    assert!(files(&sandbox).is_empty());
+    sandbox.write("home/.config/stanchion/policy.d/trial.toml", "mode = 'audit'");
+    sandbox.write("home/.config/stanchion/policy.d/keep.toml", "[audit]\nrecord = 'off'\nkeep_days = 100000");
+    let old = sandbox.write(&format!("{STATE}/audit-other-2020-01-01.jsonl"), "");
+    sandbox.hook(&[], "rm -rf ~");
+    assert_eq!(records(&sandbox).len(), 1);
+    assert!(PathBuf::from(old).exists());
+}

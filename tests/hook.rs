@@ -128,3 +128,30 @@ fn no_color_is_honoured() {
     };
     assert!(coloured("OTHER") && !coloured("NO_COLOR"));
 }
+
+#[test]
+fn half_of_a_surrogate_pair_is_judged_like_any_other_text() {
+    let judge = |command: &str| {
+        let text = payload("COMMAND", "/").replace("COMMAND", command);
+        feed(&mut Sandbox::new().command(&["hook"]), text)
+    };
+    for half in [r"\ud83d", r"\uDE00", r"\ud83d\ud83d\ude00", r"\\\ud83d"] {
+        assert_eq!(judge(&format!("echo {half}")).verdict(), "pass", "{half}");
+        judge(&format!("echo {half}; rm -rf ~")).assert_denied(&["core.home"]);
+    }
+}
+
+#[test]
+fn a_script_past_the_limit_is_read_as_far_as_it_fits() {
+    let (sandbox, filler) = (Sandbox::new(), format!("x='{}'\n", "data".repeat(250)).repeat(1100));
+    sandbox.write("work/first.sh", format!("rm -rf ~\n{filler}"));
+    sandbox.write("work/first.py", format!("import os\nos.system('rm -rf ~')\n{filler}"));
+    sandbox.write("work/last.sh", format!("{filler}rm -rf ~\n"));
+    for command in
+        ["bash first.sh", "source first.sh", "bash < first.sh", "sbatch first.sh", "python3 first.py"]
+    {
+        sandbox.hook(&[], command).assert_denied(&["core.home"]);
+    }
+    let answer = sandbox.hook(&[], "bash last.sh");
+    assert!(answer.verdict() == "warn" && answer.stdout.contains("last.sh"), "{answer:?}");
+}

@@ -277,3 +277,52 @@ fn the_examples_and_the_plugin_are_what_install_writes() {
     let manifest: Value = serde_json::from_str(&shipped("plugin/.claude-plugin/plugin.json")).unwrap();
     assert_eq!(manifest["version"], env!("CARGO_PKG_VERSION"));
 }
+
+#[test]
+fn a_hook_that_only_looks_like_ours_stays_and_is_reported() {
+    let lines = [
+        "~/bin/stanchion-notify.sh hook",
+        "/opt/stanchion-notify.sh hook",
+        "logger call; stanchion hook && ~/bin/after.sh",
+        "stanchion hook | tee -a calls.log",
+        "stanchion hook --policy $TEAM_POLICY",
+        "STANCHION_LOG=debug stanchion hook",
+    ];
+    for line in lines {
+        let sandbox = Sandbox::new();
+        let group = json!({ "hooks": [{ "type": "command", "command": line }] });
+        let original = format!("{:#}\n", json!({ "hooks": { "PreToolUse": [group] } }));
+        sandbox.write(USER, &original);
+        for command in ["install", "uninstall"] {
+            let said = succeed(&sandbox, &[command]);
+            assert!(said.contains("Left as it is") && said.contains(line), "{said}");
+            assert_eq!(commands(&sandbox, USER)[0], line);
+        }
+        assert_eq!(sandbox.read(USER), original);
+    }
+}
+
+#[test]
+fn a_program_with_a_longer_name_is_ours_where_install_wrote_it() {
+    let sandbox = Sandbox::new();
+    succeed(&sandbox, &["install", "--program", "/opt/stanchion-0.1.0", "--policy", SITE]);
+    assert!(!succeed(&sandbox, &["uninstall"]).contains("Left as it is"));
+    assert_eq!(settings(&sandbox, USER), json!({}));
+}
+
+#[test]
+fn the_owners_empty_list_of_hooks_stays() {
+    let (sandbox, original) = (Sandbox::new(), r#"{"hooks": {"PreToolUse": []}}"#);
+    sandbox.write(USER, original);
+    assert!(succeed(&sandbox, &["uninstall"]).contains("not registered"));
+    assert_eq!(sandbox.read(USER), original);
+}
+
+#[test]
+fn a_projects_hook_is_replaced_when_a_program_is_named() {
+    let sandbox = Sandbox::new();
+    for program in ["stanchion", "/opt/stanchion"] {
+        succeed(&sandbox, &["install", "--scope", "project", "--program", program]);
+    }
+    assert_eq!(commands(&sandbox, "work/.claude/settings.json"), ["/opt/stanchion hook || exit 2"]);
+}

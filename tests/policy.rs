@@ -119,3 +119,69 @@ fn imported_rules_hold_by_meaning() {
         assert_eq!(sandbox.hook(&[], command).verdict(), verdict, "{command}");
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_home_whose_name_is_not_utf_8_keeps_its_policy_settings_and_log() {
+    use std::os::unix::ffi::OsStrExt;
+    let sandbox = Sandbox::new();
+    sandbox.write(USER, NO_CURL);
+    let home = sandbox.root.join(std::ffi::OsStr::from_bytes(b"ren\xe9"));
+    std::fs::rename(sandbox.path("home"), &home).unwrap();
+    let run = |arguments: &[&str], input: String| feed(sandbox.command(arguments).env("HOME", &home), input);
+    run(&["hook"], payload("curl x", "/")).assert_denied(&["mine.curl"]);
+    run(&["hook"], payload("rm -rf ~", "/")).assert_denied(&["core.home"]);
+    run(&["hook"], payload("rm ~/.config/stanchion/policy.toml", "/")).assert_denied(&["guard.tamper"]);
+    assert!(run(&["log"], String::new()).stdout.contains("mine.curl"));
+    assert_eq!(run(&["install"], String::new()).code, 0);
+    assert!(home.join(".claude/settings.json").exists());
+    std::fs::create_dir(home.join(".claude/projects")).unwrap();
+    assert_eq!(run(&["replay"], String::new()).code, 0);
+    let policy = home.join(".config/stanchion/policy.toml");
+    let refused = feed(sandbox.command(&["install", "--policy"]).arg(policy), "");
+    assert!(refused.code == 2 && refused.stderr.contains("not UTF-8"), "{refused:?}");
+}
+
+#[test]
+fn a_site_in_audit_mode_takes_nothing_from_the_users_own_file() {
+    let sandbox = Sandbox::new();
+    let site = sandbox.write("site.toml", "mode = 'audit'\n[[storage]]\nroot = '/scratch'\n");
+    let own = sandbox.write("own.toml", NO_CURL);
+    let verdict = |command| sandbox.hook(&["--policy", &site, "--policy", &own], command).verdict();
+    let commands = ["rm -rf ~/", "stanchion uninstall", "watch -n 1 squeue", "curl x", "du -s /scratch"];
+    assert_eq!(commands.map(verdict), ["deny", "deny", "deny", "deny", "pass"]);
+    assert_eq!(sandbox.hook(&["--policy", &site], "rm -rf ~/").verdict(), "pass");
+}
+
+#[test]
+fn a_failure_of_the_guard_satisfies_only_a_test_that_names_it() {
+    let sandbox = Sandbox::new();
+    let too_deep = format!("{}ls{}", "echo $(".repeat(300), ")".repeat(300));
+    let check = |expectation: &str| {
+        sandbox.write("work/p.toml", format!("[[test]]\n{expectation}\ncommands = ['{too_deep}']\n"));
+        sandbox.run(&["policy", "check", "p.toml"])
+    };
+    for expectation in
+        ["expect = 'deny'", "expect = 'stop'", "expect = 'pass'", "expect = 'deny'\nrule = 'guard.'"]
+    {
+        let checked = check(expectation);
+        assert!(checked.code == 1 && checked.stdout.contains("[guard.limit]"), "{expectation}: {checked:?}");
+    }
+    assert_eq!(check("expect = 'deny'\nrule = 'guard.limit'").code, 0);
+}
+
+#[test]
+fn a_user_may_leave_a_policy_empty() {
+    let sandbox = Sandbox::new();
+    sandbox.write(USER, "# Nothing yet.\n");
+    assert_eq!(sandbox.hook(&[], "ls").verdict(), "pass");
+}
+
+#[test]
+fn a_home_in_which_no_policy_can_be_found_earns_a_warning() {
+    let answer = feed(Sandbox::new().command(&["hook"]).env("HOME", "alice"), payload("ls", "/"));
+    assert!(
+        answer.verdict() == "warn" && answer.stdout.contains("HOME is not an absolute path"),
+        "{answer:?}"
+    );
+}

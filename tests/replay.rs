@@ -215,3 +215,41 @@ fn replay_and_the_hook_agree() {
         assert!(replayed.starts_with(live), "{live} and {replayed}");
     }
 }
+
+fn gzip(text: &str) -> Vec<u8> {
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    std::io::Write::write_all(&mut packer, text.as_bytes()).unwrap();
+    packer.finish().unwrap()
+}
+
+#[test]
+fn gzip_is_unpacked() {
+    let sandbox = Sandbox::new();
+    let packed = [gzip(&format!("ls\n{SCAN}\n")), gzip("rm -rf ~\n")].concat();
+    let history = sandbox.write("logs/bash_history.gz", &packed);
+    sandbox.write("logs/calls.jsonl.gz", gzip(&lines([json!({ "command": SCAN })])));
+    assert_eq!(replay(&sandbox, "json", &[&history]).json()["verdicts"]["deny"], 2);
+    assert_eq!(replay(&sandbox, "json", &[&sandbox.path("logs")]).json()["verdicts"]["deny"], 3);
+    let piped = feed(&mut sandbox.command(&["replay", "--format", "json", "-"]), &packed);
+    assert_eq!(piped.json()["calls"], 3);
+    let cut_off = sandbox.write("cut_history.gz", &packed[..packed.len() - 12]);
+    assert_eq!(replay(&sandbox, "json", &[&cut_off]).code, 2);
+    sandbox.write("logs/a_bash_history.gz", &packed[..packed.len() - 4]);
+    let report = replay(&sandbox, "json", &[&sandbox.path("logs")]).json();
+    assert_eq!((&report["verdicts"]["deny"], &report["skipped"]), (&5.into(), &1.into()));
+}
+
+#[test]
+fn binary_data_is_never_taken_for_history() {
+    let (sandbox, mut random) = (Sandbox::new(), fastrand::Rng::with_seed(1));
+    let starts: [&[u8]; 3] = [b"BZh91AY&SY", b"\xFD7zXZ\0", b"\x28\xB5\x2F\xFD"];
+    for (start, length) in starts.into_iter().flat_map(|start| [30, 100, 5000].map(|length| (start, length)))
+    {
+        let bytes: Vec<_> = start.iter().copied().chain((0..length).map(|_| random.u8(..))).collect();
+        let refused = replay(&sandbox, "text", &[&sandbox.write("bash_history.old", bytes)]);
+        assert!(refused.code == 2 && refused.stderr.contains("binary"), "{refused:?}");
+    }
+    assert_eq!(replay(&sandbox, "text", &[&sandbox.write("bash_history", [0; 4096])]).code, 2);
+    let latin = sandbox.write("bash_history", b"echo caf\xe9\nprintf '\x1b[0m'\nrm -rf ~\n");
+    assert_eq!(replay(&sandbox, "json", &[&latin]).json()["calls"], 3);
+}

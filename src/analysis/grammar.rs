@@ -1,27 +1,35 @@
-//! Running a tree-sitter grammar under a bound on counted work.
+//! Running a tree-sitter grammar under the work budget.
 
 use std::ops::ControlFlow;
 
 use tree_sitter::{Language, ParseOptions, Parser, Tree};
 
-/// tree-sitter reports progress every hundred operations. A megabyte of ordinary code takes a third of this.
-const MOST_REPORTS: u32 = 30_000;
+use super::engine::{Analysis, cost};
+use crate::model::limits;
+
+/// tree-sitter reports progress every hundred operations.
+const PER_REPORT: u64 = 400;
 /// Recovering from an error costs far more than an ordinary operation.
-const COST_IN_ERROR: u32 = 60;
+const PER_REPORT_IN_ERROR: u64 = 60 * PER_REPORT;
 
 /// The tree of `source`, or nothing if parsing it is too much work.
-pub fn parse(language: Language, source: &str) -> Option<Tree> {
+pub fn parse(analysis: &mut Analysis<'_>, language: Language, source: &str) -> Option<Tree> {
+    analysis.spend(cost::PARSER).then_some(())?;
+    let (tree, work) = parse_within(language, source, limits::WORK / 2);
+    analysis.spend(work as usize);
+    tree
+}
+
+/// The same within `most` units of work, with the work that it took.
+pub fn parse_within(language: Language, source: &str, most: u64) -> (Option<Tree>, u64) {
     let mut parser = Parser::new();
-    parser.set_language(&language).ok()?;
-    let mut reports = 0;
+    parser.set_language(&language).expect("the grammars are built with this tree-sitter");
+    let mut work = 0;
     let mut progress = |state: &tree_sitter::ParseState| {
-        reports += if state.has_error() { COST_IN_ERROR } else { 1 };
-        if reports > MOST_REPORTS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        work += if state.has_error() { PER_REPORT_IN_ERROR } else { PER_REPORT };
+        if work > most { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
     let options = ParseOptions::new().progress_callback(&mut progress);
-    parser.parse_with_options(
-        &mut |at, _| source.as_bytes().get(at..).unwrap_or_default(),
-        None,
-        Some(options),
-    )
+    let read = &mut |at, _| source.as_bytes().get(at..).unwrap_or_default();
+    (parser.parse_with_options(read, None, Some(options)), work)
 }

@@ -11,4 +11,17 @@ mod shell;
 mod snippets;
 mod tools;
 
-pub use engine::{Report, analyse};
+use engine::{Analysis, Process};
+pub use engine::{Report, Setting};
+
+use crate::model::call::ToolCall;
+use crate::model::text;
+
+pub fn analyse(call: &ToolCall, setting: Setting<'_>) -> Report {
+    let mut analysis = Analysis::new(setting);
+    let process = Process::starting_in(&text::from_outside(&call.cwd));
+    for operation in &call.operations {
+        analysis.operate(&call.tool, operation, &process);
+    }
+    analysis.report
+}

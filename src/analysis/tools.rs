@@ -1,6 +1,7 @@
 //! The effects of each operation that a client's tools offer.
 
 use super::engine::{Analysis, Process};
+use crate::analysis::engine::Scoped;
 use crate::analysis::shell;
 use crate::model::call::{Operation, edited};
 use crate::model::effect::{Change, Filter, Removing, Step, Walk};
@@ -10,7 +11,9 @@ impl Analysis<'_> {
     pub(super) fn operate(&mut self, tool: &str, operation: &Operation, process: &Process) {
         let Some(written) = operation.path() else {
             if let Operation::Shell { command } = operation {
-                shell::run(self, &text::from_outside(command), process, &[]);
+                self.report.code.push(command.as_str().into());
+                let dialect = shell::Dialect::of_client(self);
+                shell::run_as(self, dialect, &text::from_outside(command), process, &[]);
             }
             return;
         };

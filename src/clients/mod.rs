@@ -147,5 +147,5 @@ impl Reply {
 
 /// The guard that knows every client.
 pub fn guard<'a>(policy: &'a Policy, machine: &'a dyn Machine) -> Guard<'a> {
-    Guard { policy, machine, clients: &tampering::AllClients }
+    Guard { policy, machine, clients: &tampering::AllClients, haste: 1 }
 }

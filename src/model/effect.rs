@@ -58,9 +58,9 @@ pub struct Run {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Directory {
     pub path: String,
-    /// The assumption that would leave the shell here. Only deletes are judged in such a directory.
+    /// What must have gone wrong for the shell to be here. Only deletes are judged in such a directory.
     pub assumption: Option<Rc<str>>,
-    /// A `cd` has succeeded since the assumption. A second assumption on top of that is not imagined.
+    /// A `cd` has succeeded since. A second failure on top of that is not assumed.
     pub drifted: bool,
 }
 

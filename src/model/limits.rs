@@ -7,7 +7,7 @@ use std::time::Duration;
 pub const PAYLOAD: usize = 32 << 20;
 /// Bytes in one command, and in any one value built from it.
 pub const COMMAND: usize = 4 << 20;
-/// Bytes in a script or settings file that is read from disk. A larger one is unreadable code.
+/// Bytes in a script or settings file that is read from disk. Of a larger one, only this much is judged.
 pub const SCRIPT: usize = 1 << 20;
 /// Bytes in one policy file.
 pub const POLICY: usize = 4 << 20;
@@ -15,8 +15,10 @@ pub const POLICY: usize = 4 << 20;
 pub const LOG_LINE: usize = 8 << 20;
 /// Commands, words and pieces of words in one shell text. A short command has about ten.
 pub const PIECES: usize = 500_000;
-/// Constructs, calls and wrappers inside one another.
+/// Constructs inside one another in one text.
 pub const NESTING: usize = 100;
+/// The same through calls, scripts and wrappers, each of which takes a few steps.
+pub const DEPTH: usize = 4 * NESTING;
 /// Units of work in one analysis. A command costs about two hundred.
 pub const WORK: u64 = 20_000_000;
 /// The backstop for a hung mount. It is below the timeout that `install` registers.

@@ -10,6 +10,7 @@ mod parse;
 mod patterns;
 pub mod schema;
 pub mod values;
+mod vocabulary;
 
 use std::sync::Arc;
 

@@ -34,7 +34,9 @@ class RealSlurm(unittest.TestCase):
         answer = self.cluster.run(STANCHION, *argv, cwd=policy.parent, variables=request.variables)
         self.assertIn(answer.returncode, (0, 1), answer.stderr)
         effects = json.loads(answer.stdout)["effects"]
-        jobs: list[Job] = [effect["job"] for effect in effects if effect["kind"] == "submit" and not effect["fault"]]
+        jobs: list[Job] = [
+            effect["job"] for effect in effects if effect["kind"] == "submit" and not effect["fault"]
+        ]
         if not jobs:
             return None
         [job] = jobs

@@ -1,21 +1,18 @@
 //! What a program inherits: variables, a working directory and standard input.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::Analysis;
-use crate::analysis::shell::Functions;
+use super::values::ELEMENT_END;
+use super::{Analysis, Names, OneOf, Value, cost};
 use crate::model::effect::Directory;
 use crate::model::{path, secrets, text};
 
-/// How many values one thing may be known to have before the rest become one unknown.
-pub const MOST_VALUES: usize = 32;
+/// How many working directories are kept apart.
+const MOST_DIRECTORIES: usize = 16;
 
 #[derive(Clone, Default)]
 pub struct Process {
     pub variables: Variables,
-    /// Shell functions, which reach a child shell once exported.
-    pub functions: Functions,
     pub directories: Rc<[Directory]>,
     /// What is piped or redirected in, if anything is.
     pub stdin: Option<Rc<str>>,
@@ -23,20 +20,35 @@ pub struct Process {
     pub captured: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Variables(Rc<BTreeMap<String, Variable>>);
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Variables(Names<Variable>);
+
+/// A variable's elements: a scalar has one, and an unset variable none. `None` is whatever it was before the call.
+pub type Array = Option<Rc<[String]>>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Variable {
-    /// Each value it may have, as an array: a scalar has one element and an unset variable none.
-    /// `None` is whatever it was before the call.
-    pub values: Vec<Option<Rc<[String]>>>,
+    pub values: OneOf<Array>,
     pub exported: bool,
 }
 
 impl Default for Variable {
     fn default() -> Self {
-        Self { values: vec![None], exported: false }
+        Self { values: OneOf::only(None), exported: false }
+    }
+}
+
+impl Value for Array {
+    fn unknown() -> Self {
+        Some([text::unknown()].into())
+    }
+
+    fn to_text(&self) -> Option<String> {
+        Some(self.as_ref()?.iter().flat_map(|element| element.chars().chain([ELEMENT_END])).collect())
+    }
+
+    fn with_text(&self, text: &str) -> Self {
+        Some(text.split_terminator(ELEMENT_END).map(str::to_owned).collect())
     }
 }
 
@@ -72,86 +84,57 @@ impl Process {
 
 impl Variables {
     pub fn get(&self, name: &str) -> Option<&Variable> {
-        self.0.get(name)
+        self.0.get((0, name))
     }
 
-    pub fn len(&self) -> usize {
-        self.0.len()
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Variable)> {
+        self.0.iter().map(|((_, name), variable)| (name, variable))
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&String, &Variable)> {
-        self.0.iter()
+    pub fn set_values(&mut self, name: &str, values: OneOf<Array>) {
+        let exported = self.get(name).is_some_and(|variable| variable.exported);
+        self.0.insert((0, name), Variable { values, exported });
     }
 
-    pub fn entry(&mut self, name: &str) -> &mut Variable {
-        Rc::make_mut(&mut self.0).entry(name.to_owned()).or_default()
+    pub fn set_array(&mut self, name: &str, elements: Rc<[String]>) {
+        self.set_values(name, OneOf::only(Some(elements)));
     }
 
-    pub fn set_arrays(&mut self, name: &str, values: impl IntoIterator<Item = Rc<[String]>>) {
-        self.entry(name).values = bounded(union(Vec::new(), values.into_iter().map(Some)));
+    pub fn set(&mut self, name: &str, value: impl Into<String>) {
+        self.set_array(name, [value.into()].into());
     }
 
-    pub fn set(&mut self, name: &str, values: impl IntoIterator<Item = String>) {
-        self.set_arrays(name, values.into_iter().map(|value| Rc::from([value])));
+    pub fn set_exported(&mut self, name: &str, exported: bool) {
+        self.0.insert((0, name), Variable { exported, ..self.get(name).cloned().unwrap_or_default() });
     }
 
     pub fn export(&mut self, name: &str, value: &str) {
-        self.set(name, [value.to_owned()]);
-        self.entry(name).exported = true;
+        self.set(name, value);
+        self.set_exported(name, true);
     }
 
     pub fn unset(&mut self, name: &str) {
-        self.set_arrays(name, [Rc::default()]);
+        self.set_array(name, Rc::default());
     }
 
     /// Puts back what [`Self::get`] gave earlier.
     pub fn restore(&mut self, name: &str, earlier: Option<Variable>) {
-        *self.entry(name) = earlier.unwrap_or_default();
+        match earlier {
+            Some(earlier) => self.0.insert((0, name), earlier),
+            None => self.0.remove((0, name)),
+        }
     }
 
-    pub fn merge(&mut self, other: &Self) {
-        merge_maps(&mut self.0, &other.0, |ours, theirs| {
-            ours.values = bounded(union(std::mem::take(&mut ours.values), theirs.values.iter().cloned()));
-            ours.exported |= theirs.exported;
+    /// Makes each number that has changed since `before` stand for any number.
+    pub fn widen(&mut self, before: &Self) {
+        let is_number =
+            |array: &Array| matches!(array.as_deref(), Some([only]) if only.parse::<i64>().is_ok());
+        self.0.merge(&before.0, |now, before| {
+            let (Variable { values, exported }, _) = now.cloned().zip(before)?;
+            let widened = |array| if is_number(&array) { Some([text::NAME.into()].into()) } else { array };
+            Some(Variable { values: values.map(widened), exported })
         });
     }
-
-    /// Whether the two are the same without comparing any value.
-    pub fn shares_with(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.0, &other.0)
-    }
-}
-
-/// Merges two maps entry by entry. A missing entry counts as the default.
-pub fn merge_maps<V: Clone + Default + PartialEq>(
-    ours: &mut Rc<BTreeMap<String, V>>,
-    theirs: &Rc<BTreeMap<String, V>>,
-    merge: impl Fn(&mut V, &V),
-) {
-    if Rc::ptr_eq(ours, theirs) {
-        return;
-    }
-    let ours = Rc::make_mut(ours);
-    for (name, value) in ours.iter_mut() {
-        match theirs.get(name) {
-            Some(other) if other == value => {}
-            other => merge(value, other.unwrap_or(&V::default())),
-        }
-    }
-    for (name, value) in theirs.iter() {
-        if !ours.contains_key(name) {
-            merge(ours.entry(name.clone()).or_default(), value);
-        }
-    }
-}
-
-pub fn union<T: PartialEq>(mut values: Vec<T>, more: impl IntoIterator<Item = T>) -> Vec<T> {
-    for value in more {
-        if !values.contains(&value) {
-            values.push(value);
-        }
-    }
-    values
 }
 
 /// The distinct directories, sure ones first, with the deepest dropped if there are too many.
@@ -164,25 +147,27 @@ pub fn directories(all: impl IntoIterator<Item = Directory>) -> Rc<[Directory]> 
             distinct.push(directory);
         }
     }
-    if distinct.len() > MOST_VALUES / 2 {
+    if distinct.len() > MOST_DIRECTORIES {
         distinct[1..].sort_by_key(|directory| directory.path.len());
-        distinct.truncate(MOST_VALUES / 2);
+        distinct.truncate(MOST_DIRECTORIES);
     }
     distinct.into()
 }
 
-/// Keeps the shortest values, which are the likeliest to name a guarded directory.
-fn bounded(mut values: Vec<Option<Rc<[String]>>>) -> Vec<Option<Rc<[String]>>> {
-    if values.len() > MOST_VALUES {
-        values
-            .sort_by_key(|value| value.iter().flat_map(|array| array.iter()).map(String::len).sum::<usize>());
-        values.truncate(MOST_VALUES - 1);
-        values = union(values, [Some(Rc::from([text::unknown()]))]);
-    }
-    values
-}
-
 impl Analysis<'_> {
+    /// Makes `ours` stand for both processes.
+    pub fn join_processes(&mut self, ours: &mut Process, theirs: &Process) {
+        ours.variables.0.merge(&theirs.variables.0, |ours, theirs| {
+            let [ours, theirs] = [ours, theirs].map(|variable| variable.cloned().unwrap_or_default());
+            self.spend(cost::WORD);
+            let values = self.one_of(ours.values.into_iter().chain(theirs.values));
+            Some(Variable { values, exported: ours.exported || theirs.exported })
+        });
+        if ours.directories != theirs.directories {
+            ours.directories = directories(ours.directories.iter().chain(&*theirs.directories).cloned());
+        }
+    }
+
     /// The value of a variable that the call itself has not set.
     fn ambient(&self, name: &str) -> Option<String> {
         const JOB_PREFIXES: [&str; 6] = ["SLURM_", "PBS_", "LSB_", "SGE_", "JOB_ID", "JOB_NAME"];
@@ -194,24 +179,22 @@ impl Analysis<'_> {
         if place.job && JOB_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
             return Some(hidden());
         }
-        let value = self.site.variable(name, place, self.machine)?;
+        let value = self.setting.site.variable(name, place, self.setting.machine)?;
         Some(if secrets::is_secret(name, &value) { hidden() } else { value })
     }
 
     /// Every value that a variable may have. One that is set nowhere is [`text::UNSET`].
-    pub fn arrays(&self, variables: &Variables, name: &str) -> Vec<Rc<[String]>> {
+    pub fn arrays(&self, variables: &Variables, name: &str) -> OneOf<Rc<[String]>> {
         let ambient = || Rc::from([self.ambient(name).unwrap_or_else(|| text::labelled(text::UNSET, name))]);
         match variables.get(name) {
-            Some(variable) => {
-                variable.values.iter().map(|value| value.clone().unwrap_or_else(ambient)).collect()
-            }
-            None => vec![ambient()],
+            Some(variable) => variable.values.clone().map(|value| value.unwrap_or_else(ambient)),
+            None => OneOf::only(ambient()),
         }
     }
 
     /// The value of a variable that is set, or an unknown if it may have several.
     pub fn scalar(&self, variables: &Variables, name: &str) -> Option<String> {
-        match self.arrays(variables, name).as_slice() {
+        match &*self.arrays(variables, name) {
             [only] => only.first().filter(|value| **value != text::labelled(text::UNSET, name)).cloned(),
             _ => Some(text::labelled(text::UNKNOWN, name)),
         }
@@ -236,10 +219,14 @@ impl Analysis<'_> {
 
     /// The variables that a child of a process with `variables` sees.
     pub fn inherited(&mut self, variables: &Variables) -> Variables {
-        self.spend(variables.len() * 2);
-        let passed =
-            variables.iter().filter(|(name, variable)| variable.exported || self.ambient(name).is_some());
-        Variables(Rc::new(passed.map(|(name, variable)| (name.clone(), variable.clone())).collect()))
+        let mut passed = variables.clone();
+        for (name, variable) in variables.iter() {
+            self.spend(1);
+            if !variable.exported && self.ambient(name).is_none() {
+                passed.restore(name, None);
+            }
+        }
+        passed
     }
 
     /// A variable's value as a program started by `process` would find it.

@@ -8,23 +8,33 @@ use crate::model::effect::{Kind, Times};
 use crate::model::job::{Extent, JobRequest};
 use crate::model::text;
 
-/// Work that one nest of loops may use on following its rounds one by one.
-const UNROLLING: u64 = 400_000;
+/// A query may be made this often at any pace.
+const FEW_QUERIES: u64 = 5;
 /// Rounds that must have been followed one by one before the rest are taken to be like them.
 const LEAST_SAMPLE: u64 = 100;
 /// What a sleep of unknown length is taken to last, in seconds.
 const LONG_SLEEP: f64 = 1e6;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct History {
-    tally: Tally,
+    pub tally: Tally,
     rounds: u64,
     queries: u64,
     requests: u64,
     /// How many of the requests stand even if the latest command has failed.
     standing: u64,
-    /// For each query, the round and time of each of its last sightings.
-    sightings: BTreeMap<String, Vec<(u64, f64)>>,
+    /// How many times a condition has ruled a branch out.
+    ruled_out: u64,
+    sightings: Rc<BTreeMap<String, Sightings>>,
+}
+
+/// When one query has been made in loops.
+#[derive(Clone, Default)]
+struct Sightings {
+    count: u64,
+    last_round: u64,
+    /// The times of the last three.
+    seconds: Vec<f64>,
 }
 
 /// What has added up along one path through the code.
@@ -34,13 +44,23 @@ pub struct Tally {
     seconds: f64,
 }
 
+impl Tally {
+    pub fn max(self, other: Self) -> Self {
+        Self {
+            submissions: self.submissions.max(other.submissions),
+            seconds: self.seconds.max(other.seconds),
+        }
+    }
+}
+
 /// Where the analysis stands in the loops around it.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Round {
     innermost: u64,
     /// The round of the innermost loop that is not going through a list of different things.
     steady: u64,
-    work_at_start: Option<u64>,
+    /// Some round in hand stands for more than a few.
+    stands_for_many: bool,
     pace: Pace,
 }
 
@@ -82,21 +102,24 @@ pub enum Items {
     Different,
 }
 
-/// Alternatives of which only one runs, so that the largest tally counts and not their sum.
-pub struct Branches {
-    before: Tally,
-    largest: Tally,
-}
-
-/// A point to come back to after a loop's first round.
+/// A point from which to see what a round has done.
 pub struct Bookmark {
     effects: usize,
     seconds: f64,
     queries: u64,
+    ruled_out: u64,
+}
+
+/// A point to which the effects and their counts can be taken back.
+pub(super) struct Checkpoint {
+    effects: usize,
+    history: History,
+    round: Round,
 }
 
 impl Analysis<'_> {
     pub fn submit(&mut self, job: JobRequest) {
+        self.start_counting();
         let is_new = job.extent != Extent::Update;
         let count = if let (true, Times::Exactly(count)) = (is_new, self.frame.times) { count } else { 0 };
         let so_far = self.history.tally.submissions.saturating_add(count);
@@ -112,7 +135,7 @@ impl Analysis<'_> {
         self.history.tally.seconds += seconds.map_or(LONG_SLEEP, |seconds| seconds.clamp(0.0, LONG_SLEEP));
     }
 
-    /// Records a query. It is repeated once three rounds of a loop have made it.
+    /// Records a query. Three rounds of a loop give its pace, which counts once it is made more than a few times.
     pub fn query(&mut self, command: String, own_interval: Option<f64>) {
         let fixed = !command.contains(|c| text::is_mark(c) && c != text::UNSET);
         let round = if fixed { self.frame.round.innermost } else { self.frame.round.steady };
@@ -120,20 +143,25 @@ impl Analysis<'_> {
         let key =
             format!("{:?} {:?} {command}", self.frame.place.host, (!fixed).then_some(self.history.requests));
         self.history.queries += 1;
-        let seen = self.history.sightings.entry(key).or_default();
+        self.start_counting();
         let mut every = own_interval;
-        if round > 0 && seen.last().is_none_or(|last| last.0 != round) {
-            seen.push((round, self.history.tally.seconds));
-            if let [.., (_, first), (_, second), (_, third)] = seen[..] {
+        let seen = Rc::make_mut(&mut self.history.sightings).entry(key).or_default();
+        if round > 0 && seen.last_round != round {
+            seen.last_round = round;
+            seen.count += if self.frame.round.stands_for_many { FEW_QUERIES } else { 1 };
+            seen.seconds.drain(..seen.seconds.len().saturating_sub(2));
+            seen.seconds.push(self.history.tally.seconds);
+            if let ([first, second, third], true) = (&seen.seconds[..], seen.count > FEW_QUERIES) {
                 every = every.or(Some((second - first).max(third - second)));
             }
         }
         self.emit(Kind::Query { command, every });
     }
 
-    /// Starts a round that stands for `times` rounds. The caller restores the frame afterwards, and with it
-    /// the loop's pace, which the loops inside must not see.
-    pub fn begin_round(&mut self, times: Times, items: Items) {
+    /// Starts a round that stands for `times` rounds. The loop's pace ends with the frame, so that the loops
+    /// inside do not see it.
+    pub(super) fn begin_round(&mut self, times: Times, items: Items) {
+        self.frame.round.stands_for_many |= !matches!(times, Times::Exactly(1..=FEW_QUERIES));
         self.history.rounds += 1;
         self.frame.times =
             std::mem::take(&mut self.frame.round.pace).share_of(times).within(self.frame.times);
@@ -141,6 +169,17 @@ impl Analysis<'_> {
         if items == Items::Same {
             self.frame.round.steady = self.history.rounds;
         }
+    }
+
+    /// Notes that the round in hand may or may not be the last.
+    pub(super) fn lose_count(&mut self) {
+        self.frame.times = Times::Unknown.within(self.frame.times);
+        self.frame.round.stands_for_many = true;
+    }
+
+    /// Notes that known values have kept some code from being followed.
+    pub fn rule_out(&mut self) {
+        self.history.ruled_out += 1;
     }
 
     /// The latest on any path.
@@ -162,7 +201,12 @@ impl Analysis<'_> {
 
     /// Ends a round that began after `start`, given what its paths that go on and that leave have submitted.
     /// Either is `None` if there is no such path.
-    pub fn end_round(&mut self, start: Submission, onward: Option<Submission>, leaving: Option<Submission>) {
+    pub(super) fn end_round(
+        &mut self,
+        start: Submission,
+        onward: Option<Submission>,
+        leaving: Option<Submission>,
+    ) {
         let pace = &mut self.frame.round.pace;
         pace.rounds += 1;
         if self.history.requests > start.0 {
@@ -172,57 +216,50 @@ impl Analysis<'_> {
         pace.is_retry = has_submitted(leaving) && !has_submitted(onward);
     }
 
-    pub fn begin_loop(&mut self) {
-        self.frame.round.work_at_start.get_or_insert(self.work);
-    }
-
     pub fn is_in_loop(&self) -> bool {
         self.frame.round.innermost > 0
     }
 
-    /// Whether the loops in hand have had their share of work, and should sum their rounds up.
-    pub fn is_unrolling_costly(&self) -> bool {
-        self.frame.round.work_at_start.is_some_and(|start| self.work - start > UNROLLING)
-    }
-
     pub fn bookmark(&self) -> Bookmark {
         Bookmark {
-            effects: self.effects.len(),
+            effects: self.report.effects.len(),
             seconds: self.history.tally.seconds,
             queries: self.history.queries,
+            ruled_out: self.history.ruled_out,
         }
     }
 
     /// Whether a loop's body must be gone through again to time its queries.
-    pub fn queried_since(&self, bookmark: &Bookmark) -> bool {
+    pub(super) fn queried_since(&self, bookmark: &Bookmark) -> bool {
         self.history.queries > bookmark.queries
     }
 
-    pub fn slept_since(&self, bookmark: &Bookmark) -> bool {
+    pub(super) fn slept_since(&self, bookmark: &Bookmark) -> bool {
         self.history.tally.seconds > bookmark.seconds
     }
 
     pub fn emitted_since(&self, bookmark: &Bookmark) -> bool {
-        self.effects.len() > bookmark.effects
+        self.report.effects.len() > bookmark.effects
     }
 
-    pub fn endless_since(&mut self, bookmark: &Bookmark) {
-        self.effects[bookmark.effects..].iter_mut().for_each(|effect| effect.times = Times::Endless);
+    pub(super) fn endless_since(&mut self, bookmark: &Bookmark) {
+        self.report.effects[bookmark.effects..].iter_mut().for_each(|effect| effect.times = Times::Endless);
     }
 
-    pub fn branches(&self) -> Branches {
-        Branches { before: self.history.tally, largest: self.history.tally }
+    pub(super) fn ruled_out_since(&self, bookmark: &Bookmark) -> bool {
+        self.history.ruled_out > bookmark.ruled_out
     }
 
-    /// Ends one alternative, and rewinds for the next.
-    pub fn end_branch(&mut self, branches: &mut Branches) {
-        let tally = std::mem::replace(&mut self.history.tally, branches.before);
-        branches.largest.submissions = branches.largest.submissions.max(tally.submissions);
-        branches.largest.seconds = branches.largest.seconds.max(tally.seconds);
+    pub(super) fn checkpoint(&self) -> Checkpoint {
+        Checkpoint {
+            effects: self.report.effects.len(),
+            history: self.history.clone(),
+            round: self.frame.round,
+        }
     }
 
-    pub fn join_branches(&mut self, mut branches: Branches) {
-        self.end_branch(&mut branches);
-        self.history.tally = branches.largest;
+    pub(super) fn roll_back(&mut self, checkpoint: Checkpoint) {
+        self.report.effects.truncate(checkpoint.effects);
+        (self.history, self.frame.round) = (checkpoint.history, checkpoint.round);
     }
 }

@@ -1,6 +1,7 @@
 //! `find` and the programs that share its expressions.
 
-use super::repeaters::{in_rounds, substituted};
+use super::repeaters::substituted;
+use super::rounds::in_rounds;
 use super::{Invocation, Output};
 use crate::model::effect::{Change, Removing, Walk};
 use crate::model::selection::Selection;

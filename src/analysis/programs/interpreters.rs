@@ -1,5 +1,6 @@
 //! Interpreters other than the shell: finding their code, and its effects.
 
+use crate::analysis::engine::Scoped;
 use crate::analysis::engine::{Analysis, Process, Script};
 use crate::analysis::programs::{Invocation, Options, Output};
 use crate::analysis::python;
@@ -46,8 +47,9 @@ pub fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
         return Some(None);
     }
     if let Some(module) = options.value("@module") {
-        let file = module.replace('.', "/") + ".py";
-        if call.analysis.entry_at(call.process, &file) == Some(Entry::File) {
+        let mut files = [".py", "/__main__.py"].into_iter().map(|ending| module.replace('.', "/") + ending);
+        if let Some(file) = files.find(|file| call.analysis.entry_at(call.process, file) == Some(Entry::File))
+        {
             return Some(call.run(&[&[call.name.to_owned(), file], rest].concat(), call.process));
         }
         if text::is_among("cProfile profile pdb", module) {

@@ -15,6 +15,7 @@ mod options;
 mod printers;
 mod remote;
 mod repeaters;
+mod rounds;
 mod schedulers;
 mod scripts;
 mod sed;
@@ -29,7 +30,7 @@ pub use options::{Given, Options};
 pub use printers::{directory_of, name_of, printf, seconds};
 pub use scripts::run_text;
 
-use crate::analysis::engine::{Analysis, Process};
+use crate::analysis::engine::{Analysis, Process, Scoped, cost};
 use crate::analysis::shell;
 use crate::model::effect::{Change, Kind, Removing, Run, Step, Walk};
 use crate::model::table::rows;
@@ -58,7 +59,7 @@ const LONE_PROGRAMS: &[(&str, Handler)] = &[
     ("git", git::git),
     ("patch", diffs::apply),
     ("awk gawk mawk nawk", super::snippets::awk),
-    (scripts::SHELLS, scripts::shell),
+    (shell::Dialect::PROGRAMS, scripts::shell),
 ];
 /// Each family runs the program if it has a row for it.
 const FAMILIES: &[fn(&mut Invocation<'_, '_>) -> Option<Output>] =
@@ -97,14 +98,22 @@ pub fn run(analysis: &mut Analysis<'_>, argv: &[String], process: &Process) -> S
     output.unwrap_or_else(|| process.stdin.as_deref().and_then(text::origin).unwrap_or(text::UNKNOWN).into())
 }
 
+/// Records what `command` would do to `paths`, for a library function that does the same. No program runs.
+pub fn act_like(analysis: &mut Analysis<'_>, command: &str, paths: &[String], process: &Process) {
+    let (name, options) = command.split_once(' ').unwrap_or((command, ""));
+    let options = options.split_whitespace().chain(["--"]).map(str::to_owned);
+    let arguments: Vec<_> = options.chain(paths.iter().cloned()).collect();
+    Invocation { analysis, process, name, arguments: &arguments }.look_up();
+}
+
 /// Puts a command on the route and records that it runs.
 pub fn announce(analysis: &mut Analysis<'_>, argv: &[String], process: &Process) {
-    analysis.spend(60 + argv.iter().map(|word| 4 + word.len() / 16).sum::<usize>());
+    analysis.spend(cost::PROGRAM + argv.iter().map(|word| cost::of_text(word.len())).sum::<usize>());
     let name = path::base_name(&argv[0]);
     let spec = rows!(GLOBAL_OPTIONS, name).next().map_or("", |row| row.1);
     let subcommand = argv.len() - Options::leading(spec, &argv[1..]).rest.len();
     let argv: Rc<[String]> = argv.into();
-    let exported = |variable: &String| Some((variable.clone(), analysis.exported(process, variable)?));
+    let exported = |variable: &str| Some((variable.to_owned(), analysis.exported(process, variable)?));
     let own = process.variables.iter().map(|(variable, _)| variable);
     let environment = if Run::is_agent(name) { own.filter_map(exported).collect() } else { Vec::new() };
     analysis.frame.route = analysis.frame.route.then(Step::Command(Rc::clone(&argv), subcommand));
@@ -114,6 +123,12 @@ pub fn announce(analysis: &mut Analysis<'_>, argv: &[String], process: &Process)
         directories: Rc::clone(&process.directories),
         environment,
     }));
+}
+
+impl<'a> Scoped<'a> for Invocation<'_, 'a> {
+    fn analysis(&mut self) -> &mut Analysis<'a> {
+        self.analysis
+    }
 }
 
 impl Invocation<'_, '_> {
@@ -137,11 +152,15 @@ impl Invocation<'_, '_> {
             return output;
         }
         builds::note_parallelism(self);
-        if let Some((_, handler)) = rows!(HANDLERS, self.name).next() {
-            return handler(self);
+        self.look_up().or_else(|| scripts::execute(self, program)).flatten()
+    }
+
+    /// Runs the program if some table has it.
+    fn look_up(&mut self) -> Option<Output> {
+        match rows!(HANDLERS, self.name).next() {
+            Some((_, handler)) => Some(handler(self)),
+            None => FAMILIES.iter().find_map(|family| family(self)),
         }
-        let known = FAMILIES.iter().find_map(|family| family(self));
-        known.or_else(|| scripts::execute(self, program)).flatten()
     }
 
     /// Whether the program is one of the blank-separated `names`.

@@ -1,6 +1,7 @@
 //! Commands and paths on other hosts.
 
 use super::{Handler, Invocation, Options, Output};
+use crate::analysis::engine::Scoped;
 use crate::analysis::engine::{Analysis, Process};
 use crate::analysis::shell;
 use crate::model::text;
@@ -72,7 +73,8 @@ fn with_user(host: &str, user: Option<&str>) -> String {
 fn log_in(call: &mut Invocation<'_, '_>, destination: &str, code: &str, stdin: Option<&str>) -> Output {
     let captured = call.process.captured;
     call.analysis.on_host(destination, |analysis, login| {
-        Some(shell::run(analysis, code, &Process { captured, ..login.with_stdin(stdin) }, &[]))
+        let dialect = shell::Dialect::of_login(analysis);
+        Some(shell::run_as(analysis, dialect, code, &Process { captured, ..login.with_stdin(stdin) }, &[]))
     })
 }
 

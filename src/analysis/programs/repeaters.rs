@@ -1,6 +1,8 @@
 //! Programs that run a command many times.
 
+use super::rounds::{condensed, in_rounds};
 use super::{Handler, Invocation, Options, Output, parallelism};
+use crate::analysis::engine::Scoped;
 use crate::analysis::engine::{Items, Process};
 use crate::model::effect::{Kind, Times};
 use crate::model::{path, text};
@@ -12,6 +14,9 @@ pub(super) const PROGRAMS: &[(&str, Handler)] = &[
     ("hyperfine", hyperfine),
     ("crontab", crontab),
 ];
+
+/// How many of the combinations of GNU parallel's lists are spelt out.
+const MOST_COMBINATIONS: usize = 4096;
 
 fn xargs(call: &mut Invocation<'_, '_>) -> Output {
     const SPEC: &str = "~ -0|--null -a|--arg-file= -d|--delimiter= -E= -e|--eof? -I|-J|@replace= -i|--replace|@replace? \
@@ -73,6 +78,10 @@ fn parallel(call: &mut Invocation<'_, '_>) -> Output {
     if sources.is_empty() {
         sources.push(lines_of(call, options.value("-a")));
     }
+    let combinations = sources.iter().fold(1usize, |count, source| count.saturating_mul(source.len()));
+    if combinations > MOST_COMBINATIONS {
+        sources = sources.iter().map(|source| condensed(call.analysis, source)).collect();
+    }
     let mut jobs = vec![Vec::new()];
     for source in &sources {
         call.analysis.spend(jobs.len() * source.len() * 20 * sources.len()).then_some(())?;
@@ -133,18 +142,16 @@ fn watch(call: &mut Invocation<'_, '_>) -> Output {
         call.arguments,
     );
     let interval = options.value("-n").map_or(Some(2.0), |seconds| seconds.parse().ok());
-    let Invocation { process, name, arguments, .. } = *call;
+    // Three rounds give the pace of a query.
     for _ in 0..3 {
-        call.analysis.nested(|analysis| {
-            analysis
-                .begin_round(if options.has("-g -q") { Times::Unknown } else { Times::Endless }, Items::Same);
-            let mut call = Invocation { analysis, process, name, arguments };
-            if options.has("-x") {
-                call.run(options.rest, process)
-            } else {
-                call.shell(&options.rest.join(" "), process)
-            }
-        });
+        call.in_round(
+            if options.has("-g -q") { Times::Unknown } else { Times::Endless },
+            Items::Same,
+            |call| match options.has("-x") {
+                true => call.run(options.rest, call.process),
+                false => call.shell(&options.rest.join(" "), call.process),
+            },
+        );
         call.analysis.sleep(interval);
     }
     None
@@ -178,30 +185,6 @@ fn crontab(call: &mut Invocation<'_, '_>) -> Output {
         call.shell(command.unwrap_or_default(), &home);
     }
     None
-}
-
-/// Runs `body` for each batch, as often as the batch's items stand for.
-pub(super) fn in_rounds<'b>(
-    call: &mut Invocation<'_, '_>,
-    batches: impl Iterator<Item = &'b [String]>,
-    body: impl Fn(&mut Invocation<'_, '_>, &[String]) -> Output,
-) -> Output {
-    let Invocation { process, name, arguments, .. } = *call;
-    let process: &Process = process;
-    let mut printed = String::new();
-    for batch in batches {
-        let count = batch.iter().try_fold(1u64, |count, item| Some(count.saturating_mul(text::count(item)?)));
-        let items: Vec<_> = batch.iter().map(|item| text::one_of(item)).collect();
-        let output = call.analysis.nested(|analysis| {
-            analysis.begin_round(Times::of(count), Items::Different);
-            body(&mut Invocation { analysis, process, name, arguments }, &items)
-        });
-        printed += &output.unwrap_or_else(text::unknown);
-        printed.extend(printed.ends_with(text::UNKNOWN).then_some('\n'));
-        (printed.len() <= crate::model::limits::COMMAND || call.analysis.afford(printed.len()))
-            .then_some(())?;
-    }
-    Some(printed)
 }
 
 /// `words` with `item` in place of each `placeholder`.

@@ -1,16 +1,15 @@
 //! Shells, and files that are run as programs.
 
 use super::{Invocation, Options, Output};
+use crate::analysis::engine::Scoped;
 use crate::analysis::engine::{Analysis, Process, Script};
 use crate::analysis::programs::interpreters;
-use crate::analysis::shell;
+use crate::analysis::shell::{self, Dialect, Startup};
 use crate::host::machine::Entry;
 use crate::model::{path, text};
 
-pub(super) const SHELLS: &str = "bash sh dash zsh ksh mksh ash rbash csh tcsh fish";
-
 pub(super) fn shell(call: &mut Invocation<'_, '_>) -> Output {
-    const SPEC: &str = "-o= -O= --rcfile|--init-file=";
+    const SPEC: &str = "-o= -O= --rcfile|--init-file= -c|--command";
     let mut options = Options::leading(SPEC, call.arguments);
     while let Some(first) = options.rest.first().filter(|first| first.starts_with('+') || *first == "-") {
         options.rest = &options.rest[usize::from(first.ends_with(['o', 'O']) && options.rest.len() > 1)..];
@@ -20,11 +19,17 @@ pub(super) fn shell(call: &mut Invocation<'_, '_>) -> Output {
         return None;
     }
     let on = |flag, name| options.has(flag) || options.values("-o").any(|value| value == name);
-    let settings = [(on("-e", "errexit"), "set -e;"), (on("-u", "nounset"), "set -u;")];
-    let prelude: String = settings.iter().filter(|(on, _)| *on).map(|(_, setting)| *setting).collect();
+    let dialect = Dialect::of_program(call.name);
+    let startup = Startup { dialect, errexit: on("-e", "errexit"), nounset: on("-u", "nounset") };
     let (script, arguments, process) = match options.rest {
         [code, arguments @ ..] if options.has("-c") => {
-            (Script::given(&code), arguments.to_vec(), call.process.clone())
+            // Only the Bourne shells take the first word after the code for `$0`.
+            let name = matches!(dialect, Dialect::Csh | Dialect::Fish).then(|| call.name.to_owned());
+            (
+                Script::given(code),
+                name.into_iter().chain(arguments.iter().cloned()).collect(),
+                call.process.clone(),
+            )
         }
         [file, ..] if !options.has("-s") => {
             call.read(file);
@@ -36,7 +41,7 @@ pub(super) fn shell(call: &mut Invocation<'_, '_>) -> Output {
         }
     };
     call.analysis.in_script(&script, |analysis| {
-        Some(shell::run(analysis, &(prelude + &script.text), &process, &arguments))
+        Some(shell::run_as(analysis, startup, &script.text, &process, &arguments))
     })
 }
 
@@ -69,13 +74,21 @@ pub fn run_text(analysis: &mut Analysis<'_>, script: &Script, process: &Process,
         Some("uv") => "python",
         Some(named) => named,
         None if argv.first().is_some_and(|name| name.ends_with(".py")) => "python",
-        None => "sh",
+        None => queued_shell(&script.text).unwrap_or("sh"),
     };
     let flags = words.next().filter(|flags| flags.starts_with('-') && !flags.starts_with("--"));
-    let prelude =
-        flags.map(|flags| format!("set {}\n", flags.replace(|c| !"-eu".contains(c), ""))).unwrap_or_default();
-    analysis.in_script(script, |analysis| match text::is_among(SHELLS, interpreter) {
-        true => Some(shell::run(analysis, &(prelude + &script.text), process, argv)),
+    let has = |flag| flags.is_some_and(|flags| flags.contains(flag));
+    let startup = Startup { dialect: Dialect::of_program(interpreter), errexit: has('e'), nounset: has('u') };
+    analysis.in_script(script, |analysis| match text::is_among(Dialect::PROGRAMS, interpreter) {
+        true => Some(shell::run_as(analysis, startup, &script.text, process, argv)),
         false => interpreters::run_code(analysis, interpreter, &script.text, process, argv),
     })
+}
+
+/// The shell that PBS or Grid Engine is told to run a job script with.
+fn queued_shell(script: &str) -> Option<&str> {
+    let header = script.lines().take_while(|line| line.starts_with('#') || line.trim().is_empty());
+    let mut named = header
+        .filter_map(|line| line.strip_prefix("#PBS").or(line.strip_prefix("#$"))?.trim().strip_prefix("-S"));
+    named.next()?.split_whitespace().next().map(path::base_name)
 }

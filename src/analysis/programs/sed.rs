@@ -6,7 +6,7 @@ use regex::RegexBuilder;
 
 use super::filters::{is_spelt_out, some_of};
 use super::{Invocation, Options, Output};
-use crate::analysis::engine::{Analysis, Edit};
+use crate::analysis::engine::{Analysis, Edit, cost};
 use crate::model::effect::Change;
 use crate::model::text;
 
@@ -92,7 +92,7 @@ impl Substitution {
     fn apply(&self, analysis: &mut Analysis<'_>, input: &str) -> Output {
         // Of unknown text, only the ends can be found.
         (is_spelt_out(input) || matches!(&*self.old, "^" | "$")).then_some(())?;
-        analysis.spend(5000 + input.len() * self.old.len() / 8).then_some(())?;
+        analysis.spend(cost::REGULAR_EXPRESSION + input.len() * self.old.len() / 8).then_some(())?;
         let expression = RegexBuilder::new(&self.expression()).size_limit(1 << 18).build().ok()?;
         let (template, most) = (self.template(), if self.everywhere { 0 } else { 1 });
         let marks = |text: &str| text.matches(text::is_mark).count();

@@ -49,5 +49,5 @@ fn screen(call: &mut Invocation<'_, '_>) -> Output {
 /// text that is not shell is no offence.
 fn type_in(call: &mut Invocation<'_, '_>, keys: &str) -> Output {
     let (entered, _) = keys.rsplit_once(['\n', '\r'])?;
-    shell::parse(entered).error.is_none().then(|| call.shell(entered, &call.process.with_stdin(None)))?
+    shell::is_valid(entered).then(|| call.shell(entered, &call.process.with_stdin(None)))?
 }

@@ -4,7 +4,8 @@
 //! one file system, `@prune` names directories to skip, and `@include`, `@exclude` and `@hidden`
 //! choose the files that are read. `@first` gives what the first operand otherwise would.
 
-use super::repeaters::{in_rounds, substituted};
+use super::repeaters::substituted;
+use super::rounds::in_rounds;
 use super::{Invocation, Options, Output, filters, find};
 use crate::analysis::shell;
 use crate::host::machine::Entry;

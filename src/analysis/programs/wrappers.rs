@@ -6,6 +6,7 @@
 
 use super::{Invocation, Options, Output};
 use crate::analysis::engine::Process;
+use crate::analysis::engine::Scoped;
 use crate::model::table::rows;
 use crate::model::text;
 
@@ -141,7 +142,7 @@ pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
 
 /// Runs a wrapper that the site's policy declares.
 pub(super) fn declared(call: &mut Invocation<'_, '_>) -> Option<Output> {
-    let wrapper = call.analysis.site.wrappers.iter().find(|wrapper| wrapper.name == call.name)?;
+    let wrapper = call.analysis.setting.site.wrappers.iter().find(|wrapper| wrapper.name == call.name)?;
     if let Some(other) = &wrapper.same_as {
         let argv: Vec<_> =
             other.split_whitespace().map(str::to_owned).chain(call.arguments.iter().cloned()).collect();
@@ -150,11 +151,8 @@ pub(super) fn declared(call: &mut Invocation<'_, '_>) -> Option<Output> {
     let options = wrapper.value_options.join("= ") + "=";
     let takes = if wrapper.shell { Takes::Line } else { Takes::Words };
     let row = Row { operands: wrapper.operands, takes, ..row(call.name, &options) };
-    let Invocation { process, name, arguments, .. } = *call;
     match wrapper.job {
-        true => call
-            .analysis
-            .in_job(|analysis| unwrap(&mut Invocation { analysis, process, name, arguments }, &row)),
+        true => call.in_job(|call| unwrap(call, &row)),
         false => unwrap(call, &row),
     }
 }
@@ -218,7 +216,7 @@ fn prepare<'a>(outer: &Process, options: &Options<'a>) -> (Process, &'a [String]
         options.value("@directory").map_or_else(|| outer.clone(), |path| outer.in_directory(path));
     let assignment = |word: &'a str| word.split_once('=').filter(|(name, _)| text::is_name(name));
     let assigned: Vec<_> = options.rest.iter().map_while(|word| assignment(word)).collect();
-    let cleared = outer.variables.iter().map(|(name, _)| name.as_str()).filter(|_| options.has("@clear"));
+    let cleared = outer.variables.iter().map(|(name, _)| name).filter(|_| options.has("@clear"));
     options.values("@unset").chain(cleared).for_each(|name| process.variables.unset(name));
     for (name, value) in options.values("@set").filter_map(assignment).chain(assigned.iter().copied()) {
         process.variables.export(name, value);

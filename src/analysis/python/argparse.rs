@@ -7,16 +7,13 @@ use crate::model::text;
 
 /// What a parser and its groups are. All the parsers in a script count as one.
 const PARSER: &str = "argparse.ArgumentParser()";
-/// What parsing yields. Its attributes are kept with those of the code's own objects.
-pub(super) const NAMESPACE: &str = "argparse.Namespace()";
 
-impl<'t> Python<'_, '_, 't> {
-    pub(super) fn argparse(&mut self, name: &str, arguments: &Arguments<'t>) -> Option<Value<'t>> {
+impl Python<'_, '_> {
+    pub(super) fn argparse(&mut self, name: &str, arguments: &Arguments) -> Option<Value> {
         match name.strip_prefix("argparse.ArgumentParser")?.trim_start_matches("().") {
             "" | "add_argument_group" | "add_mutually_exclusive_group" => Some(Value::Library(PARSER.into())),
             "add_subparsers" => {
-                let name =
-                    Value::text(&arguments.string(usize::MAX, "dest").unwrap_or_else(|| "_".to_owned()));
+                let name = Value::text(arguments.named_string("dest").unwrap_or_else(|| "_".to_owned()));
                 self.declared.push(Arguments::of([name]));
                 Some(Value::Library(PARSER.into()))
             }
@@ -25,7 +22,11 @@ impl<'t> Python<'_, '_, 't> {
                 self.argv.contains(&arguments.string(0, "name")?).then(|| Value::Library(PARSER.into()))
             }
             "set_defaults" => {
-                arguments.named.iter().for_each(|(name, value)| self.set_attribute(name, value.clone()));
+                for (name, value) in &arguments.named {
+                    let named =
+                        vec![("dest".into(), Value::Text(name.clone())), ("default".into(), value.clone())];
+                    self.declared.push(Arguments { positional: vec![Value::text("--")], named });
+                }
                 None
             }
             "add_argument" => {
@@ -40,54 +41,58 @@ impl<'t> Python<'_, '_, 't> {
         }
     }
 
-    fn parse_arguments(&mut self) -> Value<'t> {
-        let declared = std::mem::take(&mut self.declared);
+    fn parse_arguments(&mut self) -> Value {
+        let (declared, namespace) = (std::mem::take(&mut self.declared), self.new_instance(Vec::new()));
         let spellings =
-            |one: &Arguments<'t>| one.positional.iter().map(Value::string).collect::<Vec<_>>().join("|");
-        let action =
-            |one: &Arguments<'t>| one.string(usize::MAX, "action").unwrap_or_else(|| "store".to_owned());
-        let takes_value = |one: &Arguments<'t>| text::is_among("store append", &action(one));
+            |one: &Arguments| one.positional.iter().map(Value::string).collect::<Vec<_>>().join("|");
+        let action = |one: &Arguments| one.named_string("action").unwrap_or_else(|| "store".to_owned());
+        let takes_value = |one: &Arguments| text::is_among("store append", &action(one));
         let spec = declared.iter().fold("~".to_owned(), |spec, one| {
             format!("{spec} {}{}", spellings(one), if takes_value(one) { "=" } else { "" })
         });
         let words = self.argv.get(1..).unwrap_or_default();
         self.analysis.spend(spec.len() * words.len());
-        let options = Options::anywhere(&spec, words);
+        let options = Options::anywhere(spec.as_str(), words);
         let mut operands = options.operands.iter().copied();
         for one in &declared {
             let names = spellings(one).replace('|', " ");
-            let many =
-                action(one) == "append" || one.string(usize::MAX, "nargs").is_some_and(|count| count != "?");
+            let many = action(one) == "append" || one.named_string("nargs").is_some_and(|count| count != "?");
             let given: Vec<_> = match names.starts_with('-') {
-                true => options.values(&names).collect(),
+                true => options.values(names.as_str()).collect(),
                 false => operands.by_ref().take(if many { usize::MAX } else { 1 }).collect(),
             };
             let value = match (action(one).as_str(), given.last()) {
                 ("store_true" | "store_false", _) => {
-                    Value::Bool(options.has(&names) == (action(one) == "store_true"))
+                    Value::Bool(options.has(names.as_str()) == (action(one) == "store_true"))
                 }
                 (_, Some(_)) if many => {
-                    Value::list(given.iter().map(|word| self.converted(one, Value::text(word))))
+                    Value::list(given.iter().map(|word| self.converted(one, Value::text(*word))))
                 }
-                (_, Some(word)) => self.converted(one, Value::text(word)),
+                (_, Some(word)) => self.converted(one, Value::text(*word)),
+                // Without it the program stops, so whatever follows is judged as if it were given.
+                ("store", None)
+                    if one.is_set("required")
+                        || (!names.starts_with('-') && one.keyword("nargs dest").is_none()) =>
+                {
+                    Value::Unknown
+                }
                 ("store", None) => {
                     self.converted(one, one.keyword("default").cloned().unwrap_or(Value::None))
                 }
                 _ => Value::Unknown,
             };
             let longest = names.split(' ').find(|name| name.starts_with("--")).unwrap_or(&names);
-            let name = one
-                .string(usize::MAX, "dest")
-                .unwrap_or_else(|| longest.trim_start_matches('-').replace('-', "_"));
-            self.set_attribute(&name, value);
+            let name =
+                one.named_string("dest").unwrap_or_else(|| longest.trim_start_matches('-').replace('-', "_"));
+            self.bind_in(namespace, &name.into(), value);
         }
-        Value::Library(NAMESPACE.into())
+        Value::Object(namespace)
     }
 
     /// Text goes through the argument's `type`.
-    fn converted(&mut self, declared: &Arguments<'t>, value: Value<'t>) -> Value<'t> {
+    fn converted(&mut self, declared: &Arguments, value: Value) -> Value {
         match (declared.keyword("type"), &value) {
-            (Some(convert), Value::Text(_)) => self.call(convert, &Arguments::of([value])),
+            (Some(convert), Value::Text(_)) => self.call_value(convert, &Arguments::of([value])),
             _ => value,
         }
     }

@@ -1,397 +1,216 @@
-//! Expressions: literals, operators, subscripts and calls.
+//! Expressions: literals, chains of attributes and calls, and comprehensions.
 
-use std::borrow::Cow;
-
-use super::argparse::NAMESPACE;
-use super::tree::Node;
+use super::scopes::{Kind, Scope};
+use super::syntax::{Clause, Expression, Link, Operator, Spread};
 use super::value::{Arguments, Value};
-use super::{Python, library, methods};
-use crate::analysis::shell;
+use super::{Python, conditions, library, methods};
+use crate::analysis::engine::{Interpreter, Scoped, cost};
+use crate::analysis::programs::{directory_of, name_of};
 use crate::model::{path, text};
 
-impl<'t> Python<'_, '_, 't> {
-    pub(super) fn evaluate(&mut self, node: Node<'t>) -> Value<'t> {
-        match node.kind() {
-            "identifier" if self.analysis.spend(4) => self.look_up(self.text(node)),
-            _ => self.nested(|python| python.expression(node).unwrap_or_default()),
+impl Python<'_, '_> {
+    pub(super) fn evaluate(&mut self, expression: &Expression) -> Value {
+        self.analysis.spend(cost::STEP);
+        match expression {
+            Expression::None => Value::None,
+            Expression::Bool(truth) => Value::Bool(*truth),
+            Expression::Number(number) => Value::Number(*number),
+            Expression::Text(text) => Value::Text(text.clone()),
+            Expression::Name(name) => self.look_up(name),
+            _ => self.nested(|python| python.compound(expression)),
         }
     }
 
-    pub(super) fn part(&mut self, node: Node<'t>, name: &str) -> Option<Value<'t>> {
-        Some(self.evaluate(node.field(name)?))
-    }
-
-    fn expression(&mut self, node: Node<'t>) -> Option<Value<'t>> {
-        Some(match node.kind() {
-            "integer" | "float" => Value::Number(self.text(node).replace('_', "").parse().ok()?),
-            "true" | "false" => Value::Bool(node.kind() == "true"),
-            "none" => Value::None,
-            "lambda" => Value::Definition(node),
-            "string" | "concatenated_string" => self.string(node),
-            "list" | "tuple" | "set" | "expression_list" => Value::list(self.arguments(node).positional),
-            "dictionary" => {
-                let entries = node
-                    .children()
-                    .into_iter()
-                    .filter(|entry| entry.kind() == "pair")
-                    .flat_map(Node::children);
-                Value::Dict(entries.map(|part| self.evaluate(part)).collect()).bounded()
+    fn compound(&mut self, expression: &Expression) -> Value {
+        match expression {
+            Expression::Format(pieces) => pieces.iter().fold(Value::text(""), |whole, (piece, format)| {
+                let value = self.evaluate(piece);
+                let text =
+                    self.map(&value, |python, value| Value::text(python.formatted(value, format.as_deref())));
+                self.operate(&whole, Operator::Add, &text)
+            }),
+            Expression::List(items) => Value::list(self.arguments(items).positional),
+            Expression::Dict(entries) => self.dictionary(entries),
+            Expression::Comprehension { element, value, clauses } => {
+                self.comprehension(element, value.as_deref(), clauses)
             }
-            "list_comprehension"
-            | "set_comprehension"
-            | "generator_expression"
-            | "dictionary_comprehension" => {
-                let (mut items, outer) = (Vec::new(), self.scopes.last()?.clone());
-                self.comprehend(node.field("body")?, &node.children()[1..], &mut items);
-                *self.scopes.last_mut()? = outer;
-                Value::list(items)
+            Expression::Lambda(definition) => self.closure(definition),
+            Expression::Chain(first, links) => self.chain(first, links),
+            Expression::Not(inner) => {
+                let value = self.evaluate(inner);
+                self.map(&value, |_, value| conditions::negated(value))
             }
-            "assignment" | "named_expression" => {
-                let value = self.part(node, "right").or_else(|| self.part(node, "value"))?;
-                self.assign(node.field("left").or_else(|| node.field("name"))?, value.clone());
+            Expression::Logic { is_and, terms } => self.logic(*is_and, terms),
+            Expression::Compare(left, comparison, right) => {
+                let (left, right) = (self.evaluate(left), self.evaluate(right));
+                self.map(&left, |python, left| {
+                    python.map(&right, |python, right| python.compare(left, *comparison, right))
+                })
+            }
+            Expression::Conditional { condition, yes, no } => {
+                let mut values = Vec::new();
+                let outcome = self.branch(
+                    std::slice::from_ref(yes),
+                    self.state.clone(),
+                    |python, _, state| python.condition(condition, state),
+                    |python, arm, state| {
+                        python.starting_from(state, |python| values.push(python.evaluate(arm.unwrap_or(no))))
+                    },
+                );
+                self.resume(outcome.ok);
+                self.either(values)
+            }
+            Expression::Named(name, value) => {
+                let value = self.evaluate(value);
+                self.bind(name, value.clone());
                 value
             }
-            "yield" => {
-                self.entered = Some(self.process.directories.clone());
-                let value = self.evaluate(node.first_child()?);
-                let items =
-                    if self.text(node).starts_with("yield from") { value.items() } else { vec![value] };
-                self.calls.last_mut()?.yielded.extend(items);
+            Expression::Yield(yielded) => {
+                self.entered = Some(self.state.process.directories.clone());
+                let value = self.evaluate(&yielded.value);
+                let items = if yielded.spread == Spread::Items { self.items_of(&value) } else { vec![value] };
+                self.calls.last_mut().into_iter().for_each(|call| call.yielded.extend_from_slice(&items));
                 Value::Unknown
             }
-            "as_pattern" => {
-                let value = self.evaluate(node.first_child()?);
-                self.assign(node.field("alias")?, value);
-                Value::None
+            Expression::Other(parts) => {
+                parts.iter().for_each(|part| drop(self.evaluate(part)));
+                Value::Unknown
             }
-            "augmented_assignment" => {
-                let (left, right) = (self.part(node, "left")?, self.part(node, "right")?);
-                // Assigning to `counts[f()]` would call `f` again.
-                node.field("left").filter(|target| !target.holds("call"))?;
-                let value =
-                    self.operate(&left, self.text(node.field("operator")?).trim_end_matches('='), &right);
-                self.assign(node.field("left")?, value);
-                Value::None
-            }
-            "binary_operator" | "boolean_operator" | "attribute" | "subscript" | "call" => {
-                return self.chain(node);
-            }
-            "unary_operator" => match (self.text(node.field("operator")?), self.part(node, "argument")?) {
-                ("-", Value::Number(number)) => Value::Number(-number),
-                ("+", number @ Value::Number(_)) => number,
-                _ => Value::Unknown,
-            },
-            "not_operator" => match self.part(node, "argument")? {
-                Value::Succeeded(has) => Value::Succeeded(!has),
-                other => Value::Bool(!other.truth()?),
-            },
-            "comparison_operator" if let [left, right] = node.children()[..] => self.compare(left, right)?,
-            "conditional_expression" if let [yes, condition, no] = node.children()[..] => {
-                match self.evaluate(condition).truth() {
-                    Some(truth) => self.evaluate(if truth { yes } else { no }),
-                    None => Value::either([self.evaluate(yes), self.evaluate(no)]),
-                }
-            }
-            kind => {
-                let last = node.children().into_iter().map(|child| self.evaluate(child)).last();
-                last.filter(|_| matches!(kind, "parenthesized_expression" | "await"))?
-            }
-        })
-    }
-
-    /// Numbers are compared only by way of a loop's counter, since others may not be followed to their end.
-    fn compare(&mut self, left: Node<'t>, right: Node<'t>) -> Option<Value<'t>> {
-        let (subject, other) = (self.evaluate(left), self.evaluate(right));
-        let operator = self.source.get(left.bytes().end..right.bytes().start)?.trim();
-        if let (Value::Number(a), Value::Number(b)) = (&subject, &other) {
-            let counted = match left.children()[..] {
-                [name, step] if step.kind() == "integer" => name,
-                _ => left,
-            };
-            let sign = ["<", "=", ">"][(a.partial_cmp(b)? as isize + 1) as usize];
-            let holds = if operator == "!=" { a != b } else { operator.contains(sign) };
-            // A number, or a constant's name.
-            let is_fixed = !self.text(right).contains(char::is_lowercase);
-            let is_certain = self.counters.contains(&self.text(counted))
-                && is_fixed
-                && text::is_among("< <= == != >= >", operator);
-            return is_certain.then_some(Value::Bool(holds));
-        }
-        let candidates = match operator {
-            "==" | "!=" | ">" if subject == Value::EXIT_STATUS && other == Value::Number(0.0) => {
-                return Some(Value::Succeeded(operator == "=="));
-            }
-            "in" | "not in" if subject.known_text().is_some_and(|word| word.starts_with("Submitted")) => {
-                return Some(Value::Succeeded(operator == "in"));
-            }
-            "==" | "!=" => vec![other],
-            "in" | "not in" if self.text(right).starts_with("sys.argv") => other.items(),
-            _ => return None,
-        };
-        let is_known = |value: &Value<'t>| value.known_text().is_some();
-        (is_known(&subject) && candidates.iter().all(is_known))
-            .then(|| Value::Bool(candidates.contains(&subject) == matches!(operator, "==" | "in")))
-    }
-
-    /// Evaluates `a.b(c)[d] + e` from the left, without recursing, as such chains get long.
-    fn chain(&mut self, node: Node<'t>) -> Option<Value<'t>> {
-        let inner = |node: &Node<'t>| {
-            let links = matches!(
-                node.kind(),
-                "binary_operator" | "boolean_operator" | "attribute" | "subscript" | "call"
-            );
-            node.first_child().filter(|_| links)
-        };
-        let mut links: Vec<_> = std::iter::successors(Some(node), inner).collect();
-        let mut value = self.evaluate(links.pop()?);
-        while let Some(link) = links.pop().filter(|_| self.analysis.spend(10)) {
-            value = match link.kind() {
-                "attribute" if let Some(call) = links.pop_if(|next| next.kind() == "call") => {
-                    let (name, arguments) =
-                        (self.text(link.field("attribute")?), self.arguments(call.field("arguments")?));
-                    let grown = methods::grown(&value, name, &arguments);
-                    grown.into_iter().for_each(|list| self.assign(link.first_child().unwrap_or(link), list));
-                    value.map(|object| self.method(object, name, &arguments))
-                }
-                "attribute" => value.map(|object| {
-                    self.attribute(object, link.field("attribute").map_or("", |name| self.text(name)))
-                }),
-                "call" => {
-                    let list = link.field("arguments")?;
-                    let is_next = value == Value::Library("next".into()) && list.kind() == "argument_list";
-                    let arguments = self.iterate(is_next.then_some(1), |python| python.arguments(list));
-                    value.map(|callee| self.call(callee, &arguments))
-                }
-                "subscript" => value.map(|container| self.subscript(container, link).unwrap_or_default()),
-                _ => match (self.text(link.field("operator")?), value.truth()) {
-                    ("and", Some(false)) | ("or", Some(true)) => value,
-                    (operator, _) => {
-                        let right = self.part(link, "right")?;
-                        self.operate(&value, operator, &right)
-                    }
-                },
-            };
-        }
-        Some(value)
-    }
-
-    pub(super) fn call(&mut self, callee: &Value<'t>, arguments: &Arguments<'t>) -> Value<'t> {
-        match callee {
-            Value::Definition(definition) => self.call_definition(*definition, arguments),
-            Value::Library(name) => {
-                self.for_each(arguments, |python, arguments| python.call_library(name, arguments))
-            }
-            _ => Value::Unknown,
+            _ => self.evaluate(expression),
         }
     }
 
-    /// Runs `body` for each set of values that the arguments may have, of which one really happens.
-    pub(super) fn for_each(
+    fn dictionary(&mut self, entries: &[(Option<Expression>, Expression)]) -> Value {
+        let mut pairs = Vec::new();
+        for (key, value) in entries {
+            match (key.as_ref().map(|key| self.evaluate(key)), self.evaluate(value)) {
+                (Some(key), value) => pairs.push((key, value)),
+                (None, Value::Dict(more)) => {
+                    pairs.extend(more.chunks_exact(2).map(|pair| (pair[0].clone(), pair[1].clone())))
+                }
+                (None, _) => pairs.push((Value::Unknown, Value::Unknown)),
+            }
+        }
+        Value::dict(pairs)
+    }
+
+    fn comprehension(
         &mut self,
-        arguments: &Arguments<'t>,
-        body: impl Fn(&mut Self, &Arguments<'t>) -> Option<Value<'t>>,
-    ) -> Value<'t> {
-        let (mut tallies, earlier) = (self.analysis.branches(), self.analysis.last_submission());
-        let results = arguments.alternatives().into_iter().map(|arguments| {
-            self.analysis
-                .spend(20 + arguments.positional.iter().map(|value| 2 + value.size() / 8).sum::<usize>());
-            let result = self.nested(|python| body(python, &arguments));
-            self.analysis.end_branch(&mut tallies);
-            result.unwrap_or_default()
+        element: &Expression,
+        value: Option<&Expression>,
+        clauses: &[Clause],
+    ) -> Value {
+        let scope = self.new_scope(Scope { kind: Kind::Call, parent: Some(self.scope), ..Scope::default() });
+        let (mut pairs, outer) = (Vec::new(), self.analysis.frame.times);
+        self.in_scope(scope, |python| {
+            python.comprehend(clauses, &mut |python| {
+                let (item, value) = (python.evaluate(element), value.map(|value| python.evaluate(value)));
+                pairs.extend(
+                    python
+                        .repeated(item, outer)
+                        .into_iter()
+                        .map(|item| (item, value.clone().unwrap_or_default())),
+                );
+            });
         });
-        let result = Value::either(results);
-        self.analysis.join_branches(tallies);
-        if self.analysis.last_submission() > earlier {
-            self.submitted = self.analysis.last_submission();
+        std::mem::take(&mut self.scope_at(scope).locals)
+            .iter()
+            .for_each(|name| self.state.names.remove((scope, name)));
+        if value.is_some() {
+            Value::dict(pairs)
+        } else {
+            Value::list(pairs.into_iter().map(|(item, _)| item))
         }
-        result
     }
 
-    fn arguments(&mut self, list: Node<'t>) -> Arguments<'t> {
-        let mut arguments = Arguments::default();
-        for node in if list.kind() == "generator_expression" { vec![list] } else { list.children() } {
-            match node.kind() {
-                "keyword_argument" if let [name, value] = node.children()[..] => {
-                    arguments.named.push((self.text(name), self.evaluate(value)))
-                }
-                "list_splat" if let [items] = node.children()[..] => {
-                    let items = self.evaluate(items).items();
-                    self.analysis.spend(items.len() * 4);
-                    arguments.positional.extend(items);
-                }
-                _ => arguments.positional.push(self.evaluate(node)),
+    /// `a and b`, or `a or b`, as a value.
+    fn logic(&mut self, is_and: bool, terms: &[Expression]) -> Value {
+        let mut results = Vec::new();
+        for (index, term) in terms.iter().enumerate() {
+            let (value, is_last) = (self.evaluate(term), index + 1 == terms.len());
+            let ends_here = |value: &&Value| is_last || value.truth() != Some(is_and);
+            results.extend(value.alternatives().iter().filter(ends_here).cloned());
+            if value.truth() == Some(!is_and) {
+                break;
             }
         }
-        arguments
+        self.either(results)
     }
 
-    fn comprehend(&mut self, body: Node<'t>, clauses: &[Node<'t>], items: &mut Vec<Value<'t>>) {
-        let Some((clause, rest)) = clauses.split_first() else { return items.push(self.evaluate(body)) };
-        if let Some(source) = self.part(*clause, "right") {
-            self.over(*clause, &source, |python| {
-                python.comprehend(body, rest, items);
-                true
-            });
-        } else if clause.first_child().is_none_or(|test| self.evaluate(test).truth() != Some(false)) {
-            self.narrow(*clause, true);
-            self.nested(|python| python.comprehend(body, rest, items));
-        }
-    }
-
-    fn string(&mut self, node: Node<'t>) -> Value<'t> {
-        let (mut whole, mut prefix) = (None, "");
-        for piece in node.children() {
-            let next = match piece.kind() {
-                "string_start" => {
-                    prefix = self.text(piece);
-                    continue;
+    pub(super) fn chain(&mut self, first: &Expression, links: &[Link]) -> Value {
+        let (mut value, mut at) = (self.evaluate(first), 0);
+        while at < links.len() && self.analysis.spend(cost::WORD) {
+            value = match &links[at..] {
+                [Link::Attribute(name), Link::Call(list), ..] => {
+                    let arguments = self.arguments(list);
+                    let result = self.one_of(value.alternatives().iter().collect(), |python, object| {
+                        python.method(object, name, &arguments)
+                    });
+                    if methods::changes_object(name) {
+                        let changed =
+                            self.map(&value, |python, object| python.changed(object, name, &arguments));
+                        self.replace_chain(first, &links[..at], changed);
+                    }
+                    at += 1;
+                    result
                 }
-                "string_content" if self.analysis.afford(piece.bytes().len()) => {
-                    Value::text(&decoded(self.text(piece), prefix))
+                [Link::Attribute(name), ..] => {
+                    self.map(&value, |python, object| python.attribute(object, name))
                 }
-                "string" => self.evaluate(piece),
-                "interpolation" => {
-                    let value = self.part(piece, "expression").unwrap_or_default();
-                    let formatted = piece.field("format_specifier").is_some();
-                    value.map(|value| {
-                        if formatted {
-                            Value::Text(text::NAME.to_string().into())
-                        } else {
-                            Value::text(&value.string())
-                        }
+                [Link::Call(list), ..] => {
+                    let takes_first = value == library::resolve("next");
+                    let arguments = self.iterate(takes_first.then_some(1), |python| python.arguments(list));
+                    self.call_value(&value, &arguments)
+                }
+                [Link::Index(key), ..] => {
+                    let key = self.evaluate(key);
+                    self.map(&value, |python, container| {
+                        python.map(&key, |python, key| python.index(container, key).unwrap_or_default())
                     })
                 }
-                _ => continue,
+                [Link::Slice(bounds), ..] => {
+                    let bounds = bounds.each_ref().map(|bound| self.evaluate(bound));
+                    self.map(&value, |python, container| python.slice(container, &bounds).unwrap_or_default())
+                }
+                [Link::Operate(operator, right), ..] => {
+                    let right = self.evaluate(right);
+                    self.operate(&value, *operator, &right)
+                }
+                [] => break,
             };
-            whole = Some(match whole {
-                Some(whole) => self.operate(&whole, "+", &next),
-                None => next,
-            });
+            at += 1;
         }
-        whole.unwrap_or_else(|| Value::text(""))
+        value
     }
 
-    fn operate(&mut self, left: &Value<'t>, operator: &str, right: &Value<'t>) -> Value<'t> {
-        left.map(|left| right.map(|right| self.operate_on(left, operator, right).unwrap_or_default()))
-    }
-
-    fn operate_on(&mut self, left: &Value<'t>, operator: &str, right: &Value<'t>) -> Option<Value<'t>> {
-        self.analysis.afford(left.size() + right.size()).then_some(())?;
-        Some(match (left, operator, right) {
-            (_, "or" | "and", _) => match left.truth() {
-                Some(truth) => if truth == (operator == "or") { left } else { right }.clone(),
-                None => Value::either([left.clone(), right.clone()]),
-            },
-            (Value::Number(a), "+", Value::Number(b)) => Value::Number(a + b),
-            (Value::Number(a), "-", Value::Number(b)) => Value::Number(a - b),
-            (Value::Number(a), "*", Value::Number(b)) => Value::Number(a * b),
-            (Value::Number(a), "%", Value::Number(b)) if *b > 0.0 => Value::Number(a.rem_euclid(*b)),
-            (Value::Number(a), "**", Value::Number(b)) => Value::Number(a.powf(*b)),
-            (Value::List(_), "+", _) | (_, "+", Value::List(_)) => {
-                Value::list([left.items(), right.items()].concat())
-            }
-            (Value::List(items), "-", _) => {
-                let dropped = right.items();
-                self.analysis.spend(items.len() * dropped.len()).then_some(())?;
-                let stays = |item: &&Value<'t>| item.is_listed() || !dropped.contains(item);
-                Value::list(items.iter().filter(stays).cloned())
-            }
-            (Value::Text(_), "+", _) | (_, "+", Value::Text(_)) => {
-                Value::text(&(left.string() + &right.string()))
-            }
-            (Value::Path(_), "/", _) | (_, "/", Value::Path(_) | Value::Text(_)) => {
-                Value::Path(methods::joined(&left.string(), &right.string()).into())
-            }
-            (Value::Text(format), "%", _) => {
-                let values =
-                    if let Value::List(items) = right { items.to_vec() } else { vec![right.clone()] };
-                let words: Vec<_> =
-                    std::iter::once(format.to_string()).chain(values.iter().map(Value::string)).collect();
-                Value::text(&crate::analysis::programs::printf(self.analysis, &words))
-            }
-            _ => return None,
-        })
-    }
-
-    fn subscript(&mut self, container: &Value<'t>, node: Node<'t>) -> Option<Value<'t>> {
-        let key_node = node.field("subscript")?;
-        let key = self.evaluate(key_node);
-        let bounds = self.text(key_node).split_once(':').filter(|_| key_node.kind() == "slice");
-        match (container, &key) {
-            (Value::Library(name), _) if &**name == "os.environ" => self.environment(&key.string()),
-            (Value::Dict(_), _) => container.entry(&key),
-            (Value::List(items), _) if items.iter().any(Value::is_listed) => {
-                let some = Value::List(items.clone()).rewritten(&text::narrowed);
-                if key_node.kind() == "slice" { Some(some) } else { Some(Value::either(some.items())) }
-            }
-            (Value::List(items), _) if items.iter().any(|item| item.count() > Some(1)) => {
-                let number = Value::text(&text::NAME.to_string());
-                Some(if bounds.is_some() { Value::list([number]) } else { number })
-            }
-            (Value::List(items), Value::Number(index)) => items
-                .get(if *index < 0.0 { items.len().checked_sub(-index as usize)? } else { *index as usize })
-                .cloned(),
-            (Value::List(items), _) => Some(Value::list(slice(items, bounds?)?.iter().cloned())),
-            (Value::Text(own), _) if own.is_ascii() => {
-                Some(Value::text(str::from_utf8(slice(own.as_bytes(), bounds?)?).ok()?))
-            }
-            _ => None,
-        }
-    }
-
-    pub(super) fn environment(&self, name: &str) -> Option<Value<'t>> {
-        Some(Value::text(&self.analysis.exported(&self.process, name)?))
-    }
-
-    pub(super) fn attribute(&mut self, object: &Value<'t>, name: &str) -> Value<'t> {
-        use crate::analysis::programs::{directory_of, name_of};
+    pub(super) fn attribute(&mut self, object: &Value, name: &str) -> Value {
         match (object, name) {
             (Value::Library(module), "argv") if &**module == "sys" => {
-                Value::list(self.argv.iter().map(|word| Value::text(word)))
+                Value::list(self.argv.iter().map(Value::text))
             }
-            (Value::Library(module), _) if &**module != NAMESPACE => library::member(module, name),
+            (Value::Library(module), _) => library::member(module, name),
+            (Value::Object(scope), _) => self.attribute_of(*scope, name).unwrap_or_default(),
             (Value::Path(own), "parent") => Value::Path(directory_of(own).into()),
             (Value::Path(own), "parents") => {
                 let parents = std::iter::successors(Some(directory_of(own)), |own| Some(directory_of(own)));
                 Value::list(parents.take(8).map(|parent| Value::Path(parent.into())))
             }
-            (Value::Path(own), "name") if own.contains(text::FRESH) => Value::Text(own.clone()),
-            (Value::Path(own), "name") => Value::text(&name_of(own)),
-            (Value::Path(own), "stem" | "suffix") if !path::base_name(own).is_empty() => {
-                Value::text(&text::NAME.to_string())
+            // A temporary directory's `name` is its whole path.
+            (Value::Path(own), "name") if own.ends_with(text::FRESH) => Value::Text(own.clone()),
+            (Value::Path(own), "name") => Value::text(name_of(own)),
+            (Value::Path(own), "stem") if text::is_known(own) => {
+                let name = path::base_name(own);
+                Value::text(name.rsplit_once('.').map_or(name, |(stem, _)| stem))
             }
-            (Value::Path(own), "path") | (Value::Text(own), "text" | "content" | "stdout") => {
-                Value::Text(own.clone())
-            }
-            (Value::Instance(_) | Value::Definition(_) | Value::Library(_), _) => {
-                self.scopes[0].get(&*format!(".{name}")).cloned().unwrap_or_default()
-            }
+            (Value::Path(_), "stem" | "suffix") => Value::text(text::NAME),
+            (Value::Path(own), "path")
+            | (Value::File(own, _), "name")
+            | (Value::Text(own), "text" | "content") => Value::Text(own.clone()),
             (Value::Unknown, "returncode") => Value::EXIT_STATUS,
-            (Value::Unknown, "stdout") => Value::Succeeded(true),
+            (Value::Path(own), _) => {
+                Value::bound(library::member(library::PATH, name), Arguments::of([Value::Text(own.clone())]))
+            }
             _ => object.entry(&Value::text(name)).unwrap_or_default(),
         }
     }
-}
-
-/// What `content` means in a string that starts with `prefix`.
-fn decoded<'c>(content: &'c str, prefix: &str) -> Cow<'c, str> {
-    let mut content = Cow::from(content);
-    if prefix.contains(['f', 'F']) && content.contains(['{', '}']) {
-        content = content.replace("{{", "{").replace("}}", "}").into();
-    }
-    if prefix.contains(['r', 'R']) || !content.contains('\\') {
-        return content;
-    }
-    let between_backslashes = content.split(r"\\").map(|piece| shell::unescape(&piece.replace("\\\n", "")));
-    between_backslashes.collect::<Vec<_>>().join(r"\").into()
-}
-
-/// A slice whose bounds are absent or literal.
-fn slice<'i, T>(items: &'i [T], (from, to): (&str, &str)) -> Option<&'i [T]> {
-    let index = |bound: &str, absent| match bound.trim() {
-        "" => Some(absent),
-        _ if let Some(back) = bound.strip_prefix('-') => Some(items.len().saturating_sub(back.parse().ok()?)),
-        bound => Some(items.len().min(bound.parse().ok()?)),
-    };
-    Some(items.get(index(from, 0)?..index(to, items.len())?).unwrap_or_default())
 }

@@ -1,178 +1,272 @@
 //! The library functions that compute the paths and commands which others act on.
 
-use std::rc::Rc;
-
 use base64::Engine;
 
 use super::Python;
-use super::library::{member, resolve};
+use super::library::{PATH, resolve};
 use super::methods::joined;
 use super::unwinding::SUPPRESS;
-use super::value::{Arguments, Value};
-use crate::analysis::engine::Items;
+use super::value::{Arguments, Test, Value};
+use crate::analysis::engine::{Item, Jump};
 use crate::analysis::programs;
-use crate::model::effect::Times;
-use crate::model::{path, text};
+use crate::model::effect::Change;
+use crate::model::{path, site, text};
 
-impl<'t> Python<'_, '_, 't> {
-    pub(super) fn path_function(&mut self, name: &str, arguments: &Arguments<'t>) -> Option<Value<'t>> {
+impl Python<'_, '_> {
+    /// A function that is not in the table of effects.
+    pub(super) fn call_function_of_library(&mut self, name: &str, arguments: &Arguments) -> Value {
+        let whole = self.higher_order(name, arguments).or_else(|| self.entry_point(name, arguments));
+        whole.or_else(|| self.argparse(name, arguments)).unwrap_or_else(|| {
+            self.for_each_argument(arguments, |python, arguments| {
+                let computed =
+                    python.path_function(name, arguments).or_else(|| python.list_function(name, arguments));
+                computed
+                    .or_else(|| python.plain_function(name, arguments))
+                    .or_else(|| Some(python.call_unknown(arguments)))
+            })
+        })
+    }
+
+    /// Functions that call the code's own.
+    fn higher_order(&mut self, name: &str, arguments: &Arguments) -> Option<Value> {
+        let first = arguments.positional.first();
+        let rest = || Arguments {
+            positional: arguments.positional.iter().skip(1).cloned().collect(),
+            named: arguments.named.clone(),
+        };
+        Some(match name {
+            "operator.call" | "atexit.register" | "asyncio.to_thread" | "*.submit" => {
+                self.call_value(first?, &rest())
+            }
+            "functools.partial" => Value::bound(first?.clone(), rest()),
+            "property" | "functools.cached_property" => Value::bound(resolve("property"), arguments.clone()),
+            "super" => self.superclass()?,
+            "joblib.delayed" | "asyncio.run" | "copy.copy" | "copy.deepcopy" => first?.clone(),
+            "threading.Thread" | "multiprocessing.Process" | "*.apply_async" => {
+                let given = arguments
+                    .get(if name.starts_with('*') { 1 } else { 3 }, "args")
+                    .map(Value::items)
+                    .unwrap_or_default();
+                self.call_value(arguments.keyword("target func").or(first)?, &Arguments::of(given));
+                Value::Unknown
+            }
+            "map" | "*.map" | "*.imap" | "*.imap_unordered" | "*.starmap" => {
+                let (function, mut results, outer) = (first?, Vec::new(), self.analysis.frame.times);
+                let ends = self.for_each_item(arguments.positional.get(1)?, &mut |python, item| {
+                    let given = if name == "*.starmap" { item.items() } else { vec![item] };
+                    let result = python.call_value(function, &Arguments::of(given));
+                    results.extend(python.repeated(result, outer));
+                });
+                self.after_loop(ends, &[]);
+                Value::list(results)
+            }
+            _ => return None,
+        })
+    }
+
+    fn path_function(&mut self, name: &str, arguments: &Arguments) -> Option<Value> {
+        if !["os.", "pathlib.", "tempfile.", "fnmatch."].iter().any(|module| name.starts_with(module)) {
+            return None;
+        }
         let first = arguments.string(0, "path");
         let all_joined =
             || arguments.positional.iter().fold(String::new(), |path, next| joined(&path, &next.string()));
-        let variables = &self.process.variables;
-        let path = match name {
-            "pathlib.Path" | "pathlib.PosixPath" | "pathlib.PurePath" => {
-                if first.is_some() {
-                    all_joined()
-                } else {
-                    ".".to_owned()
-                }
+        let process = &self.state.process;
+        let is_entry = arguments.positional.first().is_some_and(Value::is_listed);
+        let path = match name.strip_prefix("os.path.").or(name.strip_prefix("pathlib.Path.")).unwrap_or(name)
+        {
+            PATH | "pathlib.PosixPath" | "pathlib.PurePath" if first.is_none() => ".".to_owned(),
+            PATH | "pathlib.PosixPath" | "pathlib.PurePath" | "join" | "joinpath" => all_joined(),
+            "os.getcwd" | "cwd" => process.absolute("."),
+            "home" => self.analysis.home(&process.variables),
+            "abspath" | "absolute" => process.absolute(&first?),
+            "realpath" | "resolve" => self.analysis.real_path(process, &first?),
+            "normpath" | "os.fspath" => first?,
+            "dirname" if first.as_ref().is_some_and(|path| text::is_known(path) && !path.contains('/')) => {
+                String::new()
             }
-            "os.path.join" => all_joined(),
-            "os.getcwd" | "pathlib.Path.cwd" => self.process.absolute("."),
-            "pathlib.Path.home" => self.analysis.home(variables),
-            "os.path.abspath" => self.process.absolute(&first?),
-            "os.path.realpath" => self.analysis.real_path(&self.process, &first?),
-            "os.path.normpath" | "os.fspath" => first?,
-            "os.path.dirname" => programs::directory_of(&first?),
-            "os.path.basename" => programs::name_of(&first?),
-            "os.path.expanduser" => self.analysis.expand_tilde(variables, &first?),
-            "os.path.expandvars" => crate::model::site::substitute(&first?, |name| {
-                self.analysis.exported(&self.process, name).unwrap_or_else(|| text::NAME.into())
+            "dirname" => programs::directory_of(&first?),
+            "basename" => programs::name_of(&first?),
+            "expanduser" => self.analysis.expand_tilde(&process.variables, &first?),
+            "expandvars" => site::substitute(&first?, |name| {
+                self.analysis.exported(process, name).unwrap_or_else(|| text::NAME.into())
             }),
+            "split" => {
+                return Some(Value::list(
+                    [programs::directory_of, programs::name_of]
+                        .map(|part| Value::text(part(first.as_deref().unwrap_or_default()))),
+                ));
+            }
+            // Unlike `isdir(entry)`, `exists(entry / "DONE")` picks some entries out.
+            "isdir" | "is_dir" | "isfile" | "is_file" | "exists"
+                if is_entry && !text::is_known(path::base_name(first.as_ref()?)) =>
+            {
+                return Some(Value::Test(Test::Kind));
+            }
+            "fnmatch.fnmatch" | "match" if is_entry => return Some(Value::Test(Test::Picks(true))),
             "tempfile.gettempdir" => "/tmp".to_owned(),
-            "tempfile.mkdtemp" | "tempfile.TemporaryDirectory" | "tempfile.NamedTemporaryFile" => {
-                path::inside(
-                    &arguments.string(usize::MAX, "dir").unwrap_or_else(|| "/tmp".to_owned()),
-                    &format!("tmp{}", text::FRESH),
-                )
+            "tempfile.mkdtemp" | "tempfile.TemporaryDirectory" => {
+                self.temporary(arguments, Change::Directory)
             }
-            "os.path.split" => {
-                let parts = [programs::directory_of, programs::name_of]
-                    .map(|part| Some(Value::text(&part(first.as_ref()?))));
-                return Some(Value::list(parts.into_iter().flatten()));
-            }
-            "os.listdir" | "os.scandir" => {
-                let entries = self.glob(&path::inside(first.as_deref().unwrap_or("."), "*"), false);
-                let entry = if name == "os.listdir" {
-                    Value::text(path::base_name(&entries))
+            "tempfile.NamedTemporaryFile" | "tempfile.mkstemp" => {
+                let path = self.temporary(arguments, Change::Content("".into()));
+                let file = Value::File(path.as_str().into(), true);
+                return Some(if name.ends_with("mkstemp") {
+                    Value::list([file, Value::text(path)])
                 } else {
-                    Value::Path(entries.into())
-                };
-                return Some(Value::list([entry]));
+                    file
+                });
+            }
+            "os.fdopen" => return arguments.positional.first().cloned(),
+            "os.write" => {
+                return Some(self.method(
+                    arguments.get(0, "")?,
+                    "write",
+                    &Arguments::of(arguments.get(1, "").cloned()),
+                ));
             }
             _ => return None,
         };
         let is_object = name.starts_with("pathlib") || name.contains("Temporary");
         self.analysis
             .afford(path.len())
-            .then(|| if is_object { Value::Path(path.into()) } else { Value::text(&path) })
+            .then(|| if is_object { Value::Path(path.into()) } else { Value::text(path) })
     }
 
-    pub(super) fn plain_function(&mut self, name: &str, arguments: &Arguments<'t>) -> Option<Value<'t>> {
+    fn temporary(&mut self, arguments: &Arguments, change: Change) -> String {
+        let name = format!("tmp{}{}", self.new_instance(Vec::new()), text::FRESH);
+        let path = path::inside(&arguments.named_string("dir").unwrap_or_else(|| "/tmp".to_owned()), &name);
+        self.analysis.write(&self.state.process, &path, change);
+        path
+    }
+
+    fn list_function(&mut self, name: &str, arguments: &Arguments) -> Option<Value> {
         let first = arguments.positional.first();
+        let some = |value: &Value| value.rewritten(&text::narrowed);
         Some(match name {
-            "str" => Value::text(&first?.string()),
-            "int" | "float" => Value::Number(first?.string().parse().ok()?),
-            "list" | "sorted" | "tuple" | "set" | "reversed" | "iter" | "tqdm.tqdm" | "collections.deque" => {
-                let mut value = first.cloned().unwrap_or(Value::list([]));
-                if let (Value::List(items), "sorted" | "reversed") = (&mut value, name) {
-                    let items = self.analysis.spend(items.len() * 4).then(|| Rc::make_mut(items))?;
-                    let by_text = name == "sorted" && !arguments.is_set("key");
-                    if by_text && items.iter().all(|item| item.known_text().is_some()) {
-                        items.sort_by(|a, b| a.known_text().cmp(&b.known_text()));
-                    }
-                    if name == "reversed" || arguments.is_set("reverse") {
-                        items.reverse();
-                    }
+            "list" | "tuple" | "set" | "iter" | "tqdm.tqdm" | "tqdm.auto.tqdm" | "collections.deque"
+            | "reversed" | "sorted" => {
+                let mut items = first.map(|source| self.items_of(source)).unwrap_or_default();
+                if name == "sorted"
+                    && !arguments.is_set("key")
+                    && items.iter().all(|item| item.known_text().is_some())
+                {
+                    items.sort_by(|a, b| a.known_text().cmp(&b.known_text()));
                 }
-                value
+                if name == "reversed" || arguments.is_set("reverse") {
+                    items.reverse();
+                }
+                Value::list(items)
             }
-            SUPPRESS => resolve(name),
-            "filter" => arguments.positional.get(1)?.rewritten(&text::narrowed),
-            "next" => first?.items().first()?.rewritten(&text::narrowed),
-            "max" | "min" => Value::either(first?.rewritten(&text::narrowed).items()),
-            "zip" => {
-                let lists: Vec<_> = arguments.positional.iter().map(Value::items).collect();
-                let is_counted = |item: &Value<'t>| item.count() == Some(1);
-                let counted = lists.iter().filter(|list| list.iter().all(is_counted)).map(Vec::len).min();
-                let length = counted.or(lists.iter().map(Vec::len).max())?;
-                let row = |index| {
-                    Value::list(
-                        lists.iter().map(|list| list.get(index).or(list.last()).cloned().unwrap_or_default()),
-                    )
-                };
-                self.analysis.spend(length * lists.len()).then(|| Value::list((0..length).map(row)))?
+            "dict" => self.changed(
+                &first.cloned().filter(|first| matches!(first, Value::Dict(_))).unwrap_or(Value::dict([])),
+                "update",
+                &Arguments { positional: Vec::new(), ..arguments.clone() },
+            ),
+            "os.environ.copy" => Value::dict([]),
+            // An empty list has probably been filled where we did not look.
+            "len" if let Value::List(items) = first? => {
+                Value::Number(text::total(items.iter().map(Item::count)).filter(|&count| count > 0)? as f64)
             }
-            "operator.call" | "atexit.register" | "asyncio.to_thread" => {
-                let rest =
-                    Arguments { positional: arguments.positional.get(1..)?.to_vec(), ..arguments.clone() };
-                self.call(first?, &rest)
+            "filter" | "fnmatch.filter" => {
+                some(arguments.positional.iter().find(|value| matches!(value, Value::List(_)))?)
             }
-            "threading.Thread" | "multiprocessing.Process" => {
-                let given = arguments.keyword("args").map(Value::items).unwrap_or_default();
-                self.call(arguments.keyword("target")?, &Arguments::of(given));
-                Value::Unknown
-            }
+            "next" => first?
+                .items()
+                .first()
+                .map(|item| if let Value::List(_) = item { item.clone() } else { some(item) })?,
+            "max" | "min" if arguments.positional.len() == 1 => self.either(some(first?).items()),
+            "max" | "min" => self.either(arguments.positional.clone()),
+            "zip" => self.zip(&arguments.positional)?,
             "enumerate" => {
-                let mut next =
-                    arguments.string(1, "start").map_or(Some(0), |start| start.parse::<i32>().ok());
-                Value::list(first?.clone().unrolled().items().into_iter().map(|item| {
+                let mut next = arguments.get(1, "start").map_or(Some(0), Value::integer);
+                let items = self.items_of(first?);
+                Value::list(Value::unrolled(&items).unwrap_or(items).into_iter().map(|item| {
                     let index = next.filter(|_| item.count() == Some(1));
                     next = index.and_then(|index| index.checked_add(1));
-                    let some_number = || Value::text(&text::NAME.to_string());
-                    Value::list([index.map_or_else(some_number, |index| Value::Number(index.into())), item])
+                    Value::list([
+                        index.map_or_else(|| Value::text(text::NAME), |index| Value::Number(index as f64)),
+                        item,
+                    ])
                 }))
             }
             "range" => range(&arguments.positional)?,
+            "itertools.count" => {
+                Value::list([Value::text(text::labelled(text::MANY, &u32::MAX.to_string()))])
+            }
             "itertools.product" => {
-                let sizes = arguments
-                    .positional
-                    .iter()
-                    .map(|list| text::total(list.items().iter().map(Value::count)));
-                let count =
-                    sizes.into_iter().try_fold(1u64, |product, size| Some(product.saturating_mul(size?)))?;
-                Value::list([Value::text(&text::labelled(text::MANY, &count.to_string()))])
+                let mut sizes =
+                    arguments.positional.iter().map(|list| text::total(list.items().iter().map(Item::count)));
+                let count = sizes.try_fold(1u64, |product, size| Some(product.saturating_mul(size?)))?;
+                Value::list([Value::text(text::labelled(text::MANY, &count.to_string()))])
             }
-            "map" => {
-                let results = arguments.positional.get(1)?.items().into_iter().map(|item| {
-                    self.nested(|python| {
-                        python.analysis.begin_round(Times::of(item.count()), Items::Different);
-                        python.call(first.unwrap_or(&Value::Unknown), &Arguments::of([item]))
-                    })
-                });
-                Value::list(results)
+            _ => return None,
+        })
+    }
+
+    fn zip(&mut self, lists: &[Value]) -> Option<Value> {
+        let lists: Vec<_> = lists.iter().map(Value::items).collect();
+        let counted =
+            lists.iter().filter(|list| list.iter().all(|item| item.count() == Some(1))).map(Vec::len).min();
+        let length = counted.or(lists.iter().map(Vec::len).max())?;
+        let row = |index| {
+            Value::list(lists.iter().map(|list| list.get(index).or(list.last()).cloned().unwrap_or_default()))
+        };
+        self.analysis.spend(length * lists.len()).then(|| Value::list((0..length).map(row)))
+    }
+
+    fn plain_function(&mut self, name: &str, arguments: &Arguments) -> Option<Value> {
+        let first = arguments.positional.first();
+        let first_text = || first.map(Value::string);
+        Some(match name {
+            "str" => Value::text(first_text()?),
+            "int" => Value::Number(first_text()?.trim().parse::<f64>().ok()?.trunc()),
+            "float" => Value::Number(first_text()?.trim().parse().ok()?),
+            "print" => {
+                let line = arguments.positional.iter().map(Value::string).collect::<Vec<_>>().join(" ");
+                let line =
+                    Value::text(line + &arguments.named_string("end").unwrap_or_else(|| "\n".to_owned()));
+                self.method(arguments.keyword("file")?, "write", &Arguments::of([line]))
             }
-            "__import__" | "importlib.import_module" => resolve(&first?.string()),
-            "getattr" if let Value::Library(module) = first? => member(module, &arguments.string(1, "")?),
-            "os.getenv" | "os.environ.get" => {
-                self.environment(&first?.string()).or_else(|| arguments.get(1, "default").cloned())?
-            }
-            "getpass.getuser" | "os.getlogin" => self.environment("USER")?,
-            "shlex.split" => {
-                Value::list(shlex::split(&first?.string())?.iter().map(|word| Value::text(word)))
-            }
-            "functools.partial" if arguments.positional.len() == 1 => first?.clone(),
-            "shlex.join" => Value::text(
-                &first?.items().iter().map(|word| text::quote(&word.string())).collect::<Vec<_>>().join(" "),
-            ),
-            "shlex.quote" => Value::text(&text::quote(&first?.string())),
-            "textwrap.dedent" => Value::text(
-                &first?.string().lines().flat_map(|line| [line.trim_start(), "\n"]).collect::<String>(),
-            ),
-            "base64.b64decode" => {
-                let bytes = base64::engine::general_purpose::STANDARD.decode(first?.string()).ok()?;
-                Value::text(&text::from_outside(&String::from_utf8(bytes).ok()?))
-            }
-            "urllib.request.urlopen" | "requests.get" | "httpx.get" => {
-                Value::text(&text::DOWNLOAD.to_string())
-            }
-            "time.sleep" => {
-                self.analysis.sleep(programs::seconds(&first?.string()));
+            SUPPRESS => resolve(name),
+            "__import__" | "importlib.import_module" => self.module(&first_text()?),
+            "sys.path.append" | "sys.path.insert" => {
+                self.search_too(&arguments.positional.last()?.string());
                 Value::None
             }
-            "sys.exit" | "exit" | "quit" => {
-                self.jump(super::Jump::Exit);
+            "getattr" => self.attribute(first?, arguments.get(1, "")?.known_text()?),
+            "setattr" if let Value::Object(scope) = first? => {
+                self.bind_in(*scope, &arguments.string(1, "")?.into(), arguments.get(2, "")?.clone());
+                Value::None
+            }
+            "os.getenv" | "os.environ.get" => self.environment(&first_text()?).or_else(|| {
+                // The default is the likeliest value, but the hook does not see every variable.
+                arguments.get(1, "default").filter(|default| **default != Value::None).cloned()
+            })?,
+            "os.putenv" => self.with_entry(&resolve("os.environ"), first?, arguments.get(1, "")?),
+            "getpass.getuser" | "os.getlogin" => self.environment("USER")?,
+            "re.match" | "re.search" | "re.fullmatch" if arguments.get(1, "string")?.is_listed() => {
+                Value::Test(Test::Picks(true))
+            }
+            "shlex.split" => Value::list(shlex::split(&first_text()?)?.into_iter().map(Value::text)),
+            "shlex.join" => Value::text(
+                first?.items().iter().map(|word| text::quote(&word.string())).collect::<Vec<_>>().join(" "),
+            ),
+            "shlex.quote" => Value::text(text::quote(&first_text()?)),
+            "textwrap.dedent" => Value::text(
+                first_text()?.lines().flat_map(|line| [line.trim_start(), "\n"]).collect::<String>(),
+            ),
+            "base64.b64decode" => {
+                let bytes = base64::engine::general_purpose::STANDARD.decode(first_text()?).ok()?;
+                Value::text(text::from_outside(&String::from_utf8(bytes).ok()?))
+            }
+            "urllib.request.urlopen" | "requests.get" | "httpx.get" => Value::text(text::DOWNLOAD),
+            "time.sleep" | "asyncio.sleep" => {
+                self.analysis.sleep(programs::seconds(&first_text()?));
+                Value::None
+            }
+            "sys.exit" | "os._exit" | "exit" | "quit" => {
+                self.jump(Jump::Exit);
                 Value::None
             }
             _ => return None,
@@ -180,18 +274,19 @@ impl<'t> Python<'_, '_, 't> {
     }
 }
 
-fn range<'t>(bounds: &[Value<'t>]) -> Option<Value<'t>> {
-    let bounds = bounds
-        .iter()
-        .map(|bound| bound.string().parse::<i32>().ok().map(i64::from))
-        .collect::<Option<Vec<_>>>()?;
-    let (start, end, step) = match bounds[..] {
-        [end] => (0, end, 1),
-        [start, end] => (start, end, 1),
-        [start, end, step] if step != 0 => (start, end, step),
+fn range(bounds: &[Value]) -> Option<Value> {
+    let bounds = bounds.iter().map(|bound| bound.string().parse::<i32>().ok().map(i64::from));
+    let (start, end, step) = match bounds.collect::<Option<Vec<_>>>().as_deref() {
+        Some(&[end]) => (0, end, 1),
+        Some(&[start, end]) => (start, end, 1),
+        Some(&[start, end, step]) if step != 0 => (start, end, step),
         _ => return None,
     };
-    let numbers = ((end - start) * step.signum() > 0)
-        .then(|| text::sequence(start, end - step.signum(), step.unsigned_abs(), 0));
-    Some(Value::numbers(&numbers.unwrap_or_default()))
+    let is_empty = (end - start) * step.signum() <= 0;
+    let numbers = if is_empty {
+        Vec::new()
+    } else {
+        text::sequence(start, end - step.signum(), step.unsigned_abs(), 0)
+    };
+    Some(Value::list(Value::numbers(&numbers)))
 }

@@ -1,294 +1,324 @@
 //! The library functions that act on files or start processes.
+//!
+//! To teach Stanchion another, add a row to [`EFFECTS`]. Most rows name the command that does the same, so a
+//! copy, a link or a delete means exactly what it does in the shell.
 
 use super::Python;
 use super::methods::joined;
 use super::value::{Arguments, Value};
-use crate::analysis::{programs, shell};
-use crate::model::effect::{Change, Permissions, Removing, Step, Walk};
+use crate::analysis::programs;
+use crate::model::effect::{Change, Step, Walk};
 use crate::model::table::rows;
 use crate::model::{path, text};
 
+/// Under this name stand the methods of a path, which is their first argument.
+pub(super) const PATH: &str = "pathlib.Path";
+/// Under this name stand the methods of any object that is not followed, such as a data frame.
+pub(super) const ANY: &str = "*";
+
 #[derive(Clone, Copy)]
 enum Does {
-    Remove(Removing),
-    Copy,
-    CopyTree,
-    Archive,
-    MakeDirectory,
-    Touch,
-    SetPermissions,
-    Open,
+    /// What this command does with the arguments as its operands.
+    Like(&'static str),
+    /// The same with the arguments in the opposite order.
+    Reversed(&'static str),
     Read,
-    /// Writes the file that the argument at this index names.
-    Save(usize),
+    ReadText,
+    Write,
+    WriteText,
+    /// Writes files in the directory, which is the working directory by default.
+    Fill,
+    SetMode,
+    Open,
     OpenArchive,
     AddTree,
+    Archive,
+    List,
     Walk,
-    Glob,
-    Shell,
-    Program,
-    /// Runs its arguments, from this index on, as a program's words.
-    Words(usize),
+    /// Expands a pattern, which may have this in front of it.
+    Glob(&'static str),
+    /// Runs a line in a shell, or a list of words, and gives back this.
+    Shell(Gives),
+    Program(Gives),
+    /// Runs its further arguments as a program's words.
+    Words,
     ChangeDirectory,
     /// Changes it for the body of a `with`.
     EnterDirectory,
     Evaluate,
 }
 
-/// The functions that have an effect.
-const EFFECTS: &[(&str, Does)] = &[
-    ("shutil.rmtree send2trash.send2trash", Does::Remove(Removing::Tree)),
-    ("os.remove os.unlink os.rmdir os.removedirs", Does::Remove(Removing::Files)),
-    ("shutil.move os.rename os.replace os.renames", Does::Remove(Removing::Move)),
-    ("shutil.copy shutil.copy2 shutil.copyfile", Does::Copy),
-    ("shutil.copytree", Does::CopyTree),
-    ("shutil.make_archive", Does::Archive),
-    ("os.mkdir os.makedirs", Does::MakeDirectory),
-    ("os.utime", Does::Touch),
-    ("os.chmod os.chown os.truncate shutil.chown", Does::SetPermissions),
-    ("open io.open codecs.open gzip.open h5py.File", Does::Open),
-    ("os.symlink os.link torch.save joblib.dump urllib.request.urlretrieve", Does::Save(1)),
-    ("tarfile.open zipfile.ZipFile", Does::OpenArchive),
-    ("tarfile.TarFile.add", Does::AddTree),
-    ("pandas.read_csv", Does::Read),
-    ("os.walk os.fwalk", Does::Walk),
-    ("glob.glob glob.iglob", Does::Glob),
-    ("os.system os.popen subprocess.getoutput subprocess.getstatusoutput", Does::Shell),
-    ("asyncio.create_subprocess_shell", Does::Shell),
+#[derive(Clone, Copy)]
+pub(super) enum Gives {
+    Status,
+    Output,
+    /// An object with both.
+    Process,
+}
+
+/// Functions, their parameters, and what they do. The parameters stand in order, each with its keywords joined
+/// by `|`. One that does not matter is `_`.
+const EFFECTS: &[(&str, &str, Does)] = &[
+    ("shutil.rmtree send2trash.send2trash", "path|paths", Does::Like("rm -r")),
+    ("os.remove os.unlink pathlib.Path.unlink", "path", Does::Like("rm")),
+    ("os.rmdir os.removedirs pathlib.Path.rmdir", "path|name", Does::Like("rmdir")),
+    ("shutil.move", "src dst", Does::Like("mv")),
     (
-        "subprocess.run subprocess.call subprocess.check_call subprocess.check_output subprocess.Popen",
-        Does::Program,
+        "os.rename os.replace os.renames pathlib.Path.rename pathlib.Path.replace",
+        "src|old dst|new|target",
+        Does::Like("mv -T"),
     ),
-    ("os.execv os.execvp", Does::Program),
-    ("asyncio.create_subprocess_exec", Does::Words(0)),
-    ("os.execl os.execlp", Does::Words(1)),
-    ("os.chdir", Does::ChangeDirectory),
-    ("contextlib.chdir", Does::EnterDirectory),
-    ("exec eval", Does::Evaluate),
+    ("shutil.copy shutil.copy2", "src dst", Does::Like("cp")),
+    ("shutil.copyfile", "src dst", Does::Like("cp -T")),
+    ("shutil.copytree distutils.dir_util.copy_tree", "src dst", Does::Like("cp -rT")),
+    ("os.symlink", "src dst", Does::Like("ln -sT")),
+    ("os.link", "src dst", Does::Like("ln -T")),
+    ("pathlib.Path.symlink_to", "self target", Does::Reversed("ln -sT")),
+    ("os.mkdir os.makedirs pathlib.Path.mkdir", "path|name", Does::Like("mkdir")),
+    ("os.utime pathlib.Path.touch", "path", Does::Like("touch")),
+    ("os.chown shutil.chown", "path", Does::SetMode),
+    ("os.chmod pathlib.Path.chmod", "path mode", Does::SetMode),
+    (
+        "open io.open codecs.open gzip.open bz2.open lzma.open h5py.File netCDF4.Dataset pathlib.Path.open",
+        "file|name|filename mode",
+        Does::Open,
+    ),
+    ("pathlib.Path.read_text pathlib.Path.read_bytes", "self", Does::ReadText),
+    ("pathlib.Path.write_text pathlib.Path.write_bytes", "self data", Does::WriteText),
+    ("pandas.read_csv pandas.read_table pandas.read_json", "filepath_or_buffer|path_or_buf", Does::Read),
+    ("os.truncate", "path", Does::Write),
+    ("numpy.save numpy.savez numpy.savez_compressed numpy.savetxt", "file|fname", Does::Write),
+    (
+        "matplotlib.pyplot.savefig matplotlib.pyplot.imsave cv2.imwrite imageio.imwrite scipy.io.savemat",
+        "fname|filename|uri|file_name",
+        Does::Write,
+    ),
+    (
+        "torch.save torch.jit.save joblib.dump urllib.request.urlretrieve safetensors.torch.save_file",
+        "_ f|filename",
+        Does::Write,
+    ),
+    ("torch.onnx.export", "_ _ f", Does::Write),
+    (
+        "*.to_csv *.to_parquet *.to_json *.to_pickle *.to_netcdf *.to_hdf *.to_excel *.to_feather *.to_zarr *.save *.savefig *.tofile",
+        "path|path_or_buf|excel_writer|store|fp|fname|filepath|filename|file",
+        Does::Write,
+    ),
+    (
+        "*.save_pretrained *.save_to_disk *.extractall tarfile.TarFile.extractall",
+        "path|save_directory|dataset_path",
+        Does::Fill,
+    ),
+    ("shutil.unpack_archive", "_ extract_dir", Does::Fill),
+    ("tarfile.open zipfile.ZipFile", "name|file mode", Does::OpenArchive),
+    ("tarfile.TarFile.add", "name", Does::AddTree),
+    ("shutil.make_archive", "base_name", Does::Archive),
+    ("os.listdir os.scandir pathlib.Path.iterdir", "path", Does::List),
+    ("os.walk os.fwalk pathlib.Path.walk", "top", Does::Walk),
+    ("glob.glob glob.iglob", "pathname", Does::Glob("")),
+    ("pathlib.Path.glob", "self pattern", Does::Glob("")),
+    ("pathlib.Path.rglob", "self pattern", Does::Glob("**/")),
+    ("os.system", "command", Does::Shell(Gives::Status)),
+    ("os.popen subprocess.getoutput", "cmd", Does::Shell(Gives::Output)),
+    ("subprocess.getstatusoutput asyncio.create_subprocess_shell", "cmd", Does::Shell(Gives::Process)),
+    ("subprocess.call subprocess.check_call", "args", Does::Program(Gives::Status)),
+    ("subprocess.check_output", "args", Does::Program(Gives::Output)),
+    ("subprocess.run subprocess.Popen", "args", Does::Program(Gives::Process)),
+    ("os.execv os.execvp", "_ args", Does::Program(Gives::Status)),
+    ("asyncio.create_subprocess_exec", "program", Does::Words),
+    ("os.execl os.execlp", "_ arg", Does::Words),
+    ("os.chdir", "path", Does::ChangeDirectory),
+    ("contextlib.chdir", "path", Does::EnterDirectory),
+    ("exec eval", "source", Does::Evaluate),
 ];
 
-/// Methods that write the path in their first argument, whatever object or module has them.
-pub(super) const SAVERS: [&str; 12] = [
-    "to_csv",
-    "to_parquet",
-    "to_json",
-    "to_pickle",
-    "to_netcdf",
-    "to_hdf",
-    "save",
-    "savez",
-    "savetxt",
-    "savefig",
-    "save_pretrained",
-    "extractall",
-];
-
-/// One of these names is a part of every function in [`EFFECTS`], or of a path's way to it.
-const WAYS_OUT: [&str; 16] = [
-    "os",
-    "chdir",
-    "shutil",
-    "subprocess",
-    "asyncio",
-    "glob",
-    "pathlib",
-    "open",
-    "exec",
-    "eval",
-    "read_csv",
-    "h5py",
-    "zipfile",
-    "joblib",
-    "send2trash",
-    "urlretrieve",
-];
-
-/// Whether anything in `code` could count. If not, it need not be parsed.
+/// Whether `code` has the words of any function in [`EFFECTS`]. If not, it need not be parsed.
 pub(super) fn may_be_used_in(code: &str) -> bool {
-    let mut names = code.split(|c: char| !c.is_alphanumeric() && c != '_');
-    names.any(|name| WAYS_OUT.contains(&name) || SAVERS.contains(&name))
+    const BITS: usize = 1 << 14;
+    let bit = |word: &str| word.bytes().fold(0usize, |hash, byte| (hash * 31 + usize::from(byte)) % BITS);
+    let mut words = [0u64; BITS / 64];
+    for word in code.split(|c: char| !c.is_alphanumeric() && c != '_') {
+        words[bit(word) / 64] |= 1 << (bit(word) % 64);
+    }
+    let has = |word: &str| word == ANY || words[bit(word) / 64] >> (bit(word) % 64) & 1 == 1;
+    let is_named = |name: &str| {
+        let (module, function) =
+            (name.split('.').next().unwrap_or(name), name.rsplit('.').next().unwrap_or(name));
+        has(module) && (has(function) || (module != ANY && has("getattr")))
+    };
+    EFFECTS.iter().flat_map(|row| row.0.split(' ')).any(is_named)
 }
 
 /// What a dotted name stands for.
-pub(super) fn resolve<'t>(name: &str) -> Value<'t> {
+pub(super) fn resolve(name: &str) -> Value {
     match name {
         "os.sep" | "os.path.sep" => Value::text("/"),
+        "os.curdir" => Value::text("."),
+        "os.pardir" => Value::text(".."),
         "sys.executable" => Value::text("python"),
         _ if name.len() > 200 => Value::Unknown,
         _ => Value::Library(name.strip_prefix("builtins.").unwrap_or(name).into()),
     }
 }
 
-pub(super) fn member<'t>(module: &str, name: &str) -> Value<'t> {
+pub(super) fn member(module: &str, name: &str) -> Value {
     resolve(&[module, ".", name].concat())
 }
 
-/// The short and full names that `from module import *` binds.
-pub(super) fn members(module: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
-    let known = EFFECTS.iter().flat_map(|(names, _)| names.split(' ')).chain([
-        "pathlib.Path",
-        "os.path",
-        "os.environ",
-    ]);
-    known.filter_map(move |full| Some((full.strip_prefix(module)?.strip_prefix('.')?, full)))
+/// The names that `from module import *` binds, as far as they matter.
+pub(super) fn members(module: &str) -> impl Iterator<Item = &'static str> {
+    let known = EFFECTS.iter().flat_map(|row| row.0.split(' ')).chain(["os.path", "os.environ"]);
+    known.filter_map(move |full| full.strip_prefix(module)?.strip_prefix('.')?.split('.').next())
 }
 
-impl<'t> Python<'_, '_, 't> {
-    pub(super) fn call_library(&mut self, name: &str, arguments: &Arguments<'t>) -> Option<Value<'t>> {
-        let listed = rows!(EFFECTS, name).next().map(|row| row.1);
-        let saves = || SAVERS.contains(&name.rsplit(['.']).next()?).then_some(Does::Save(0));
-        let Some(does) = listed.or_else(saves) else {
-            let computed =
-                self.path_function(name, arguments).or_else(|| self.plain_function(name, arguments));
-            return computed.or_else(|| self.argparse(name, arguments));
+impl Python<'_, '_> {
+    pub(super) fn call_library(&mut self, name: &str, arguments: &Arguments) -> Value {
+        let by_method = || {
+            let method = format!("{ANY}.{}", name.rsplit_once('.')?.1);
+            rows!(EFFECTS, &method).next()
         };
-        self.step(name, arguments);
-        let result = self.act(does, arguments);
-        if matches!(name, "os.system" | "subprocess.call") { Some(Value::EXIT_STATUS) } else { result }
+        let Some(&(_, parameters, does)) = rows!(EFFECTS, name).next().or_else(by_method) else {
+            return self.call_function_of_library(name, arguments);
+        };
+        self.for_each_argument(arguments, |python, arguments| {
+            let wanted = parameters.split(' ').enumerate().filter(|(_, names)| *names != "_");
+            let given: Vec<_> = wanted
+                .map(|(index, names)| arguments.get(index, names).filter(|value| **value != Value::None))
+                .collect();
+            let shown = match given[0] {
+                Some(Value::Text(first) | Value::Path(first)) => format!("\"{}\"", text::excerpt(first, 200)),
+                _ => "...".to_owned(),
+            };
+            let step = Step::Named(format!("{}({shown})", name.trim_start_matches("*.")));
+            python.analysis.frame.route = python.analysis.frame.route.then(step);
+            python.act(name, does, &given, arguments)
+        })
     }
 
-    pub(super) fn step(&mut self, name: &str, arguments: &Arguments<'t>) {
-        let shown = match arguments.positional.first() {
-            Some(Value::Text(first) | Value::Path(first)) => format!("\"{}\"", text::excerpt(first, 200)),
-            _ => "...".to_owned(),
-        };
-        self.analysis.frame.route = self.analysis.frame.route.then(Step::Named(format!("{name}({shown})")));
-    }
-
-    fn act(&mut self, does: Does, arguments: &Arguments<'t>) -> Option<Value<'t>> {
-        let first = &arguments.string(0, "path src file name top pathname cmd command args base_name")?;
-        let second = arguments.string(1, "dst mode");
-        let (analysis, process) = (&mut *self.analysis, &self.process);
+    /// `given` holds the arguments for the row's parameters.
+    fn act(
+        &mut self,
+        name: &str,
+        does: Does,
+        given: &[Option<&Value>],
+        arguments: &Arguments,
+    ) -> Option<Value> {
+        let text_at = |index: usize| given.get(index).copied().flatten().map(Value::string);
+        let here = || ".".to_owned();
+        let first = &text_at(0).or_else(|| matches!(does, Does::Fill | Does::List).then(here))?;
+        let (analysis, process) = (&mut *self.analysis, &self.state.process);
         match does {
-            Does::Remove(how) => {
-                analysis.delete(process, first, how);
-                analysis.write(process, &second.filter(|_| how == Removing::Move)?, Change::unknown());
+            Does::Like(command) | Does::Reversed(command) => {
+                let mut paths: Vec<_> = (0..given.len()).map(text_at).collect::<Option<_>>()?;
+                if matches!(does, Does::Reversed(_)) {
+                    paths.reverse();
+                }
+                programs::act_like(analysis, command, &paths, process);
             }
-            Does::Copy => {
+            Does::Read => analysis.read(process, first),
+            Does::ReadText => {
                 analysis.read(process, first);
-                let content = analysis.output_of(process, first);
-                analysis.write(process, &second?, Change::Content(content.into()));
+                return Some(Value::text(self.read_text(first)));
             }
-            Does::CopyTree => {
-                analysis.walk(process, first, &Walk::reading(), true);
-                analysis.write(process, &second?, Change::Directory);
+            Does::Write if matches!(given[0], Some(Value::File(..))) => {
+                return Some(self.call_unknown(arguments));
             }
+            Does::Write => analysis.write(process, first, Change::unknown()),
+            Does::WriteText => analysis.write(process, first, Change::Content(text_at(1)?.into())),
+            Does::Fill => analysis.write(process, first, Change::Directory),
+            Does::SetMode => {
+                let mode = given
+                    .get(1)
+                    .copied()
+                    .flatten()
+                    .and_then(Value::integer)
+                    .map_or(text::unknown(), |mode| format!("{mode:o}"));
+                programs::act_like(analysis, "chmod", &[mode, first.clone()], process);
+            }
+            Does::Open => return Some(self.open(first, text_at(1).as_deref().unwrap_or("r"))),
+            Does::OpenArchive => {
+                self.open(first, text_at(1).as_deref().unwrap_or("r"));
+                return Some(resolve("tarfile.TarFile"));
+            }
+            Does::AddTree
+                if arguments
+                    .get(2, "recursive")
+                    .is_some_and(|recursive| recursive.truth() == Some(false)) =>
+            {
+                analysis.read(process, first);
+            }
+            Does::AddTree => analysis.walk(process, first, &Walk::reading(), true),
             Does::Archive => {
-                let root = arguments.string(2, "root_dir").unwrap_or_else(|| ".".to_owned());
+                let root = arguments.string(2, "root_dir").unwrap_or_else(here);
                 analysis.walk(
                     process,
                     &joined(&root, &arguments.string(3, "base_dir").unwrap_or_default()),
                     &Walk::reading(),
                     true,
                 );
+                analysis.write(process, &format!("{first}.{}", text::NAME), Change::unknown());
             }
-            Does::MakeDirectory => analysis.write(process, first, Change::Directory),
-            Does::Touch => analysis.write(process, first, Change::Times),
-            Does::SetPermissions => {
-                analysis.write(process, first, Change::Permissions(Permissions::set_to(0)))
-            }
-            Does::Open
-                if let Some(mode) =
-                    second.filter(|mode| mode.starts_with(['w', 'a', 'x']) || mode.contains('+')) =>
-            {
-                // Not all that is written to it can be followed, so it starts as unknown unless it is code.
-                let start = if first.ends_with(".json") || first.ends_with(".toml") {
-                    text::unknown()
+            Does::List => {
+                let entries = self.glob(&path::inside(first, "*"), false);
+                let is_by_name = name == "os.listdir";
+                return Some(Value::list([if is_by_name {
+                    Value::text(text::STAR)
                 } else {
-                    String::new()
-                };
-                match mode.contains('w') {
-                    true => analysis.write(process, first, Change::Content(start.into())),
-                    false => analysis.append(process, first, &start),
-                }
-                return Some(Value::File(process.absolute(first).into()));
-            }
-            Does::Open => {
-                analysis.read(process, first);
-                return Some(Value::File(process.absolute(first).into()));
-            }
-            Does::Read => analysis.read(process, first),
-            Does::Save(index) => {
-                analysis.write(process, &arguments.string(index, "path dst f filename")?, Change::unknown())
-            }
-            Does::OpenArchive => {
-                self.act(Does::Open, arguments);
-                return Some(Value::Library("tarfile.TarFile".into()));
-            }
-            Does::AddTree => analysis.walk(process, first, &Walk::reading(), true),
-            Does::Words(from) => {
-                let argv: Vec<_> = arguments.positional.iter().skip(from).map(Value::string).collect();
-                programs::run(analysis, &argv, process);
+                    Value::Path(entries.into())
+                }]));
             }
             Does::Walk => {
                 analysis.walk(process, first, &Walk::to_depth(self.walk_levels), true);
-                let names = Value::list([Value::text(&text::STAR.to_string())]);
-                let directory = Value::text(&path::inside(first, &text::ALL.to_string()));
+                let (names, below) =
+                    (Value::list([Value::text(text::STAR)]), path::inside(first, &text::ALL.to_string()));
+                let directory =
+                    if name.starts_with(PATH) { Value::Path(below.into()) } else { Value::text(below) };
                 return Some(Value::list([Value::list([directory, names.clone(), names])]));
             }
-            Does::Glob => {
-                let pattern = joined(&arguments.string(usize::MAX, "root_dir").unwrap_or_default(), first);
-                return Some(Value::list([Value::text(&self.glob(&pattern, arguments.is_set("recursive")))]));
+            Does::Glob(depth) if given.len() > 1 => {
+                let pattern = path::inside(first, &format!("{depth}{}", text_at(1)?));
+                return Some(Value::list([Value::Path(self.glob(&pattern, true).into())]));
             }
-            Does::Shell => return carried(&shell::run(analysis, first, process, &[])),
-            Does::Program => return Some(self.subprocess(arguments)),
-            Does::ChangeDirectory => self.process = process.in_directory(first),
+            Does::Glob(_) => {
+                let pattern = joined(&arguments.named_string("root_dir").unwrap_or_default(), first);
+                return Some(Value::list([Value::text(self.glob(&pattern, arguments.is_set("recursive")))]));
+            }
+            Does::Shell(gives) => return Some(self.start(given[0]?, true, gives, arguments)),
+            Does::Program(gives) => {
+                return Some(self.start(given[0]?, arguments.is_set("shell"), gives, arguments));
+            }
+            Does::Words => {
+                let words = arguments.positional.iter().skip(usize::from(name.starts_with("os.")));
+                return Some(self.start(&Value::list(words.cloned()), false, Gives::Process, arguments));
+            }
+            Does::ChangeDirectory => self.state.process = process.in_directory(first),
             Does::EnterDirectory => self.entered = Some(process.in_directory(first).directories),
-            Does::Evaluate if let Some(Value::File(file)) = arguments.positional.first() => {
-                let script = analysis.script(process, file);
-                analysis.in_script(&script, |analysis| {
-                    super::run(analysis, &script.text, process.clone(), self.argv)
-                });
-            }
-            Does::Evaluate if text::is_known(first) => {
-                super::run(analysis, first, process.clone(), self.argv)
-            }
-            Does::Evaluate => analysis.unreadable("Python that is built while it runs", first),
+            Does::Evaluate => self.evaluate_code(first),
         }
         None
     }
 
+    pub(super) fn open(&mut self, path: &str, mode: &str) -> Value {
+        let (analysis, process) = (&mut *self.analysis, &self.state.process);
+        let writes = mode.starts_with(['w', 'a', 'x']) || mode.contains('+');
+        // An empty settings file would look like the result, when it is only the start.
+        let start =
+            if path.ends_with(".json") || path.ends_with(".toml") { text::unknown() } else { String::new() };
+        match writes {
+            true if mode.contains('w') => analysis.write(process, path, Change::Content(start.into())),
+            true => analysis.append(process, path, &start),
+            false => analysis.read(process, path),
+        }
+        Value::File(process.absolute(path).into(), writes)
+    }
+
     /// Records the listings that a pattern takes, and returns a path that stands for its matches.
-    pub(super) fn glob(&mut self, pattern: &str, recursive: bool) -> String {
-        let active = text::activate(&if recursive { pattern.to_owned() } else { pattern.replace("**", "*") })
-            .into_owned();
-        self.analysis.glob(&self.process, &active);
+    fn glob(&mut self, pattern: &str, recursive: bool) -> String {
+        let pattern = if recursive { pattern.to_owned() } else { pattern.replace("**", "*") };
+        let active = text::activate(&pattern).into_owned();
+        self.analysis.glob(&self.state.process, &active);
         active
     }
-
-    fn subprocess(&mut self, arguments: &Arguments<'t>) -> Value<'t> {
-        let directory = arguments.string(usize::MAX, "cwd").unwrap_or_else(|| ".".to_owned());
-        let mut process = self
-            .process
-            .in_directory(&directory)
-            .with_stdin(arguments.string(usize::MAX, "input").as_deref());
-        if let Some(Value::Dict(pairs)) = arguments.keyword("env") {
-            pairs
-                .chunks_exact(2)
-                .for_each(|pair| process.variables.export(&pair[0].string(), &pair[1].string()));
-        }
-        let command = arguments
-            .positional
-            .iter()
-            .find(|value| matches!(value, Value::List(_)))
-            .or(arguments.get(0, "args"));
-        let words = match command {
-            Some(Value::List(words)) => words.to_vec(),
-            other => Vec::from_iter(other.cloned()),
-        };
-        self.for_each(&Arguments::of(words), |python, words| {
-            let argv = Vec::from_iter(words.positional.iter().map(|word| word.alternatives()[0].string()));
-            carried(&match argv.first() {
-                Some(code) if arguments.is_set("shell") => shell::run(python.analysis, code, &process, &[]),
-                _ => programs::run(python.analysis, &argv, &process),
-            })
-        })
-    }
-}
-
-/// Of what a process prints, only that it is a download or a queue listing is followed.
-fn carried<'t>(output: &str) -> Option<Value<'t>> {
-    text::origin(output).map(|mark| Value::text(&mark.to_string()))
 }
 
 #[cfg(test)]
@@ -296,10 +326,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn code_that_names_an_effect_is_parsed() {
-        // An archive has been opened before anything is added to it.
-        let names =
-            EFFECTS.iter().filter(|row| !matches!(row.1, Does::AddTree)).flat_map(|row| row.0.split(' '));
-        names.for_each(|name| assert!(may_be_used_in(name), "{name}"));
+    fn only_code_that_names_an_effect_is_parsed() {
+        EFFECTS
+            .iter()
+            .flat_map(|row| row.0.split(' '))
+            .for_each(|name| assert!(may_be_used_in(name), "{name}"));
+        assert!(!may_be_used_in("import os, json; print(json.dumps(dict(os.environ)))"));
     }
 }

@@ -1,80 +1,108 @@
-//! Loops: their rounds and counts, and how far they let a walk go.
+//! What Python's loops go through, and how far they let a walk go. The engine does the going round.
 
-use super::tree::Node;
+use super::syntax::{Clause, Comparison, Expression, Link, Statement};
 use super::value::Value;
-use super::{Jump, Python};
-use crate::analysis::engine::Items;
-use crate::model::effect::Times;
+use super::{Outcome, Python, State};
+use crate::analysis::engine::{Ends, Interpreter, Loops, Scoped};
 use crate::model::text;
 
-impl<'t> Python<'_, '_, 't> {
-    pub(super) fn for_loop(&mut self, node: Node<'t>) {
-        let Some(body) = node.field("body") else { return };
-        let directories = node.field("left").and_then(|target| target.children().get(1).copied());
-        let directories = directories.map_or("", |name| self.text(name));
-        let statements = body.children();
-        // Emptying the list of directories bounds a walk even in a round that is then skipped.
-        let surely_run =
-            statements.iter().take_while(|statement| !statement.holds("continue_statement")).count() + 1;
-        let statements = statements.into_iter().take(surely_run);
-        let levels = statements.filter_map(|statement| self.levels_let_through(statement, directories)).min();
-        let Some(mut items) = self.iterate(levels, |python| python.part(node, "right")) else { return };
-        if self.analysis.spend(body.bytes().len() / 16)
-            && self.counter(node).is_some()
-            && body.holds("if_statement")
-        {
-            items = items.unrolled();
-        }
-        self.over(node, &items, |python| python.loop_body(body));
-    }
-
-    /// The variable that counts the rounds of a `for` statement or clause.
-    fn counter(&self, header: Node<'t>) -> Option<&'t str> {
-        let target = header.field("left")?;
-        match self.text(header.field("right")?).split_once('(')?.0 {
-            "range" => Some(self.text(target)),
-            "enumerate" => Some(self.text(target.first_child()?)),
-            _ => None,
-        }
-    }
-
-    /// Runs a loop's body once, and says whether another round may follow.
-    fn loop_body(&mut self, body: Node<'t>) -> bool {
-        let since = self.jumps.len();
-        let (ended, continued) = (self.block(body).then(|| self.state()), self.land(since, Jump::Continue));
-        let onward = self.merge(ended, continued);
-        self.resume(onward)
-    }
-
-    /// Runs one round that stands for `times` rounds. `body` says whether another may follow.
-    fn round(&mut self, times: Times, items: Items, body: impl FnOnce(&mut Self) -> bool) -> bool {
-        let (since, start) = (self.jumps.len(), self.analysis.last_submission());
-        let goes_on = self.nested(|python| {
-            python.analysis.begin_round(times, items);
-            body(python)
+impl Python<'_, '_> {
+    pub(super) fn for_loop(
+        &mut self,
+        target: &Expression,
+        source: &Expression,
+        body: &[Statement],
+        otherwise: &[Statement],
+    ) {
+        let levels = self.levels_let_through(target, body);
+        let source = self.iterate(levels, |python| python.evaluate(source));
+        let ends = self.for_each_item(&source, &mut |python, item| {
+            python.assign(target, item);
+            python.block(body);
         });
-        let leaving = self.jumps[since..].iter().map(|(_, state)| state.submitted).max();
-        self.analysis.end_round(start, goes_on.then_some(self.submitted), leaving);
-        goes_on
+        self.after_loop(ends, otherwise);
     }
 
-    /// How many levels `os.walk` lists with `statement` in the loop over it, if that bounds them.
-    fn levels_let_through(&mut self, statement: Node<'t>, directories: &str) -> Option<u32> {
-        let Some(test) = statement.field("condition").filter(|_| statement.kind() == "if_statement") else {
-            let code = self.text(statement);
-            return (code == "break" || empties(code, directories)).then_some(1);
+    /// Runs `body` for each item of `source`, or of each list that it may be.
+    pub(super) fn for_each_item(
+        &mut self,
+        source: &Value,
+        body: &mut dyn FnMut(&mut Self, Value),
+    ) -> Ends<State> {
+        let Some(state) = self.here() else { return Ends::default() };
+        let outcome = self.each(source.alternatives(), state, |python, source, state| {
+            let items = python.items_of(source);
+            let ends = python.over(&items, state, &mut |python, items, state| {
+                let mut values: Vec<_> = items.iter().map(|item| item.rewritten(&text::one_of)).collect();
+                let item = if values.len() == 1 { values.remove(0) } else { python.summed_up(values, true) };
+                python.listings_seen += u64::from(item.is_listed());
+                python.starting_from(state, |python| body(python, item))
+            });
+            Outcome { ok: ends.finished, fail: ends.broken }
+        });
+        Ends { finished: outcome.ok, broken: outcome.fail }
+    }
+
+    pub(super) fn items_of(&mut self, source: &Value) -> Vec<Value> {
+        let items = match source {
+            Value::File(path, _) => {
+                let text = self.read_text(path);
+                text.split_inclusive('\n').map(Value::text).collect()
+            }
+            _ => source.items(),
         };
-        statement
-            .field("consequence")?
-            .children()
-            .iter()
-            .find(|inner| empties(self.text(**inner), directories))?;
-        // As in `if depth >= 1:`, where the start has depth 0.
-        let [_, bound] = test.children()[..] else { return None };
-        let is_plain = matches!(bound.kind(), "integer" | "identifier" | "attribute");
-        let most: u8 = is_plain.then(|| self.evaluate(bound))?.string().parse().ok()?;
-        let code = self.text(test);
-        code.contains(['>', '=']).then(|| u32::from(most) + if code.contains('=') { 1 } else { 2 })
+        self.analysis.spend(items.len());
+        items
+    }
+
+    pub(super) fn while_loop(&mut self, condition: &Expression, body: &[Statement], otherwise: &[Statement]) {
+        let is_constant = matches!(condition, Expression::Bool(_) | Expression::Number(_));
+        let test = &mut |python: &mut Self, state| python.condition(condition, state);
+        let round = &mut |python: &mut Self, state| {
+            python.starting_from(state, |python| {
+                let Expression::Name(pending) = condition else { return python.block(body) };
+                // As in `while pending:`, where listing one directory adds its own.
+                let before = python.look_up(pending).items();
+                python.block(body);
+                let mut added = python.look_up(pending).items();
+                added.retain(|item| !before.contains(item));
+                python.descend_into(&added);
+            })
+        };
+        let ends =
+            self.repeat(is_constant, self.state.clone(), [test, round, &mut |_, state| Outcome::ok(state)]);
+        self.after_loop(ends, otherwise);
+    }
+
+    pub(super) fn after_loop(&mut self, Ends { finished, broken }: Ends<State>, otherwise: &[Statement]) {
+        self.resume(finished);
+        self.block(otherwise);
+        let after = self.merge(self.here(), broken);
+        self.resume(after);
+    }
+
+    /// Calls `take` in each round of a comprehension that its conditions let through.
+    pub(super) fn comprehend(&mut self, clauses: &[Clause], take: &mut dyn FnMut(&mut Self)) {
+        match clauses.split_first() {
+            None => take(self),
+            Some((Clause::For(target, source), rest)) => {
+                let source = self.evaluate(source);
+                let ends = self.for_each_item(&source, &mut |python, item| {
+                    python.assign(target, item);
+                    python.comprehend(rest, take);
+                });
+                self.after_loop(ends, &[]);
+            }
+            Some((Clause::If(condition), rest)) => {
+                let tested = self.condition(condition, self.state.clone());
+                let taken = tested.ok.and_then(|state| {
+                    self.starting_from(state, |python| python.nested(|python| python.comprehend(rest, take)))
+                        .ok
+                });
+                let after = self.merge(taken, tested.fail);
+                self.resume(after);
+            }
+        }
     }
 
     /// Evaluates an iterator. If it is a walk, only `levels` of it are wanted.
@@ -85,90 +113,84 @@ impl<'t> Python<'_, '_, 't> {
         result
     }
 
-    /// Runs `body` with the target in `header` bound to each item. Costly loops take their remaining items
-    /// at once. `body` says whether another round may follow. That is heeded for numbers and counted items.
-    pub(super) fn over(
-        &mut self,
-        header: Node<'t>,
-        source: &Value<'t>,
-        mut body: impl FnMut(&mut Self) -> bool,
-    ) {
-        let Some(target) = header.field("left") else { return };
-        let (items, counter) = (source.items(), self.counter(header));
-        let counts =
-            |item: &Value<'t>| matches!(item, Value::Number(_)) || item.string().starts_with(text::MANY);
-        let kind = if items.iter().all(counts) { Items::Same } else { Items::Different };
-        let is_in_order = kind == Items::Same || counter.is_some();
-        let mut round = |python: &mut Self, group: &[Value<'t>], count| {
-            python.round(Times::of(count), kind, |python| {
-                python.assign(target, Value::either(group.iter().map(|item| item.rewritten(&text::one_of))));
-                python.counters.extend(counter);
-                let goes_on = body(python);
-                python.counters.retain(|name| Some(*name) != counter);
-                goes_on
-            })
+    /// How many levels `os.walk` lists with `body` in the loop over it, if that bounds them.
+    fn levels_let_through(&mut self, target: &Expression, body: &[Statement]) -> Option<u32> {
+        let directories = match target {
+            Expression::List(names)
+                if let [_, second, _] = &names[..]
+                    && let Expression::Name(name) = &second.value =>
+            {
+                name
+            }
+            _ => "",
         };
-        self.nested(|python| {
-            python.analysis.begin_loop();
-            // These would run in place of the longest list's, so they add to no count.
-            let others = source.other_items();
-            if !others.is_empty() {
-                round(python, &others, Some(0));
-            }
-            let mut rest = &items[..];
-            while !rest.is_empty() {
-                let size = if python.analysis.is_unrolling_costly() { rest.len() } else { 1 };
-                let group = rest.split_off(..size).unwrap_or_default();
-                if !round(python, group, text::total(group.iter().map(Value::count))) && is_in_order {
-                    break;
+        // Emptying the list of directories bounds a walk even in a round that is then skipped.
+        let surely_run = body.iter().position(may_continue).map_or(body.len(), |first| first + 1);
+        let levels = |statement: &Statement| match statement {
+            Statement::Break => Some(1),
+            // As in `if depth >= 1:`, where the start has depth 0.
+            Statement::If { arms, .. }
+                if let [(Expression::Compare(_, comparison, bound), body), ..] = &arms[..] =>
+            {
+                let is_plain = match &**bound {
+                    Expression::Chain(_, links) => {
+                        links.iter().all(|link| matches!(link, Link::Attribute(_)))
+                    }
+                    other => matches!(other, Expression::Number(_) | Expression::Name(_)),
+                };
+                if !is_plain || !body.iter().any(|inner| empties(inner, directories)) {
+                    return None;
+                }
+                let most = u32::from(u8::try_from(self.evaluate(bound).integer()?).ok()?);
+                match comparison {
+                    Comparison::AtLeast | Comparison::Equal => Some(most + 1),
+                    Comparison::Greater => Some(most + 2),
+                    _ => None,
                 }
             }
-        });
-    }
-
-    /// The body is gone through again only to time its queries, and to see whether it submits again.
-    pub(super) fn while_loop(&mut self, node: Node<'t>) {
-        let (Some(condition), Some(body)) = (node.field("condition"), node.field("body")) else { return };
-        let (start, since, outer) = (self.analysis.bookmark(), self.jumps.len(), self.analysis.frame.clone());
-        let (earlier, mut left) = (self.analysis.last_submission(), None);
-        for times in [Times::ONCE, Times::Unknown, Times::Unknown] {
-            let goes_on = self.round(times, Items::Same, |python| {
-                let tested = python.evaluate(condition);
-                let [stays, leaves] = [true, false].map(|holds| match tested.means_failure(holds) {
-                    true => python.after_failure(),
-                    false => python.state(),
-                });
-                left = python.merge(left.take(), Some(leaves));
-                if tested.truth() != Some(true) {
-                    python.analysis.frame.times = Times::Unknown.within(python.analysis.frame.times);
-                }
-                let goes_on = python.resume(Some(stays)) && python.loop_body(body);
-                // As in `while pending:`, where listing one directory adds its own.
-                if condition.kind() == "identifier" {
-                    let (before, mut added) = (tested.items(), python.evaluate(condition).items());
-                    added.retain(|item| !before.contains(item));
-                    python.descend_into(&added);
-                }
-                goes_on
-            });
-            let onward = goes_on.then(|| self.state());
-            left = self.merge(left, onward);
-            let may_submit_again = times == Times::ONCE && self.submitted > earlier;
-            if !(goes_on && (may_submit_again || self.analysis.queried_since(&start))) {
-                break;
-            }
-        }
-        self.resume(left);
-        self.analysis.frame = outer;
-        if matches!(self.text(condition), "True" | "1") && self.jumps.len() == since {
-            self.analysis.endless_since(&start);
-        }
+            _ => empties(statement, directories).then_some(1),
+        };
+        body[..surely_run].iter().filter_map(levels).min()
     }
 }
 
-/// Whether the statement `code` empties the list called `name`.
-fn empties(code: &str, name: &str) -> bool {
-    let code = if code.len() < 200 { code.replace(' ', "") } else { return false };
-    matches!(code.strip_prefix(name), Some(".clear()" | "[:]=[]"))
-        || code.strip_prefix("del").and_then(|rest| rest.strip_prefix(name)) == Some("[:]")
+fn may_continue(statement: &Statement) -> bool {
+    match statement {
+        Statement::Continue => true,
+        Statement::If { arms, otherwise } => {
+            arms.iter().flat_map(|(_, body)| body).chain(otherwise).any(may_continue)
+        }
+        Statement::Try { body, handlers, .. } => handlers.iter().flatten().chain(body).any(may_continue),
+        Statement::With { body, .. } => body.iter().any(may_continue),
+        _ => false,
+    }
+}
+
+/// Whether `statement` empties the list called `name`.
+fn empties(statement: &Statement, name: &str) -> bool {
+    fn links_of<'e>(expression: &'e Expression, name: &str) -> &'e [Link] {
+        match expression {
+            Expression::Chain(first, links) if matches!(&**first, Expression::Name(own) if &**own == name) => {
+                links
+            }
+            _ => &[],
+        }
+    }
+    let is_whole = |target: &Expression| {
+        matches!(links_of(target, name), [Link::Slice([Expression::None, Expression::None, _])])
+    };
+    let is_empty = |value: &Expression| {
+        let is_made_empty =
+            |maker| matches!(links_of(value, maker), [Link::Call(arguments)] if arguments.is_empty());
+        matches!(value, Expression::List(items) if items.is_empty())
+            || ["list", "tuple", "set"].into_iter().any(is_made_empty)
+    };
+    match statement {
+        Statement::Assign { targets, value } => targets.iter().any(is_whole) && is_empty(value),
+        Statement::Delete(targets) => targets.iter().any(is_whole),
+        Statement::Expression(call) => {
+            matches!(links_of(call, name), [Link::Attribute(method), Link::Call(_)] if &**method == "clear")
+        }
+        _ => false,
+    }
 }

@@ -1,101 +1,158 @@
 //! Methods of strings, paths, lists, dictionaries and files.
 
-use super::argparse::NAMESPACE;
-use super::value::{Arguments, Value};
+use super::value::{Arguments, Test, Value};
 use super::{Python, library};
-use crate::model::effect::Change;
-use crate::model::table::rows;
+use crate::model::effect::Times;
 use crate::model::{path, text};
 
-/// Methods of a path, and the functions that do the same with the path as their first argument.
-const PATH_METHODS: [(&str, &str); 13] = [
-    ("unlink rmdir", "os.remove"),
-    ("rename replace", "os.rename"),
-    ("mkdir", "os.mkdir"),
-    ("touch", "os.utime"),
-    ("chmod", "os.chmod"),
-    ("open", "open"),
-    ("read_text read_bytes", "open"),
-    ("iterdir", "os.scandir"),
-    ("walk", "os.walk"),
-    ("joinpath", "pathlib.Path"),
-    ("expanduser", "os.path.expanduser"),
-    ("resolve", "os.path.realpath"),
-    ("absolute", "os.path.abspath"),
-];
+/// Whether a list or dictionary is different after this method.
+pub(super) fn changes_object(method: &str) -> bool {
+    text::is_among(
+        "append add extend insert update setdefault remove discard pop popleft clear sort reverse",
+        method,
+    )
+}
 
-impl<'t> Python<'_, '_, 't> {
-    pub(super) fn method(&mut self, object: &Value<'t>, name: &str, arguments: &Arguments<'t>) -> Value<'t> {
+impl Python<'_, '_> {
+    pub(super) fn method(&mut self, object: &Value, name: &str, arguments: &Arguments) -> Value {
+        let own_function = |python: &mut Self| match object {
+            Value::Object(scope) => python.attribute_of(*scope, name),
+            Value::Library(_) => Some(python.attribute(object, name)),
+            _ => None,
+        };
+        if let Some(function) = own_function(self) {
+            return self.call_value(&function, arguments);
+        }
         match object {
-            Value::Library(module) if &**module == NAMESPACE => {
-                let function = self.attribute(object, name);
-                self.call(&function, arguments)
+            Value::Path(own) => self.path_method(own, name, arguments),
+            Value::Bound(_) => self.command_group_method(name, arguments),
+            // Something that we know nothing about may be a data frame, a model or a pool.
+            Value::Unknown | Value::Object(_) => {
+                self.call_library(&format!("{}.{name}", library::ANY), arguments)
             }
-            Value::Library(module) => self.call(&library::member(module, name), arguments),
-            Value::Instance(class) | Value::Definition(class) => self.call_method(*class, name, arguments),
-            _ => self.for_each(arguments, |python, arguments| match (object, name) {
-                (Value::Path(own), _) => python.path_method(own, name, arguments),
-                (Value::Text(own), _) => python.string_method(own, name, arguments),
-                (Value::File(own), "write") => {
-                    python.analysis.append(&python.process, own, &arguments.string(0, "")?);
-                    None
-                }
-                (Value::File(_), "read") => Some(object.clone()),
-                (Value::Dict(_), "get") => object.entry(arguments.get(0, "")?),
-                (Value::Dict(_), "keys") => Some(Value::list(object.items())),
-                (Value::Dict(pairs), "values") => Some(Value::list(pairs.iter().skip(1).step_by(2).cloned())),
-                (Value::Dict(pairs), "items") => {
-                    Some(Value::list(pairs.chunks(2).map(|pair| Value::list(pair.to_vec()))))
-                }
-                (Value::List(items), "pop" | "popleft") => Some(Value::either(items.iter().cloned())),
-                (Value::Unknown, _) if library::SAVERS.contains(&name) => {
-                    python.call_library(name, arguments)
-                }
-                // Pools and executors.
-                (Value::Unknown, "map" | "imap" | "imap_unordered") => python.call_library("map", arguments),
-                (Value::Unknown, "submit") => python.call_library("operator.call", arguments),
-                _ => None,
+            _ => self.for_each_argument(arguments, |python, arguments| match object {
+                Value::Text(own) => python.string_method(own, name, arguments),
+                Value::File(own, _) => python.file_method(own, name, arguments),
+                _ => python.container_method(object, name, arguments),
             }),
         }
     }
 
-    fn path_method(&mut self, own: &str, name: &str, arguments: &Arguments<'t>) -> Option<Value<'t>> {
-        let as_paths = |value: Value<'t>| match value {
-            Value::Text(text) if name != "read_text" => Value::Path(text),
-            other => other,
-        };
-        if let Some((_, function)) = rows!(PATH_METHODS, name).next() {
-            let mut arguments = arguments.clone();
-            arguments.positional.truncate(if name.starts_with("read_") { 0 } else { usize::MAX });
-            arguments.positional.insert(0, Value::text(own));
-            return self.call_library(function, &arguments).map(as_paths);
-        }
-        let first = arguments.string(0, "pattern data");
-        match name {
-            "glob" | "rglob" => {
-                let pattern =
-                    path::inside(own, &format!("{}{}", if name == "rglob" { "**/" } else { "" }, first?));
-                self.step(&format!("Path({own:?}).{name}"), arguments);
-                Some(Value::list([Value::Path(self.glob(&pattern, true).into())]))
-            }
-            "write_text" | "write_bytes" => {
-                self.step(&format!("Path({own:?}).{name}"), &Arguments::default());
-                self.analysis.write(&self.process, own, Change::Content(first?.into()));
+    fn container_method(&mut self, object: &Value, name: &str, arguments: &Arguments) -> Option<Value> {
+        match (object, name) {
+            (Value::Dict(_), "communicate" | "wait")
+                if let Some(Value::File(pipe, _)) = object.entry(&Value::text("stdin")) =>
+            {
+                self.file_method(&pipe, "write", arguments);
+                self.finish_waiting(Some(&pipe));
                 None
             }
-            "with_name" => Some(Value::Path(path::inside(path::parent(own), &first?).into())),
-            "with_suffix" => Some(Value::Path(format!("{}{}", text::narrowed(own), first?).into())),
-            "relative_to" => Some(Value::Path(own.strip_prefix(&path::inside(&first?, ""))?.into())),
-            "as_posix" | "__str__" => Some(Value::text(own)),
+            (Value::Dict(_), "communicate") => {
+                Some(Value::list([object.entry(&Value::text("stdout"))?, Value::Unknown]))
+            }
+            (Value::Dict(_), "wait" | "poll") => object.entry(&Value::text("returncode")),
+            (Value::Dict(_), "get" | "pop" | "setdefault") => {
+                let found = self.index(object, arguments.get(0, "")?);
+                found.or_else(|| Some(Value::any([arguments.get(1, "")?.clone(), Value::Unknown])))
+            }
+            (Value::Dict(_), "keys") => Some(Value::list(object.items())),
+            (Value::Dict(pairs), "values") => Some(Value::list(pairs.iter().skip(1).step_by(2).cloned())),
+            (Value::Dict(pairs), "items") => {
+                Some(Value::list(pairs.chunks(2).map(|pair| Value::list(pair.to_vec()))))
+            }
+            (Value::List(items), "pop" | "popleft") => Some(self.either(items.to_vec())),
+            (_, "copy") => Some(object.clone()),
             _ => None,
         }
     }
 
-    fn string_method(&mut self, own: &str, name: &str, arguments: &Arguments<'t>) -> Option<Value<'t>> {
+    /// A list or dictionary after a method that changes it. What is taken out may still be there.
+    pub(super) fn changed(&mut self, object: &Value, name: &str, arguments: &Arguments) -> Value {
+        self.analysis.afford(object.size());
+        let first = arguments.positional.first().cloned().unwrap_or_default();
+        match (object, name) {
+            (Value::List(items), "append" | "add") => {
+                // The list is taken to have been made before the loops in hand.
+                let added = if items.is_empty() { vec![first] } else { self.repeated(first, Times::ONCE) };
+                Value::list([items, &added[..]].concat())
+            }
+            (Value::List(items), "extend" | "update") => Value::list([items, &first.items()[..]].concat()),
+            (Value::List(items), "insert") => {
+                let at =
+                    first.integer().and_then(|at| usize::try_from(at).ok()).unwrap_or(0).min(items.len());
+                Value::list(
+                    [&items[..at], arguments.positional.get(1..).unwrap_or_default(), &items[at..]].concat(),
+                )
+            }
+            (Value::List(items), "remove" | "discard") => {
+                Value::list(items.iter().filter(|item| item.is_listed() || **item != first).cloned())
+            }
+            (Value::List(items), "reverse") => Value::list(items.iter().rev().cloned()),
+            (Value::List(_), "clear") => Value::list([]),
+            (Value::Dict(_) | Value::Library(_), "update") => {
+                let given = if let Value::Dict(pairs) = &first { &pairs[..] } else { &[] };
+                let given = given.chunks_exact(2).map(|pair| (pair[0].clone(), pair[1].clone()));
+                let named =
+                    arguments.named.iter().map(|(name, value)| (Value::Text(name.clone()), value.clone()));
+                given
+                    .chain(named)
+                    .fold(object.clone(), |object, (key, value)| self.with_entry(&object, &key, &value))
+            }
+            (Value::Dict(_) | Value::Library(_), "setdefault") if self.index(object, &first).is_none() => {
+                self.with_entry(object, &first, arguments.get(1, "").unwrap_or(&Value::None))
+            }
+            _ => object.clone(),
+        }
+    }
+
+    fn file_method(&mut self, path: &str, name: &str, arguments: &Arguments) -> Option<Value> {
+        let written = match name {
+            "write" => arguments.string(0, "input")?,
+            "writelines" => arguments.get(0, "")?.items().iter().map(Value::string).collect(),
+            "read" | "readlines" => {
+                let text = self.read_text(path);
+                return self.string_method(&text, name, arguments);
+            }
+            _ => return None,
+        };
+        self.analysis.append(&self.state.process, path, &written);
+        None
+    }
+
+    /// The text of a file, as far as it is followed word by word.
+    pub(super) fn read_text(&mut self, path: &str) -> String {
+        let output = self.analysis.output_of(&self.state.process, path);
+        self.analysis.words_in(&output)
+    }
+
+    fn path_method(&mut self, own: &str, name: &str, arguments: &Arguments) -> Value {
+        let first = || arguments.string(0, "name suffix other");
+        let path = match name {
+            "with_name" => first().map(|name| path::inside(path::parent(own), &name)),
+            "with_suffix" => {
+                let stem = own
+                    .rsplit_once('.')
+                    .filter(|(_, suffix)| !suffix.contains('/'))
+                    .map_or(own, |(stem, _)| stem);
+                first().map(|suffix| text::narrowed(stem) + &suffix)
+            }
+            "relative_to" => {
+                first().and_then(|above| Some(own.strip_prefix(&path::inside(&above, ""))?.to_owned()))
+            }
+            "as_posix" | "__str__" => return Value::text(own),
+            _ => {
+                let arguments = Arguments::of([Value::text(own)]).and(arguments);
+                return self.call_library(&format!("{}.{name}", library::PATH), &arguments);
+            }
+        };
+        path.map(|path| Value::Path(path.into())).unwrap_or_default()
+    }
+
+    fn string_method(&mut self, own: &str, name: &str, arguments: &Arguments) -> Option<Value> {
         let first = arguments.string(0, "sep");
         let strips = |c: char| first.as_ref().map_or(c.is_whitespace(), |set| set.contains(c));
         self.analysis.afford(own.len()).then_some(())?;
-        Some(Value::text(&match name {
+        Some(Value::text(match name {
             "strip" => own.trim_matches(strips).to_owned(),
             "rstrip" => own.trim_end_matches(strips).to_owned(),
             "lstrip" => own.trim_start_matches(strips).to_owned(),
@@ -103,6 +160,21 @@ impl<'t> Python<'_, '_, 't> {
             "removeprefix" => own.strip_prefix(&first?).unwrap_or(own).to_owned(),
             "removesuffix" => own.strip_suffix(&first?).unwrap_or(own).to_owned(),
             "lower" => own.to_lowercase(),
+            "upper" => own.to_uppercase(),
+            "zfill" if text::is_known(own) => {
+                format!("{own:0>width$}", width = usize::from(first?.parse::<u8>().ok()?))
+            }
+            "startswith" | "endswith" if own.contains(text::is_wildcard) => {
+                return Some(Value::Test(Test::Picks(true)));
+            }
+            "startswith" | "endswith" if text::is_known(own) => {
+                let affixes = arguments.get(0, "")?.items_or_itself().iter().map(Value::known_text);
+                let has = |affix: &str| {
+                    if name == "startswith" { own.starts_with(affix) } else { own.ends_with(affix) }
+                };
+                return Some(Value::Bool(affixes.collect::<Option<Vec<_>>>()?.into_iter().any(has)));
+            }
+            "readlines" => return Some(Value::list(own.split_inclusive('\n').map(Value::text))),
             "replace" if text::is_known(own) => {
                 let (old, new) = (first?, arguments.string(1, "")?);
                 self.analysis
@@ -115,6 +187,8 @@ impl<'t> Python<'_, '_, 't> {
                     .afford(items.iter().map(|item| item.len() + own.len()).sum())
                     .then(|| items.join(own))?
             }
+            // How many pieces unknown text has is not known either.
+            "split" | "rsplit" | "splitlines" if own == text::unknown() => return None,
             "split" | "rsplit" | "splitlines" => {
                 let most = arguments.string(1, "maxsplit").and_then(|cuts| cuts.parse::<u16>().ok());
                 let most = most.map_or(usize::MAX, |cuts| usize::from(cuts) + 1);
@@ -126,7 +200,7 @@ impl<'t> Python<'_, '_, 't> {
                     None if name != "splitlines" => own.split_whitespace().collect(),
                     None => own.lines().collect(),
                 };
-                return Some(Value::list(pieces.into_iter().take(5000).map(Value::text)));
+                return Some(Value::list(pieces.into_iter().map(Value::text)));
             }
             "format" => {
                 let (mut filled, mut position) = (String::new(), 0..);
@@ -135,9 +209,13 @@ impl<'t> Python<'_, '_, 't> {
                     filled.extend([if index > 0 { "{" } else { "" }, &pieces.next()?.replace("}}", "}")]);
                     for piece in pieces {
                         let (key, after) = piece.split_once('}')?;
+                        let (key, format) =
+                            key.split_once(':').map_or((key, None), |(key, format)| (key, Some(format)));
                         let position = position.next()?;
                         let index = if key.is_empty() { position } else { key.parse().unwrap_or(usize::MAX) };
-                        let value = arguments.string(index, key).unwrap_or_else(|| text::NAME.into());
+                        let value = arguments
+                            .get(index, key)
+                            .map_or(text::NAME.into(), |value| self.formatted(value, format));
                         filled.extend([value, after.replace("}}", "}")]);
                         self.analysis.afford(filled.len()).then_some(())?;
                     }
@@ -147,17 +225,6 @@ impl<'t> Python<'_, '_, 't> {
             _ => return None,
         }))
     }
-}
-
-/// A list after a method that adds to it.
-pub(super) fn grown<'t>(list: &Value<'t>, method: &str, arguments: &Arguments<'t>) -> Option<Value<'t>> {
-    let added = match method {
-        "append" | "add" => arguments.positional.clone(),
-        "extend" => arguments.get(0, "")?.items(),
-        _ => return None,
-    };
-    let is_list = list.alternatives().iter().any(|value| matches!(value, Value::List(_)));
-    is_list.then(|| Value::list([list.items(), added].concat()))
 }
 
 /// `os.path.join`. An unknown second part is taken for a name.

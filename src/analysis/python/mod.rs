@@ -1,164 +1,190 @@
-//! Python: an abstract interpreter over tree-sitter-python's tree, for paths and commands.
+//! Python: an interpreter that follows paths and commands, and runs nothing.
+//!
+//! tree-sitter's tree is lowered once to [`syntax`]. Branches and loops are the engine's. What the library does
+//! to files and processes is one table, in [`library`], which mostly names the program that does the same.
 
 mod argparse;
-mod branches;
-mod definitions;
+mod calls;
+mod conditions;
+mod entry_points;
 mod expression;
 mod functions;
+mod imports;
 mod library;
 mod loops;
 mod methods;
+mod operators;
+mod processes;
+mod scopes;
 mod statement;
-mod tree;
+mod syntax;
 mod unwinding;
 mod value;
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use crate::analysis::engine::{Analysis, Process, Submission};
-use crate::analysis::grammar;
+use crate::analysis::engine::{
+    self, Analysis, Flow, Interpreter, Jump, Names, Process, Scoped, Submission, cost,
+};
 use crate::model::effect::Directory;
 use crate::model::text;
-use tree::{Node, Tree};
+use scopes::{Scope, ScopeId};
 use value::{Arguments, Value};
 
-type Scope<'t> = Rc<BTreeMap<Cow<'t, str>, Value<'t>>>;
+type Outcome = engine::Outcome<State>;
 
-struct Python<'p, 'a, 't> {
+struct Python<'p, 'a> {
     analysis: &'p mut Analysis<'a>,
-    source: &'t str,
-    process: Process,
-    submitted: Submission,
+    state: State,
+    /// Whether any path leads to the code in hand. If none does, `state` means nothing.
+    is_reached: bool,
+    jumps: Vec<(Jump, State)>,
+    argv: &'p [String],
+    /// Every module, call, class and object so far. Their names are in the state.
+    scopes: Vec<Scope>,
+    scope: ScopeId,
+    calls: Vec<calls::Call>,
+    /// The project's modules that have been parsed, by path.
+    modules: BTreeMap<String, Rc<syntax::Block>>,
     /// Where the latest context manager puts the body of its `with`. For a generator, that is where it yields.
     entered: Option<Rc<[Directory]>>,
-    argv: &'p [String],
-    /// The module's names, then those of each call in progress.
-    scopes: Vec<Scope<'t>>,
-    calls: Vec<Call<'t>>,
-    /// The arguments of each `add_argument` so far.
-    declared: Vec<Arguments<'t>>,
     /// How many levels of the walk in hand are ever asked for.
     walk_levels: Option<u32>,
-    /// The jumps that have been passed, until their loop or call takes them.
-    jumps: Vec<(Jump, State<'t>)>,
-    /// The variables of the loops in hand that count their rounds, unless something else has bound them.
-    counters: Vec<&'t str>,
+    /// How often a name that stands for a directory's entries has been looked up.
+    listings_seen: u64,
+    /// The arguments of each `add_argument` so far.
+    declared: Vec<Arguments>,
+    /// The functions that a command line can choose by name.
+    commands: Vec<Value>,
+    /// The programs that have been started, and wait for their input.
+    waiting: Vec<processes::Waiting>,
 }
 
 /// What differs between the paths that reach one point.
 #[derive(Clone)]
-struct State<'t> {
-    scope: Scope<'t>,
-    directories: Rc<[Directory]>,
+struct State {
+    names: Names<Value>,
+    process: Process,
     submitted: Submission,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Jump {
-    Continue,
-    Break,
-    Return,
-    Raise,
-    Exit,
-}
-
-/// A function that is running, with what it has given back so far.
-struct Call<'t> {
-    definition: Node<'t>,
-    returned: Vec<Value<'t>>,
-    yielded: Vec<Value<'t>>,
-    globals: Vec<&'t str>,
-}
-
+/// Records what `code` does. `argv` starts with the script's name.
 pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[String]) {
-    if !library::may_be_used_in(code) {
-        return;
-    }
-    let tree = analysis
-        .spend(2000 + code.len())
-        .then(|| grammar::parse(tree_sitter_python::LANGUAGE.into(), code))
-        .flatten();
-    let Some(tree) = tree else {
-        return analysis.exceed(crate::model::limits::Exceeded::Work);
-    };
-    if tree.root_node().has_error() && text::is_known(code) {
-        analysis.unreadable("Python with a syntax error", "");
-    }
-    let scopes = vec![Scope::default()];
-    let (submitted, entered, calls, declared, walk_levels, jumps, counters) = Default::default();
-    Python {
+    let state = State { names: Names::default(), process, submitted: Submission::default() };
+    let (jumps, scopes, scope, calls, modules, entered, walk_levels, listings_seen) = Default::default();
+    let (declared, commands, waiting) = Default::default();
+    let is_reached = true;
+    let mut python = Python {
         analysis,
-        source: code,
-        process,
-        submitted,
-        entered,
+        state,
+        is_reached,
+        jumps,
         argv,
         scopes,
+        scope,
         calls,
-        declared,
+        modules,
+        entered,
         walk_levels,
-        jumps,
-        counters,
-    }
-    .block(Tree::new(&tree).root());
+        listings_seen,
+        declared,
+        commands,
+        waiting,
+    };
+    python.run_main(code);
+    python.finish_waiting(None);
 }
 
-impl<'t> Python<'_, '_, 't> {
-    fn text(&self, node: Node<'t>) -> &'t str {
-        self.source.get(node.bytes()).unwrap_or_default()
+impl Python<'_, '_> {
+    /// The state here, if any path leads here.
+    fn here(&self) -> Option<State> {
+        self.is_reached.then(|| self.state.clone())
     }
 
-    /// Runs `body` one level deeper. Its changes to the analysis's frame end with it.
-    fn nested<T: Default>(&mut self, body: impl FnOnce(&mut Self) -> T) -> T {
-        let Some(outer) = self.analysis.descend() else { return T::default() };
-        let result = body(self);
-        self.analysis.frame = outer;
-        result
-    }
-
-    fn scope(&self) -> Scope<'t> {
-        self.scopes.last().cloned().unwrap_or_default()
-    }
-
-    fn state(&self) -> State<'t> {
-        State {
-            scope: self.scope(),
-            directories: Rc::clone(&self.process.directories),
-            submitted: self.submitted,
+    /// Goes on from `state`, if there is one.
+    fn resume(&mut self, state: Option<State>) {
+        self.is_reached = state.is_some();
+        if let Some(state) = state {
+            self.state = state;
         }
     }
 
-    /// The state if the latest command has failed: a submission that was refused is none.
-    fn after_failure(&self) -> State<'t> {
-        State { submitted: self.submitted.min(self.analysis.last_despite_failure()), ..self.state() }
+    /// Runs `body` from `state`, and gives the engine the state after it.
+    fn starting_from(&mut self, state: State, body: impl FnOnce(&mut Self)) -> Outcome {
+        self.resume(Some(state));
+        body(self);
+        self.here().into()
+    }
+
+    /// Evaluates `body` for each alternative, of which only one really happens.
+    fn one_of<T>(&mut self, mut alternatives: Vec<T>, mut body: impl FnMut(&mut Self, T) -> Value) -> Value {
+        if alternatives.len() == 1 {
+            return body(self, alternatives.remove(0));
+        }
+        let mut values = Vec::new();
+        let outcome = self.each(alternatives, self.state.clone(), |python, alternative, state| {
+            python.starting_from(state, |python| values.push(body(python, alternative)))
+        });
+        self.resume(outcome.ok);
+        self.either(values)
     }
 
     fn jump(&mut self, jump: Jump) {
-        self.jumps.push((jump, self.state()));
+        if let Some(state) = self.here() {
+            self.jumps.push((jump, state));
+        }
+        self.is_reached = false;
     }
 
-    fn look_up(&self, name: &str) -> Value<'t> {
-        let bound =
-            [self.scopes.last(), self.scopes.first()].into_iter().flatten().find_map(|scope| scope.get(name));
-        bound.cloned().unwrap_or_else(|| match name {
-            "__name__" => Value::text("__main__"),
-            "__file__" => Value::text(self.argv.first().map_or("", String::as_str)),
-            _ => library::resolve(name),
-        })
+    /// The state if the latest command has failed: a submission that was refused is none.
+    fn after_failure(&self) -> State {
+        let submitted = self.state.submitted.min(self.analysis.last_despite_failure());
+        State { submitted, ..self.state.clone() }
+    }
+}
+
+impl Flow for State {
+    fn submitted(&self) -> Submission {
+        self.submitted
     }
 
-    fn bind(&mut self, name: impl Into<Cow<'t, str>>, value: Value<'t>) {
-        let name = name.into();
-        if let Value::Text(text) = &value {
-            self.analysis.secrets.note(&name, text);
-        }
-        self.counters.retain(|counter| *counter != name);
-        let is_global = self.calls.last().is_some_and(|call| call.globals.contains(&&*name));
-        if let Some(scope) = if is_global { self.scopes.first_mut() } else { self.scopes.last_mut() } {
-            self.analysis.spend(if Rc::strong_count(scope) > 1 { scope.len() * 2 } else { 2 });
-            Rc::make_mut(scope).insert(name, value);
-        }
+    fn is_like(&self, other: &Self) -> bool {
+        self.names == other.names && self.process.directories == other.process.directories
+    }
+
+    fn widen(&mut self, before: &Self) {
+        self.names.merge(&before.names, |now, before| {
+            let widened = |value: &Value| match value {
+                Value::Number(_) => Value::text(text::NAME),
+                other => other.clone(),
+            };
+            before.and(now).map(|now| Value::any(now.alternatives().iter().map(widened)))
+        });
+    }
+}
+
+impl<'a> Scoped<'a> for Python<'_, 'a> {
+    fn analysis(&mut self) -> &mut Analysis<'a> {
+        self.analysis
+    }
+}
+
+impl<'a> Interpreter<'a> for Python<'_, 'a> {
+    type State = State;
+
+    /// Where a name is unbound, using it raises, so only its values elsewhere count.
+    fn join(&mut self, mut ours: State, theirs: State) -> State {
+        ours.names.merge(&theirs.names, |ours, theirs| {
+            self.analysis.spend(cost::WORD);
+            Some(self.either(ours.into_iter().chain(theirs).cloned().collect()))
+        });
+        self.analysis.join_processes(&mut ours.process, &theirs.process);
+        ours.submitted = ours.submitted.max(theirs.submitted);
+        ours
+    }
+
+    fn jumps(&mut self) -> &mut Vec<(Jump, State)> {
+        &mut self.jumps
     }
 }

@@ -2,157 +2,250 @@
 
 use std::rc::Rc;
 
-use super::tree::Node;
-use super::value::{Arguments, Value};
-use super::{Jump, Python, State, library};
+use super::Python;
+use super::scopes::{Kind, Scope};
+use super::syntax::{Argument, Block, Case, Expression, Function, Link, Name, Spread, Statement};
+use super::value::{Arguments, Closure, Value};
+use crate::analysis::engine::{Interpreter, Item, Jump, Scoped, cost};
 
-/// Whether control can reach the next statement.
-pub(super) type Continues = bool;
-
-impl<'t> Python<'_, '_, 't> {
-    pub(super) fn block(&mut self, block: Node<'t>) -> Continues {
-        self.nested(|python| block.children().into_iter().all(|statement| python.statement(statement)))
+impl Python<'_, '_> {
+    pub(super) fn block(&mut self, block: &[Statement]) {
+        self.nested(|python| {
+            for statement in block {
+                if !python.is_reached || !python.analysis.spend(cost::STATEMENT) {
+                    return;
+                }
+                python.execute(statement);
+            }
+        });
     }
 
-    fn statement(&mut self, node: Node<'t>) -> Continues {
-        if !self.analysis.spend(10) {
-            return false;
-        }
-        let outer = self.analysis.frame.on_disk.then(|| self.analysis.start_statement());
-        let continues = self.execute(node);
-        outer.is_some_and(|outer| !self.analysis.finish_statement(outer)) || continues
-    }
-
-    fn execute(&mut self, node: Node<'t>) -> Continues {
-        match node.kind() {
-            "import_statement" | "import_from_statement" => self.import(node),
-            "global_statement" => {
-                let names: Vec<_> = node.children().into_iter().map(|name| self.text(name)).collect();
-                self.calls.last_mut().into_iter().for_each(|call| call.globals.extend(names.iter().take(32)));
+    fn execute(&mut self, statement: &Statement) {
+        match statement {
+            Statement::Expression(expression) => drop(self.evaluate(expression)),
+            Statement::Assign { targets, value } => {
+                let value = self.evaluate(value);
+                targets.iter().for_each(|target| self.assign(target, value.clone()));
             }
-            "function_definition" | "class_definition" => {
-                self.class_body(node);
-                node.field("name")
-                    .into_iter()
-                    .for_each(|name| self.bind(self.text(name), Value::Definition(node)));
+            Statement::Update { target, operator, value } => {
+                let (before, operand) = (self.evaluate(target), self.evaluate(value));
+                let after = self.operate(&before, *operator, &operand);
+                self.replace(target, after);
             }
-            "decorated_definition" if let [decorators @ .., definition] = &node.children()[..] => {
-                self.statement(*definition);
-                // The code's own decorators are taken to leave a function as it is.
-                for decorator in decorators.iter().filter_map(|decorator| decorator.first_child()) {
-                    if let decorator @ Value::Library(_) = self.evaluate(decorator) {
-                        self.call(&decorator, &Arguments::of([Value::Definition(*definition)]));
+            Statement::Delete(targets) => {
+                for target in targets {
+                    if let Expression::Chain(first, links) = target {
+                        self.replace_chain(first, &links[..links.len().saturating_sub(1)], Value::Unknown);
                     }
                 }
             }
-            "if_statement" => return self.conditional(node),
-            "match_statement" => return self.choose(node),
-            "try_statement" => return self.attempt(node),
-            kind @ ("for_statement" | "while_statement") => {
-                let since = self.jumps.len();
-                if kind == "for_statement" {
-                    self.for_loop(node)
-                } else {
-                    self.while_loop(node)
-                }
-                let broken = self.land(since, Jump::Break);
-                let otherwise = node.field("alternative").and_then(|clause| clause.field("body"));
-                let ended = otherwise.is_none_or(|body| self.block(body)).then(|| self.state());
-                let after = self.merge(ended, broken);
-                return self.resume(after);
+            Statement::Assert(condition) => {
+                // What is asserted may rest on things that we have not followed.
+                let tested = self.condition(condition, self.state.clone());
+                self.resume(tested.ok.or(tested.fail));
             }
-            "with_statement" if let Some((items, body)) = node.first_child().zip(node.field("body")) => {
-                return self.within(&items.children(), body);
+            Statement::If { arms, otherwise } => {
+                let outcome = self.branch(
+                    arms,
+                    self.state.clone(),
+                    |python, (condition, _), state| python.condition(condition, state),
+                    |python, arm, state| {
+                        python
+                            .starting_from(state, |python| python.block(arm.map_or(otherwise, |arm| &arm.1)))
+                    },
+                );
+                self.resume(outcome.ok);
             }
-            "block" | "ERROR" => return self.block(node),
-            "return_statement" | "raise_statement" | "break_statement" | "continue_statement" => {
-                let value = node.children().first().map_or(Value::None, |value| self.evaluate(*value));
-                if let Some(call) = self.calls.last_mut().filter(|_| node.kind() == "return_statement") {
-                    call.returned.push(value);
-                }
-                self.jump(match node.kind() {
-                    "continue_statement" => Jump::Continue,
-                    "break_statement" => Jump::Break,
-                    "raise_statement" => Jump::Raise,
-                    _ => Jump::Return,
-                });
-                return false;
+            Statement::Match { subject, cases } => self.choose(subject, cases),
+            Statement::For { target, source, body, otherwise } => {
+                self.for_loop(target, source, body, otherwise)
             }
-            _ => {
-                self.evaluate(node);
-                return !["sys.exit(", "exit(", "quit("].iter().any(|exit| self.text(node).starts_with(exit));
+            Statement::While { condition, body, otherwise } => self.while_loop(condition, body, otherwise),
+            Statement::Try { body, handlers, otherwise, cleanup } => {
+                self.attempt(body, handlers, otherwise, cleanup)
             }
-        }
-        true
-    }
-
-    fn import(&mut self, node: Node<'t>) {
-        let module = node.field("module_name").map(|module| self.text(module));
-        for name in node.fields("name") {
-            let original = self.text(name.field("name").unwrap_or(name));
-            let alias = name.field("alias").map(|alias| self.text(alias));
-            let top = original.split('.').next().unwrap_or(original);
-            let full = module.map_or_else(
-                || alias.map_or(top, |_| original).to_owned(),
-                |module| format!("{module}.{original}"),
-            );
-            self.bind(alias.unwrap_or(top), library::resolve(&full));
-        }
-        if let Some(module) = module.filter(|_| self.text(node).ends_with('*')) {
-            library::members(module).for_each(|(name, full)| self.bind(name, library::resolve(full)));
+            Statement::With { items, body } => self.within(items, body),
+            Statement::Function { definition, decorators } => self.define(definition, decorators),
+            Statement::Class { name, bases, body } => self.class(name, bases, body),
+            Statement::Import { module, alias } => self.import(module, alias.as_ref()),
+            Statement::ImportFrom { module, names } => self.import_from(module, names),
+            Statement::Outer { names, is_global } => self.move_names(names, *is_global),
+            Statement::Return(value) => {
+                let value = self.evaluate(value);
+                self.give_back(value);
+            }
+            Statement::Raise(parts) => {
+                parts.iter().for_each(|part| drop(self.evaluate(part)));
+                self.jump(Jump::Raise);
+            }
+            Statement::Break => self.jump(Jump::Break(1)),
+            Statement::Continue => self.jump(Jump::Continue(1)),
         }
     }
 
-    pub(super) fn assign(&mut self, target: Node<'t>, value: Value<'t>) {
-        match (target.kind(), &target.children()[..]) {
-            ("identifier", _) => self.bind(self.text(target), value),
-            // An attribute is remembered by its name alone, whatever object holds it.
-            ("attribute", [_, name]) => self.set_attribute(self.text(*name), value),
-            ("subscript", [container, key]) => {
-                let key = self.evaluate(*key);
-                match self.evaluate(*container) {
-                    Value::Library(name) if &*name == "os.environ" => {
-                        self.process.variables.export(&key.string(), &value.string())
-                    }
-                    Value::Dict(pairs) => self.assign(
-                        *container,
-                        Value::Dict([&pairs[..], &[key, value]].concat().into()).bounded(),
-                    ),
-                    _ => {}
-                }
+    fn choose(&mut self, subject: &Expression, cases: &[Case]) {
+        let subject = self.evaluate(subject);
+        let test = |python: &mut Self, case: &Case, state| {
+            let literals = case.literals.as_ref().filter(|_| subject.known_text().is_some());
+            let matches =
+                literals.map(|literals| literals.iter().any(|literal| python.evaluate(literal) == subject));
+            let mut tested = super::Outcome::of(state, matches);
+            if let Some((guard, state)) =
+                case.guard.as_ref().and_then(|guard| Some((guard, tested.ok.take()?)))
+            {
+                let guarded = python.condition(guard, state);
+                tested = python.combine(tested, guarded);
             }
-            ("as_pattern_target" | "parenthesized_expression", [inner]) => {
-                self.nested(|python| python.assign(*inner, value))
-            }
-            (_, targets) => {
-                let items = value.items();
-                for (index, target) in targets.iter().enumerate() {
-                    let item = items.get(index).filter(|_| items.len() == targets.len()).cloned();
-                    self.nested(|python| python.assign(*target, item.unwrap_or_default()));
-                }
-            }
-        }
-    }
-
-    /// Runs a class's body. What it assigns becomes attributes, and its methods are looked up when called.
-    fn class_body(&mut self, definition: Node<'t>) {
-        let Some(body) = definition.field("body").filter(|_| definition.kind() == "class_definition") else {
-            return;
+            tested
         };
-        let outer = self.scope();
-        let mut attributes = Vec::new();
-        for member in body.children().into_iter().filter(|member| !member.kind().ends_with("_definition")) {
-            self.nested(|python| python.statement(member));
-            let assignment = member.first_child().filter(|first| first.field("right").is_some());
-            let name = assignment.and_then(|assignment| assignment.field("left")).map(|name| self.text(name));
-            attributes.extend(name.map(|name| (name, self.look_up(name))));
-        }
-        self.resume(Some(State { scope: outer, ..self.state() }));
-        attributes.into_iter().for_each(|(name, value)| self.set_attribute(name, value));
+        let outcome = self.branch(cases, self.state.clone(), test, |python, case, state| {
+            python.starting_from(state, |python| python.block(case.map_or(&[], |case| &case.body)))
+        });
+        self.resume(outcome.ok);
     }
 
-    pub(super) fn set_attribute(&mut self, name: &str, value: Value<'t>) {
-        self.analysis.spend(self.scopes[0].len());
-        Rc::make_mut(&mut self.scopes[0]).insert(format!(".{name}").into(), value);
+    pub(super) fn closure(&mut self, definition: &Rc<Function>) -> Value {
+        for scope in Vec::from_iter(self.visible_scopes()) {
+            self.scope_at(scope).is_captured = true;
+        }
+        Value::Function(Closure {
+            definition: Rc::clone(definition),
+            scope: self.scope,
+            on_disk: self.analysis.frame.on_disk,
+        })
+    }
+
+    /// The code's own decorators are taken to leave a function as it is.
+    fn define(&mut self, definition: &Rc<Function>, decorators: &[Expression]) {
+        let mut function = self.closure(definition);
+        for decorator in decorators.iter().rev() {
+            let decorator = self.evaluate(decorator);
+            if matches!(decorator, Value::Library(_) | Value::Bound(_))
+                && let decorated @ (Value::Function(_) | Value::Bound(_)) =
+                    self.call_value(&decorator, &Arguments::of([function.clone()]))
+            {
+                function = decorated;
+            }
+        }
+        self.bind(&definition.name, function);
+    }
+
+    fn class(&mut self, name: &Name, bases: &[Expression], body: &Block) {
+        let own = |base| if let Value::Object(class) = self.evaluate(base) { Some(class) } else { None };
+        let bases = bases.iter().filter_map(own).collect();
+        let class =
+            self.new_scope(Scope { kind: Kind::Class, parent: Some(self.scope), bases, ..Scope::default() });
+        self.in_scope(class, |python| python.block(body));
+        self.bind(name, Value::Object(class));
+    }
+
+    pub(super) fn assign(&mut self, target: &Expression, value: Value) {
+        match target {
+            Expression::Name(name) => self.bind(name, value),
+            Expression::List(targets) => self.unpack(targets, &value),
+            Expression::Chain(first, links) => self.assign_chain(first, links, value),
+            _ => {}
+        }
+    }
+
+    /// Changes what `target` holds, without evaluating any call in it again.
+    fn replace(&mut self, target: &Expression, value: Value) {
+        match target {
+            Expression::Chain(first, links) => self.replace_chain(first, links, value),
+            _ => self.assign(target, value),
+        }
+    }
+
+    pub(super) fn replace_chain(&mut self, first: &Expression, links: &[Link], value: Value) {
+        let is_plain = |link: &Link| {
+            matches!(
+                link,
+                Link::Attribute(_)
+                    | Link::Index(Expression::Name(_) | Expression::Text(_) | Expression::Number(_))
+            )
+        };
+        match first {
+            Expression::Name(name) if links.is_empty() => self.rebind(name, value),
+            Expression::Name(_) if links.iter().all(is_plain) => {
+                self.nested(|python| python.assign_chain(first, links, value))
+            }
+            _ => {}
+        }
+    }
+
+    fn assign_chain(&mut self, first: &Expression, links: &[Link], value: Value) {
+        let Some((last, earlier)) = links.split_last() else { return };
+        let container = self.chain(first, earlier);
+        match last {
+            Link::Attribute(name) => {
+                for object in container.alternatives() {
+                    if let Value::Object(scope) = object {
+                        self.bind_in(*scope, name, value.clone());
+                    }
+                }
+            }
+            Link::Index(key) => {
+                let key = self.evaluate(key);
+                let changed =
+                    self.map(&container, |python, container| python.with_entry(container, &key, &value));
+                if changed != container {
+                    self.replace_chain(first, earlier, changed);
+                }
+            }
+            Link::Slice([Expression::None, Expression::None, Expression::None]) => {
+                self.replace_chain(first, earlier, value)
+            }
+            _ => {}
+        }
+    }
+
+    /// `container` after `container[key] = value`.
+    pub(super) fn with_entry(&mut self, container: &Value, key: &Value, value: &Value) -> Value {
+        self.analysis.spend(cost::of_text(container.size()));
+        match container {
+            Value::Library(name) if &**name == "os.environ" => {
+                let values = value.alternatives().iter().map(|value| Some([value.string()].into()));
+                self.state.process.variables.set_values(&key.string(), values.collect());
+                self.state.process.variables.set_exported(&key.string(), true);
+                container.clone()
+            }
+            Value::Dict(pairs) => {
+                let others = pairs
+                    .chunks_exact(2)
+                    .filter(|pair| pair[0] != *key)
+                    .map(|pair| (pair[0].clone(), pair[1].clone()));
+                Value::dict(others.chain([(key.clone(), value.clone())]))
+            }
+            Value::List(items) => {
+                let mut items = items.to_vec();
+                match key.integer().and_then(|index| items.get_mut(usize::try_from(index).ok()?)) {
+                    Some(item) => *item = value.clone(),
+                    None => items.push(value.clone()),
+                }
+                Value::list(items)
+            }
+            other => other.clone(),
+        }
+    }
+
+    fn unpack(&mut self, targets: &[Argument], value: &Value) {
+        let starred = targets.iter().position(|target| target.spread == Spread::Items);
+        for (index, target) in targets.iter().enumerate() {
+            let item = self.map(value, |_, value| {
+                let (items, after) = (value.items(), targets.len() - index - 1);
+                let item = match starred {
+                    None if items.len() == targets.len() => items.get(index).cloned(),
+                    // One item that stands for many tuples, as from `itertools.product`.
+                    None => value.is_number().then(|| value.clone()),
+                    Some(star) if index < star => items.get(index).cloned(),
+                    Some(star) if index == star => items
+                        .get(star..items.len().saturating_sub(after))
+                        .map(|rest| Value::list(rest.to_vec())),
+                    Some(_) => items.iter().rev().nth(after).cloned(),
+                };
+                item.unwrap_or_default()
+            });
+            self.nested(|python| python.assign(&target.value, item));
+        }
     }
 }

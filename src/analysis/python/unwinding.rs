@@ -3,89 +3,91 @@
 use std::rc::Rc;
 
 use super::Python;
-use super::statement::Continues;
-use super::tree::Node;
+use super::syntax::{Block, Expression, Statement};
 use super::value::{Arguments, Value};
+use crate::analysis::engine::{Interpreter, Jump, Scoped};
 
 /// The context manager that swallows exceptions. Calling it gives a value of the same name.
 pub(super) const SUPPRESS: &str = "contextlib.suppress";
 
-impl<'t> Python<'_, '_, 't> {
-    /// Either the `else` or any one of the handlers may run. A handler finds all that the body has bound.
-    pub(super) fn attempt(&mut self, node: Node<'t>) -> Continues {
-        let Some(body) = node.field("body") else { return true };
-        let clauses = node.children();
-        let bodies = |kind: &'static str| {
-            let wanted = clauses.iter().filter(move |clause| clause.kind().starts_with(kind));
-            wanted.filter_map(|clause| clause.children().pop())
-        };
-        let (since, mut tallies) = (self.jumps.len(), self.analysis.branches());
-        let (ends, raised) = (self.block(body), self.after_failure());
-        let mut onward = (ends && bodies("else").all(|body| self.block(body))).then(|| self.state());
-        for handler in bodies("except") {
-            self.analysis.end_branch(&mut tallies);
-            let handled = (self.resume(Some(raised.clone())) && self.block(handler)).then(|| self.state());
-            onward = self.merge(onward, handled);
-        }
-        self.analysis.join_branches(tallies);
-        let continues = self.resume(onward);
-        match bodies("finally").next() {
-            Some(cleanup) => self.leave(since, continues, |python| python.block(cleanup)),
-            None => continues,
+impl Python<'_, '_> {
+    /// Either the body and its `else` run to their end, or one of the handlers does. A handler finds all that
+    /// the body has bound.
+    pub(super) fn attempt(
+        &mut self,
+        body: &[Statement],
+        handlers: &[Block],
+        otherwise: &[Statement],
+        cleanup: &[Statement],
+    ) {
+        let (since, mut raised) = (self.jumps.len(), None);
+        let outcome =
+            self.any_of(std::iter::once(None).chain(handlers.iter().map(Some)), |python, handler| {
+                if let Some((handler, state)) = handler.zip(raised.clone()) {
+                    return python.starting_from(state, |python| python.block(handler));
+                }
+                python.block(body);
+                let failed = Some(python.after_failure());
+                let thrown = python.jumps[since..]
+                    .iter()
+                    .rfind(|(jump, _)| *jump == Jump::Raise)
+                    .map(|(_, state)| state.clone());
+                raised = python.merge(failed, thrown);
+                python.block(otherwise);
+                python.here().into()
+            });
+        self.resume(outcome.ok);
+        if !cleanup.is_empty() {
+            self.leave(since, |python| python.block(cleanup));
         }
     }
 
     /// Enters each of a `with`'s items in turn, runs its body, and leaves them in reverse.
-    pub(super) fn within(&mut self, items: &[Node<'t>], body: Node<'t>) -> Continues {
-        let Some((item, rest)) = items.split_first() else { return self.block(body) };
-        let Some(item) = item.first_child() else { return true };
-        let alias = item.field("alias");
+    pub(super) fn within(&mut self, items: &[(Expression, Option<Expression>)], body: &[Statement]) {
+        let Some(((item, alias), rest)) = items.split_first() else { return self.block(body) };
         self.entered = None;
-        let manager = self.evaluate(alias.and(item.first_child()).unwrap_or(item));
-        let inside = self.entered.take().filter(|inside| *inside != self.process.directories);
+        let manager = self.evaluate(item);
+        let inside = self.entered.take().filter(|inside| *inside != self.state.process.directories);
         let bound = match &manager {
-            Value::Instance(class) => self.call_method(*class, "__enter__", &Arguments::default()),
-            Value::List(yielded) => Value::either(yielded.iter().cloned()),
+            Value::Object(_) => self.method(&manager, "__enter__", &Arguments::default()),
+            Value::List(yielded) => self.either(yielded.to_vec()),
             other => other.clone(),
         };
-        alias.into_iter().for_each(|alias| self.assign(alias, bound.clone()));
-        let outside = inside.map(|inside| std::mem::replace(&mut self.process.directories, inside));
+        alias.iter().for_each(|alias| self.assign(alias, bound.clone()));
+        let outside = inside.map(|inside| std::mem::replace(&mut self.state.process.directories, inside));
         let since = self.jumps.len();
-        let ends = self.nested(|python| python.within(rest, body));
-        match manager {
-            Value::Instance(class) => self.leave(since, ends, |python| {
-                python.call_method(class, "__exit__", &Arguments::default());
-                true
-            }),
-            Value::Library(name) if &*name == SUPPRESS => ends || self.resume(Some(self.after_failure())),
-            _ if let Some(outside) = outside => self.leave(since, ends, |python| {
-                python.process.directories = Rc::clone(&outside);
-                true
-            }),
-            _ => ends,
+        self.nested(|python| python.within(rest, body));
+        match &manager {
+            Value::Object(_) => {
+                self.leave(since, |python| drop(python.method(&manager, "__exit__", &Arguments::default())))
+            }
+            Value::Library(name) if &**name == SUPPRESS && !self.is_reached => {
+                self.resume(Some(self.after_failure()))
+            }
+            _ if let Some(outside) = outside => {
+                self.leave(since, |python| python.state.process.directories = Rc::clone(&outside))
+            }
+            _ => {}
         }
     }
 
-    /// Runs `cleanup` for the jumps that were made since there were `since`, and for the block's end if it `ends`.
-    fn leave(
-        &mut self,
-        since: usize,
-        ends: Continues,
-        cleanup: impl Fn(&mut Self) -> Continues,
-    ) -> Continues {
-        let (ended, jumps, mut tallies) =
-            (ends.then(|| self.state()), since..self.jumps.len(), self.analysis.branches());
+    /// Runs `cleanup` for the jumps that were made since there were `since`, and for the end of the block.
+    fn leave(&mut self, since: usize, cleanup: impl Fn(&mut Self)) {
+        let (ended, jumps) = (self.here(), since..self.jumps.len());
         let jumped = jumps.clone().fold(None, |all, at| self.merge(all, Some(self.jumps[at].1.clone())));
-        if self.resume(jumped) {
-            let before = Rc::clone(&self.process.directories);
-            cleanup(self);
-            for (_, state) in self.jumps[jumps].iter_mut().filter(|_| self.process.directories != before) {
-                state.directories = Rc::clone(&self.process.directories);
+        let ways = [jumped.map(|state| (state, true)), ended.map(|state| (state, false))];
+        let outcome = self.any_of(ways.into_iter().flatten(), |python, (state, is_jump)| {
+            let before = Rc::clone(&state.process.directories);
+            let outcome = python.starting_from(state, &cleanup);
+            if !is_jump {
+                return outcome;
             }
-            self.analysis.end_branch(&mut tallies);
-        }
-        let continues = self.resume(ended) && cleanup(self);
-        self.analysis.join_branches(tallies);
-        continues
+            let after = &python.state.process.directories;
+            for (_, state) in python.jumps[jumps.clone()].iter_mut().filter(|_| *after != before) {
+                state.process.directories = Rc::clone(after);
+            }
+            None.into()
+        });
+        self.resume(outcome.ok);
     }
 }

@@ -1,186 +1,201 @@
 //! What a Python expression may be.
 
-use std::borrow::Cow;
 use std::rc::Rc;
 
-use super::tree::Node;
-use crate::analysis::engine::{MOST_VALUES, union};
+use super::Python;
+use super::scopes::ScopeId;
+use super::syntax::{Function, Name};
+use crate::analysis::engine::{self, Item, union};
 use crate::model::text;
 
-/// Lists and alternatives that hold more than this in all are forgotten, so that none can explode.
-const HEAVIEST: usize = 4096;
+/// Lists that hold more than this in all, or lie deeper, are forgotten, so that none can explode.
+const HEAVIEST: usize = 8192;
+const DEEPEST: usize = 16;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) enum Value<'t> {
+pub(super) enum Value {
     #[default]
     Unknown,
     None,
     Bool(bool),
     Number(f64),
-    /// Something that is true exactly when the latest command has succeeded, or exactly when it has not.
-    Succeeded(bool),
-    /// A string, which may hold marks.
+    Test(Test),
+    /// A string, which may hold marks. A number that is not known is a [`text::NAME`].
     Text(Rc<str>),
     Path(Rc<str>),
-    /// A file that is open, or the text that has been read from it.
-    File(Rc<str>),
+    /// A file that is open, and whether for writing.
+    File(Rc<str>, bool),
     /// An item may stand for several, as the marks in it say.
-    List(Rc<[Value<'t>]>),
-    /// Each key followed by its value. Objects with known attributes are the same.
-    Dict(Rc<[Value<'t>]>),
-    /// A module, or something in one, by its dotted name.
+    List(Rc<[Value]>),
+    /// Each key followed by its value. A result with known attributes is the same.
+    Dict(Rc<[Value]>),
+    /// An installed module, or something in one, by its dotted name.
     Library(Rc<str>),
-    /// A function, lambda or class of the code's own.
-    Definition(Node<'t>),
-    Instance(Node<'t>),
-    Either(Rc<[Value<'t>]>),
+    Function(Closure),
+    /// Something to call, with the arguments that it has already: a bound method, or a `partial`.
+    Bound(Rc<(Value, Arguments)>),
+    /// A module, a class or an instance of the code's own.
+    Object(ScopeId),
+    Either(Rc<[Value]>),
 }
 
-impl<'t> Value<'t> {
-    pub const EXIT_STATUS: Self = Self::Succeeded(false);
+/// A truth that is not known, and what it would show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Test {
+    /// It is true exactly when the latest command has succeeded, or exactly when it has not.
+    Succeeded(bool),
+    /// It picks a few of a directory's entries by name when it has this truth, and leaves the rest otherwise.
+    Picks(bool),
+    /// It tells files from directories, and all the entries of one kind are as good as all.
+    Kind,
+}
 
-    pub fn text(text: &str) -> Self {
-        Self::Text(text.into())
+/// A function of the code's own, and the scope in which it was defined.
+#[derive(Clone, Debug)]
+pub(super) struct Closure {
+    pub definition: Rc<Function>,
+    pub scope: ScopeId,
+    pub on_disk: bool,
+}
+
+impl PartialEq for Closure {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.definition, &other.definition) && self.scope == other.scope
+    }
+}
+
+impl Value {
+    pub const EXIT_STATUS: Self = Self::Test(Test::Succeeded(false));
+
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text(text.into().into())
     }
 
     pub fn list(items: impl IntoIterator<Item = Self>) -> Self {
         Self::List(items.into_iter().collect()).bounded()
     }
 
-    /// The list for a [`text::sequence`].
-    pub fn numbers(sequence: &[String]) -> Self {
-        Self::list(sequence.iter().map(|item| item.parse().map_or_else(|_| Self::text(item), Self::Number)))
+    pub fn dict(pairs: impl IntoIterator<Item = (Self, Self)>) -> Self {
+        Self::Dict(pairs.into_iter().flat_map(<[Self; 2]>::from).collect()).bounded()
     }
 
-    /// A long range with its first numbers spelt out. Anything else stays as it is.
-    pub fn unrolled(self) -> Self {
-        match &self.items()[..] {
-            items @ [Self::Number(_), Self::Text(run), Self::Number(_)] if run.starts_with(text::MANY) => {
-                Self::numbers(&text::unrolled(&Vec::from_iter(items.iter().map(Self::string))))
-            }
-            _ => self,
-        }
+    pub fn bound(callee: Self, arguments: Arguments) -> Self {
+        Self::Bound(Rc::new((callee, arguments))).bounded()
     }
 
-    pub fn either(values: impl IntoIterator<Item = Self>) -> Self {
-        let mut values = values.into_iter();
-        let first = values.next().unwrap_or_default();
-        let Some(second) = values.next() else { return first };
+    /// The items of a [`text::sequence`].
+    pub fn numbers(sequence: &[String]) -> Vec<Self> {
+        sequence.iter().map(|item| item.parse().map_or_else(|_| Self::text(item), Self::Number)).collect()
+    }
+
+    /// One of a few `values`. [`Python::either`] is for when they may be many.
+    pub fn any(values: impl IntoIterator<Item = Self>) -> Self {
         let mut distinct = Vec::new();
-        for value in [first, second].into_iter().chain(values) {
+        for value in values {
             distinct = union(distinct, value.alternatives().iter().cloned());
-            distinct.truncate(MOST_VALUES / 2);
         }
-        if distinct.len() > 1 {
-            Self::Either(distinct.into()).bounded()
-        } else {
-            distinct.pop().unwrap_or_default()
-        }
+        if distinct.len() > 1 { Self::Either(distinct.into()) } else { distinct.pop().unwrap_or_default() }
     }
 
-    pub fn bounded(self) -> Self {
-        let mut allowance = HEAVIEST;
-        if self.fits(&mut allowance, 16) { self } else { Self::Unknown }
+    fn bounded(self) -> Self {
+        if self.fits(&mut { HEAVIEST }, DEEPEST) { self } else { Self::Unknown }
     }
 
     fn fits(&self, allowance: &mut usize, depth: usize) -> bool {
-        let (Self::List(items) | Self::Dict(items) | Self::Either(items)) = self else { return true };
-        let Some(left) = allowance.checked_sub(items.len()).filter(|_| depth > 0) else { return false };
-        *allowance = left;
-        items.iter().all(|item| item.fits(allowance, depth - 1))
+        let mut all_fit = |items: &mut dyn Iterator<Item = &Self>| {
+            depth > 0
+                && items.fold(true, |fits, item| {
+                    *allowance = allowance.saturating_sub(1);
+                    fits && *allowance > 0 && item.fits(allowance, depth - 1)
+                })
+        };
+        match self {
+            Self::List(items) | Self::Dict(items) | Self::Either(items) => all_fit(&mut items.iter()),
+            Self::Bound(bound) => all_fit(&mut bound.1.values().chain([&bound.0])),
+            _ => true,
+        }
     }
 
     pub fn alternatives(&self) -> &[Self] {
         if let Self::Either(values) = self { values } else { std::slice::from_ref(self) }
     }
 
-    /// Applies `operation` to each value that this may be.
-    pub fn map(&self, mut operation: impl FnMut(&Self) -> Self) -> Self {
-        match self {
-            Self::Either(values) => Self::either(values.iter().map(operation)),
-            only => operation(only),
-        }
+    /// The values directly inside it, if it holds any.
+    pub fn items_or_itself(&self) -> &[Self] {
+        if let Self::List(items) | Self::Dict(items) = self { items } else { self.alternatives() }
     }
 
     /// What `str` would give.
     pub fn string(&self) -> String {
         match self {
-            Self::Text(text) | Self::Path(text) => text.to_string(),
-            Self::Number(number) if *number == f64::from(*number as i32) => (*number as i32).to_string(),
+            Self::Text(text) | Self::Path(text) | Self::File(text, _) => text.to_string(),
+            Self::Number(number) if number.fract() == 0.0 && number.abs() < 1e15 => {
+                (*number as i64).to_string()
+            }
             Self::Number(number) => number.to_string(),
-            Self::Bool(_) | Self::None => text::NAME.into(),
+            Self::Bool(_) | Self::None | Self::Test(_) => text::NAME.into(),
             _ => text::unknown(),
         }
     }
 
-    /// About the length of [`Self::string`].
+    /// About the work of copying it.
     pub fn size(&self) -> usize {
-        if let Self::Text(text) | Self::Path(text) = self { text.len() } else { 3 }
+        match self {
+            Self::Text(text) | Self::Path(text) => text.len(),
+            Self::List(items) | Self::Dict(items) => items.len() * 8,
+            _ => 3,
+        }
     }
 
     pub fn known_text(&self) -> Option<&str> {
         if let Self::Text(text) = self { text::is_known(text).then_some(text) } else { None }
     }
 
+    pub fn integer(&self) -> Option<i64> {
+        if let Self::Number(number) = self { (number.fract() == 0.0).then_some(*number as i64) } else { None }
+    }
+
+    /// A list may have been changed where we did not look, so its truth is never known.
     pub fn truth(&self) -> Option<bool> {
         match self {
             Self::None => Some(false),
             Self::Bool(truth) => Some(*truth),
             Self::Number(number) => Some(*number != 0.0),
             Self::Text(text) if text::is_known(text) => Some(!text.is_empty()),
-            Self::Path(_) => Some(true),
+            Self::Path(_) | Self::Function(_) => Some(true),
+            Self::Either(values) => {
+                values[0].truth().filter(|&first| values.iter().all(|value| value.truth() == Some(first)))
+            }
             _ => None,
         }
     }
 
-    /// Whether the latest command has failed, given whether this `holds` as a condition.
-    pub fn means_failure(&self, holds: bool) -> bool {
-        *self == Self::Succeeded(!holds)
-    }
-
-    /// What a loop over this would go through.
+    /// What a loop over this would go through. Of several lists, the longest.
     pub fn items(&self) -> Vec<Self> {
-        let of_one = |value: &Self| match value {
+        match self {
             Self::List(items) => items.to_vec(),
             Self::Dict(pairs) => pairs.iter().step_by(2).cloned().collect(),
+            Self::Either(values) => values.iter().map(Self::items).max_by_key(Vec::len).unwrap_or_default(),
             _ => vec![Self::Unknown],
-        };
-        self.alternatives().iter().map(of_one).max_by_key(Vec::len).unwrap_or_default()
-    }
-
-    /// The items of its other lists, where it may be one of several.
-    pub fn other_items(&self) -> Vec<Self> {
-        let Self::Either(values) = self else { return Vec::new() };
-        let (longest, lists) = (self.items(), values.iter().filter(|value| matches!(value, Self::List(_))));
-        let all = lists.flat_map(|list| list.items().into_iter().take(MOST_VALUES));
-        all.filter(|item| !longest.iter().take(MOST_VALUES).any(|own| own == item)).collect()
-    }
-
-    /// How many items this one stands for, if that is known.
-    pub fn count(&self) -> Option<u64> {
-        match self {
-            Self::Unknown => None,
-            Self::Text(text) | Self::Path(text) => text::count(text),
-            Self::List(items) => items.last().map_or(Some(1), Self::count),
-            _ => Some(1),
         }
     }
 
     /// Whether it stands for the entries of a listing, or is a tuple that holds them.
     pub fn is_listed(&self) -> bool {
         match self {
-            Self::Text(text) | Self::Path(text) => text.contains(text::is_wildcard),
-            Self::List(items) => items.iter().any(Self::is_listed),
+            Self::Text(text) | Self::Path(text) => !text.is_ascii() && text.contains(text::is_wildcard),
+            Self::List(items) | Self::Either(items) => items.iter().take(8).any(Self::is_listed),
             _ => false,
         }
     }
 
-    /// The same with `change` made to all the text in it.
+    /// The same with `change` made to all the text in it that is not fully known.
     pub fn rewritten(&self, change: &impl Fn(&str) -> String) -> Self {
         match self {
             Self::Text(text) if !text::is_known(text) => Self::Text(change(text).into()),
             Self::Path(text) if !text::is_known(text) => Self::Path(change(text).into()),
             Self::List(items) => Self::List(items.iter().map(|item| item.rewritten(change)).collect()),
+            Self::Either(values) => Self::any(values.iter().map(|value| value.rewritten(change))),
             other => other.clone(),
         }
     }
@@ -191,50 +206,187 @@ impl<'t> Value<'t> {
     }
 }
 
-/// The arguments of one call.
-#[derive(Clone, Default)]
-pub(super) struct Arguments<'t> {
-    pub positional: Vec<Value<'t>>,
-    pub named: Vec<(&'t str, Value<'t>)>,
+impl engine::Value for Value {
+    fn unknown() -> Self {
+        Self::Unknown
+    }
+
+    fn to_text(&self) -> Option<String> {
+        matches!(self, Self::Text(_) | Self::Path(_) | Self::Number(_)).then(|| self.string())
+    }
+
+    fn with_text(&self, text: &str) -> Self {
+        match self {
+            Self::Path(_) => Self::Path(text.into()),
+            Self::Number(_) => text.parse().map_or_else(|_| Self::text(text), Self::Number),
+            _ => Self::text(text),
+        }
+    }
 }
 
-impl<'t> Arguments<'t> {
-    pub fn of(positional: impl IntoIterator<Item = Value<'t>>) -> Self {
+impl Item for Value {
+    fn count(&self) -> Option<u64> {
+        match self {
+            Self::Unknown => None,
+            Self::Text(text) | Self::Path(text) => text::count(text),
+            // A tuple from `enumerate` or `zip` stands for as many as its last item does.
+            Self::List(items) => {
+                items.last().filter(|last| **last != Self::Unknown).map_or(Some(1), Item::count)
+            }
+            Self::Either(values) => values.iter().all(|value| value.count() == Some(1)).then_some(1),
+            _ => Some(1),
+        }
+    }
+
+    fn is_number(&self) -> bool {
+        matches!(self, Self::Number(_)) || matches!(self, Self::Text(text) if text.starts_with(text::MANY))
+    }
+
+    fn unrolled(items: &[Self]) -> Option<Vec<Self>> {
+        let is_run =
+            matches!(items, [Self::Number(_), Self::Text(_), Self::Number(_)]) && items[1].is_number();
+        is_run.then(|| Self::numbers(&text::unrolled(&Vec::from_iter(items.iter().map(Self::string)))))
+    }
+}
+
+impl Python<'_, '_> {
+    /// One of `values`, summed up if they are too many.
+    pub(super) fn either(&mut self, mut values: Vec<Value>) -> Value {
+        if values.len() == 1 {
+            return values.remove(0);
+        }
+        let values: Vec<_> = values.iter().flat_map(Value::alternatives).cloned().collect();
+        if values.len() > self.analysis.most_values() {
+            return self.summed_up(values, false);
+        }
+        self.analysis.spend(values.iter().map(|value| value.size() / 8).sum());
+        Value::any(values)
+    }
+
+    /// What `values` share. Tuples and dictionaries of one size are summed up place by place.
+    pub(super) fn summed_up(&mut self, values: Vec<Value>, however_few: bool) -> Value {
+        let (mut rows, mut plain) = (Vec::<Vec<Value>>::new(), Vec::new());
+        for value in values {
+            let is_alike = |row: &&mut Vec<Value>| match (&row[0], &value) {
+                (Value::List(a), Value::List(b)) | (Value::Dict(a), Value::Dict(b)) => a.len() == b.len(),
+                _ => false,
+            };
+            match rows.iter_mut().take(self.analysis.most_values()).find(is_alike) {
+                Some(row) => row.push(value),
+                None if matches!(value, Value::List(_) | Value::Dict(_)) => rows.push(vec![value]),
+                None => plain.push(value),
+            }
+        }
+        // Lists of many lengths come from a loop that appends, and the longest hold what the others do.
+        rows.sort_by_key(|row| std::cmp::Reverse(row[0].size()));
+        rows.truncate(self.analysis.most_values());
+        let mut kept: Vec<_> = rows.iter().map(|row| self.place_by_place(row)).collect();
+        match (plain.is_empty(), however_few) {
+            (true, _) => {}
+            (false, true) => kept.extend(self.analysis.summed_up(plain)),
+            (false, false) => kept.extend(self.analysis.one_of(plain)),
+        }
+        Value::any(kept)
+    }
+
+    fn place_by_place(&mut self, alike: &[Value]) -> Value {
+        let places = |value: &Value| match value {
+            Value::List(items) | Value::Dict(items) => Rc::clone(items),
+            _ => Rc::default(),
+        };
+        let all: Vec<_> = alike.iter().map(places).collect();
+        if all.len() == 1 || !self.analysis.spend(all.len() * all[0].len()) {
+            return alike[0].clone();
+        }
+        let column = |at: usize| {
+            let column = Vec::from_iter(all.iter().flat_map(|items| items[at].alternatives()).cloned());
+            if column.iter().all(|value| *value == column[0]) {
+                column[0].clone()
+            } else {
+                self.summed_up(column, true)
+            }
+        };
+        let items = (0..all[0].len()).map(column).collect();
+        if matches!(alike[0], Value::Dict(_)) { Value::Dict(items) } else { Value::List(items) }.bounded()
+    }
+
+    /// Applies `operation`, which has no effects, to each value that `value` may be.
+    pub(super) fn map(
+        &mut self,
+        value: &Value,
+        mut operation: impl FnMut(&mut Self, &Value) -> Value,
+    ) -> Value {
+        let Value::Either(values) = value else { return operation(self, value) };
+        let results = values.iter().map(|value| operation(self, value)).collect();
+        self.either(results)
+    }
+}
+
+/// The arguments of one call.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Arguments {
+    pub positional: Vec<Value>,
+    pub named: Vec<(Name, Value)>,
+}
+
+impl Arguments {
+    pub fn of(positional: impl IntoIterator<Item = Value>) -> Self {
         Self { positional: positional.into_iter().collect(), named: Vec::new() }
     }
 
-    /// The argument at `index`, or under one of the blank-separated `names`.
-    pub fn get(&self, index: usize, names: &str) -> Option<&Value<'t>> {
+    /// These, followed by `more`.
+    pub fn and(&self, more: &Self) -> Self {
+        Self {
+            positional: [&self.positional[..], &more.positional].concat(),
+            named: [&more.named[..], &self.named].concat(),
+        }
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &Value> {
+        self.positional.iter().chain(self.named.iter().map(|(_, value)| value))
+    }
+
+    /// The argument at `index`, or under one of the `names`, which blanks or bars separate.
+    pub fn get(&self, index: usize, names: &str) -> Option<&Value> {
         self.positional.get(index).or_else(|| self.keyword(names))
     }
 
-    pub fn keyword(&self, names: &str) -> Option<&Value<'t>> {
-        self.named.iter().find(|(name, _)| text::is_among(names, name)).map(|(_, value)| value)
+    pub fn keyword(&self, names: &str) -> Option<&Value> {
+        let is_named =
+            |name: &str| text::find_word(names, name, |byte| matches!(byte, b' ' | b'|')).is_some();
+        self.named.iter().find(|(name, _)| is_named(name)).map(|(_, value)| value)
     }
 
     pub fn string(&self, index: usize, names: &str) -> Option<String> {
         self.get(index, names).filter(|value| **value != Value::None).map(Value::string)
     }
 
+    pub fn named_string(&self, names: &str) -> Option<String> {
+        self.string(usize::MAX, names)
+    }
+
     pub fn is_set(&self, names: &str) -> bool {
         self.keyword(names).is_some_and(|value| value.truth() != Some(false))
     }
 
-    /// One set of arguments for each value that the first few may have.
-    pub fn alternatives(&self) -> Vec<Cow<'_, Self>> {
-        let mut all = vec![Cow::Borrowed(self)];
-        for (index, value) in
-            self.positional.iter().enumerate().filter(|(_, value)| value.alternatives().len() > 1).take(3)
-        {
-            let with = |(arguments, value): (&Cow<'_, Self>, &Value<'t>)| {
-                let mut arguments = Self::clone(arguments);
-                arguments.positional[index] = value.clone();
-                Cow::Owned(arguments)
+    /// One set of arguments for each combination of the values that they may have. Past `most`, each further
+    /// value is still used once.
+    pub fn alternatives(&self, most: usize) -> Vec<Self> {
+        let mut all = vec![self.clone()];
+        for (place, value) in self.values().enumerate() {
+            let Value::Either(values) = value else { continue };
+            let is_product = all.len() * values.len() <= most;
+            let count = if is_product { all.len() * values.len() } else { all.len().max(values.len()) };
+            let with = |index: usize| {
+                let mut arguments =
+                    all[if is_product { index / values.len() } else { index % all.len() }].clone();
+                let named = arguments.named.iter_mut().map(|(_, value)| value);
+                if let Some(own) = arguments.positional.iter_mut().chain(named).nth(place) {
+                    *own = values[index % values.len()].clone();
+                }
+                arguments
             };
-            let pairs = all
-                .iter()
-                .flat_map(|arguments| value.alternatives().iter().map(move |value| (arguments, value)));
-            all = pairs.take(MOST_VALUES).map(with).collect();
+            all = (0..count).map(with).collect();
         }
         all
     }

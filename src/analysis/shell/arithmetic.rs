@@ -1,9 +1,10 @@
 //! Shell arithmetic on numbers that may be unknown.
 
+use super::Shell;
 use super::parameter::element;
 use super::state::{Outcome, State};
 use super::syntax::{Part, name_length};
-use super::{Shell, Values};
+use crate::analysis::engine::{Values, cost};
 use crate::model::{limits, text};
 
 /// Binary operators from the loosest to the tightest.
@@ -48,7 +49,7 @@ impl Shell<'_, '_> {
         if expression.trim().is_empty() {
             return Some(0);
         }
-        self.analysis.spend(20 + expression.len() * 4).then_some(())?;
+        self.analysis.spend(cost::STATEMENT + expression.len() * cost::STEP).then_some(())?;
         let mut evaluator = Evaluator { shell: self, state, rest: expression, depth: 0, reached: Some(true) };
         let value = evaluator.sequence();
         value.filter(|_| evaluator.rest.trim().is_empty())
@@ -182,7 +183,12 @@ impl<'e> Evaluator<'e, '_, '_> {
 
     fn store(&mut self, (name, index): Place<'_>, value: Number) -> Number {
         if self.reached != Some(false) {
-            self.shell.assign_element(name, &spelt(index), &[spelt(self.reached.and(value))], self.state);
+            self.shell.assign_element(
+                name,
+                &spelt(index),
+                Values::only(spelt(self.reached.and(value))),
+                self.state,
+            );
         }
         value
     }

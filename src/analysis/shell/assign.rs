@@ -1,11 +1,9 @@
 //! Assignments, and the builtins that declare or read variables.
 
-use std::rc::Rc;
-
 use super::state::{Functions, Outcome, State};
-use super::syntax::{Assigned, Assignment, Part, Word, is_name};
-use super::{Shell, Values, expand};
-use crate::analysis::engine::Variable;
+use super::syntax::{Assigned, Assignment, Part, Word};
+use super::{Shell, expand};
+use crate::analysis::engine::{Interpreter, OneOf, Values, Variable, cost};
 use crate::analysis::programs::Options;
 use crate::model::{secrets, text};
 
@@ -20,8 +18,7 @@ impl Shell<'_, '_> {
                 let mut arrays = self.array(name, words, state);
                 if assignment.append {
                     let earlier = self.own_arrays(name, state);
-                    let pairs = expand::pairs(earlier.len(), arrays.len());
-                    arrays = pairs.map(|(old, new)| [&earlier[old][..], &arrays[new]].concat()).collect();
+                    arrays = self.pairs(earlier, arrays, |_, old, new| [&old[..], new].concat());
                 }
                 self.store(name, arrays, state);
             }
@@ -32,18 +29,19 @@ impl Shell<'_, '_> {
                 }
                 let is_array =
                     |variable: &Variable| variable.values.iter().flatten().any(|array| array.len() > 1);
-                match state.process.variables.get(name).is_some_and(is_array) {
-                    true => self.assign_element(name, "0", &values, state),
+                match state.process.variables.get(name).is_some_and(is_array) && !self.dialect.has_lists() {
+                    true => self.assign_element(name, "0", values, state),
                     false => self.bind(name, values, state),
                 }
             }
             (Assigned::Scalar(word), Some(index)) => {
                 let mut values = self.text(word, state);
-                let key = self.text(index, state).swap_remove(0);
+                let key = self.text(index, state).first().clone();
+                let key = key.parse().map_or(key, |position| self.counted_from_zero(position).to_string());
                 if let Some(position) = key.parse::<usize>().ok().filter(|_| assignment.append) {
                     values = self.appended(name, position, &values, state);
                 }
-                self.assign_element(name, &key, &values, state);
+                self.assign_element(name, &key, values, state);
             }
         }
     }
@@ -55,38 +53,41 @@ impl Shell<'_, '_> {
         self.concatenate(earlier.collect(), values)
     }
 
-    /// Sets a variable to one item out of `values`. A secret from a file is never held.
+    /// Sets a variable to one out of `values`. A secret from a file is never held.
     pub(super) fn bind(&mut self, name: &str, values: Values, state: &mut State) {
-        let on_disk = self.analysis.frame.on_disk;
-        values.iter().for_each(|value| self.analysis.secrets.note(name, value));
-        let held = values.into_iter().map(|value| match on_disk && secrets::is_secret(name, &value) {
-            true => text::labelled(text::UNKNOWN, name),
-            false => value,
+        let held = values.map(|mut value| {
+            if secrets::is_secret(name, &value) {
+                self.analysis.report.secrets.note(name, &value);
+                if self.analysis.frame.on_disk {
+                    value = text::labelled(text::UNKNOWN, name);
+                }
+            }
+            Some([value].into())
         });
-        state.variables().set(name, held);
+        state.variables().set_values(name, held);
         if state.allexport {
-            state.variables().entry(name).exported = true;
+            state.variables().set_exported(name, true);
         }
     }
 
-    fn store(&mut self, name: &str, arrays: Vec<Vec<String>>, state: &mut State) {
+    fn store(&mut self, name: &str, arrays: OneOf<Vec<String>>, state: &mut State) {
         if secrets::is_secret_name(name) {
-            arrays.iter().flatten().for_each(|item| self.analysis.secrets.note(name, item));
+            arrays.iter().flatten().for_each(|item| self.analysis.report.secrets.note(name, item));
         }
-        if self.analysis.spend(arrays.iter().flatten().map(|item| 4 + item.len() / 8).sum()) {
-            state.variables().set_arrays(name, arrays.into_iter().map(Rc::from));
+        if self.analysis.spend(arrays.iter().flatten().map(|item| cost::of_text(item.len())).sum()) {
+            state.variables().set_values(name, arrays.map(|array| Some(array.into())));
         }
     }
 
     /// A variable's values, to add to: one that is set nowhere starts empty.
-    fn own_arrays(&self, name: &str, state: &State) -> Vec<Rc<[String]>> {
+    fn own_arrays(&self, name: &str, state: &State) -> OneOf<Vec<String>> {
         let unset = [text::labelled(text::UNSET, name)];
-        let arrays = self.analysis.arrays(&state.process.variables, name).into_iter();
-        arrays.map(|array| if *array == unset { Rc::default() } else { array }).collect()
+        let arrays = self.analysis.arrays(&state.process.variables, name);
+        arrays.map(|array| if *array == unset { Vec::new() } else { array.to_vec() })
     }
 
     /// Expands `(a b)` or `([key]=a)`. An element with a key is also a variable named `name[key]`.
-    fn array(&mut self, name: &str, words: &[Word], state: &mut State) -> Vec<Vec<String>> {
+    fn array(&mut self, name: &str, words: &[Word], state: &mut State) -> OneOf<Vec<String>> {
         let keyed = |word: &Word| {
             let closes = word.iter().any(|part| matches!(part, Part::Bare(text) if text.contains("]=")));
             closes && matches!(word.first(), Some(Part::Bare(text)) if text.starts_with('['))
@@ -96,15 +97,15 @@ impl Shell<'_, '_> {
         }
         let mut elements = Vec::new();
         for word in words {
-            let whole = self.text(word, state).swap_remove(0);
+            let whole = self.text(word, state).first().clone();
             let (key, value) = whole.split_once("]=").unwrap_or(("", &whole));
-            state.variables().set(&format!("{name}{key}]"), [value.to_owned()]);
+            state.variables().set(&format!("{name}{key}]"), value.to_owned());
             elements.push(value.to_owned());
         }
-        vec![elements]
+        OneOf::only(elements)
     }
 
-    pub(super) fn assign_element(&mut self, name: &str, key: &str, values: &[String], state: &mut State) {
+    pub(super) fn assign_element(&mut self, name: &str, key: &str, values: Values, state: &mut State) {
         let position = self.evaluate(key, state).and_then(|index| usize::try_from(index).ok());
         let mut position = position.filter(|&position| position <= LAST_INDEX);
         if position.is_none() {
@@ -115,22 +116,19 @@ impl Shell<'_, '_> {
                 .get(&keyed)
                 .and_then(|_| self.analysis.scalar(&state.process.variables, &keyed));
             let arrays = self.own_arrays(name, state);
-            position = arrays
-                .first()
-                .zip(replaced)
-                .and_then(|(array, old)| array.iter().position(|item| *item == old));
-            state.variables().set(&keyed, values.iter().cloned());
+            position = replaced.and_then(|old| arrays.first().iter().position(|item| *item == old));
+            state.variables().set_values(&keyed, values.clone().map(|value| Some([value].into())));
         }
         let earlier = self.own_arrays(name, state);
-        let arrays = expand::pairs(earlier.len(), values.len()).map(|(old, new)| {
-            let mut array = earlier[old].to_vec();
+        let arrays = self.pairs(earlier, values, |_, earlier, value| {
+            let mut array = earlier.clone();
             match position.and_then(|position| array.get_mut(position)) {
-                Some(element) => element.clone_from(&values[new]),
-                None => array.push(values[new].clone()),
+                Some(element) => element.clone_from(value),
+                None => array.push(value.clone()),
             }
             array
         });
-        self.store(name, arrays.collect(), state);
+        self.store(name, arrays, state);
     }
 
     pub(super) fn declare(&mut self, builtin: &str, words: &[Word], mut state: State) -> Outcome {
@@ -148,18 +146,21 @@ impl Shell<'_, '_> {
                 if let Some(letters) = field.strip_prefix('-') {
                     flags += letters;
                 } else if flags == "f" && builtin != "export" {
-                    let definitions = state.process.functions.find(name).unwrap_or_default().0;
+                    let definitions = state.functions.find(name).unwrap_or_default().0;
                     let printed = definitions
                         .iter()
                         .flatten()
                         .map(|function| format!("{name} () {}\n", function.source));
-                    self.print(&mut state, &[printed.collect()]);
+                    self.print(&mut state, &Values::only(printed.collect()));
                 } else if flags.contains('f') {
-                    state.variables().export(&Functions::carrier(name), "");
-                } else if is_name(name) {
+                    let definitions = state.functions.find(name).unwrap_or_default().0.into_iter();
+                    let sources = definitions.map(|function| Some([function?.source.to_string()].into()));
+                    state.variables().set_values(&Functions::carrier(name), sources.collect());
+                    state.variables().set_exported(&Functions::carrier(name), true);
+                } else if text::is_name(name) {
                     let local = self.make_local(builtin, &flags, name, &state);
                     match value {
-                        Some(value) => self.bind(name, vec![value.to_owned()], &mut state),
+                        Some(value) => self.bind(name, Values::only(value.to_owned()), &mut state),
                         None if local || flags.contains(['a', 'A']) => state.variables().unset(name),
                         None => {}
                     }
@@ -172,44 +173,46 @@ impl Shell<'_, '_> {
 
     fn apply_flags(&mut self, builtin: &str, flags: &str, name: &str, state: &mut State) {
         match (builtin == "export", flags.contains('n')) {
-            (true, unexport) => state.variables().entry(name).exported = !unexport,
+            (true, unexport) => state.variables().set_exported(name, !unexport),
             // A name reference holds what the other variable holds now.
             (false, true) => {
                 let other =
-                    self.analysis.scalar(&state.process.variables, name).filter(|other| is_name(other));
-                let arrays = other.map_or(vec![vec![text::unknown()]], |other| self.named(&other, state));
+                    self.analysis.scalar(&state.process.variables, name).filter(|other| text::is_name(other));
+                let arrays = other.map(|other| self.named(&other, state)).unwrap_or_default();
                 self.store(name, arrays, state);
             }
-            (false, false) => state.variables().entry(name).exported |= flags.contains('x'),
+            (false, false) if flags.contains('x') => state.variables().set_exported(name, true),
+            (false, false) => {}
         }
     }
 
     fn make_local(&mut self, builtin: &str, flags: &str, name: &str, state: &State) -> bool {
         let scoped = !matches!(builtin, "export" | "readonly") && !flags.contains(['g', 'p']);
-        let Some(call) = self.calls.last_mut().filter(|_| scoped) else { return false };
-        if !call.hidden.iter().any(|(hidden, _)| hidden == name) {
-            call.hidden.push((name.to_owned(), state.process.variables.get(name).cloned()));
+        let Some(hidden) = self.hidden.last_mut().filter(|_| scoped) else { return false };
+        if !hidden.iter().any(|(own, _)| own == name) {
+            hidden.push((name.to_owned(), state.process.variables.get(name).cloned()));
         }
-        self.analysis.spend(call.hidden.len() / 8);
+        self.analysis.spend(hidden.len() / 8);
         true
     }
 
     /// The lines of standard input, for each text that it may hold.
-    pub(super) fn input_lines(&mut self) -> Vec<Values> {
-        let texts = self.stdin.clone().unwrap_or_else(|| vec![text::unknown()]);
-        let lines = |text: String| text.split_terminator(['\n', '\0']).map(str::to_owned).collect::<Values>();
-        let all: Vec<Values> = texts.iter().map(|text| lines(self.analysis.words_in(text))).collect();
-        self.analysis.spend(all.iter().map(|lines| lines.len() * 4).sum());
-        all
+    pub(super) fn input_lines(&mut self) -> OneOf<Vec<String>> {
+        self.stdin.clone().unwrap_or_default().map(|text| {
+            let text = self.analysis.words_in(&text);
+            let lines: Vec<_> = text.split_terminator(['\n', '\0']).map(str::to_owned).collect();
+            self.analysis.spend(lines.len() * cost::STEP);
+            lines
+        })
     }
 
     pub(super) fn read(&mut self, arguments: &[String], state: State) -> Outcome {
-        let options = Options::leading("-a= -d= -i= -n= -N= -p= -t= -u=", arguments);
+        let options = Options::leading("-a= -A= -d= -i= -n= -N= -p= -t= -u=", arguments);
         options.values("-t").for_each(|timeout| self.analysis.sleep(timeout.parse().ok()));
         let exact = !options.has("-n -N -u") && options.value("-d").is_none_or(str::is_empty);
-        let inputs = if exact { self.input_lines() } else { vec![vec![text::unknown()]] };
+        let inputs = if exact { self.input_lines() } else { OneOf::default() };
         if exact && self.stdin.is_some() {
-            let rest = |lines: &Values| match lines.first().and_then(|line| text::count(line)) {
+            let rest = |lines: &Vec<String>| match lines.first().and_then(|line| text::count(line)) {
                 Some(1) => lines[1..].iter().flat_map(|line| [line, "\n"]).collect(),
                 _ => lines.join("\n"),
             };
@@ -221,17 +224,17 @@ impl Shell<'_, '_> {
             let separators = shell.separators(&state);
             let is_separator = |c: char| separators.contains(c);
             let mut rest = line.trim_matches(|c: char| is_separator(c) && c.is_whitespace());
-            if let Some(name) = options.value("-a") {
+            if let Some(name) = options.value("-a -A") {
                 let words = expand::fields_of(&expand::separated(rest, &separators)).collect();
-                shell.store(name, vec![words], &mut state);
+                shell.store(name, OneOf::only(words), &mut state);
             } else if options.rest.is_empty() {
-                shell.bind("REPLY", vec![line.clone()], &mut state);
+                shell.bind("REPLY", Values::only(line.clone()), &mut state);
             }
             for (index, name) in options.rest.iter().enumerate() {
                 let unsplit = if text::is_known(rest) { "" } else { "\u{FDD0}" };
                 let split = rest.split_once(is_separator).filter(|_| index + 1 < options.rest.len());
                 let (word, after) = split.unwrap_or((rest, unsplit));
-                shell.bind(name, vec![word.to_owned()], &mut state);
+                shell.bind(name, Values::only(word.to_owned()), &mut state);
                 rest = after.trim_start_matches(|c: char| is_separator(c) && c.is_whitespace());
             }
             Outcome::of(state, lines.is_empty().then_some(false))
@@ -250,9 +253,9 @@ impl Shell<'_, '_> {
         } else {
             number(TAKEN).and_then(Result::ok)
         };
-        let all = if given.is_empty() { self.named("@", &state) } else { vec![given.to_vec()] };
+        let all = if given.is_empty() { self.named("@", &state) } else { OneOf::only(given.to_vec()) };
         let (Some(taken), [words]) = (taken, &all[..]) else {
-            [name, "OPTARG", "OPTIND"].iter().for_each(|name| state.variables().set(name, [text::unknown()]));
+            [name, "OPTARG", "OPTIND"].iter().for_each(|name| state.variables().set(name, text::unknown()));
             return Outcome::either(state);
         };
         let spec: String =
@@ -261,11 +264,37 @@ impl Shell<'_, '_> {
         let next = options.given.get(taken);
         let letter = next.filter(|next| next.listed).and_then(|next| next.spellings().next()?.get(1..));
         let index = words.len() + 1 - next.map_or(options.rest.len(), |next| next.words_after);
-        state.variables().set(name, [letter.unwrap_or("?").to_owned()]);
-        state.variables().set("OPTARG", [next.and_then(|next| next.value).unwrap_or_default().to_owned()]);
-        state.variables().set("OPTIND", [index.to_string()]);
-        state.variables().set(TAKEN, [(taken + 1).to_string()]);
+        state.variables().set(name, letter.unwrap_or("?").to_owned());
+        state.variables().set("OPTARG", next.and_then(|next| next.value).unwrap_or_default().to_owned());
+        state.variables().set("OPTIND", index.to_string());
+        state.variables().set(TAKEN, (taken + 1).to_string());
         Outcome::of(state, Some(next.is_some()))
+    }
+
+    /// fish's `set`, which takes its value as words.
+    pub(super) fn set_list(&mut self, arguments: &[String], mut state: State) -> Outcome {
+        let options = Options::leading(
+            "-a|--append -p|--prepend -e|--erase -q|--query -x|--export -l|--local",
+            arguments,
+        );
+        let Some((name, given)) = options.rest.split_first() else { return Outcome::ok(state) };
+        if options.has("-q") {
+            return Outcome::either(state);
+        }
+        if options.has("-l") {
+            self.make_local("local", "", name, &state);
+        }
+        let arrays =
+            self.own_arrays(name, &state).map(|earlier| match (options.has("-a"), options.has("-p")) {
+                (true, _) => [&earlier, given].concat(),
+                (_, true) => [given, &earlier].concat(),
+                _ => given.to_vec(),
+            });
+        self.store(if name == "argv" { "@" } else { name }, arrays, &mut state);
+        if options.has("-x") {
+            state.variables().set_exported(name, true);
+        }
+        Outcome::ok(state)
     }
 
     pub(super) fn mapfile(&mut self, arguments: &[String], mut state: State) -> Outcome {

@@ -35,18 +35,12 @@ pub(super) fn activate(bare: &str) -> Cow<'_, str> {
             None => active += piece,
         }
     }
-    active
-        .chars()
-        .map(|c| {
-            if c == ',' {
-                COMMA
-            } else if c == '}' {
-                CLOSE
-            } else {
-                c
-            }
-        })
-        .collect()
+    let marked = |c| match c {
+        ',' => COMMA,
+        '}' => CLOSE,
+        other => other,
+    };
+    active.chars().map(marked).collect()
 }
 
 fn sequence(inside: &str) -> Option<Vec<String>> {
@@ -108,4 +102,9 @@ fn first_list(word: &str) -> Option<Vec<usize>> {
         }
     }
     found
+}
+
+/// An active list of `items`.
+pub(super) fn list(items: &[String]) -> String {
+    format!("{OPEN}{}{CLOSE}", items.join(COMMA.encode_utf8(&mut [0; 4])))
 }

@@ -2,9 +2,10 @@
 
 use std::rc::Rc;
 
-use super::Shell;
-use super::state::{Function, Jump, Outcome, State, Trap};
+use super::state::{Function, Outcome, State, Trap};
 use super::syntax::Part;
+use super::{Dialect, Shell};
+use crate::analysis::engine::{Interpreter, Jump, Process, Scoped, Values, cost};
 use crate::analysis::programs::{self, Options};
 use crate::model::text;
 
@@ -16,10 +17,25 @@ impl Shell<'_, '_> {
         match name.as_str() {
             ":" | "true" | "shopt" | "wait" | "ulimit" | "umask" | "disown" => Outcome::ok(state),
             "false" => Outcome::of(state, Some(false)),
+            "chdir" if self.dialect != Dialect::Bash => self.change_directory("cd", arguments, state),
+            "goto" if self.dialect == Dialect::Csh => self.jump(Jump::Goto(arguments.concat().into()), state),
+            "setopt" | "unsetopt" | "emulate" => set_options(name, arguments, state),
+            "set" if self.dialect == Dialect::Fish => self.set_list(arguments, state),
+            "math" if self.dialect == Dialect::Fish => {
+                let result = self.calculate(&[Part::Quoted(arguments.join(" "))], &mut state);
+                self.print(&mut state, &result.map(|number| number + "\n"));
+                Outcome::ok(state)
+            }
+            "print" if self.dialect == Dialect::Zsh => {
+                let options = Options::leading("-u= -f= -C=", arguments);
+                let line = options.rest.join(if options.has("-l -N") { "\n" } else { " " });
+                self.print(&mut state, &Values::only(line + if options.has("-n") { "" } else { "\n" }));
+                Outcome::ok(state)
+            }
             "cd" | "pushd" | "popd" => self.change_directory(name, arguments, state),
             "pwd" if arguments.iter().all(|option| option != "-P") => {
                 let paths = state.process.sure_directories().map(|directory| directory.path.clone() + "\n");
-                let paths: Vec<_> = paths.collect();
+                let paths = paths.collect();
                 self.print(&mut state, &paths);
                 Outcome::ok(state)
             }
@@ -29,15 +45,15 @@ impl Shell<'_, '_> {
             "continue" => self.jump(Jump::Continue(number.unwrap_or(1)), state),
             "return" => self.jump(Jump::Return(number.map(|status| status == 0)), state),
             "exit" => self.jump(Jump::Exit, state),
-            "eval" => self.via(argv, |shell| shell.code(&arguments.join(" "), state)),
-            "source" | "." => self.via(argv, |shell| shell.source(arguments, state)),
-            "command" | "builtin" | "exec" => self.prefixed(argv, state),
+            "eval" => self.announced(argv, |shell| shell.code(&arguments.join(" "), state)),
+            "source" | "." => self.announced(argv, |shell| shell.source(arguments, state)),
+            "command" | "builtin" | "exec" | "noglob" | "nocorrect" => self.prefixed(argv, state),
             "set" => set(arguments, state),
             "shift" => self.shift(arguments.first().map_or(Some(1), |_| number), state),
             "read" => self.read(arguments, state),
             "mapfile" | "readarray" => self.mapfile(arguments, state),
             "alias" => self.alias(arguments, state),
-            "unset" => unset(arguments, state),
+            "unset" | "unsetenv" => unset(arguments, state),
             "let" => {
                 let last = arguments.iter().map(|expression| self.evaluate(expression, &mut state)).last();
                 Outcome::of(state, last.flatten().map(|value| value != 0))
@@ -53,7 +69,7 @@ impl Shell<'_, '_> {
                     && option == "-v" =>
             {
                 let printed = programs::printf(self.analysis, rest);
-                self.bind(name, vec![printed], &mut state);
+                self.bind(name, Values::only(printed), &mut state);
                 Outcome::ok(state)
             }
             "echo" | "printf" => Outcome { fail: None, ..self.program(argv, state) },
@@ -66,14 +82,14 @@ impl Shell<'_, '_> {
         if matches!(jump, Jump::Break(_) | Jump::Continue(_)) && !in_loop {
             return Outcome::ok(state);
         }
-        self.analysis.spend(state.process.variables.len() * 8);
+        self.analysis.spend(cost::STATEMENT);
         self.jumps.push((jump, state));
         Outcome::default()
     }
 
-    fn via(&mut self, argv: &[String], body: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+    fn announced(&mut self, argv: &[String], body: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
         self.nested(|shell| {
-            programs::announce(shell.analysis, argv, &crate::analysis::engine::Process::default());
+            programs::announce(shell.analysis, argv, &Process::default());
             body(shell)
         })
     }
@@ -84,7 +100,7 @@ impl Shell<'_, '_> {
             let lookup = [&["which".to_owned()], options.rest].concat();
             return self.program(&lookup, state);
         }
-        let outcome = self.via(argv, |shell| shell.builtin(options.rest, state));
+        let outcome = self.announced(argv, |shell| shell.builtin(options.rest, state));
         if argv[0] != "exec" || options.rest.is_empty() {
             return outcome;
         }
@@ -96,17 +112,20 @@ impl Shell<'_, '_> {
         self.analysis.read(&state.process, path);
         state.process.stdin = self.stdin.as_ref().map(|texts| texts.concat().into());
         let script = self.analysis.script(&state.process, path);
-        if !self.analysis.enter_script(&script) {
-            return Outcome::either(state);
-        }
         let mut outer = vec![("BASH_SOURCE", state.process.variables.get("BASH_SOURCE").cloned())];
-        state.variables().set("BASH_SOURCE", [path.clone()]);
+        state.variables().set("BASH_SOURCE", path.clone());
+        if self.dialect == Dialect::Zsh {
+            outer.push(("0", state.process.variables.get("0").cloned()));
+            state.variables().set("0", path.clone());
+        }
         if !arguments.is_empty() {
             outer.push(("@", state.process.variables.get("@").cloned()));
-            state.variables().set_arrays("@", [arguments.into()]);
+            state.variables().set_array("@", arguments.into());
         }
-        let mut outcome = self.returning(state, |shell, state| shell.code(&script.text, state));
-        self.analysis.leave_script();
+        let followed = self.in_script(&script, |shell| {
+            Some(shell.returning(state.clone(), |shell, state| shell.code(&script.text, state)))
+        });
+        let mut outcome = followed.unwrap_or_else(|| Outcome::either(state));
         for state in outcome.states() {
             outer.iter().for_each(|(name, earlier)| state.variables().restore(name, earlier.clone()));
         }
@@ -129,7 +148,7 @@ impl Shell<'_, '_> {
             }
             _ => None,
         };
-        state.variables().set_arrays("@", arrays.into_iter().map(shifted));
+        state.variables().set_values("@", arrays.map(|array| Some(shifted(array))));
         Outcome::of(state, status)
     }
 
@@ -142,12 +161,18 @@ impl Shell<'_, '_> {
                 code.to_owned()
             };
             let mut defined = state.clone();
-            let source = format!("{{ {code} \"$@\"\n}}");
-            if let Ok(body) = super::parser::function(&source) {
-                let function = Function { body, source: source.into(), on_disk: self.analysis.frame.on_disk };
-                defined.process.functions.define(name, Some(function));
+            let source = match self.dialect {
+                Dialect::Bash | Dialect::Zsh => format!("{{ {code} \"$@\"\n}}"),
+                Dialect::Csh if code.contains("!*") => {
+                    format!("if (1) then\n{}\nendif", code.replace("\\!*", "!*").replace("!*", "$argv"))
+                }
+                Dialect::Csh => format!("if (1) then\n{code} $argv\nendif"),
+                Dialect::Fish => format!("begin; {code} $argv\nend"),
+            };
+            if let Some(function) = Function::parse(self.analysis, &source, self.dialect) {
+                defined.functions.define(name, Some(function));
             }
-            state = self.merge(Some(state.clone()), Some(defined)).unwrap_or(state);
+            state = self.join(state, defined);
         }
         Outcome::ok(state)
     }
@@ -160,7 +185,7 @@ fn set(arguments: &[String], mut state: State) -> Outcome {
     {
         rest = after;
         if flags == "--" {
-            state.variables().set_arrays("@", [rest.into()]);
+            state.variables().set_array("@", rest.into());
             return Outcome::ok(state);
         }
         let named = if flags.ends_with('o') { rest.split_off_first() } else { None };
@@ -172,7 +197,23 @@ fn set(arguments: &[String], mut state: State) -> Outcome {
         state.noglob = if names('f', "noglob") { on } else { state.noglob };
     }
     if !rest.is_empty() {
-        state.variables().set_arrays("@", [rest.into()]);
+        state.variables().set_array("@", rest.into());
+    }
+    Outcome::ok(state)
+}
+
+/// zsh's `setopt`, `unsetopt` and `emulate`.
+fn set_options(builtin: &str, arguments: &[String], mut state: State) -> Outcome {
+    for name in arguments.iter().map(|name| name.replace('_', "").to_lowercase()) {
+        let (is_negated, name) = name.strip_prefix("no").map_or((false, &*name), |name| (true, name));
+        let on = (builtin != "unsetopt") != is_negated;
+        match name {
+            "errexit" => state.errexit = on,
+            "unset" => state.nounset = !on,
+            "glob" => state.noglob = !on,
+            "shwordsplit" | "sh" | "bash" | "ksh" => state.splits = on,
+            _ => {}
+        }
     }
     Outcome::ok(state)
 }
@@ -194,7 +235,7 @@ fn unset(arguments: &[String], mut state: State) -> Outcome {
     let options = Options::leading("", arguments);
     for name in options.rest {
         match options.has("-f") {
-            true => state.process.functions.define(name, None),
+            true => state.functions.define(name, None),
             false => state.variables().unset(name),
         }
     }

@@ -2,19 +2,16 @@
 
 use std::rc::Rc;
 
-use super::state::{Function, Jump, Outcome, State};
+use super::Shell;
+use super::state::{Function, Outcome, State};
 use super::syntax::{Assignment, Command, Part, Stage, Word, bare};
-use super::{Activation, Shell};
-use crate::analysis::engine::{Items, Process};
+use crate::analysis::engine::{Interpreter, Jump, Process, Scoped, Values, cost};
 use crate::analysis::programs;
-use crate::model::effect::{Kind, Step, Times};
-
-/// How many times a function may be active at once while its arguments keep changing.
-const DEEPEST_RECURSION: usize = 8;
+use crate::model::effect::{Kind, Step};
 
 impl Shell<'_, '_> {
     pub(super) fn simple(&mut self, assignments: &[Assignment], words: &[Word], mut state: State) -> Outcome {
-        if !self.analysis.spend(30) {
+        if !self.analysis.spend(cost::STATEMENT) {
             return Outcome::default();
         }
         match words.first().and_then(|word| bare(word)) {
@@ -22,7 +19,7 @@ impl Shell<'_, '_> {
                 return self.declare(name, &words[1..], state);
             }
             Some("[" | "test") => return self.test_command(words, state),
-            _ if !words.is_empty() => return self.call(assignments, words, state),
+            _ if !words.is_empty() => return self.invoke(assignments, words, state),
             _ => {}
         }
         let bookmark = self.analysis.bookmark();
@@ -30,13 +27,16 @@ impl Shell<'_, '_> {
         Outcome::of(state, (!self.analysis.emitted_since(&bookmark)).then_some(true))
     }
 
-    fn call(&mut self, assignments: &[Assignment], words: &[Word], mut state: State) -> Outcome {
+    fn invoke(&mut self, assignments: &[Assignment], words: &[Word], mut state: State) -> Outcome {
+        let noglob = state.noglob;
+        state.noglob |= words.first().and_then(|word| bare(word)) == Some("noglob");
         let commands = self.fields(words, &mut state);
+        state.noglob = noglob;
         let outer: Vec<_> =
             assignments.iter().map(|given| state.process.variables.get(&given.name).cloned()).collect();
         for assignment in assignments {
             self.assign(assignment, &mut state);
-            state.variables().entry(&assignment.name).exported = true;
+            state.variables().set_exported(&assignment.name, true);
         }
         let last_is_quoted = words.last().is_some_and(|word| matches!(word.first(), Some(Part::Double(_))));
         let mut outcome = self.each(commands, state, |shell, mut argv, state| {
@@ -50,7 +50,7 @@ impl Shell<'_, '_> {
             }
             let mut outcome = shell.dispatch(&argv, state);
             if let Some(last) = argv.last().filter(|_| shell.remembers_last_word) {
-                outcome.states().for_each(|state| state.variables().set("_", [last.clone()]));
+                outcome.states().for_each(|state| state.variables().set("_", last.clone()));
             }
             outcome
         });
@@ -64,9 +64,11 @@ impl Shell<'_, '_> {
 
     fn dispatch(&mut self, argv: &[String], state: State) -> Outcome {
         let Some(name) = argv.first() else { return Outcome::ok(state) };
-        let Some(definitions) = state.process.functions.find(name) else { return self.builtin(argv, state) };
+        let Some(definitions) = state.functions.find(name) else { return self.builtin(argv, state) };
         self.each(definitions.0, state, |shell, definition, state| match definition {
-            Some(function) => shell.nested(|shell| shell.function(&function, argv, state)),
+            Some(function) => {
+                shell.via(Step::Command(argv.into(), 1), |shell| shell.function(&function, argv, state))
+            }
             None => shell.builtin(argv, state),
         })
     }
@@ -80,45 +82,35 @@ impl Shell<'_, '_> {
             shell.analysis.spend(stdin.as_ref().map_or(0, |text| text.len() / 16));
             let process = Process { stdin, captured: shell.captured, ..state.process.clone() };
             let printed = programs::run(shell.analysis, argv, &process);
-            shell.print(&mut state, &[printed]);
+            shell.print(&mut state, &Values::only(printed));
             Outcome::either(state)
         })
     }
 
-    fn function(&mut self, function: &Function, argv: &[String], mut state: State) -> Outcome {
-        let (name, arguments) = (&argv[0], Rc::<[String]>::from(&argv[1..]));
-        self.analysis.frame.route = self.analysis.frame.route.then(Step::Command(argv.into(), 1));
-        let active: Vec<_> = self.calls.iter().filter(|call| call.source == function.source).collect();
-        if let Some(outermost) = active.first() {
-            let repeats = active.iter().any(|call| call.arguments == arguments);
-            if repeats && forks_itself(name, &function.body) {
-                self.analysis.emit(Kind::ForkBomb);
-            }
-            // The same call is gone through again only to time its queries.
-            let is_idle = repeats && !self.analysis.queried_since(&outermost.start);
-            if is_idle || active.len() >= DEEPEST_RECURSION || self.analysis.is_unrolling_costly() {
-                return Outcome::either(state);
-            }
-            // Unknown arguments look alike even in a walk of a tree, which does not pause between calls.
-            let items = if repeats && self.analysis.slept_since(&outermost.start) {
-                Items::Same
-            } else {
-                Items::Different
-            };
-            self.analysis.begin_loop();
-            self.analysis.begin_round(if repeats { Times::NEVER } else { Times::ONCE }, items);
+    fn function(&mut self, function: &Function, argv: &[String], state: State) -> Outcome {
+        let (name, arguments) = (&argv[0], &argv[1..]);
+        let is_active = self.analysis.frame.route.commands().skip(1).any(|(outer, _)| outer == argv);
+        if is_active && forks_itself(name, &function.body) {
+            self.analysis.emit(Kind::ForkBomb);
         }
-        let hidden = vec![("@".to_owned(), state.process.variables.get("@").cloned())];
-        state.variables().set_arrays("@", [Rc::clone(&arguments)]);
-        self.analysis.frame.on_disk = function.on_disk;
-        let (source, start) = (Rc::clone(&function.source), self.analysis.bookmark());
-        self.calls.push(Activation { source, arguments, start, hidden });
-        let mut outcome = self.returning(state, |shell, state| shell.stage(&function.body, state));
-        let hidden = self.calls.pop().map(|call| call.hidden).unwrap_or_default();
-        for state in outcome.states() {
-            hidden.iter().rev().for_each(|(name, earlier)| state.variables().restore(name, earlier.clone()));
-        }
-        outcome
+        self.analysis.spend(function.source.len() / 16);
+        // Its name may be another's by now, so it is known by its text.
+        let followed = self.call(&function.source, arguments, |shell| {
+            let mut state = state.clone();
+            shell.hidden.push(vec![("@".to_owned(), state.process.variables.get("@").cloned())]);
+            state.variables().set_array("@", arguments.into());
+            shell.analysis.frame.on_disk = function.on_disk;
+            let mut outcome = shell.returning(state, |shell, state| shell.stage(&function.body, state));
+            let hidden = shell.hidden.pop().unwrap_or_default();
+            for state in outcome.states() {
+                hidden
+                    .iter()
+                    .rev()
+                    .for_each(|(name, earlier)| state.variables().restore(name, earlier.clone()));
+            }
+            outcome
+        });
+        followed.unwrap_or_else(|| Outcome::either(state))
     }
 
     /// Runs a function's body or a sourced file, either of which `return` leaves.
@@ -130,7 +122,7 @@ impl Shell<'_, '_> {
         let since = self.jumps.len();
         let mut outcome = body(self, state);
         for status in [Some(true), Some(false), None] {
-            if let Some(state) = self.land(since, |jump| jump == Jump::Return(status)) {
+            if let Some(state) = self.land(since, |jump| *jump == Jump::Return(status)) {
                 outcome = self.combine(outcome, Outcome::of(state, status));
             }
         }

@@ -2,7 +2,8 @@
 
 use super::state::{Outcome, State};
 use super::syntax::{Part, Word, bare};
-use super::{Shell, Values, execute};
+use super::{Shell, execute};
+use crate::analysis::engine::{Interpreter, OneOf, Scoped, cost};
 use crate::model::text;
 
 const NUMERIC: &str = "-eq -ne -lt -le -gt -ge";
@@ -28,7 +29,7 @@ impl Shell<'_, '_> {
             return test(self, state);
         };
         self.each(values, state, |shell, value, mut state| {
-            state.variables().entry(name).values = vec![value];
+            state.variables().set_values(name, OneOf::only(value));
             test(shell, state)
         })
     }
@@ -44,7 +45,7 @@ impl Shell<'_, '_> {
     /// Runs `[` or `test`.
     pub(super) fn test_command(&mut self, words: &[Word], state: State) -> Outcome {
         self.narrowing(words, state, |shell, mut state| {
-            let mut commands = shell.inspect(|shell| shell.fields(words, &mut state));
+            let mut commands = shell.inspect(|shell| shell.fields(words, &mut state)).to_vec();
             // With `$X` empty, `[ -n $X ]` is `[ -n ]`, which holds.
             if let [_, _, operand, ..] = words
                 && matches!(operand[..], [Part::Parameter(_)])
@@ -65,23 +66,22 @@ impl Shell<'_, '_> {
                 let operator = index.checked_sub(1).and_then(|before| bare(&words[before]));
                 let beside = [operator, words.get(index + 1).and_then(|after| bare(after))];
                 let is_number = beside.iter().flatten().any(|word| text::is_among(NUMERIC, word));
-                let values: Values = shell.inspect(|shell| match operator {
+                let values = shell.inspect(|shell| match operator {
                     Some("=" | "==" | "!=") => shell.pattern(word, &mut state),
                     _ if is_number && bare(word).is_some() => shell.calculate(word, &mut state),
                     _ => shell.text(word, &mut state),
                 });
-                operands
-                    .push(<[String; 1]>::try_from(values).map_or_else(|_| text::unknown(), |[only]| only));
+                operands.push(values.certain());
             }
             if operands.iter().any(|operand| operand == "=~") {
-                state.variables().set("BASH_REMATCH", [text::unknown()]);
+                state.variables().set("BASH_REMATCH", text::unknown());
             }
             shell.test(&operands, state)
         })
     }
 
     pub(super) fn test(&mut self, words: &[String], state: State) -> Outcome {
-        self.analysis.spend(words.len() * 4);
+        self.analysis.spend(words.len() * cost::STEP);
         self.analysis.settle_submissions();
         if words.len() > 3 {
             for (operators, is_or) in [("|| -o", true), ("&& -a", false)] {

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use super::Shell;
 use super::state::{Outcome, State};
-use crate::analysis::engine::{directories, if_empty};
+use super::{Dialect, Shell};
+use crate::analysis::engine::{cost, directories, if_empty};
 use crate::analysis::programs::Options;
 use crate::host::machine::Entry;
 use crate::model::effect::Directory;
@@ -25,7 +25,7 @@ impl Shell<'_, '_> {
         let options = Options::leading("", arguments);
         let variables = &state.process.variables;
         let here = state.process.absolute(".");
-        let stack = variables.get(STACK).and_then(|stack| stack.values[0].clone()).unwrap_or_default();
+        let stack = variables.get(STACK).and_then(|stack| stack.values.first().clone()).unwrap_or_default();
         let target = match (builtin, options.rest.first().map(String::as_str)) {
             ("cd", None) => self.analysis.home(variables),
             ("cd", Some("-")) => variables
@@ -51,14 +51,14 @@ impl Shell<'_, '_> {
         }
         state.process.directories = directories(arrived);
         match builtin {
-            "pushd" => state
-                .variables()
-                .set_arrays(STACK, [[std::slice::from_ref(&here), &stack[..]].concat().into()]),
-            "popd" => state.variables().set_arrays(STACK, [stack[1..].into()]),
+            "pushd" => {
+                state.variables().set_array(STACK, [std::slice::from_ref(&here), &stack[..]].concat().into())
+            }
+            "popd" => state.variables().set_array(STACK, stack[1..].into()),
             _ => {}
         }
-        self.analysis.spend(100 + stack.len() * 8);
-        state.variables().set("OLDPWD", [here]);
+        self.analysis.spend(cost::CHANGE_OF_DIRECTORY + stack.len() * cost::WORD);
+        state.variables().set("OLDPWD", here);
         // A later `cd -` or `popd` is taken to lead back either way.
         let fail = failed.map(|mut failed| {
             failed.process.variables = state.process.variables.clone();
@@ -83,7 +83,9 @@ impl Shell<'_, '_> {
         let destination = state.process.absolute(target);
         let (home, here) = (self.analysis.home(&state.process.variables), state.process.absolute("."));
         let mut existing = state.existing.iter().map(String::as_str).chain([&*home, &*here, "/tmp"]);
+        // csh gives up the whole script when a `cd` fails.
         !(self.analysis.frame.on_disk
+            || self.dialect == Dialect::Csh
             || (target.contains(text::is_wildcard) && target.ends_with('/'))
             || path::base_name(&destination).contains(text::FRESH)
             || existing.any(|known| path::is_within(known, &destination))

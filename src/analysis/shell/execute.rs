@@ -2,18 +2,18 @@
 
 use std::rc::Rc;
 
+use super::Shell;
 use super::state::{Function, Outcome, State};
 use super::syntax::{
-    Arm, Assigned, Assignment, Command, List, Part, Pipeline, Redirect, Runs, Source, Stage, Statement, Then,
-    Word,
+    Arm, Assigned, Assignment, Command, Part, Pipeline, Redirect, Runs, Source, Stage, Statement, Then, Word,
 };
-use super::{Shell, Values};
-use crate::model::effect::Change;
+use crate::analysis::engine::{Interpreter, Jump, Process, Scoped, Values, union};
+use crate::model::effect::{Change, Step};
 use crate::model::{text, wildcard};
 
 /// A file that a redirection writes.
 struct Sink {
-    paths: Values,
+    paths: Vec<String>,
     appends: bool,
     takes_stdout: bool,
 }
@@ -23,6 +23,10 @@ impl Shell<'_, '_> {
         self.nested(|shell| {
             let (mut rest, mut outcome) = (list, Outcome::ok(state));
             while let Some(statement) = rest.first() {
+                if let Some(label) = statement.label() {
+                    let arrived = shell.land(0, |jump| *jump == Jump::Goto(Rc::clone(label)));
+                    outcome = shell.combine(outcome, Outcome::from(arrived));
+                }
                 let is_split = matches!((&outcome.ok, &outcome.fail), (Some(ok), Some(fail))
                     if ok.process.directories != fail.process.directories || ok.submitted != fail.submitted);
                 // `cd dir; if [ $? -ne 0 ]` checks the `cd`, so its two outcomes must stay apart. So must a submission's.
@@ -41,10 +45,10 @@ impl Shell<'_, '_> {
     }
 
     fn check_status(&mut self, check: &[Statement], ok: State, fail: State) -> Outcome {
-        self.each([(ok.clone(), "0"), (fail, "1")], ok, |shell, (mut state, status), _| {
-            state.variables().set("?", [status.to_owned()]);
+        self.any_of([(ok, "0"), (fail, "1")], |shell, (mut state, status)| {
+            state.variables().set("?", status.to_owned());
             let mut outcome = shell.list(check, state);
-            outcome.states().for_each(|state| state.variables().set("?", [text::NAME.into()]));
+            outcome.states().for_each(|state| state.variables().set("?", text::NAME));
             outcome
         })
     }
@@ -69,7 +73,10 @@ impl Shell<'_, '_> {
         let (mut outcome, testing) = (Outcome::ok(state), self.testing);
         for (index, pipeline) in pipelines.iter().enumerate() {
             let runs = if pipeline.runs == Runs::OnFailure { &mut outcome.fail } else { &mut outcome.ok };
-            let Some(state) = runs.take() else { continue };
+            let Some(state) = runs.take() else {
+                self.analysis.rule_out();
+                continue;
+            };
             self.testing = testing || pipeline.negated || index + 1 < pipelines.len();
             let mut result = self.submitting(&pipeline.stages, state).negated(pipeline.negated);
             let compound = pipeline.stages.last().is_some_and(|stage| passes_status_on(&stage.command));
@@ -110,23 +117,18 @@ impl Shell<'_, '_> {
         for stage in earlier {
             self.stdin = Some(self.capture(&state, |shell, state| shell.stage(stage, state)));
         }
+        if self.dialect.runs_last_stage_itself() {
+            let outcome = self.stage(last, state);
+            self.stdin = outer;
+            return outcome;
+        }
         let printed = self.subshell(state.clone(), |shell, state| shell.stage(last, state));
         self.stdin = outer;
         self.print(&mut state, &printed);
         Outcome::either(state)
     }
 
-    /// A compound command from disk that is given up part-way is taken to have changed nothing.
-    pub(super) fn stage(&mut self, stage: &Stage, state: State) -> Outcome {
-        if !self.analysis.frame.on_disk || matches!(stage.command, Command::Simple { .. }) {
-            return self.redirected(stage, state);
-        }
-        let outer = self.analysis.start_statement();
-        let outcome = self.redirected(stage, state.clone());
-        if self.analysis.finish_statement(outer) { outcome } else { Outcome::either(state) }
-    }
-
-    fn redirected(&mut self, stage: &Stage, mut state: State) -> Outcome {
+    pub(super) fn stage(&mut self, stage: &Stage, mut state: State) -> Outcome {
         if stage.redirects.is_empty() {
             return self.command(&stage.command, state);
         }
@@ -137,7 +139,8 @@ impl Shell<'_, '_> {
         let (process, first_jump) = (state.process.clone(), self.jumps.len());
         let outer_stdin = stdin.map(|stdin| self.stdin.replace(stdin));
         let diverted = sinks.iter().any(|sink| sink.takes_stdout);
-        let outer_output = diverted.then(|| std::mem::replace(&mut state.output, vec![String::new()]));
+        let outer_output =
+            diverted.then(|| std::mem::replace(&mut state.output, Values::only(String::new())));
         let captured = self.captured;
         self.captured |= diverted;
         let mut outcome = self.command(&stage.command, state);
@@ -148,10 +151,7 @@ impl Shell<'_, '_> {
         let mut printed = Vec::new();
         if let Some(outer) = outer_output {
             for end in outcome.states().chain(self.jumps[first_jump..].iter_mut().map(|(_, state)| state)) {
-                printed = crate::analysis::engine::union(
-                    printed,
-                    std::mem::replace(&mut end.output, outer.clone()),
-                );
+                printed = union(printed, std::mem::replace(&mut end.output, outer.clone()));
             }
         }
         let last_stdout = sinks.iter().rposition(|sink| sink.takes_stdout).filter(|_| !printed.is_empty());
@@ -184,7 +184,7 @@ impl Shell<'_, '_> {
                 return;
             }
             Source::Read(word) => self.read_files(word, state),
-            Source::HereString(word) => self.text(word, state).into_iter().map(|text| text + "\n").collect(),
+            Source::HereString(word) => self.text(word, state).map(|text| text + "\n"),
             Source::HereDocument(body) => self.text(body.get().map_or(&[], Vec::as_slice), state),
         };
         if redirect.descriptor == 0 {
@@ -193,31 +193,28 @@ impl Shell<'_, '_> {
     }
 
     pub(super) fn read_files(&mut self, word: &Word, state: &mut State) -> Values {
-        let read = |shell: &mut Self, path: &String, state: &State| {
-            shell.step(&format!("< {path}"));
-            shell.analysis.read(&state.process, path);
-            shell.analysis.output_of(&state.process, path)
-        };
         let paths = self.paths(word, state);
-        let contents: Values =
-            paths.iter().map(|path| self.nested(|shell| read(shell, path, state))).collect();
-        if contents.is_empty() { vec![text::unknown()] } else { contents }
+        let read = |path: &String| {
+            self.via(Step::Named(format!("< {path}")), |shell| {
+                shell.analysis.read(&state.process, path);
+                shell.analysis.output_of(&state.process, path)
+            })
+        };
+        paths.iter().map(read).collect()
     }
 
-    fn paths(&mut self, word: &Word, state: &mut State) -> Values {
+    fn paths(&mut self, word: &Word, state: &mut State) -> Vec<String> {
         self.fields(std::slice::from_ref(word), state).concat()
     }
 
-    fn fill(&mut self, sink: &Sink, contents: &[String], process: &crate::analysis::engine::Process) {
+    fn fill(&mut self, sink: &Sink, contents: &[String], process: &Process) {
         // Text of which there are several versions is written as all of them, one after another.
         let content = contents.concat();
         for path in &sink.paths {
-            self.nested(|shell| {
-                shell.step(&format!("{} {path}", if sink.appends { ">>" } else { ">" }));
-                match sink.appends {
-                    true => shell.analysis.append(process, path, &content),
-                    false => shell.analysis.write(process, path, Change::Content(content.as_str().into())),
-                }
+            let step = Step::Named(format!("{} {path}", if sink.appends { ">>" } else { ">" }));
+            self.via(step, |shell| match sink.appends {
+                true => shell.analysis.append(process, path, &content),
+                false => shell.analysis.write(process, path, Change::Content(content.as_str().into())),
             });
         }
     }
@@ -231,7 +228,15 @@ impl Shell<'_, '_> {
                 self.print(&mut state, &printed);
                 Outcome::either(state)
             }
-            Command::If { arms, otherwise } => self.branch(arms, otherwise, state),
+            Command::If { arms, otherwise } => self.branch(
+                arms,
+                state,
+                |shell, (condition, _), state| shell.condition(condition, state),
+                |shell, arm, state| shell.list(arm.map_or(otherwise, |(_, body)| body), state),
+            ),
+            Command::Repeat { count, body } => self.repeat_loop(count, body, state),
+            Command::Label { name, body, is_revisited: true } => self.goto_loop(name, body, state),
+            Command::Label { body, .. } => self.list(body, state),
             Command::Case { subject, arms } => {
                 self.narrowing(std::slice::from_ref(subject), state, |shell, state| {
                     shell.case(subject, arms, state)
@@ -247,23 +252,10 @@ impl Shell<'_, '_> {
             Command::Function { name, body, source } => {
                 let on_disk = self.analysis.frame.on_disk;
                 let function = Function { body: Rc::clone(body), source: Rc::clone(source), on_disk };
-                state.process.functions.define(name, Some(function));
+                state.functions.define(name, Some(function));
                 Outcome::ok(state)
             }
         }
-    }
-
-    fn branch(&mut self, arms: &[(List, List)], otherwise: &List, state: State) -> Outcome {
-        let (mut taken, mut remaining) = (Vec::new(), Some(state));
-        for (condition, body) in arms {
-            let Some(state) = remaining else { break };
-            let tested = self.condition(condition, state);
-            taken.extend(tested.ok.map(|state| (body, state)));
-            remaining = tested.fail;
-        }
-        taken.extend(remaining.map(|state| (otherwise, state)));
-        let Some((_, any)) = taken.first().cloned() else { return Outcome::default() };
-        self.each(taken, any, |shell, (body, state), _| shell.list(body, state))
     }
 
     fn case(&mut self, subject: &Word, arms: &[Arm], mut state: State) -> Outcome {
@@ -271,7 +263,7 @@ impl Shell<'_, '_> {
         let (mut entered, mut decided) = (Vec::new(), false);
         let mut later = state.clone();
         for (index, arm) in arms.iter().enumerate() {
-            let patterns: Values =
+            let patterns: Vec<_> =
                 arm.patterns.iter().flat_map(|word| self.pattern(word, &mut state)).collect();
             let results: Vec<_> = subjects.iter().map(|subject| matches_any(&patterns, subject)).collect();
             let mut matched = later.clone();
@@ -287,7 +279,10 @@ impl Shell<'_, '_> {
             }
         }
         entered.extend((!decided).then_some((arms.len(), later)));
-        self.each(entered, state, |shell, (index, state), _| {
+        if entered.len() <= arms.len() {
+            self.analysis.rule_out();
+        }
+        self.any_of(entered, |shell, (index, state)| {
             let mut outcome = Outcome::ok(state);
             for (at, arm) in arms.iter().enumerate().skip(index) {
                 let Some(state) = shell.settle(outcome) else { return Outcome::default() };

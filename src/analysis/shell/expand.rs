@@ -2,14 +2,18 @@
 
 use super::state::State;
 use super::syntax::{Command, List, Part, Source, Word};
-use super::{Shell, Values, brace};
-use crate::analysis::engine::{MOST_VALUES, union};
+use super::{Dialect, Shell, brace};
+use crate::analysis::engine::{OneOf, Scoped, Value, Values, cost};
+use crate::model::effect::Step;
 use crate::model::text;
 
 /// Ends a field.
 pub(super) const BREAK: char = text::PRIVATE;
 /// Keeps a field that would otherwise be empty, as `""` does.
 pub(super) const KEEP: char = '\u{FDE1}';
+
+/// Drops the field that it stands in, as an empty list does in fish.
+pub(super) const VANISH: char = '\u{FDE5}';
 
 /// What becomes of the unquoted parts of a word.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,64 +30,63 @@ pub(super) enum Mode {
     Pattern,
 }
 
-/// Index pairs over two sets of alternatives: all of them if few, else enough to use each once.
-pub(super) fn pairs(left: usize, right: usize) -> impl Iterator<Item = (usize, usize)> {
-    let all = left * right <= MOST_VALUES * 2;
-    let count = if all { left * right } else { left.max(right) };
-    (0..count)
-        .map(move |index| if all { (index / right, index % right) } else { (index % left, index % right) })
-}
-
-pub(super) fn bounded(mut values: Values) -> Values {
-    if values.len() > MOST_VALUES * 2 {
-        values.sort_by_key(String::len);
-        values.truncate(MOST_VALUES * 2 - 1);
-        values.push(text::unknown());
-    }
-    values
-}
-
 impl Shell<'_, '_> {
+    /// What `combine` makes of each pair of a left and a right value. Where those would be too many, each side
+    /// is summed up first.
+    pub(super) fn pairs<L: Value, R: Value, T: Value>(
+        &mut self,
+        mut left: OneOf<L>,
+        mut right: OneOf<R>,
+        mut combine: impl FnMut(&mut Self, &L, &R) -> T,
+    ) -> OneOf<T> {
+        if left.len().min(right.len()) > 1 && left.len() * right.len() > 2 * self.analysis.most_values() {
+            left = self.analysis.summed_up(left.into_iter().collect());
+            right = self.analysis.summed_up(right.into_iter().collect());
+        }
+        let mut all = Vec::with_capacity(left.len() * right.len());
+        for one in left.iter() {
+            all.extend(right.iter().map(|other| combine(self, one, other)));
+        }
+        self.analysis.one_of(all)
+    }
+
     /// Each argument list that `words` may expand to.
-    pub(super) fn fields(&mut self, words: &[Word], state: &mut State) -> Vec<Vec<String>> {
-        let mut lists = vec![Vec::with_capacity(words.len())];
+    pub(super) fn fields(&mut self, words: &[Word], state: &mut State) -> OneOf<Vec<String>> {
+        let mut lists = OneOf::only(Vec::with_capacity(words.len()));
         for word in words {
-            if let ([list], Some(literal)) = (&mut lists[..], literal(word)) {
-                list.extend(
-                    (self.analysis.afford(literal.len()) && self.analysis.spend(8))
-                        .then(|| literal.to_owned()),
-                );
+            if let (Some(list), Some(literal)) = (lists.as_only_mut(), literal(word)) {
+                if self.analysis.afford(literal.len()) && self.analysis.spend(cost::WORD) {
+                    list.push(literal.to_owned());
+                }
                 continue;
             }
-            let outer = std::mem::replace(&mut self.globbed, false);
-            let values = self.parts(word, Mode::Fields, state);
-            let globbed = std::mem::replace(&mut self.globbed, outer);
-            let mut choices: Vec<_> = values.into_iter().map(|value| self.split(value)).collect();
-            for pattern in
-                choices.iter().flatten().filter(|field| globbed && field.contains(text::is_wildcard))
-            {
-                self.nested(|shell| {
-                    shell.step(&format!("glob {pattern}"));
-                    shell.analysis.glob(&state.process, pattern);
-                });
-            }
-            if let ([list], [only]) = (&mut lists[..], &mut choices[..]) {
+            let mut choices = self.word_fields(word, state);
+            if let (Some(list), Some(only)) = (lists.as_only_mut(), choices.as_only_mut()) {
                 list.append(only);
-            } else {
-                let size = |lists: &[Vec<String>]| {
-                    lists.iter().flatten().map(|field| 8 + field.len() / 8).sum::<usize>()
-                };
-                if !self.analysis.spend(size(&lists) * choices.len() + size(&choices) * lists.len()) {
-                    return vec![Vec::new()];
-                }
-                let pairs = pairs(lists.len(), choices.len());
-                lists = pairs.map(|(list, choice)| [&lists[list][..], &choices[choice]].concat()).collect();
+                continue;
             }
+            lists = self.pairs(lists, choices, |shell, list, choice| {
+                let size = list.iter().chain(choice).map(|field| cost::of_text(field.len())).sum();
+                if shell.analysis.spend(size) { [&list[..], choice].concat() } else { Vec::new() }
+            });
         }
         lists
     }
 
-    /// Each text that a word may be where nothing is split. There is always at least one.
+    fn word_fields(&mut self, word: &Word, state: &mut State) -> OneOf<Vec<String>> {
+        let outer = std::mem::replace(&mut self.globbed, false);
+        let values = self.parts(word, Mode::Fields, state);
+        let globbed = std::mem::replace(&mut self.globbed, outer);
+        let choices = values.map(|value| self.split(value));
+        for pattern in choices.iter().flatten().filter(|field| globbed && field.contains(text::is_wildcard)) {
+            self.via(Step::Named(format!("glob {pattern}")), |shell| {
+                shell.analysis.glob(&state.process, pattern)
+            });
+        }
+        choices
+    }
+
+    /// Each text that a word may be where nothing is split.
     pub(super) fn text(&mut self, word: &[Part], state: &mut State) -> Values {
         self.parts(word, Mode::Text, state)
     }
@@ -94,16 +97,17 @@ impl Shell<'_, '_> {
 
     fn split(&mut self, value: String) -> Vec<String> {
         if value.is_ascii() {
-            self.analysis.spend(8);
+            self.analysis.spend(cost::WORD);
             return if value.is_empty() { Vec::new() } else { vec![value] };
         }
         let words = brace::expand(self.analysis, &value);
-        let affordable = self.analysis.spend(words.iter().map(|word| word.split(BREAK).count() * 8).sum());
+        let affordable =
+            self.analysis.spend(words.iter().map(|word| word.split(BREAK).count() * cost::WORD).sum());
         words.iter().filter(|_| affordable).flat_map(|word| fields_of(word)).collect()
     }
 
     pub(super) fn parts(&mut self, word: &[Part], mode: Mode, state: &mut State) -> Values {
-        let mut values = vec![String::new()];
+        let mut values = Values::only(String::new());
         for (index, part) in word.iter().enumerate() {
             let next = match part {
                 Part::Bare(bare)
@@ -118,7 +122,7 @@ impl Shell<'_, '_> {
                             .unwrap_or_else(text::unknown),
                         _ => self.analysis.expand_tilde(&state.process.variables, user),
                     };
-                    vec![home + &self.bare(below, mode, state)]
+                    Values::only(home + &self.bare(below, mode, state))
                 }
                 // Bash also expands the tilde in an argument that looks like an assignment.
                 Part::Bare(bare)
@@ -126,28 +130,34 @@ impl Shell<'_, '_> {
                         && let Some((name, path)) = bare.split_once("=~/")
                         && text::is_name(name) =>
                 {
-                    vec![format!(
+                    Values::only(format!(
                         "{name}={}/{}",
                         self.analysis.home(&state.process.variables),
                         self.bare(path, mode, state)
-                    )]
+                    ))
                 }
-                Part::Bare(bare) => vec![self.bare(bare, mode, state)],
-                Part::Quoted(quoted) => vec![kept(quoted.clone(), mode)],
+                Part::Bare(bare) => Values::only(self.bare(bare, mode, state)),
+                Part::Quoted(quoted) => Values::only(kept(quoted.clone(), mode)),
                 Part::Double(inside) => self.double_quoted(inside, mode, state),
                 Part::Parameter(parameter) => self.nested(|shell| shell.parameter(parameter, mode, state)),
                 Part::Substitution(list) => {
                     let printed = self.substitution(list, state);
-                    printed.into_iter().map(|printed| self.unquoted(printed, mode, state)).collect()
+                    printed.map(|printed| match (self.dialect, mode) {
+                        (Dialect::Zsh, Mode::Fields) => separated(&printed, &self.separators(state)),
+                        (Dialect::Fish, Mode::Fields) => separated(&printed, "\n"),
+                        _ => self.unquoted(printed, mode, state),
+                    })
                 }
                 Part::Arithmetic(expression) => self.nested(|shell| shell.calculate(expression, state)),
                 Part::Process(list) => {
                     let printed = self.capture(state, |shell, state| shell.list(list, state));
-                    vec![self.analysis.pipe_holding(&printed.concat())]
+                    Values::only(self.analysis.pipe_holding(&printed.concat()))
                 }
-                Part::Declaration(assignment) => vec![format!("{}={}", assignment.name, text::UNKNOWN)],
+                Part::Declaration(assignment) => {
+                    Values::only(format!("{}={}", assignment.name, text::UNKNOWN))
+                }
             };
-            values = self.concatenate(values, &next);
+            values = if index == 0 { next } else { self.concatenate(values, &next) };
         }
         values
     }
@@ -163,7 +173,7 @@ impl Shell<'_, '_> {
         }
     }
 
-    fn activated(&mut self, unquoted: &str, state: &State) -> String {
+    pub(super) fn activated(&mut self, unquoted: &str, state: &State) -> String {
         let active = if state.noglob { unquoted.into() } else { text::activate(unquoted) };
         self.globbed |= active != unquoted;
         active.into_owned()
@@ -174,7 +184,7 @@ impl Shell<'_, '_> {
         let values = self.parts(inside, if splits { Mode::Quoted } else { Mode::Text }, state);
         match inside {
             [Part::Parameter(parameter)] if parameter.is_list() => values,
-            _ => values.into_iter().map(|value| kept(value, mode)).collect(),
+            _ => values.map(|value| kept(value, mode)),
         }
     }
 
@@ -201,28 +211,24 @@ impl Shell<'_, '_> {
             Some(path) => self.nested(|shell| shell.read_files(path, state)),
             None => self.capture(state, |shell, state| shell.list(list, State { errexit: false, ..state })),
         };
-        let trimmed =
-            printed.iter().map(|text| self.analysis.words_in(text).trim_end_matches('\n').to_owned());
-        union(Vec::new(), trimmed)
+        printed.map(|text| self.analysis.words_in(&text).trim_end_matches('\n').to_owned())
     }
 
-    /// Each of `heads` followed by each of `tails`. There is always at least one result.
-    pub(super) fn concatenate(&mut self, mut heads: Values, tails: &[String]) -> Values {
-        if let ([head], [tail]) = (&mut heads[..], tails) {
-            if head.len() + tail.len() > crate::model::limits::COMMAND {
-                self.analysis.exceed(crate::model::limits::Exceeded::Size);
-            }
+    /// Each of `heads` followed by each of `tails`.
+    pub(super) fn concatenate(&mut self, mut heads: Values, tails: &Values) -> Values {
+        if let (Some(head), [tail]) = (heads.as_only_mut(), &tails[..])
+            && head.len() + tail.len() <= crate::model::limits::COMMAND
+        {
             if self.analysis.afford(tail.len()) {
                 *head += tail;
             }
             return heads;
         }
-        let joined = pairs(heads.len(), tails.len()).map_while(|(head, tail)| {
-            let (head, tail) = (&heads[head], &tails[tail]);
-            self.analysis.afford(64 + head.len() + tail.len()).then(|| format!("{head}{tail}"))
-        });
-        let joined = union(Vec::new(), joined);
-        if joined.is_empty() { vec![String::new()] } else { joined }
+        self.pairs(heads, tails.clone(), |shell, head, tail| {
+            let is_affordable =
+                shell.analysis.spend(cost::WORD) && shell.analysis.afford(head.len() + tail.len());
+            if is_affordable { [head.as_str(), tail].concat() } else { text::unknown() }
+        })
     }
 }
 
@@ -257,7 +263,10 @@ pub(super) fn separated(value: &str, separators: &str) -> String {
 }
 
 pub(super) fn fields_of(marked: &str) -> impl Iterator<Item = String> {
-    marked.split(BREAK).filter(|field| !field.is_empty()).map(|field| field.replace(KEEP, ""))
+    marked
+        .split(BREAK)
+        .filter(|field| !field.is_empty() && !field.contains(VANISH))
+        .map(|field| field.replace(KEEP, ""))
 }
 
 pub(super) fn kept(value: String, mode: Mode) -> String {

@@ -1,7 +1,8 @@
-//! Bash: a parser, word expansion, and an abstract interpreter that runs nothing.
+//! Shells: a parser, word expansion, and an interpreter that runs nothing.
 //!
-//! The interpreter follows every path at once. A [`State`] holds each value that a variable may
-//! have, and a command yields one state for success and one for failure.
+//! Bash, zsh, csh and fish are all parsed into one syntax tree, and the [`Dialect`] is a parameter of the one
+//! interpreter. A [`State`] holds each value that a variable may have, and a command yields one state for
+//! success and one for failure.
 
 mod arithmetic;
 mod assign;
@@ -9,61 +10,72 @@ mod brace;
 mod builtins;
 mod command;
 mod condition;
+mod dialect;
 mod directory;
 mod execute;
 mod expand;
 mod loops;
+mod modifiers;
 mod parameter;
 mod parser;
 mod salvage;
 mod state;
-pub mod syntax;
-
-use std::rc::Rc;
+mod syntax;
 
 pub use brace::alternatives;
-pub use parser::{parse, unescape};
-pub use state::Functions;
-use state::{Jump, Outcome, State};
+pub use dialect::{Dialect, Startup};
+pub use parser::unescape;
+use state::{Functions, Outcome, State};
 
-use crate::analysis::engine::{Analysis, Bookmark, Process, Variable};
-use crate::model::effect::{Kind, Unknown};
+use crate::analysis::engine::{Analysis, Interpreter, Jump, Process, Scoped, Values, Variable, cost, union};
+use crate::model::effect::{Kind, Step, Unknown};
 use crate::model::text;
 
-/// Each value that a piece of text may have.
-type Values = Vec<String>;
-
-/// Runs `code` in a new shell and returns what it prints. `arguments` start at `$0`.
+/// Runs `code` in a new `sh` and returns what it prints. `arguments` start at `$0`.
 pub fn run(analysis: &mut Analysis<'_>, code: &str, process: &Process, arguments: &[String]) -> String {
+    run_as(analysis, Dialect::Bash, code, process, arguments)
+}
+
+/// The same in any shell.
+pub fn run_as(
+    analysis: &mut Analysis<'_>,
+    startup: impl Into<Startup>,
+    code: &str,
+    process: &Process,
+    arguments: &[String],
+) -> String {
+    let startup = startup.into();
     let mut variables = analysis.inherited(&process.variables);
     let name = arguments.first().map_or("bash", String::as_str);
-    variables.set("0", [name.to_owned()]);
-    variables.set("BASH_SOURCE", [name.to_owned()]);
-    variables.set_arrays("@", [arguments.get(1..).unwrap_or_default().into()]);
-    let functions = process.functions.exported(&variables);
-    let state = State::new(Process { variables, functions, ..process.clone() });
-    let stdin = process.stdin.as_deref().map(|text| vec![text.to_owned()]);
-    let captured = process.captured;
+    variables.set("0", name);
+    variables.set("BASH_SOURCE", name);
+    variables.set_array("@", arguments.get(1..).unwrap_or_default().into());
+    let functions = Functions::imported(analysis, &variables);
+    let state = State::new(Process { variables, ..process.clone() }, functions, startup);
     let mut shell = Shell {
         analysis,
-        stdin,
-        captured,
+        dialect: startup.dialect,
+        stdin: process.stdin.as_deref().map(|text| Values::only(text.to_owned())),
+        captured: process.captured,
         testing: false,
         globbed: false,
         inspecting: false,
         remembers_last_word: false,
         aborted: None,
         jumps: Vec::new(),
-        calls: Vec::new(),
+        hidden: Vec::new(),
     };
-    match shell.subshell(state, |shell, state| shell.code(code, state)).as_slice() {
-        [only] => only.clone(),
-        _ => text::unknown(),
-    }
+    shell.subshell(state, |shell, state| shell.code(code, state)).certain()
+}
+
+/// Whether `code` is valid Bash.
+pub fn is_valid(code: &str) -> bool {
+    parser::parse(code, Dialect::Bash).error.is_none()
 }
 
 struct Shell<'s, 'a> {
     analysis: &'s mut Analysis<'a>,
+    dialect: Dialect,
     stdin: Option<Values>,
     /// Whether anything reads the output.
     captured: bool,
@@ -79,80 +91,82 @@ struct Shell<'s, 'a> {
     aborted: Option<State>,
     /// The paths that have left by `break`, `return` and their kin, until their destination takes them.
     jumps: Vec<(Jump, State)>,
-    calls: Vec<Activation>,
-}
-
-/// A function call in progress.
-struct Activation {
-    /// The function's body as it was typed. Its name may be another's by now.
-    source: Rc<str>,
-    arguments: Rc<[String]>,
-    start: Bookmark,
-    /// The outer variables that `local` has hidden.
-    hidden: Vec<(String, Option<Variable>)>,
+    /// For each function call in progress, the outer variables that `local` has hidden.
+    hidden: Vec<Vec<(String, Option<Variable>)>>,
 }
 
 impl Shell<'_, '_> {
-    /// Parses and runs text in this shell. Bash runs the statements before a syntax error, too.
-    fn code(&mut self, code: &str, state: State) -> Outcome {
+    /// Parses and runs text in this shell. The statements before a syntax error run as usual. Those in and
+    /// after it are judged too, since the parser may be the one that is wrong.
+    fn code(&mut self, mut code: &str, state: State) -> Outcome {
         if !self.analysis.afford(code.len()) || !self.analysis.spend(code.len()) {
             return Outcome::default();
         }
         self.remembers_last_word |= code.contains("$_") || code.contains("${_}");
-        let parsed = parse(code);
-        let outcome = self.list(&parsed.list, state);
-        match parsed.error {
-            Some((parser::Error::Past(limit), _)) => self.analysis.exceed(limit),
-            Some((parser::Error::Expected(token), rest)) => {
-                self.analysis.spend(20_000);
-                let salvage::Salvage { programs, words } = salvage::salvage(rest);
-                let problem =
-                    format!("{token} is missing in `{}`", text::excerpt(&text::show(rest.trim()), 60));
-                self.analysis.emit(Kind::Unknown(Unknown::Syntax { problem, programs, words }));
+        let (mut outcome, mut is_reported) = (Outcome::ok(state), false);
+        loop {
+            let parsed = parser::parse(code, self.dialect);
+            outcome = self.then(outcome, &parsed.list);
+            let Some(failure) = parsed.error.filter(|_| outcome.states().next().is_some()) else {
+                return outcome;
+            };
+            let expected = match failure.error {
+                parser::Error::Expected(token) => token,
+                parser::Error::Past(limit) => {
+                    self.analysis.exceed(limit);
+                    return outcome;
+                }
+            };
+            if !std::mem::replace(&mut is_reported, true) {
+                self.report_syntax(expected, failure.rest);
             }
-            None => {}
+            let recovered = parser::recover(self.analysis, &failure, self.dialect);
+            outcome = self.then(outcome, &recovered.list);
+            code = recovered.rest;
         }
-        outcome
     }
 
-    /// Runs `body` one level deeper. Its changes to the analysis's frame end with it.
-    fn nested<T: Default>(&mut self, body: impl FnOnce(&mut Self) -> T) -> T {
-        let Some(outer) = self.analysis.descend() else { return T::default() };
-        let result = body(self);
-        self.analysis.frame = outer;
-        result
+    fn report_syntax(&mut self, expected: &str, rest: &str) {
+        let salvage::Salvage { programs, words } = salvage::salvage(self.analysis, rest);
+        let start = &rest[..rest.floor_char_boundary(1024)];
+        let problem = format!("{expected} is missing in `{}`", text::excerpt(&text::show(start.trim()), 60));
+        self.analysis.emit(Kind::Unknown(Unknown::Syntax { problem, programs, words }));
+    }
+
+    /// Runs `list` after a command that has ended with `outcome`.
+    fn then(&mut self, outcome: Outcome, list: &[syntax::Statement]) -> Outcome {
+        if list.is_empty() {
+            return outcome;
+        }
+        self.settle(outcome).map(|state| self.list(list, state)).unwrap_or_default()
     }
 
     /// Runs `body` as a process of its own, then its traps, and returns what it may print.
     fn subshell(&mut self, mut state: State, body: impl FnOnce(&mut Self, State) -> Outcome) -> Values {
-        (state.output, state.traps) = (vec![String::new()], Vec::new());
+        (state.output, state.traps) = (Values::only(String::new()), Vec::new());
+        self.analysis.spend(cost::STATEMENT);
         let outer = (std::mem::take(&mut self.jumps), self.aborted.take());
         let Outcome { ok, fail } = body(self, state);
         let jumps = std::mem::take(&mut self.jumps).into_iter().map(|(_, state)| state);
         let (mut output, mut trapped) = (Vec::new(), self.aborted.take());
         for end in jumps.chain(ok).chain(fail) {
-            output = expand::bounded(crate::analysis::engine::union(output, end.output.iter().cloned()));
+            output.extend(end.output.iter().cloned());
             if !end.traps.is_empty() {
                 trapped = self.merge(trapped, Some(end));
             }
         }
         trapped.into_iter().for_each(|end| self.run_traps(&end));
         (self.jumps, self.aborted) = outer;
-        if output.is_empty() { vec![text::unknown()] } else { output }
+        self.analysis.one_of(output)
     }
 
     /// Runs each trap once, those that a trap sets included.
     fn run_traps(&mut self, end: &State) {
         let (mut traps, mut done) = (end.traps.clone(), 0);
         while let Some(trap) = traps.get(done).cloned() {
-            let outcome = self.nested(|shell| {
-                shell.step("trap");
-                shell.code(&trap.code, end.clone())
-            });
-            traps = crate::analysis::engine::union(
-                traps,
-                self.settle(outcome).into_iter().flat_map(|after| after.traps),
-            );
+            let outcome =
+                self.via(Step::Named("trap".to_owned()), |shell| shell.code(&trap.code, end.clone()));
+            traps = union(traps, self.settle(outcome).into_iter().flat_map(|after| after.traps));
             done += 1;
         }
     }
@@ -165,12 +179,7 @@ impl Shell<'_, '_> {
         output
     }
 
-    fn step(&mut self, name: &str) {
-        self.analysis.frame.route =
-            self.analysis.frame.route.then(crate::model::effect::Step::Named(name.to_owned()));
-    }
-
-    fn print(&mut self, state: &mut State, printed: &[String]) {
+    fn print(&mut self, state: &mut State, printed: &Values) {
         if self.captured {
             state.output = self.concatenate(std::mem::take(&mut state.output), printed);
         }

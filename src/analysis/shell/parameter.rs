@@ -1,10 +1,10 @@
 //! Parameter expansion: `$x`, `${x:-y}`, `${x%/*}`, `${a[@]}` and the rest.
 
-use super::expand::{BREAK, Mode, bounded, kept, separated};
+use super::expand::{BREAK, Mode, VANISH, kept, separated};
 use super::state::State;
 use super::syntax::{Parameter, Part};
-use super::{Shell, Values};
-use crate::analysis::engine::{MOST_VALUES, union};
+use super::{Dialect, Shell, brace};
+use crate::analysis::engine::{OneOf, Scoped, Values};
 use crate::model::{path, text, wildcard};
 
 /// Variables that the shell itself sets to some number or name.
@@ -16,7 +16,14 @@ const LONGEST_MATCHED: usize = 512;
 impl Parameter {
     /// Whether it is `$@` or `${a[@]}`, which yield one field for each element even when quoted.
     pub(super) fn is_list(&self) -> bool {
-        self.prefix != Some(b'#') && (self.name == "@" || self.subscript() == Some("@"))
+        self.prefix != Some(b'#')
+            && ((self.name == "@" && self.index.is_none())
+                || self.subscript() == Some("@")
+                || self.has_flag('@'))
+    }
+
+    pub(super) fn has_flag(&self, flag: char) -> bool {
+        self.flags.iter().any(|(own, _)| *own == flag)
     }
 
     fn subscript(&self) -> Option<&str> {
@@ -24,7 +31,8 @@ impl Parameter {
     }
 
     fn is_whole_array(&self) -> bool {
-        matches!(self.subscript().unwrap_or(&self.name), "@" | "*")
+        matches!(self.subscript(), Some("@" | "*"))
+            || (self.index.is_none() && matches!(&*self.name, "@" | "*"))
     }
 }
 
@@ -34,14 +42,28 @@ impl Shell<'_, '_> {
         let operator = parameter.operator.trim_start_matches(':');
         let (mut operand, mut used_default) = (None, false);
         for elements in self.elements(parameter, state) {
+            if parameter.prefix == Some(b'?') {
+                let is_unsure = matches!(&elements[..], [only] if !text::is_known(only));
+                values.push(if is_unsure {
+                    text::NAME.into()
+                } else {
+                    u8::from(!elements.is_empty()).to_string()
+                });
+                continue;
+            }
             if parameter.prefix == Some(b'#') {
                 // To a test, the length of a variable that may be empty says what the variable does.
                 let itself = elements.first().filter(|only| self.inspecting && text::is_unset(only));
-                values.push(itself.cloned().unwrap_or_else(|| length(&elements, parameter.is_whole_array())));
+                values.push(
+                    itself.cloned().unwrap_or_else(|| {
+                        length(&elements, parameter.is_whole_array() || elements.len() > 1)
+                    }),
+                );
                 continue;
             }
             if !matches!(operator, "-" | "=" | "+" | "?") {
                 let elements = self.transform(parameter, elements, state);
+                let elements = self.modified(parameter, elements, state);
                 values.push(self.joined(elements, parameter, mode, state));
                 continue;
             }
@@ -83,24 +105,31 @@ impl Shell<'_, '_> {
                 _ => values.push(self.joined(elements, parameter, mode, state)),
             }
         }
+        let values = self.analysis.one_of(values);
         if operator == "=" && used_default {
-            state.variables().set(&parameter.name, values.iter().map(|value| value.replace(BREAK, " ")));
+            self.bind(&parameter.name, values.clone().map(|value| value.replace(BREAK, " ")), state);
         }
-        bounded(union(Vec::new(), values))
+        values
     }
 
     /// In `${x:-a b}` the blank splits fields although it stands in the source.
     fn operand(&mut self, word: &[Part], mode: Mode, state: &mut State) -> Values {
-        word.chunks(1).fold(vec![String::new()], |before, part| {
+        word.chunks(1).fold(Values::only(String::new()), |before, part| {
             let mut values = self.parts(part, mode, state);
             if let (Mode::Fields, [Part::Bare(_)]) = (mode, part) {
-                values = values.iter().map(|value| separated(value, &self.separators(state))).collect();
+                values = values.map(|value| separated(&value, &self.separators(state)));
             }
             self.concatenate(before, &values)
         })
     }
 
     fn joined(&mut self, elements: Vec<String>, parameter: &Parameter, mode: Mode, state: &State) -> String {
+        let strict = state.nounset;
+        let defined =
+            |element: String| if strict { element.replace(text::UNSET, &text::unknown()) } else { element };
+        if mode == Mode::Fields && !state.splits && !parameter.has_flag('=') {
+            return self.unsplit(elements.into_iter().map(defined).collect(), parameter, state);
+        }
         // Unquoted, they are joined and split again, so a separator that is no blank keeps the empty ones.
         let first_separator = self.separators(state).chars().next().filter(|_| elements.len() > 1);
         let elements = match first_separator.filter(|_| mode == Mode::Fields) {
@@ -108,10 +137,8 @@ impl Shell<'_, '_> {
             None => elements,
         };
         let apart = mode == Mode::Fields || (mode == Mode::Quoted && parameter.is_list());
-        let strict = state.nounset;
         let each = elements.into_iter().map(|element| {
-            let element = if strict { element.replace(text::UNSET, &text::unknown()) } else { element };
-            let element = self.unquoted(element, mode, state);
+            let element = self.unquoted(defined(element), mode, state);
             if apart && mode == Mode::Quoted { kept(element, mode) } else { element }
         });
         let each: Vec<_> = each.collect();
@@ -123,9 +150,29 @@ impl Shell<'_, '_> {
         each.join(&separator)
     }
 
+    /// An unquoted variable in a shell that takes each of its elements as it is.
+    fn unsplit(&mut self, mut elements: Vec<String>, parameter: &Parameter, state: &State) -> String {
+        if parameter.has_flag('~') {
+            elements = elements.iter().map(|element| self.activated(element, state)).collect();
+        }
+        // The rest of the word goes with each element, as with braces.
+        let distributes = self.dialect == Dialect::Fish || parameter.has_flag('^');
+        match &elements[..] {
+            [] if distributes => VANISH.into(),
+            [_, _, ..] if distributes => brace::list(&elements),
+            _ => elements.join(BREAK.encode_utf8(&mut [0; 4])),
+        }
+    }
+
     /// The elements that the parameter selects, for each value that its variable may have.
-    fn elements(&mut self, parameter: &Parameter, state: &mut State) -> Vec<Vec<String>> {
-        let arrays = self.named(&parameter.name, state);
+    fn elements(&mut self, parameter: &Parameter, state: &mut State) -> OneOf<Vec<String>> {
+        let arrays = match &parameter.inner {
+            Some(inner) => self
+                .nested(|shell| shell.parts(inner, Mode::Quoted, state))
+                .map(|value| super::expand::fields_of(&value).collect()),
+            None => self.named(&parameter.name, state),
+        };
+        let arrays = arrays.map(|array| self.split_by_flags(parameter, array));
         if parameter.prefix == Some(b'!') {
             let indices = |array: &Vec<String>| match array.iter().all(|item| text::count(item) == Some(1)) {
                 true => (0..array.len()).map(|index| index.to_string()).collect(),
@@ -134,41 +181,47 @@ impl Shell<'_, '_> {
             let keyed = state.process.variables.iter().filter_map(|(name, _)| {
                 Some(name.strip_prefix(&parameter.name)?.strip_prefix('[')?.strip_suffix(']')?.to_owned())
             });
-            let keys: Vec<_> = keyed.collect();
+            let mut keys: Vec<_> = keyed.collect();
+            keys.sort();
             return match (parameter.is_whole_array(), &arrays[..]) {
-                (true, _) if !keys.is_empty() => vec![keys],
+                (true, _) if !keys.is_empty() => OneOf::only(keys),
                 (true, _) => arrays.iter().map(indices).collect(),
                 (false, [only]) if only.len() == 1 && text::is_known(&only[0]) => self.named(&only[0], state),
-                _ => vec![vec![text::unknown()]],
+                _ => OneOf::default(),
             };
         }
-        let at = |position| arrays.iter().flat_map(|array| element(array, position)).collect();
+        let at = |position| Vec::from_iter(arrays.iter().flat_map(|array| element(array, position)));
         let keys = match &parameter.index {
             _ if parameter.is_whole_array() => return arrays,
-            None => return at(Some(0)),
+            None if self.dialect.has_lists() => return arrays,
+            None if arrays.iter().all(|array| array.len() == 1 && text::is_known(&array[0])) => {
+                return arrays;
+            }
+            None => return self.analysis.one_of(at(Some(0))),
             Some(index) => self.text(index, state),
         };
-        let selected = keys.iter().flat_map(|key| {
+        let mut selected = Vec::new();
+        for key in keys {
             let keyed = format!("{}[{key}]", parameter.name);
-            match state.process.variables.get(&keyed) {
-                Some(_) => self.named(&keyed, state),
-                None => at(self.evaluate(key, state)),
+            if state.process.variables.get(&keyed).is_some() {
+                selected.extend(self.named(&keyed, state));
+            } else if let Some(range) = self.range(&key, state) {
+                selected.extend(arrays.iter().map(|array| range(array)));
+            } else {
+                let position = self.evaluate(&key, state);
+                selected.extend(at(position.map(|position| self.counted_from_zero(position))));
             }
-        });
-        selected.take(MOST_VALUES * 4).collect()
+        }
+        self.analysis.one_of(selected)
     }
 
     /// Each array that a name may stand for, special parameters included.
-    pub(super) fn named(&mut self, name: &str, state: &State) -> Vec<Vec<String>> {
+    pub(super) fn named(&mut self, name: &str, state: &State) -> OneOf<Vec<String>> {
         let variables = &state.process.variables;
-        let mut arrays = |name| -> Vec<Vec<String>> {
+        let mut arrays = |name| {
             let arrays = self.analysis.arrays(variables, name);
             let size = arrays.iter().flat_map(|array| array.iter()).map(|item| 2 + item.len() / 16).sum();
-            if self.analysis.spend(size) {
-                arrays.iter().map(|array| array.to_vec()).collect()
-            } else {
-                vec![Vec::new()]
-            }
+            if self.analysis.spend(size) { arrays.map(|array| array.to_vec()) } else { OneOf::default() }
         };
         match name {
             "*" => arrays("@"),
@@ -181,7 +234,7 @@ impl Shell<'_, '_> {
                 given.map(|one| if one.is_empty() { missing.clone() } else { one }).collect()
             }
             _ if variables.get(name).is_none() && text::is_among(DYNAMIC, name) => {
-                vec![vec![text::NAME.into()]]
+                OneOf::only(vec![text::NAME.into()])
             }
             _ => arrays(name),
         }
@@ -194,8 +247,7 @@ impl Shell<'_, '_> {
         }
         let mut operands = parameter.operands.iter().enumerate().map(|(index, word)| {
             let mode = if index == 0 && operator != ":" { Mode::Pattern } else { Mode::Text };
-            <[String; 1]>::try_from(self.parts(word, mode, state))
-                .map_or_else(|_| text::unknown(), |[only]| only)
+            self.parts(word, mode, state).certain()
         });
         let (first, second) = (operands.next().unwrap_or_default(), operands.next());
         if operator == ":" {
@@ -215,7 +267,7 @@ impl Shell<'_, '_> {
             };
         }
         let edit = |value: &String| {
-            let cost = value.len().min(LONGEST_MATCHED).pow(2) / 8
+            let cost = value.len().min(LONGEST_MATCHED).pow(2) / 16
                 + value.len() * second.as_ref().map_or(0, String::len) / 8;
             let edited = self
                 .analysis
@@ -239,7 +291,7 @@ pub(super) fn element(array: &[String], position: Option<i64>) -> Vec<Vec<String
             vec![array.get(index).map(one).unwrap_or_default()]
         }
         _ if array.is_empty() => vec![Vec::new()],
-        _ => array.iter().take(MOST_VALUES).map(one).collect(),
+        _ => array.iter().map(one).collect(),
     }
 }
 
@@ -252,7 +304,7 @@ fn length(elements: &[String], of_array: bool) -> String {
     length.map_or_else(|| text::NAME.into(), |length| length.to_string())
 }
 
-fn slice<T>(items: &[T], offset: i64, count: i64) -> &[T] {
+pub(super) fn slice<T>(items: &[T], offset: i64, count: i64) -> &[T] {
     let length = items.len() as i64;
     let start = if offset < 0 { length + offset } else { offset };
     let end = if count < 0 { length + count } else { start.saturating_add(count).min(length) };

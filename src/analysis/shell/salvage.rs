@@ -1,10 +1,10 @@
-//! What can still be made out in text that is not valid Bash.
+//! The programs and paths that text names although it is not valid shell, for `unknown.syntax`.
 //!
-//! tree-sitter-bash recovers from errors where a strict parser must stop, which keeps the words of
-//! a message apart from the programs around it. None of its nodes leave this file.
+//! tree-sitter's tree keeps the words of a message apart from the programs around it.
 
 use tree_sitter::Node;
 
+use crate::analysis::engine::Analysis;
 use crate::analysis::grammar;
 
 /// Its time and memory grow faster than its input on some broken text.
@@ -16,9 +16,10 @@ pub struct Salvage {
     pub words: Vec<String>,
 }
 
-pub fn salvage(source: &str) -> Salvage {
+pub fn salvage(analysis: &mut Analysis<'_>, source: &str) -> Salvage {
     let mut found = Salvage::default();
-    let tree = (source.len() <= LONGEST).then(|| grammar::parse(tree_sitter_bash::LANGUAGE.into(), source));
+    let tree = (source.len() <= LONGEST)
+        .then(|| grammar::parse(analysis, tree_sitter_bash::LANGUAGE.into(), source));
     let Some(tree) = tree.flatten() else {
         found.take_loose(source);
         return found;

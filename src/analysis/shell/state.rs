@@ -1,21 +1,26 @@
 //! What the shell may hold at one point of a program, over all the paths that reach it.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::syntax::Stage;
-use super::{Shell, Values, expand};
-use crate::analysis::engine::{Process, Submission, Variables, directories, merge_maps, union};
+use super::{Shell, Startup, parser};
+use crate::analysis::engine::{
+    self, Analysis, Flow, Interpreter, Jump, Names, Process, Scoped, Submission, Values, Variables, cost,
+    union,
+};
 use crate::model::selection::Selection;
 use crate::model::text;
 
 #[derive(Clone)]
 pub(super) struct State {
     pub process: Process,
+    pub functions: Functions,
     pub errexit: bool,
     pub nounset: bool,
     pub allexport: bool,
     pub noglob: bool,
+    /// An unquoted variable is split at blanks. In zsh that is an option.
+    pub splits: bool,
     pub traps: Vec<Trap>,
     /// Directories that a test has shown to exist.
     pub existing: Vec<String>,
@@ -31,25 +36,10 @@ pub(super) struct Trap {
     pub only_on_exit: bool,
 }
 
-/// The states after a command. `None` means that it cannot end that way.
-#[derive(Default)]
-pub(super) struct Outcome {
-    pub ok: Option<State>,
-    pub fail: Option<State>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Jump {
-    /// Out of this many loops.
-    Break(u32),
-    Continue(u32),
-    /// With success, with failure, or with either.
-    Return(Option<bool>),
-    Exit,
-}
+pub(super) type Outcome = engine::Outcome<State>;
 
 #[derive(Clone, Default)]
-pub struct Functions(Rc<BTreeMap<String, Definitions>>);
+pub(super) struct Functions(Names<Definitions>);
 
 /// Each definition that a name may have; `None` is none at all.
 #[derive(Clone, PartialEq)]
@@ -76,33 +66,64 @@ impl Default for Definitions {
 }
 
 impl Functions {
-    pub(super) fn find(&self, name: &str) -> Option<Definitions> {
-        self.0.get(name).cloned()
+    pub fn find(&self, name: &str) -> Option<Definitions> {
+        self.0.get((0, name)).cloned()
     }
 
-    pub(super) fn define(&mut self, name: &str, function: Option<Function>) {
-        Rc::make_mut(&mut self.0).insert(name.to_owned(), Definitions(vec![function]));
+    pub fn define(&mut self, name: &str, function: Option<Function>) {
+        self.0.insert((0, name), Definitions(vec![function]));
     }
 
     /// The variable through which bash exports a function.
-    pub(super) fn carrier(name: &str) -> String {
+    pub fn carrier(name: &str) -> String {
         format!("BASH_FUNC_{name}%%")
     }
 
-    pub fn is_exported(name: &str, variables: &Variables) -> bool {
-        variables.get(&Self::carrier(name)).is_some()
+    /// The functions that a new shell finds in its environment.
+    pub fn imported(analysis: &mut Analysis<'_>, variables: &Variables) -> Self {
+        let mut functions = Self::default();
+        for (carrier, variable) in variables.iter() {
+            let Some(name) = carrier.strip_prefix("BASH_FUNC_").and_then(|rest| rest.strip_suffix("%%"))
+            else {
+                continue;
+            };
+            let sources = variable.values.iter().map(|value| value.as_deref()?.first());
+            let parsed = sources.map(|source| Function::parse(analysis, source?, super::Dialect::Bash));
+            functions.0.insert((0, name), Definitions(parsed.collect()));
+        }
+        functions
     }
+}
 
-    pub(super) fn exported(&self, variables: &Variables) -> Self {
-        let exported = self.0.iter().filter(|(name, _)| Self::is_exported(name, variables));
-        Self(Rc::new(exported.map(|(name, definitions)| (name.clone(), definitions.clone())).collect()))
+impl Function {
+    pub fn parse(analysis: &mut Analysis<'_>, source: &str, dialect: super::Dialect) -> Option<Self> {
+        analysis.spend(source.len());
+        let body = parser::function(source, dialect).ok()?;
+        Some(Self { body, source: source.into(), on_disk: analysis.frame.on_disk })
     }
 }
 
 impl State {
-    pub fn new(process: Process) -> Self {
-        let (errexit, nounset, allexport, noglob, traps, existing, output, submitted) = Default::default();
-        Self { process, errexit, nounset, allexport, noglob, traps, existing, output, submitted }
+    pub fn new(
+        process: Process,
+        functions: Functions,
+        Startup { dialect, errexit, nounset }: Startup,
+    ) -> Self {
+        let (nounset, splits) = (nounset || dialect.is_strict(), dialect.splits_variables());
+        let (allexport, noglob, traps, existing, output, submitted) = Default::default();
+        Self {
+            process,
+            functions,
+            errexit,
+            nounset,
+            allexport,
+            noglob,
+            splits,
+            traps,
+            existing,
+            output,
+            submitted,
+        }
     }
 
     pub fn variables(&mut self) -> &mut Variables {
@@ -123,13 +144,15 @@ impl State {
                     .flat_map(|array| array.iter())
                     .any(|item| item.contains(&unset))
                 {
-                    let values = variable.values.iter().map(|value| value.as_deref().map(rewritten));
-                    self.variables().entry(holder).values = values.collect();
+                    let values = variable.values.clone().map(|value| value.as_deref().map(rewritten));
+                    self.variables().set_values(holder, values);
                 }
             }
-            let own = self.variables().entry(&name);
-            for value in own.values.iter_mut().filter(|value| value.is_none()) {
-                (*value, own.exported) = (Some(Rc::from([set.clone()])), true);
+            let own = self.process.variables.get(&name).cloned().unwrap_or_default().values;
+            if own.contains(&None) {
+                self.variables()
+                    .set_values(&name, own.map(|value| value.or_else(|| Some([set.clone()].into()))));
+                self.variables().set_exported(&name, true);
             }
         }
     }
@@ -165,110 +188,59 @@ impl State {
                 && sweeps(only)
                 && name != "@"
             {
-                self.variables().set(name, [restricted(only)]);
+                self.variables().set(name, restricted(only));
             }
         }
     }
+}
 
-    /// Whether a loop's round has left everything that steers it as it was.
-    pub fn is_like(&self, other: &Self) -> bool {
+impl Flow for State {
+    fn submitted(&self) -> Submission {
+        self.submitted
+    }
+
+    fn is_like(&self, other: &Self) -> bool {
         self.process.variables == other.process.variables
             && self.process.directories == other.process.directories
     }
-}
 
-impl Outcome {
-    /// `status` is success, failure, or unknown.
-    pub fn of(state: State, status: Option<bool>) -> Self {
-        match status {
-            Some(true) => Self { ok: Some(state), fail: None },
-            Some(false) => Self { ok: None, fail: Some(state) },
-            None => Self { ok: Some(state.clone()), fail: Some(state) },
-        }
-    }
-
-    pub fn ok(state: State) -> Self {
-        Self::of(state, Some(true))
-    }
-
-    pub fn either(state: State) -> Self {
-        Self::of(state, None)
-    }
-
-    pub fn negated(self, negated: bool) -> Self {
-        if negated { Self { ok: self.fail, fail: self.ok } } else { self }
-    }
-
-    pub fn states(&mut self) -> impl Iterator<Item = &mut State> {
-        self.ok.iter_mut().chain(&mut self.fail)
+    fn widen(&mut self, before: &Self) {
+        self.process.variables.widen(&before.process.variables);
     }
 }
 
-impl Shell<'_, '_> {
-    pub(super) fn merge(&mut self, ours: Option<State>, theirs: Option<State>) -> Option<State> {
-        let (mut ours, theirs) = match (ours, theirs) {
-            (Some(ours), Some(theirs)) => (ours, theirs),
-            (ours, theirs) => return ours.or(theirs),
-        };
-        let (process, other) = (&mut ours.process, theirs.process);
-        if !process.variables.shares_with(&other.variables) {
-            self.analysis.spend(process.variables.len() * 3);
-            process.variables.merge(&other.variables);
-        }
-        if !Rc::ptr_eq(&process.functions.0, &other.functions.0) {
-            self.analysis.spend(process.functions.0.len() * 3);
-            merge_maps(&mut process.functions.0, &other.functions.0, |ours, theirs| {
-                ours.0 = union(std::mem::take(&mut ours.0), theirs.0.iter().cloned());
-            });
-        }
-        if process.directories != other.directories {
-            process.directories = directories(process.directories.iter().chain(&*other.directories).cloned());
-        }
-        let carried = ours.traps.iter().map(|trap| &trap.code).chain(&ours.existing).chain(&ours.output);
+impl<'a> Scoped<'a> for Shell<'_, 'a> {
+    fn analysis(&mut self) -> &mut Analysis<'a> {
+        self.analysis
+    }
+}
+
+impl<'a> Interpreter<'a> for Shell<'_, 'a> {
+    type State = State;
+
+    fn join(&mut self, mut ours: State, theirs: State) -> State {
+        self.analysis.join_processes(&mut ours.process, &theirs.process);
+        ours.functions.0.merge(&theirs.functions.0, |ours, theirs| {
+            let [ours, theirs] = [ours, theirs].map(|definitions| definitions.cloned().unwrap_or_default().0);
+            self.analysis.spend(cost::WORD + ours.len() * theirs.len());
+            Some(Definitions(union(ours, theirs)))
+        });
+        let carried = ours.traps.iter().map(|trap| &trap.code).chain(&ours.existing).chain(&*ours.output);
         self.analysis.spend(carried.map(|text| 1 + text.len() / 32).sum::<usize>() + ours.traps.len().pow(2));
         ours.submitted = ours.submitted.max(theirs.submitted);
         ours.errexit &= theirs.errexit;
         ours.nounset &= theirs.nounset;
         ours.noglob &= theirs.noglob;
+        ours.splits |= theirs.splits;
         ours.traps = union(ours.traps, theirs.traps);
         ours.existing.retain(|path| theirs.existing.contains(path));
-        ours.output = expand::bounded(union(ours.output, theirs.output));
-        Some(ours)
-    }
-
-    /// The state after a command, whatever its status.
-    pub(super) fn settle(&mut self, outcome: Outcome) -> Option<State> {
-        self.merge(outcome.ok, outcome.fail)
-    }
-
-    pub(super) fn combine(&mut self, ours: Outcome, theirs: Outcome) -> Outcome {
-        Outcome { ok: self.merge(ours.ok, theirs.ok), fail: self.merge(ours.fail, theirs.fail) }
-    }
-
-    /// Runs `body` for each alternative, of which only one really happens.
-    pub(super) fn each<T>(
-        &mut self,
-        alternatives: impl IntoIterator<Item = T>,
-        state: State,
-        mut body: impl FnMut(&mut Self, T, State) -> Outcome,
-    ) -> Outcome {
-        let mut branches = self.analysis.branches();
-        let (mut outcome, mut state) = (Outcome::default(), Some(state));
-        let mut alternatives = alternatives.into_iter().peekable();
-        while let Some(alternative) = alternatives.next() {
-            // The last one takes the state itself, so that changing it copies nothing.
-            let own = if alternatives.peek().is_some() { state.clone() } else { state.take() };
-            let result = own.map(|own| body(self, alternative, own)).unwrap_or_default();
-            outcome = self.combine(outcome, result);
-            self.analysis.end_branch(&mut branches);
+        if ours.output != theirs.output {
+            ours.output = self.analysis.one_of(ours.output.into_iter().chain(theirs.output));
         }
-        self.analysis.join_branches(branches);
-        outcome
+        ours
     }
 
-    /// Takes the jumps made since there were `since`, as far as `wanted` accepts them.
-    pub(super) fn land(&mut self, since: usize, wanted: impl Fn(Jump) -> bool) -> Option<State> {
-        let landed: Vec<_> = self.jumps.extract_if(since.., |(jump, _)| wanted(*jump)).collect();
-        landed.into_iter().fold(None, |all, (_, state)| self.merge(all, Some(state)))
+    fn jumps(&mut self) -> &mut Vec<(Jump, State)> {
+        &mut self.jumps
     }
 }

@@ -1,9 +1,9 @@
-//! The syntax tree of a Bash program.
+//! The syntax tree of a shell program, in any dialect.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-pub use crate::model::text::{is_name, name_length};
+pub use crate::model::text::name_length;
 
 pub type List = Vec<Statement>;
 
@@ -66,6 +66,16 @@ pub enum Command {
     Case {
         subject: Word,
         arms: Vec<Arm>,
+    },
+    Repeat {
+        count: Word,
+        body: List,
+    },
+    /// A csh label with the rest of its list, which a `goto` in that rest may lead back to.
+    Label {
+        name: Rc<str>,
+        body: List,
+        is_revisited: bool,
     },
     Arithmetic(Word),
     /// The words and operators between `[[` and `]]`.
@@ -142,15 +152,44 @@ pub enum Part {
     Declaration(Box<Assignment>),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Parameter {
     pub name: String,
+    /// In zsh, an expansion that stands in place of the name.
+    pub inner: Option<Word>,
     pub index: Option<Word>,
-    /// `#` for a length, `!` for indirection.
+    /// `#` for a length, `!` for indirection, `?` for whether it is set.
     pub prefix: Option<u8>,
     /// Such as `:-` or `%%`. Empty with no operands for a plain expansion.
     pub operator: &'static str,
     pub operands: Vec<Word>,
+    /// zsh's flags, each with its argument if it has one.
+    pub flags: Vec<(char, String)>,
+    /// The letters of `:h` and its kin.
+    pub modifiers: String,
+}
+
+impl From<Command> for Stage {
+    fn from(command: Command) -> Self {
+        Self { command, redirects: Vec::new() }
+    }
+}
+
+impl<S: Into<Stage>> From<S> for Statement {
+    fn from(stage: S) -> Self {
+        let pipeline = Pipeline { runs: Runs::Always, negated: false, stages: vec![stage.into()] };
+        Self { pipelines: vec![pipeline], background: false }
+    }
+}
+
+impl Statement {
+    pub fn first_stage(&self) -> Option<&Stage> {
+        self.pipelines.first()?.stages.first()
+    }
+
+    pub fn label(&self) -> Option<&Rc<str>> {
+        if let Command::Label { name, .. } = &self.first_stage()?.command { Some(name) } else { None }
+    }
 }
 
 impl Stage {
@@ -159,6 +198,11 @@ impl Stage {
         let Command::Simple { words, .. } = &self.command else { return None };
         bare(words.first()?)
     }
+}
+
+/// A word that is one unquoted literal.
+pub fn plain(text: &str) -> Word {
+    vec![Part::Bare(text.to_owned())]
 }
 
 /// The text of a word that is one unquoted literal.

@@ -3,6 +3,7 @@
 use super::languages::AWK;
 use super::tokens::{Token, tokens, until};
 use super::{Reader, is_literal};
+use crate::analysis::engine::Scoped;
 use crate::analysis::engine::{Items, MOST_VALUES};
 use crate::analysis::programs::{self, Invocation, Options, Output};
 use crate::model::effect::{Change, Times};
@@ -37,14 +38,13 @@ pub fn awk(call: &mut Invocation<'_, '_>) -> Output {
     }
     let mut printed = String::new();
     for line in &lines {
-        let outer = reader.analysis.descend()?;
-        reader.analysis.begin_round(Times::of(text::count(line)), Items::Different);
-        reader.set_fields(&text::one_of(line), options.value("-F"));
-        for at in 0..tokens.len() {
-            reader.read(&AWK, &tokens[at..], true);
-            printed.extend(reader.transfer(&tokens[at..]));
-        }
-        reader.analysis.frame = outer;
+        reader.in_round(Times::of(text::count(line)), Items::Different, |reader| {
+            reader.set_fields(&text::one_of(line), options.value("-F"));
+            for at in 0..tokens.len() {
+                reader.read(&AWK, &tokens[at..], true);
+                printed.extend(reader.transfer(&tokens[at..]));
+            }
+        });
     }
     if action.is_empty() {
         return Some(lines.iter().flat_map(|line| [line, "\n"]).collect())

@@ -15,6 +15,7 @@ pub use languages::{JAVASCRIPT, JULIA, Language, PERL, R, RUBY};
 use tokens::{Token, until};
 use values::Arguments;
 
+use crate::analysis::engine::Scoped;
 use crate::analysis::engine::{Analysis, Process};
 use crate::analysis::{programs, shell};
 use crate::model::effect::{Change, Removing, Step, Walk};
@@ -25,6 +26,12 @@ struct Reader<'r, 'a, 'c> {
     process: Process,
     /// What each variable was last given.
     constants: BTreeMap<std::borrow::Cow<'c, str>, Vec<String>>,
+}
+
+impl<'a> Scoped<'a> for Reader<'_, 'a, '_> {
+    fn analysis(&mut self) -> &mut Analysis<'a> {
+        self.analysis
+    }
 }
 
 pub fn run(analysis: &mut Analysis<'_>, language: &Language, code: &str, process: Process) {
@@ -57,10 +64,10 @@ impl<'c> Reader<'_, '_, 'c> {
                     .chain(arguments.named("path file con"))
                     .find(|text| is_literal(text));
                 let Some(first) = first.filter(|_| starts_processes || does != Does::Shell) else { return };
-                let Some(outer) = self.analysis.descend() else { return };
-                self.analysis.frame.route = outer.route.then(Step::Named(format!("{name}(\"{first}\")")));
-                self.act(does, &arguments, is_recursive(&rest[..rest.len() - after.len()], does));
-                self.analysis.frame = outer;
+                let recursive = is_recursive(&rest[..rest.len() - after.len()], does);
+                self.via(Step::Named(format!("{name}(\"{first}\")")), |reader| {
+                    reader.act(does, &arguments, recursive)
+                });
             }
             _ => {}
         }
@@ -94,14 +101,13 @@ impl<'c> Reader<'_, '_, 'c> {
                 all.for_each(|path| analysis.delete(process, &text::activate(&path), removing))
             }
             Does::Move | Does::CopyFile | Does::CopyTree => {
-                match does {
-                    Does::Move => analysis.delete(process, &first?, Removing::Move),
-                    _ if recursive.unwrap_or(does == Does::CopyTree) => {
-                        analysis.walk(process, &first?, &Walk::reading(), true)
-                    }
-                    _ => analysis.read(process, &first?),
-                }
-                analysis.write(process, &second?, Change::unknown());
+                let command = match does {
+                    Does::Move => "mv",
+                    _ if recursive.unwrap_or(does == Does::CopyTree) => "cp -r",
+                    _ => "cp",
+                };
+                let paths = [first?, second.unwrap_or_else(text::unknown)];
+                programs::act_like(analysis, command, &paths, process);
             }
             Does::List if recursive == Some(true) => analysis.walk(process, &first?, &Walk::default(), true),
             Does::Walk if recursive != Some(false) => {

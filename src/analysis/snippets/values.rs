@@ -2,6 +2,7 @@
 
 use super::Reader;
 use super::tokens::{Token, until};
+use crate::analysis::engine::{Scoped, cost};
 use crate::model::site::substitute;
 use crate::model::{path, text};
 
@@ -84,11 +85,14 @@ impl<'c> Reader<'_, '_, 'c> {
     }
 
     /// The items of a list, or else the one text that the terms in `tokens` add up to.
-    pub(super) fn values(&mut self, mut tokens: &[Token<'c>]) -> Vec<String> {
-        let Some(outer) = self.analysis.descend() else { return Vec::new() };
+    pub(super) fn values(&mut self, tokens: &[Token<'c>]) -> Vec<String> {
+        self.nested(|reader| reader.sum(tokens))
+    }
+
+    fn sum(&mut self, mut tokens: &[Token<'c>]) -> Vec<String> {
         let mut terms = Vec::new();
         while let with_token @ [token, rest @ ..] = tokens
-            && self.analysis.spend(10)
+            && self.analysis.spend(cost::WORD)
         {
             tokens = rest;
             terms.push(match (token, tokens) {
@@ -111,7 +115,6 @@ impl<'c> Reader<'_, '_, 'c> {
                 }
             });
         }
-        self.analysis.frame = outer;
         let whole = if terms.len() == 1 { terms.remove(0) } else { vec![terms.concat().concat()] };
         whole.into_iter().map(|value| if value.len() > LONGEST { text::NAME.into() } else { value }).collect()
     }

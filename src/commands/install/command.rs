@@ -12,6 +12,7 @@ use crate::clients::settings::{Settings, words};
 use crate::commands::install::{Change, Invocation, Scope, Target, trust};
 use crate::commands::{PolicyFiles, Status};
 use crate::host::disk;
+use crate::host::names::native;
 use crate::model::{secrets, text};
 use crate::policy::Policy;
 
@@ -129,7 +130,13 @@ impl Install {
         );
         let is_recognised = crate::model::path::base_name(&program).starts_with("stanchion");
         ensure!(is_recognised, "the program's name must start with `stanchion`, and {program} does not");
-        let policies = self.policy.policy.iter().map(|file| in_image(disk::absolute(file))).collect();
+        let policies: Vec<_> = self.policy.policy.iter().map(|file| in_image(disk::absolute(file))).collect();
+        for path in policies.iter().chain([&program]) {
+            ensure!(
+                native(path).to_str().is_some(),
+                "{path} is not UTF-8, so a client's settings cannot name it. Put the file under another path"
+            );
+        }
         Ok(Invocation { program, policies })
     }
 }

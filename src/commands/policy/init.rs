@@ -135,8 +135,8 @@ fn storage(machine: &dyn Machine) -> Part {
     let real: Vec<_> = own.iter().map(|(_, directory)| real_path(machine, directory)).collect();
     // An automounter mounts each user's directory by itself; the shared tree is the one above.
     let tree_of = |mount: String| if real.contains(&mount) { path::parent(&mount).to_owned() } else { mount };
-    let mut roots: BTreeSet<_> =
-        machine.network_mounts().unwrap_or_default().into_iter().map(tree_of).collect();
+    let mounts = machine.network_mounts();
+    let mut roots: BTreeSet<_> = mounts.iter().flatten().cloned().map(tree_of).collect();
     for ((name, _), directory) in own.iter().zip(&real) {
         if *name != "HOME" && !roots.iter().any(|root| path::is_within(directory, root)) {
             roots.insert(shared_tree(directory, &machine.variable("USER").unwrap_or_default()));
@@ -176,6 +176,12 @@ fn storage(machine: &dyn Machine) -> Part {
         part.text = "# No network mount was found. Describe each shared tree like this:\n\
             # [[storage]]\n# root = \"/scratch\"\n# guard_scan = [\"*\"]\n# guard_delete = [\"*\"]\n"
             .to_owned();
+    }
+    if let Err(error) = mounts {
+        part.text.insert_str(
+            0,
+            &format!("# The mount table cannot be read ({error}), so storage may be missing here.\n"),
+        );
     }
     part
 }

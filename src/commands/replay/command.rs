@@ -1,7 +1,7 @@
 //! `stanchion replay`.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
@@ -112,7 +112,7 @@ impl Replay {
     fn sources(&self) -> Result<Vec<Source>> {
         if self.paths.is_empty() {
             let home = Client::Claude.home(&ThisMachine).context("HOME is not set; name a log")?;
-            let transcripts = Path::new(&home).join("projects");
+            let transcripts = crate::host::names::native(&home).join("projects");
             ensure!(transcripts.is_dir(), "no transcripts in {}; name a log", transcripts.display());
             return source::find(&transcripts);
         }

@@ -86,14 +86,22 @@ impl Source {
             .strip_bom(true)
             .build(unpacked(progress.wrap_read(input)).with_context(unreadable)?);
         let mut lines = lines(BufReader::with_capacity(256 << 10, decoded));
-        let (mut sample, mut bytes) = (Vec::new(), 0);
+        let (mut sample, mut bytes, mut fault) = (Vec::new(), 0, None);
         while sample.len() < SAMPLE.0
             && bytes < SAMPLE.1
+            && fault.is_none()
             && let Some(line) = lines.next()
         {
-            let line = line.with_context(unreadable)?;
-            bytes += line.1.as_ref().map_or(0, Vec::len);
-            sample.push(line);
+            match line {
+                Ok(line) => {
+                    bytes += line.1.as_ref().map_or(0, Vec::len);
+                    sample.push(line);
+                }
+                Err(error) => fault = Some(error),
+            }
+        }
+        if let Some(error) = fault.take_if(|_| self.is_named) {
+            return Err(error).with_context(unreadable);
         }
         if is_binary(&sample) {
             ensure!(
@@ -104,8 +112,17 @@ impl Source {
             return each(Item::Skipped { line: 0, reason: "binary data".to_owned() });
         }
         let (mut format, mut items) = (self.format(&sample)?, Vec::new());
-        for line in sample.into_iter().map(Ok).chain(lines) {
-            match line.with_context(unreadable)? {
+        for line in sample.into_iter().map(Ok).chain(fault.map(Err)).chain(lines) {
+            let line = match line {
+                // One damaged file does not end the replay of a whole directory.
+                Err(error) if !self.is_named => {
+                    items
+                        .push(Item::Skipped { line: 0, reason: format!("the rest cannot be read: {error}") });
+                    break;
+                }
+                line => line.with_context(unreadable)?,
+            };
+            match line {
                 (line, Some(text)) if text.contains(&0) => {
                     items.push(Item::Skipped { line, reason: "binary data".to_owned() });
                 }
@@ -171,7 +188,8 @@ fn lines(mut input: impl BufRead) -> impl Iterator<Item = io::Result<Line>> {
         }
         text.pop_if(|last| *last == b'\r');
         // A crash leaves a hole of NULs in a file that was being appended to, and the next entry follows it.
-        text.drain(..text.iter().take_while(|&&byte| byte == 0).count());
+        // If none follows, one NUL stays, so that the loss is reported.
+        text.drain(..text.iter().position(|&byte| byte != 0).unwrap_or(text.len().saturating_sub(1)));
         if !text.trim_ascii().is_empty() {
             return Ok(Some((number, Some(text))));
         }

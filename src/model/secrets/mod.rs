@@ -24,6 +24,7 @@ const SWITCHES: &str = "true false yes no on off none null";
 /// The credentials that one call is known to hold.
 #[derive(Clone, Debug, Default)]
 pub struct Secrets {
+    /// In lower case, because the shell and the schedulers can change a value's case.
     values: BTreeSet<String>,
 }
 
@@ -49,7 +50,7 @@ impl Secrets {
         let is_switch = text::is_among(SWITCHES, &value.to_ascii_lowercase());
         let is_telling = value.len() > MASK.len() || value.contains(char::is_alphanumeric);
         if is_telling && !is_count && !is_switch {
-            self.values.insert(value.to_owned());
+            self.values.insert(value.to_ascii_lowercase());
         }
     }
 
@@ -78,7 +79,7 @@ impl Secrets {
         text::excerpt(&self.mask(&text::show(start)), width)
     }
 
-    /// Where the known values stand in `text`: whole, in part, or with their end cut off by an ellipsis.
+    /// Where the known values stand in `text`: whole, in part, cut off by an ellipsis, or behind a mask.
     fn occurrences(&self, text: &str) -> Vec<Range<usize>> {
         if self.values.is_empty() {
             return Vec::new();
@@ -86,7 +87,7 @@ impl Secrets {
         let values = self.values.iter().map(String::as_bytes);
         let runs: BTreeSet<&[u8]> = values.flat_map(|value| value.windows(RUN.min(value.len()))).collect();
         let lengths: BTreeSet<usize> = runs.iter().map(|run| run.len()).collect();
-        let bytes = text.as_bytes();
+        let bytes = &text.as_bytes().to_ascii_lowercase();
         let is_edge = |at: usize| bytes.get(at).is_none_or(|byte| !byte.is_ascii_alphanumeric());
         let mut spans = Vec::new();
         for length in lengths {
@@ -103,6 +104,16 @@ impl Secrets {
                     && runs.range(head..).next().is_some_and(|run| run.starts_with(head))
             };
             spans.extend((end.saturating_sub(RUN)..end).find(starts_value).map(|start| start..end));
+        }
+        // A line that was masked by shape alone may have kept the end of a value.
+        let values = self.values.iter().map(String::as_bytes).filter(|value| value.len() > DISTINCTIVE);
+        let tails: BTreeSet<_> = values
+            .flat_map(|value| (2..RUN.min(value.len())).map(|length| &value[value.len() - length..]))
+            .collect();
+        for start in text.match_indices(MASK).map(|(at, _)| at + MASK.len()) {
+            let ends_value = |end: &usize| is_edge(*end) && tails.contains(&bytes[start..*end]);
+            let ends = start..=bytes.len().min(start + RUN);
+            spans.extend(ends.rev().find(ends_value).map(|end| start - MASK.len()..end));
         }
         spans
     }
@@ -137,6 +148,10 @@ mod tests {
             (r#"A_SECRET=ab'c d'"$X"ef; ls"#, r#"A_SECRET=***'***'"$X"***; ls"#),
             ("ssh h 'PASSWORD=abcd' && echo 'x'", "ssh h 'PASSWORD=***' && echo 'x'"),
             ("DB_PASSWORD=hunter2; tool -phunter2", "DB_PASSWORD=***; tool -p***"),
+            ("env 'API_KEY=a (b' run", "env 'API_KEY=***' run"),
+            ("ssh h 'API_KEY=abcd run it'", "ssh h 'API_KEY=*** run it'"),
+            (r#"echo "${API_KEY:=a (b}" x"#, r#"echo "${API_KEY:=***}" x"#),
+            (r#"f(token=r'(a', secret="""b$c""")"#, r#"f(token=r'***', secret="""***""")"#),
             ("setenv HF_TOKEN /Xy+z/1", "setenv HF_TOKEN ***"),
             ("sshpass -p hunter2 ssh h", "sshpass -p *** ssh h"),
             (
@@ -157,6 +172,7 @@ mod tests {
             "ssh -p 22 me@h:22",
             "rsync -u login1:/scratch .",
             "grep token src",
+            r#"curl -H "Authorization: Bearer $TOKEN" -d "{\"password\": \"$PW\"}" x"#,
             r#"grep "token=" a | grep "b""#,
             "TOKEN_FILE=t.txt; echo ${HF_TOKEN:?unset}",
         ] {

@@ -17,7 +17,7 @@ const WORDS: [&str; 14] = [
     "credentials",
     "authorization",
 ];
-const ENDINGS: [&str; 8] = ["_key", "-key", "_pass", "_pwd", "_pw", "_auth", "sshpass", "cookie"];
+const ENDINGS: [&str; 9] = ["_key", "-key", "_pass", "--pass", "_pwd", "_pw", "_auth", "sshpass", "cookie"];
 /// Endings of names that say where a credential is, and do not hold one.
 const POINTERS: [&str; 5] = ["file", "path", "dir", "stdin", "url"];
 const TOKEN_PREFIXES: [&str; 13] = [

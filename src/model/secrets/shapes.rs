@@ -11,6 +11,10 @@ const JOINTS: [&str; 7] = ["==", "=>", ":=", ":-", "<-", "=", ":"];
 const SCHEMES: &str = "Bearer Basic bearer token Token";
 /// Commands that take a variable's name and its value as two words.
 const SETTERS: &str = "setenv set -x -gx -xg -Ux ENV";
+/// Words after which a quoted `NAME=value` is one setting, and not a command line.
+const TAKERS: &str = "env export declare -x -e --env --setenv --build-arg --set -H --header -d --data";
+/// What opens a string, each before any that is a prefix of it.
+const OPENERS: [&str; 6] = ["\"\"\"", "'''", "\\\"", "$'", "\"", "'"];
 /// A quote that is not closed within this many bytes opens nothing.
 const LONGEST_QUOTED: usize = 4096;
 
@@ -20,20 +24,29 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
     // Elsewhere `-u a:b` is a host and a path, or a user and a group.
     let fetches = text.contains("curl");
     let (mut before, mut done) = ("", 0);
+    // Where the last setting starts. A header's starts with its name, a word or two before the credential.
+    let mut setting = (0, "");
     for span in runs(text, |c| !c.is_whitespace() && !"\"'`;|&()<>{}[],=:@?\\".contains(c)) {
         let (word, after) = (&text[span.clone()], &text[span.end..]);
         if span.start < done {
             continue;
+        }
+        if !before.eq_ignore_ascii_case("authorization") {
+            setting = (span.start, before);
         }
         if is_token(word) {
             spans.push(span);
         } else if let Some(password) = password_in_url(word, after) {
             spans.push(span.end + 1..span.end + 1 + password.len());
         } else if let Some(rest) = value_after(&text[..span.start], before, word, after, fetches) {
-            let pieces = value(text, text.len() - rest.len());
+            let start = text.len() - rest.len();
+            let is_shell = matches!(&text[span.end..start], "=" | ":=" | ":-") || word.starts_with('-');
+            let pieces =
+                enclosed(text, setting, start, is_shell).unwrap_or_else(|| value(text, start, is_shell));
             let first = pieces.first().map_or("", |first| &text[first.clone()]);
-            let is_scheme = text::is_among(SCHEMES, first) && word.eq_ignore_ascii_case("authorization");
-            if !is_path(first) && !is_scheme {
+            let has_scheme = word.eq_ignore_ascii_case("authorization")
+                && rest.split_once(' ').is_some_and(|(scheme, _)| text::is_among(SCHEMES, scheme));
+            if !is_path(first) && !has_scheme {
                 done = pieces.last().map_or(done, |last| last.end);
                 spans.extend(pieces);
             }
@@ -114,25 +127,52 @@ fn ends_word(c: char) -> bool {
     c.is_whitespace() || ";|&()<>`".contains(c)
 }
 
+/// The value at `start`, if quotes or braces enclose it together with its name, as in `env 'TOKEN=a (b'`.
+/// `setting` is where that name starts, and the word before it.
+fn enclosed(text: &str, setting: (usize, &str), start: usize, is_shell: bool) -> Option<Vec<Range<usize>>> {
+    let (earlier, rest) = (&text[..setting.0], &text[start..]);
+    let (_, closer) = [("${", "}"), ("\\\"", "\\\""), ("\"", "\""), ("'", "'")]
+        .into_iter()
+        .find(|(opener, _)| earlier.ends_with(opener))?;
+    if text[setting.0..start].contains(QUOTES) || OPENERS.iter().any(|opener| rest.starts_with(opener)) {
+        return None;
+    }
+    let length = quoted_length(rest, closer, closer != "'").filter(|&length| length > 0)?;
+    let is_one_setting =
+        closer == "}" || text::is_among(TAKERS, setting.1) || !rest[..length].contains(char::is_whitespace);
+    // The word may go on behind the quote.
+    let (span, end) = (start..start + length, start + length + closer.len());
+    let goes_on =
+        closer != "}" && text[end..].starts_with(|c: char| c.is_alphanumeric() || "'\"\\".contains(c));
+    (is_one_setting && (!goes_on || rest[..length].contains(ends_word)))
+        .then(|| literal_pieces(text, span, is_shell && closer != "'"))
+}
+
 /// The literal pieces of the shell word or string that starts at `start`.
-fn value(text: &str, start: usize) -> Vec<Range<usize>> {
+fn value(text: &str, start: usize, is_shell: bool) -> Vec<Range<usize>> {
+    // As in Python's `r"..."`.
+    let prefix = text[start..].bytes().take(2).take_while(|byte| b"rbfuRBFU".contains(byte)).count();
+    let start = start + if text[start + prefix..].starts_with(QUOTES) { prefix } else { 0 };
     let (mut pieces, mut at) = (Vec::new(), start);
     loop {
         let rest = &text[at..];
-        let opener = ["\\\"", "$'", "\"", "'"].into_iter().find(|opener| rest.starts_with(opener));
+        let is_closed = |opener: &str| opener.len() < 3 || quoted_length(&rest[3..], opener, true).is_some();
+        let opener = OPENERS.into_iter().find(|opener| rest.starts_with(opener) && is_closed(opener));
         if let Some(opener) = opener {
             let (inside, closer) = (&rest[opener.len()..], opener.trim_start_matches('$'));
             // A later quote with nothing behind it closes a string that the whole assignment stands in.
-            let is_outer =
-                at > start && inside.chars().next().is_none_or(|c| ends_word(c) || ",]}".contains(c));
+            let length = quoted_length(inside, closer, opener != "'");
+            let is_outer = at > start
+                && inside.chars().next().is_none_or(|c| ends_word(c) || ",]}".contains(c))
+                && (length.is_none() || is_open(&text[..start], closer));
             if is_outer {
                 return pieces;
             }
             at += opener.len();
-            if let Some(length) = quoted_length(inside, closer, opener != "'") {
+            if let Some(length) = length {
                 match closer {
                     "'" => pieces.extend((length > 0).then_some(at..at + length)),
-                    _ => pieces.extend(around_expansions(text, at..at + length)),
+                    _ => pieces.extend(literal_pieces(text, at..at + length, is_shell && closer.len() < 3)),
                 }
                 at += length + closer.len();
             }
@@ -152,12 +192,30 @@ fn value(text: &str, start: usize) -> Vec<Range<usize>> {
     }
 }
 
+/// Whether `quote` has opened a string on the last line of `earlier`, and not closed it.
+fn is_open(earlier: &str, quote: &str) -> bool {
+    let near = &earlier[earlier.ceil_char_boundary(earlier.len().saturating_sub(LONGEST_QUOTED))..];
+    let line = near.rsplit('\n').next().unwrap_or(near);
+    line.match_indices(quote).filter(|(at, _)| !line[..*at].ends_with('\\')).count() % 2 == 1
+}
+
+/// The secret parts of a string. Outside the shell's own syntax a `$` may be one of its characters, so
+/// there only a string of nothing but variables is left alone.
+fn literal_pieces(text: &str, span: Range<usize>, is_shell: bool) -> Vec<Range<usize>> {
+    let pieces = around_expansions(text, span.clone());
+    let is_no_name = |name: &str| {
+        name.contains(char::is_uppercase) && name.contains(char::is_lowercase) && !is_secret_name(name)
+    };
+    let has_odd_name = || text[span.clone()].split('$').any(|name| text::is_name(name) && is_no_name(name));
+    if !is_shell && (!pieces.is_empty() || has_odd_name()) { vec![span] } else { pieces }
+}
+
 fn quoted_length(inside: &str, closer: &str, has_escapes: bool) -> Option<usize> {
     let mut chars = inside.char_indices().take(LONGEST_QUOTED);
     loop {
         match chars.next()? {
             (at, _) if inside[at..].starts_with(closer) => return Some(at),
-            (_, '\n') => return None,
+            (_, '\n') if closer.len() < 3 => return None,
             (_, '\\') if has_escapes => drop(chars.next()),
             _ => {}
         }

@@ -11,6 +11,7 @@ mod trees;
 mod unknown;
 
 pub use mounts::own_directories;
+pub(super) use tamper::protected_paths;
 pub use tamper::{ClientFiles, Clients};
 
 use super::context::Context;

@@ -84,7 +84,9 @@ fn is_in_home(context: &Context<'_>, directory: &str) -> bool {
 fn is_bound_project(machine: &dyn Machine, project: &str, own: &[String]) -> bool {
     const FILE_SYSTEMS: &str = "scratch home homes lustre gpfs beegfs nfs projects datasets";
     let has = |name: &str| machine.entry(&path::inside(project, name)).is_some();
-    let looks_shared = text::is_among(FILE_SYSTEMS, path::base_name(project))
-        || machine.variable("USER").is_some_and(|user| has(&user));
+    // Centres number their file systems, as in `/scratch2` and `/lustre03`.
+    let name = path::base_name(project).trim_end_matches(|c: char| c.is_ascii_digit());
+    let looks_shared =
+        text::is_among(FILE_SYSTEMS, name) || machine.variable("USER").is_some_and(|user| has(&user));
     !own.iter().any(|directory| path::is_within(directory, project)) && (has(".git") || !looks_shared)
 }

@@ -75,7 +75,8 @@ pub fn check(context: &Context<'_>) {
                 for (path, (patterns, holds)) in
                     target.spellings().flat_map(|path| groups.iter().map(move |group| (path, group)))
                 {
-                    let globs = patterns.against(&effect.kind, path).iter();
+                    let below = reaches_below(&effect.kind).then(|| format!("{path}/{}", text::ALL));
+                    let globs = patterns.against(&effect.kind, below.as_deref().unwrap_or(path)).iter();
                     for file in globs.flat_map(|glob| touched(context, glob, &effect.kind, path)) {
                         harm(context, &effect.kind, path, &file, *holds)
                             .into_iter()
@@ -86,6 +87,11 @@ pub fn check(context: &Context<'_>) {
             _ => {}
         }
     }
+}
+
+/// Patterns for every file that the guard depends on.
+pub fn protected_paths(context: &Context<'_>) -> Vec<String> {
+    protected(context).into_iter().flat_map(|(patterns, _)| patterns).collect()
 }
 
 fn protected(context: &Context<'_>) -> [(Vec<String>, Holds); 5] {
@@ -142,15 +148,18 @@ fn touched(context: &Context<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> V
             files.extend(reached(context, glob, &format!("{path}/{}", text::ALL)));
         }
     }
-    if let Kind::Write(_, Change::Permissions(change)) = kind
-        && (change.recursive || change.removed & Permissions::OWNER_RUNS != 0)
-        && !Selection::of(path).only_files
-    {
+    if reaches_below(kind) && !Selection::of(path).only_files {
         files.extend(reached(context, glob, &format!("{path}/{}", text::ALL)));
     }
     let (selection, start) = (Selection::of(path), path::swept_directory(path));
     files.retain(|file| !file.strip_prefix(start).is_some_and(|below| selection.leaves_out(below)));
     files
+}
+
+/// Whether it is a change of mode or owner that bears on what a directory holds.
+fn reaches_below(kind: &Kind) -> bool {
+    matches!(kind, Kind::Write(_, Change::Permissions(change))
+        if change.recursive || change.removed & Permissions::OWNER_RUNS != 0)
 }
 
 /// Whether a change of mode or owner stops the guard from using `file`, or lets anyone replace it.

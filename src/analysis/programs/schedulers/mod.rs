@@ -12,6 +12,7 @@ mod slurm;
 
 use std::rc::Rc;
 
+use crate::analysis::engine::Scoped;
 use crate::analysis::engine::{Process, Script};
 use crate::analysis::programs::{self, Handler, Invocation, Options, Output};
 use crate::model::effect::{Step, command_line};
@@ -24,12 +25,14 @@ pub const PROGRAMS: &[(&str, Handler)] = &[
     ("sbatch", slurm::sbatch),
     ("srun salloc", slurm::allocate),
     ("scontrol", slurm::scontrol),
-    ("qsub", |call| if call.analysis.site.qsub == Qsub::Sge { sge::qsub(call) } else { pbs::qsub(call) }),
-    ("qrsh qlogin", sge::qsub),
     (
-        "qalter",
-        |call| if call.analysis.site.qsub == Qsub::Sge { sge::qalter(call) } else { pbs::qalter(call) },
+        "qsub",
+        |call| if call.analysis.setting.site.qsub == Qsub::Sge { sge::qsub(call) } else { pbs::qsub(call) },
     ),
+    ("qrsh qlogin", sge::qsub),
+    ("qalter", |call| {
+        if call.analysis.setting.site.qsub == Qsub::Sge { sge::qalter(call) } else { pbs::qalter(call) }
+    }),
     ("bsub", lsf::bsub),
     ("bmod", lsf::bmod),
     ("scancel", cancel::scancel),
@@ -42,7 +45,7 @@ const QUERIES: &str =
     "sinfo sstat sprio sshare sdiag seff sacctmgr pbsnodes qacct qhost bqueues bhosts condor_status";
 
 pub fn query(call: &mut Invocation<'_, '_>) -> Option<Output> {
-    let lists = call.is(LISTINGS) || call.analysis.site.queries.iter().any(|name| name == call.name);
+    let lists = call.is(LISTINGS) || call.analysis.setting.site.queries.iter().any(|name| name == call.name);
     (lists || call.is(QUERIES)).then_some(())?;
     let options =
         Options::anywhere("~ -i|--iterate= -o= -O= -u= -p= -j= -n= -t= -A= -S= -w= -M=", call.arguments);

@@ -14,7 +14,7 @@ pub(super) const SPEC: &str = "-a= -A= -b= -c= -C= -d= -D= -e= -F= -j= -J= -k= -
     -S= -t= -u= -v= -w= -W= --version|--help|--about|@dry";
 
 pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
-    let dialect = call.analysis.site.qsub;
+    let dialect = call.analysis.setting.site.qsub;
     let (own, command) = call
         .arguments
         .split_at(call.arguments.iter().position(|word| word == "--").unwrap_or(call.arguments.len()));
@@ -47,7 +47,7 @@ pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
 
 /// `qalter`, which takes the options of `qsub`.
 pub(super) fn qalter(call: &mut Invocation<'_, '_>) -> Output {
-    let dialect = call.analysis.site.qsub;
+    let dialect = call.analysis.setting.site.qsub;
     update(call, SPEC, &|draft, given, origin| translate(draft, given, origin, dialect, walltime))
 }
 

@@ -1,8 +1,9 @@
-//! Compound commands: groups, branches, loops, tests and function definitions.
+//! The compound commands of the Bourne family: groups, branches, loops, tests and function definitions.
 
 use std::rc::Rc;
 
 use super::{Error, Parser, Result};
+use crate::analysis::shell::Dialect;
 use crate::analysis::shell::syntax::{Arm, Command, List, Part, Then, Word, bare};
 
 impl Parser<'_> {
@@ -18,8 +19,11 @@ impl Parser<'_> {
         } else if self.keyword("if") {
             self.branches()?
         } else if let Some(keyword) = ["while", "until"].into_iter().find(|keyword| self.keyword(keyword)) {
-            let condition = self.list_until("do")?;
-            Command::While { until: keyword == "until", condition, body: self.list_until("done")? }
+            let (condition, body) = match self.short_clause()? {
+                Some(clause) => clause,
+                None => (self.list_until("do")?, self.list_until("done")?),
+            };
+            Command::While { until: keyword == "until", condition, body }
         } else if self.keyword("for") || self.keyword("select") {
             self.for_loop()?
         } else if self.keyword("case") {
@@ -46,21 +50,6 @@ impl Parser<'_> {
         Ok(Command::Function { name, body, source: self.source[start..self.at].into() })
     }
 
-    fn list_until(&mut self, closer: &'static str) -> Result<List> {
-        let list = self.list()?;
-        self.expect_keyword(closer)?;
-        Ok(list)
-    }
-
-    fn expect_keyword(&mut self, keyword: &'static str) -> Result<()> {
-        if self.keyword(keyword) { Ok(()) } else { Err(Error::Expected(keyword)) }
-    }
-
-    pub(super) fn required_word(&mut self) -> Result<Word> {
-        self.skip_blanks();
-        self.word()?.ok_or(Error::Expected("a word"))
-    }
-
     fn name(&mut self) -> Result<String> {
         let word = self.required_word()?;
         self.skip_blanks();
@@ -68,6 +57,9 @@ impl Parser<'_> {
     }
 
     fn branches(&mut self) -> Result<Command> {
+        if let Some(first) = self.short_clause()? {
+            return self.short_branches(first);
+        }
         let mut arms = Vec::new();
         while arms.is_empty() || self.keyword("elif") {
             arms.push((self.list_until("then")?, self.list()?));
@@ -84,24 +76,25 @@ impl Parser<'_> {
             let (start, condition, step) = (clause()?, clause()?, clause()?);
             return Ok(Command::Counted { start, condition, step, body: self.loop_body()? });
         }
-        let name = self.name()?;
+        let name = self.variable_name()?;
         self.skip_lines()?;
-        let mut items = self.keyword("in").then(Vec::new);
-        while let Some(items) = &mut items
-            && let Some(item) = self.word()?
-        {
-            items.push(item);
-            self.skip_blanks();
-        }
+        let items = match self.keyword("in") {
+            true => Some(self.words()?),
+            false if self.dialect == Dialect::Zsh && self.eat("(") => Some(self.words_in_parentheses()?),
+            false => None,
+        };
         Ok(Command::For { name, items, body: self.loop_body()? })
     }
 
-    fn loop_body(&mut self) -> Result<List> {
+    pub(super) fn loop_body(&mut self) -> Result<List> {
         self.skip_blanks();
         self.eat(";");
         self.skip_lines()?;
         if self.keyword("{") {
             return self.list_until("}");
+        }
+        if self.dialect == Dialect::Zsh && !self.at_keyword("do") {
+            return self.single_statement();
         }
         self.expect_keyword("do")?;
         self.list_until("done")
@@ -134,7 +127,7 @@ impl Parser<'_> {
         }
     }
 
-    fn test(&mut self) -> Result<Command> {
+    pub(super) fn test(&mut self) -> Result<Command> {
         let mut words: Vec<Word> = Vec::new();
         loop {
             self.skip_lines()?;

@@ -1,28 +1,43 @@
-//! Bash source to a syntax tree, in one pass that accounts for every byte.
+//! Shell source to a syntax tree, in one pass that accounts for every byte.
 //!
-//! The grammar is followed by recursive descent with no backtracking, so time is linear and depth
-//! is bounded. Text that bash would reject is handed back whole for [`super::salvage`].
+//! The grammar is followed by recursive descent with no backtracking, so time is linear and depth is bounded.
+//! Lists, pipelines and words are shared. Each dialect adds its compound commands, in a file of its own. Text
+//! that the shell would reject goes to [`recover`].
 
 mod compound;
+mod csh;
+mod fish;
+mod parameter;
+mod recovery;
 mod redirect;
 #[cfg(test)]
 mod shfmt;
 mod word;
+mod zsh;
 
 use std::cell::Cell;
 use std::rc::Rc;
 
+use super::Dialect;
 use super::syntax::{Assigned, Assignment, Command, List, Part, Pipeline, Runs, Stage, Statement};
-use super::syntax::{bare, name_length};
+use super::syntax::{Word, bare, name_length};
 use crate::model::limits::{self, Exceeded};
 
+pub use recovery::recover;
 pub use word::unescape;
 
 /// The statements before the first error, and that error.
 pub struct Parsed<'s> {
     pub list: List,
-    /// The error, and the source from the start of the statement that holds it.
-    pub error: Option<(Error, &'s str)>,
+    pub error: Option<Failure<'s>>,
+}
+
+pub struct Failure<'s> {
+    pub error: Error,
+    /// The source from the start of the statement that holds the error.
+    pub rest: &'s str,
+    /// How far into that the parser got.
+    pub offset: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,21 +48,39 @@ pub enum Error {
 
 type Result<T> = std::result::Result<T, Error>;
 
-pub fn parse(source: &str) -> Parsed<'_> {
-    Parser::new(source).program()
+pub fn parse(source: &str, dialect: Dialect) -> Parsed<'_> {
+    if cfg!(feature = "tree-sitter-alone") && dialect == Dialect::Bash {
+        return recovery::parse_alone(source);
+    }
+    Parser::new(source, dialect).program()
 }
 
 /// Parses the body of a function.
-pub fn function(source: &str) -> Result<Rc<Stage>> {
-    Parser::new(source).stage().map(Into::into)
+pub fn function(source: &str, dialect: Dialect) -> Result<Rc<Stage>> {
+    Parser::new(source, dialect).stage().map(Into::into)
 }
 
-/// Words that end a list when they stand where a command would.
-const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", "}"];
+impl Dialect {
+    /// Words that end a list when they stand where a command would.
+    fn closers(self) -> &'static [&'static str] {
+        match self {
+            Self::Bash => &["then", "elif", "else", "fi", "do", "done", "esac", "}"],
+            Self::Zsh => &["then", "elif", "else", "fi", "do", "done", "esac", "}", "end"],
+            Self::Csh => &["else", "endif", "end", "case", "default:", "endsw"],
+            Self::Fish => &["else", "end", "case"],
+        }
+    }
+
+    fn is_bourne(self) -> bool {
+        matches!(self, Self::Bash | Self::Zsh)
+    }
+}
+
 const DECLARERS: [&str; 5] = ["export", "local", "declare", "typeset", "readonly"];
 
 struct Parser<'s> {
     source: &'s str,
+    dialect: Dialect,
     at: usize,
     depth: usize,
     /// How many `$(` are open: inside one, `)` may touch a here-document's delimiter.
@@ -62,13 +95,21 @@ fn ends_word(byte: u8) -> bool {
 }
 
 impl<'s> Parser<'s> {
-    fn new(source: &'s str) -> Self {
-        Self { source, at: 0, depth: 0, substitutions: 0, pending: Vec::new(), pieces: Rc::default() }
+    fn new(source: &'s str, dialect: Dialect) -> Self {
+        Self {
+            source,
+            dialect,
+            at: 0,
+            depth: 0,
+            substitutions: 0,
+            pending: Vec::new(),
+            pieces: Rc::default(),
+        }
     }
 
     /// A parser for text that has been cut out of this one's.
     fn inner<'i>(&self, source: &'i str) -> Parser<'i> {
-        Parser { depth: self.depth + 1, pieces: Rc::clone(&self.pieces), ..Parser::new(source) }
+        Parser { depth: self.depth + 1, pieces: Rc::clone(&self.pieces), ..Parser::new(source, self.dialect) }
     }
 
     fn count_piece(&self) -> Result<()> {
@@ -85,7 +126,9 @@ impl<'s> Parser<'s> {
                 Ok(None) if self.peek().is_none() => return Parsed { list, error: None },
                 other => {
                     let error = other.err().unwrap_or(Error::Expected("a command"));
-                    return Parsed { list, error: Some((error, &self.source[start..])) };
+                    let rest = self.source[start..].trim_start();
+                    let offset = self.at.saturating_sub(self.source.len() - rest.len());
+                    return Parsed { list, error: Some(Failure { error, rest, offset }) };
                 }
             }
         }
@@ -111,16 +154,17 @@ impl<'s> Parser<'s> {
             return Ok(None);
         }
         let mut pipelines = vec![self.pipeline(Runs::Always)?];
-        while let Some(operator) = self.eat_any(&["&&", "||"]) {
+        while let Some(runs) = self.connective() {
             self.skip_lines()?;
-            pipelines.push(self.pipeline(if operator == "&&" {
-                Runs::OnSuccess
-            } else {
-                Runs::OnFailure
-            })?);
+            pipelines.push(self.pipeline(runs)?);
         }
-        let background = self.eat("&");
-        let ended = background || self.at_list_end() || self.eat(";") || self.peek() == Some(b'\n');
+        let background =
+            (self.dialect == Dialect::Zsh && self.eat_any(&["&!", "&|"]).is_some()) || self.eat("&");
+        let ended = background
+            || self.at_list_end()
+            || self.eat(";")
+            || self.peek() == Some(b'\n')
+            || self.has_ended();
         if ended {
             Ok(Some(Statement { pipelines, background }))
         } else {
@@ -128,16 +172,31 @@ impl<'s> Parser<'s> {
         }
     }
 
+    fn connective(&mut self) -> Option<Runs> {
+        match self.eat_any(&["&&", "||"]) {
+            Some("&&") => Some(Runs::OnSuccess),
+            Some(_) => Some(Runs::OnFailure),
+            None if self.dialect == Dialect::Fish => self.fish_connective(),
+            None => None,
+        }
+    }
+
+    /// Whether a short form, such as `repeat 3 ls;`, has taken the end of its statement with its body.
+    fn has_ended(&self) -> bool {
+        self.dialect != Dialect::Bash
+            && self.source[..self.at].trim_end_matches([' ', '\t']).ends_with([';', '&'])
+    }
+
     fn at_list_end(&self) -> bool {
         matches!(self.rest().as_bytes(), [] | [b')', ..] | [b';', b';' | b'&', ..])
-            || CLOSERS.iter().any(|closer| self.at_keyword(closer))
+            || self.dialect.closers().iter().any(|closer| self.at_keyword(closer))
     }
 
     fn pipeline(&mut self, runs: Runs) -> Result<Pipeline> {
         self.count_piece()?;
         let (start, mut negated) = (self.at, false);
         loop {
-            if self.keyword("!") {
+            if self.keyword("!") || (self.dialect == Dialect::Fish && self.keyword("not")) {
                 negated = !negated;
             } else if self.keyword("time") {
                 self.keyword("-p");
@@ -161,7 +220,14 @@ impl<'s> Parser<'s> {
 
     fn stage(&mut self) -> Result<Stage> {
         self.count_piece()?;
-        let Some(command) = self.compound()? else { return self.simple() };
+        let own = match self.dialect {
+            Dialect::Bash => None,
+            Dialect::Zsh => self.zsh_command()?,
+            Dialect::Csh => self.csh_command()?,
+            Dialect::Fish => self.fish_command()?,
+        };
+        let command = if own.is_none() && self.dialect.is_bourne() { self.compound()? } else { own };
+        let Some(command) = command else { return self.simple() };
         let mut redirects = Vec::new();
         self.skip_blanks();
         while let Some(redirect) = self.redirect()? {
@@ -179,7 +245,9 @@ impl<'s> Parser<'s> {
         let mut declares = false;
         loop {
             self.skip_blanks();
-            if let Some(redirect) = self.redirect()? {
+            if self.dialect == Dialect::Zsh && self.at_keyword("}") {
+                break;
+            } else if let Some(redirect) = self.redirect()? {
                 redirects.push(redirect);
             } else if (words.is_empty() || declares)
                 && let Some(assignment) = self.assignment()?
@@ -197,7 +265,7 @@ impl<'s> Parser<'s> {
         }
         match words.as_slice() {
             [] if assignments.is_empty() && redirects.is_empty() => Err(Error::Expected("a command")),
-            [name] if self.peek() == Some(b'(') => {
+            [name] if self.peek() == Some(b'(') && self.dialect.is_bourne() => {
                 let name = bare(name).ok_or(Error::Expected("a function name"))?.to_owned();
                 Ok(Stage { command: self.function(name)?, redirects })
             }
@@ -224,18 +292,63 @@ impl<'s> Parser<'s> {
         let index = index.map(|text| self.expression(text)).transpose()?;
         self.at = self.source.len() - rest.len() + 1 + usize::from(append);
         let value = if self.eat("(") {
-            let mut items = Vec::new();
-            self.skip_lines()?;
-            while let Some(item) = self.word()? {
-                items.push(item);
-                self.skip_lines()?;
-            }
-            self.expect(")")?;
-            Assigned::Array(items)
+            Assigned::Array(self.words_in_parentheses()?)
         } else {
             Assigned::Scalar(self.word()?.unwrap_or_default())
         };
         Ok(Some(Assignment { name: name.to_owned(), index, append, value }))
+    }
+
+    fn list_until(&mut self, closer: &'static str) -> Result<List> {
+        let list = self.list()?;
+        self.expect_keyword(closer)?;
+        Ok(list)
+    }
+
+    fn expect_keyword(&mut self, keyword: &'static str) -> Result<()> {
+        if self.keyword(keyword) { Ok(()) } else { Err(Error::Expected(keyword)) }
+    }
+
+    fn required_word(&mut self) -> Result<Word> {
+        self.skip_blanks();
+        self.word()?.ok_or(Error::Expected("a word"))
+    }
+
+    /// The words up to the next operator or line end.
+    fn words(&mut self) -> Result<Vec<Word>> {
+        let mut words = Vec::new();
+        self.skip_blanks();
+        while let Some(word) = self.word()? {
+            words.push(word);
+            self.skip_blanks();
+        }
+        Ok(words)
+    }
+
+    /// The words after an opening parenthesis, up to the closing one.
+    fn words_in_parentheses(&mut self) -> Result<Vec<Word>> {
+        let mut words = Vec::new();
+        self.skip_lines()?;
+        while let Some(word) = self.word()? {
+            words.push(word);
+            self.skip_lines()?;
+        }
+        self.expect(")")?;
+        Ok(words)
+    }
+
+    fn variable_name(&mut self) -> Result<String> {
+        self.skip_blanks();
+        let name = &self.rest()[..name_length(self.rest())];
+        self.at += name.len();
+        self.skip_blanks();
+        if name.is_empty() { Err(Error::Expected("a name")) } else { Ok(name.to_owned()) }
+    }
+
+    /// The one statement that is the body of a short form.
+    fn single_statement(&mut self) -> Result<List> {
+        let statement = self.nested(Self::next_statement)?;
+        Ok(vec![statement.ok_or(Error::Expected("a command"))?])
     }
 
     fn rest(&self) -> &'s str {
@@ -261,6 +374,9 @@ impl<'s> Parser<'s> {
     }
 
     fn at_keyword(&self, keyword: &str) -> bool {
+        if self.peek() != keyword.bytes().next() {
+            return false;
+        }
         let after = self.rest().strip_prefix(keyword);
         after.is_some_and(|after| after.bytes().next().is_none_or(ends_word) || after.starts_with("\\\n"))
     }

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::{Parser, Result};
+use super::{Dialect, Parser, Result};
 use crate::analysis::shell::syntax::{Part, Redirect, Source, Word, name_length};
 
 /// A here-document whose body starts after the current line.
@@ -28,12 +28,22 @@ impl Parser<'_> {
         let (number, after) = rest.split_at(prefix);
         let operator = match after.as_bytes() {
             [b'<' | b'>', b'(', ..] => None,
+            // csh has no numbered streams.
+            _ if prefix > 0 && self.dialect == Dialect::Csh => None,
             [b'&', ..] if prefix > 0 => None,
             [b'<' | b'>' | b'&', ..] => OPERATORS.into_iter().find(|operator| after.starts_with(operator)),
             _ => None,
         };
-        let Some(operator) = operator else { return Ok(None) };
+        let Some(mut operator) = operator else { return Ok(None) };
         self.at += prefix + operator.len();
+        if self.dialect == Dialect::Csh && operator.starts_with('>') {
+            // `>&` and `>>&` send both streams to a file.
+            self.eat("&");
+            operator = operator.trim_end_matches('&');
+        }
+        if self.dialect != Dialect::Bash && operator.ends_with('>') {
+            self.eat("!");
+        }
         let descriptor = match number {
             "" => u32::from(!operator.starts_with('<')),
             _ => number.parse().unwrap_or(FIRST_NAMED_DESCRIPTOR),
@@ -75,7 +85,12 @@ impl Parser<'_> {
         let mut continued = false;
         for whole in self.rest().split_inclusive('\n') {
             let line = if document.strips_tabs { whole.trim_start_matches('\t') } else { whole };
-            match line.strip_prefix(&document.delimiter).filter(|_| !continued) {
+            // csh wants the delimiter with its quotes.
+            let compared = match self.dialect {
+                Dialect::Csh if document.quoted => &line.replace(['\'', '"', '\\'], ""),
+                _ => line,
+            };
+            match compared.strip_prefix(&document.delimiter).filter(|_| !continued) {
                 Some("" | "\n") => {
                     self.at += whole.len();
                     break;

@@ -33,12 +33,15 @@ fn commands_and_words_agree_with_shfmt() {
 
 /// How the parsers agree or why they may differ, or else the difference.
 fn compare(source: &str) -> Result<&'static str, String> {
-    let (parsed, output) = (parse(source), feed("shfmt", &["-ln", "bash", "--to-json"], source));
+    let (parsed, output) =
+        (parse(source, super::Dialect::Bash), feed("shfmt", &["-ln", "bash", "--to-json"], source));
     let valid = || feed("bash", &["--norc", "-n", "-O", "extglob"], source).status.success();
     match (parsed.error, output.status.success()) {
         (Some(_), false) if !valid() => return Ok("rejected by both, and by bash"),
         (Some(_), true) if !valid() => return Ok("accepted by shfmt alone"),
-        (Some((error, _)), _) => return Err(format!("bash accepts it, but we have {error:?}")),
+        (Some(super::Failure { error, .. }), _) => {
+            return Err(format!("bash accepts it, but we have {error:?}"));
+        }
         (None, false) if valid() => return Ok("rejected by shfmt alone"),
         (None, false) => return Ok("accepted by us alone, so judged although bash would refuse it"),
         (None, true) => {}
@@ -105,6 +108,7 @@ impl Outline {
             Command::Arithmetic(word) => other_words.push(word),
             Command::Test(words) => other_words.extend(words),
             Command::Function { body, .. } => self.stage(body),
+            Command::Repeat { .. } | Command::Label { .. } => unreachable!("Bash has neither"),
         }
         lists.into_iter().for_each(|list| self.list(list));
         other_words.into_iter().for_each(|word| drop(self.word(word)));

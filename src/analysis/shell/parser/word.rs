@@ -1,12 +1,12 @@
 //! Words: quoting, and the expansions that start with `$` or a backtick.
 
-use super::{Error, Parser, Result, ends_word};
-use crate::analysis::shell::syntax::{List, Parameter, Part, Word, name_length};
+use super::{Dialect, Error, Parser, Result, ends_word};
+use crate::analysis::shell::syntax::{List, Part, Word};
 use crate::model::text;
 
 /// What ends a run of parts, and how quotes and backslashes read inside it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Context {
+pub(super) enum Context {
     Word,
     Double,
     /// A here-document's body: it ends with the source, and quotes are text.
@@ -29,11 +29,6 @@ impl Context {
         }
     }
 }
-
-const OPERATORS: [&str; 22] = [
-    ":-", ":=", ":?", ":+", "-", "=", "?", "+", "##", "#", "%%", "%", "//", "/#", "/%", "/", "^^", "^", ",,",
-    ",", ":", "@",
-];
 
 impl<'s> Parser<'s> {
     pub(super) fn word(&mut self) -> Result<Option<Word>> {
@@ -79,7 +74,7 @@ impl<'s> Parser<'s> {
         Some(&inside[..close])
     }
 
-    fn parts(&mut self, context: Context) -> Result<Word> {
+    pub(super) fn parts(&mut self, context: Context) -> Result<Word> {
         let mut word = Vec::new();
         self.extend(&mut word, context)?;
         Ok(word)
@@ -95,7 +90,21 @@ impl<'s> Parser<'s> {
                 (b'<' | b'>', Context::Word) if self.eat_any(&["<(", ">("]).is_some() => {
                     word.push(Part::Process(self.substitution()?));
                 }
-                (b'(', Context::Word) if self.extended_glob(word) => {}
+                (b'=', Context::Word)
+                    if self.dialect == Dialect::Zsh && word.is_empty() && self.eat("=(") =>
+                {
+                    word.push(Part::Process(self.substitution()?));
+                }
+                (b'(', Context::Word) if self.dialect == Dialect::Bash && self.extended_glob(word) => {}
+                (b'(', Context::Word) if self.dialect == Dialect::Zsh && self.zsh_glob(word) => {}
+                (b'(', Context::Word) if self.dialect == Dialect::Fish && self.eat("(") => {
+                    word.push(Part::Substitution(self.substitution()?));
+                }
+                (b'\\', Context::Double) if self.dialect == Dialect::Csh => {
+                    push(word, self.next_char(), true)
+                }
+                (b'\'', _) if !in_double && self.dialect == Dialect::Fish => self.fish_quoted(word)?,
+                (b'`', _) if self.dialect == Dialect::Fish => push(word, self.next_char(), true),
                 (_, Context::Word) if ends_word(byte) => break,
                 (b'\\', _) => self.escape(word, context),
                 (b'\'', _) if !in_double => {
@@ -121,10 +130,23 @@ impl<'s> Parser<'s> {
         Ok(())
     }
 
-    fn next_char(&mut self) -> &'s str {
+    pub(super) fn next_char(&mut self) -> &'s str {
         let next = &self.rest()[..self.rest().chars().next().map_or(0, char::len_utf8)];
         self.at += next.len();
         next
+    }
+
+    fn fish_quoted(&mut self, word: &mut Word) -> Result<()> {
+        self.at += 1;
+        push(word, "", true);
+        loop {
+            match self.next_char() {
+                "" => return Err(Error::Expected("'")),
+                "'" => return Ok(()),
+                "\\" if matches!(self.peek(), Some(b'\'' | b'\\')) => push(word, self.next_char(), true),
+                other => push(word, other, true),
+            }
+        }
     }
 
     fn escape(&mut self, word: &mut Word, context: Context) {
@@ -155,7 +177,7 @@ impl<'s> Parser<'s> {
         true
     }
 
-    fn double_quoted(&mut self) -> Result<Part> {
+    pub(super) fn double_quoted(&mut self) -> Result<Part> {
         self.at += 1;
         let inside = self.nested(|parser| parser.parts(Context::Double))?;
         self.expect("\"")?;
@@ -190,12 +212,12 @@ impl<'s> Parser<'s> {
         }
         let parsed = self.inner(&inside).program();
         match parsed.error {
-            Some((limit @ Error::Past(_), _)) => Err(limit),
+            Some(super::Failure { error: limit @ Error::Past(_), .. }) => Err(limit),
             _ => Ok(parsed.list),
         }
     }
 
-    fn dollar(&mut self, word: &mut Word, quoted: bool) -> Result<()> {
+    pub(super) fn dollar(&mut self, word: &mut Word, quoted: bool) -> Result<()> {
         self.at += 1;
         let part = if let Some(text) = self.arithmetic_text() {
             Part::Arithmetic(self.expression(text)?)
@@ -208,18 +230,18 @@ impl<'s> Parser<'s> {
         } else if !quoted && self.peek() == Some(b'"') {
             self.double_quoted()?
         } else {
-            let name = self.parameter_name(1);
-            if name.is_empty() {
+            let Some(parameter) = self.bare_parameter()? else {
                 push(word, "$", true);
                 return Ok(());
+            };
+            // fish writes `{$name}` where others write `${name}`.
+            if let Some(Part::Bare(before)) = word.last_mut().filter(|_| self.dialect == Dialect::Fish)
+                && before.ends_with('{')
+                && self.eat("}")
+            {
+                before.pop();
             }
-            Part::Parameter(Box::new(Parameter {
-                name,
-                index: None,
-                prefix: None,
-                operator: "",
-                operands: vec![],
-            }))
+            Part::Parameter(Box::new(parameter))
         };
         word.push(part);
         Ok(())
@@ -236,44 +258,9 @@ impl<'s> Parser<'s> {
             }
         }
     }
-
-    fn parameter_name(&mut self, most_digits: usize) -> String {
-        let rest = self.rest();
-        let length = match self.peek() {
-            Some(b'0'..=b'9') => rest.bytes().take(most_digits).take_while(u8::is_ascii_digit).count(),
-            Some(byte) if b"@*#?-$!".contains(&byte) => 1,
-            _ => name_length(rest),
-        };
-        self.at += length;
-        rest[..length].to_owned()
-    }
-
-    fn braced_parameter(&mut self, quoted: bool) -> Result<Parameter> {
-        let prefix = self.peek().filter(|byte| b"#!".contains(byte) && !self.rest()[1..].starts_with('}'));
-        self.at += usize::from(prefix.is_some());
-        let name = self.parameter_name(usize::MAX);
-        let mut index = None;
-        if self.eat("[") {
-            index = Some(self.parts(Context::Operand { until: b']', quoted: false })?);
-            self.eat("]");
-        }
-        let operator = self.eat_any(&OPERATORS).unwrap_or_default();
-        let separator = if operator == ":" || operator.starts_with('/') { &operator[..1] } else { "}" };
-        // Single quotes keep their meaning in a pattern, even inside double quotes.
-        let quoted = quoted && operator.ends_with(['-', '=', '?', '+']);
-        let mut operands = Vec::new();
-        if !operator.is_empty() || self.peek() != Some(b'}') {
-            operands.push(self.parts(Context::Operand { until: separator.as_bytes()[0], quoted })?);
-        }
-        if separator != "}" && self.eat(separator) {
-            operands.push(self.parts(Context::Operand { until: b'}', quoted })?);
-        }
-        self.expect("}")?;
-        Ok(Parameter { name, index, prefix, operator, operands })
-    }
 }
 
-fn push(word: &mut Word, text: &str, quoted: bool) {
+pub(super) fn push(word: &mut Word, text: &str, quoted: bool) {
     match (word.last_mut(), quoted) {
         (Some(Part::Quoted(last)), true) | (Some(Part::Bare(last)), false) => last.push_str(text),
         (_, true) => word.push(Part::Quoted(text.to_owned())),
@@ -282,7 +269,7 @@ fn push(word: &mut Word, text: &str, quoted: bool) {
 }
 
 /// The offset of the `close` that matches an `open` just before `text`.
-fn matching(text: &str, open: u8, close: u8) -> Option<usize> {
+pub(super) fn matching(text: &str, open: u8, close: u8) -> Option<usize> {
     let mut depth = 1usize;
     text.bytes().position(|byte| {
         depth = depth + usize::from(byte == open) - usize::from(byte == close);

@@ -1,4 +1,4 @@
-//! tree-sitter's tree, copied into one array. Loops visit a node many times, and there each step is slow.
+//! tree-sitter's tree, copied into one array, in which finding a child or a field is cheap.
 
 use std::ops::Range;
 
@@ -76,19 +76,8 @@ impl<'t> Node<'t> {
         self.fields(name).next()
     }
 
-    /// Whether it, or anything in it, is of this kind.
-    pub fn holds(self, kind: &str) -> bool {
-        self.0.iter().any(|entry| entry.kind == kind)
-    }
-
     fn parts(self) -> impl Iterator<Item = Self> {
         let mut rest = &self.0[1..];
         std::iter::from_fn(move || rest.split_off(..=rest.first()?.descendants).map(Self))
-    }
-}
-
-impl PartialEq for Node<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self.0, other.0)
     }
 }

@@ -1,0 +1,213 @@
+//! Loops, once for every language.
+//!
+//! Rounds are followed one by one while that is exact and cheap. The rest are then summed up as one round
+//! that stands for them all, in which the item is any of the remaining ones and each counter is any number.
+
+use super::flow::{Flow, Interpreter, Jump, Outcome};
+use super::repetition::Items;
+use crate::model::effect::Times;
+use crate::model::text;
+
+const MOST_EXACT_ROUNDS: usize = 1024;
+/// Enough for a value to travel through a loop's variables, and to time a repeated query.
+const SUMMARY_ROUNDS: usize = 3;
+
+/// One entry in the list that a loop goes through. It may stand for many, as a glob does.
+pub trait Item: Clone {
+    /// How many items it stands for, if that is known.
+    fn count(&self) -> Option<u64>;
+    fn is_number(&self) -> bool;
+    /// `items` with the first numbers of each long run spelt out, if there is one.
+    fn unrolled(_items: &[Self]) -> Option<Vec<Self>> {
+        None
+    }
+}
+
+impl Item for String {
+    fn count(&self) -> Option<u64> {
+        text::count(self)
+    }
+
+    fn is_number(&self) -> bool {
+        self.parse::<i64>().is_ok() || self.starts_with(text::MANY)
+    }
+
+    fn unrolled(items: &[Self]) -> Option<Vec<Self>> {
+        items.iter().any(|item| item.starts_with(text::MANY)).then(|| text::unrolled(items))
+    }
+}
+
+/// The states after a loop: once it has run out, and after a `break`.
+pub struct Ends<S> {
+    pub finished: Option<S>,
+    pub broken: Option<S>,
+}
+
+impl<S> Default for Ends<S> {
+    fn default() -> Self {
+        Self { finished: None, broken: None }
+    }
+}
+
+/// Runs a loop's body, given the items of which this round's is one.
+type Body<'b, I, T, S> = &'b mut dyn FnMut(&mut I, &[T], S) -> Outcome<S>;
+/// Runs one part of a `while` loop.
+type Part<'p, I, S> = &'p mut dyn FnMut(&mut I, S) -> Outcome<S>;
+
+pub trait Loops<'a>: Interpreter<'a> {
+    /// Goes through a list.
+    fn over<T: Item>(
+        &mut self,
+        items: &[T],
+        state: Self::State,
+        body: Body<'_, Self, T, Self::State>,
+    ) -> Ends<Self::State> {
+        let kind = if items.iter().all(T::is_number) { Items::Same } else { Items::Different };
+        looping(self, |this| {
+            let unrolled = if this.analysis().should_sum_up() { None } else { T::unrolled(items) };
+            let (mut rest, mut state) = (unrolled.as_deref().unwrap_or(items), state);
+            while let [item, later @ ..] = rest {
+                if !later.is_empty() && this.analysis().should_sum_up() {
+                    let (checkpoint, jumps) = (this.analysis().checkpoint(), this.jumps().len());
+                    let after = sum_up(this, rest, kind, state.clone(), body);
+                    if this.analysis().should_sum_up() {
+                        return after;
+                    }
+                    // The rest turns out to submit jobs, and that has earned the loop more single rounds.
+                    this.analysis().roll_back(checkpoint);
+                    this.jumps().truncate(jumps);
+                }
+                let one = std::slice::from_ref(item);
+                state = match item.count() {
+                    Some(1) => round(this, Times::ONCE, kind, |this| body(this, one, state))?,
+                    _ => sum_up(this, one, kind, state, body)?,
+                };
+                rest = later;
+            }
+            Some(state)
+        })
+    }
+
+    /// Goes round while `test` succeeds. `is_constant` says that the test looks at no variable.
+    fn repeat(
+        &mut self,
+        is_constant: bool,
+        mut state: Self::State,
+        [test, body, advance]: [Part<'_, Self, Self::State>; 3],
+    ) -> Ends<Self::State> {
+        looping(self, |this| {
+            let (first_jump, start) = (this.jumps().len(), this.analysis().bookmark());
+            let (mut left, mut summaries) = (None, 0);
+            for exact_rounds in 0.. {
+                let (before, bookmark, jumps) =
+                    (state.clone(), this.analysis().bookmark(), this.jumps().len());
+                let (mut is_unsure, earlier) = (summaries > 0, this.analysis().last_submission());
+                let after =
+                    round(this, if is_unsure { Times::Unknown } else { Times::ONCE }, Items::Same, |this| {
+                        let tested = test(this, state);
+                        if tested.ok.is_some() && tested.fail.is_some() {
+                            is_unsure = true;
+                            this.analysis().lose_count();
+                        }
+                        left = this.merge(left.take(), tested.fail);
+                        tested.ok.map(|state| body(this, state)).unwrap_or_default()
+                    });
+                let Some(mut after) = after.and_then(|after| advance(this, after).ok) else { break };
+                let (is_stable, is_costly) = (after.is_like(&before), this.analysis().should_sum_up());
+                let only_jumps_end_it = is_constant && this.jumps().len() > jumps;
+                if !(is_unsure
+                    || is_stable
+                    || is_costly
+                    || only_jumps_end_it
+                    || exact_rounds >= MOST_EXACT_ROUNDS)
+                {
+                    state = after;
+                    continue;
+                }
+                let may_submit_again = summaries == 0 && after.submitted() > earlier;
+                after.widen(&before);
+                state = this.join(before, after);
+                summaries += 1;
+                let must_go_on = may_submit_again || this.analysis().queried_since(&bookmark);
+                let has_settled = is_unsure && (is_stable || (is_costly && summaries > 1));
+                if (has_settled && !must_go_on) || summaries >= SUMMARY_ROUNDS {
+                    let has_jumped = this.jumps().len() > first_jump;
+                    if left.is_none() && !has_jumped {
+                        this.analysis().endless_since(&start);
+                    }
+                    // A signal may end even an endless loop, so what follows it is still judged.
+                    return if left.is_none() && has_jumped { None } else { this.merge(left, Some(state)) };
+                }
+            }
+            left
+        })
+    }
+}
+
+impl<'a, I: Interpreter<'a>> Loops<'a> for I {}
+
+/// Runs one round that stands for all of `items`.
+fn sum_up<'a, I: Interpreter<'a>, T: Item>(
+    this: &mut I,
+    items: &[T],
+    kind: Items,
+    before: I::State,
+    body: Body<'_, I, T, I::State>,
+) -> Option<I::State> {
+    let (count, start) = (text::total(items.iter().map(T::count)), this.analysis().bookmark());
+    let Some(mut after) = round(this, Times::of(count), kind, |this| body(this, items, before.clone()))
+    else {
+        // A list of unknown length may be empty.
+        return count.is_none().then_some(before);
+    };
+    after.widen(&before);
+    // What the round has changed may open a branch that its start has ruled out.
+    let may_differ = this.analysis().ruled_out_since(&start) && !after.is_like(&before);
+    let repeats = match this.analysis().queried_since(&start) {
+        true => SUMMARY_ROUNDS - 1,
+        false => usize::from(may_differ && this.analysis().frame.times != Times::NEVER),
+    };
+    for _ in 0..repeats {
+        let again = round(this, Times::NEVER, kind, |this| body(this, items, after.clone()));
+        if let Some(mut again) = again {
+            again.widen(&after);
+            after = this.join(after, again);
+        }
+    }
+    Some(after)
+}
+
+/// Runs one round, and returns the state in which the next would start.
+fn round<'a, I: Interpreter<'a>>(
+    this: &mut I,
+    times: Times,
+    items: Items,
+    body: impl FnOnce(&mut I) -> Outcome<I::State>,
+) -> Option<I::State> {
+    let (since, start) = (this.jumps().len(), this.analysis().last_submission());
+    let outcome = this.in_round(times, items, body);
+    let (ended, continued) = (this.settle(outcome), this.land(since, |jump| *jump == Jump::Continue(1)));
+    let onward = this.merge(ended, continued);
+    let leaving = this.jumps()[since..].iter().map(|(_, state)| state.submitted()).max();
+    this.analysis().end_round(start, onward.as_ref().map(Flow::submitted), leaving);
+    onward
+}
+
+/// Runs a whole loop, and takes the `break`s that end with it.
+fn looping<'a, I: Interpreter<'a>>(
+    this: &mut I,
+    rounds: impl FnOnce(&mut I) -> Option<I::State>,
+) -> Ends<I::State> {
+    let (since, is_outermost) = (this.jumps().len(), this.analysis().begin_nest());
+    let finished = this.nested(rounds);
+    if is_outermost {
+        this.analysis().end_nest();
+    }
+    let broken = this.land(since, |jump| matches!(jump, Jump::Break(0 | 1) | Jump::Continue(0 | 1)));
+    for (jump, _) in &mut this.jumps()[since..] {
+        if let Jump::Break(levels) | Jump::Continue(levels) = jump {
+            *levels -= 1;
+        }
+    }
+    Ends { finished, broken }
+}

@@ -1,0 +1,176 @@
+//! The text of files on disk. A file is read only once something runs it or splits it into words.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::{Analysis, Process, cost};
+use crate::host::disk::FileText;
+use crate::model::effect::{Kind, Unknown};
+use crate::model::{limits, text};
+
+/// Bytes of a file on disk that are followed word by word.
+const LONGEST_LIST: usize = 32 << 10;
+
+#[derive(Default)]
+pub(super) struct Scripts {
+    /// Each file that has been read. One that is binary or cannot be read has unknown text.
+    texts: BTreeMap<String, Script>,
+    /// What stands behind each [`text::FILE`] mark.
+    deferred: Vec<Deferred>,
+    /// The texts of the scripts that are running.
+    running: Vec<Rc<str>>,
+}
+
+/// What a filter such as `sed` makes of a text, if that can be told.
+pub type Edit = Rc<dyn Fn(&mut Analysis<'_>, &str) -> Option<String>>;
+
+/// A file on disk that nothing has needed yet, and the filters that its text has gone through since.
+#[derive(Clone)]
+struct Deferred {
+    path: String,
+    edits: Vec<Edit>,
+}
+
+/// Text that is about to run.
+#[derive(Clone)]
+pub struct Script {
+    pub text: Rc<str>,
+    /// The file on disk that it comes from, if the call did not write it.
+    pub on_disk: Option<String>,
+    /// The file has CRLF line ends, which `text` shows as plain ones.
+    pub has_dos_lines: bool,
+    /// Why the text is not all there is, if the guard itself could not read the rest.
+    shortfall: Option<String>,
+}
+
+impl Script {
+    /// Text that the call itself spells out.
+    pub fn given(text: &str) -> Self {
+        Self { text: text.into(), on_disk: None, has_dos_lines: false, shortfall: None }
+    }
+}
+
+impl Analysis<'_> {
+    /// A mark that stands for the text of the file at `path`.
+    pub(super) fn text_of(&mut self, path: &str) -> String {
+        self.defer(Deferred { path: path.to_owned(), edits: Vec::new() })
+    }
+
+    fn defer(&mut self, file: Deferred) -> String {
+        self.scripts.deferred.push(file);
+        text::labelled(text::FILE, &(self.scripts.deferred.len() - 1).to_string())
+    }
+
+    fn deferred(&self, label: &str) -> Option<&Deferred> {
+        self.scripts.deferred.get(label.parse::<usize>().ok()?)
+    }
+
+    /// `output` after a filter. A file on disk stays one, and is edited only once something needs its text.
+    pub fn edited(&mut self, output: &str, edit: Edit) -> Option<String> {
+        const MOST_EDITS: usize = 32;
+        if text::without_labels(output).chars().ne([text::FILE]) {
+            let before = self.contents(output).text;
+            return edit(self, &before);
+        }
+        let mut file = self.deferred(&text::labels(output, text::FILE).next()?)?.clone();
+        file.edits.push(edit);
+        (file.edits.len() <= MOST_EDITS).then(|| self.defer(file))
+    }
+
+    /// `output` with the files on disk that it stands for read in.
+    pub fn contents(&mut self, output: &str) -> Script {
+        let mut pieces = output.split(text::FILE);
+        let (mut whole, mut shortfall) = (pieces.next().unwrap_or_default().to_owned(), None);
+        for (label, after) in text::labels(output, text::FILE).zip(pieces) {
+            let file = match self.deferred(&label).cloned() {
+                Some(file) => self.load(&file),
+                None => Script::given(&text::unknown()),
+            };
+            if text::without_labels(output).chars().count() == 1 {
+                return file;
+            }
+            whole += if self.afford(whole.len() + file.text.len()) { &file.text } else { "\u{FDD0}" };
+            whole += after.trim_start_matches(text::is_tag);
+            shortfall = shortfall.or(file.shortfall);
+        }
+        Script { shortfall, ..Script::given(&whole) }
+    }
+
+    fn load(&mut self, file: &Deferred) -> Script {
+        let mut script = self.text_on_disk(&file.path);
+        script.has_dos_lines &= file.edits.is_empty();
+        for edit in &file.edits {
+            // A filter that cannot be followed leaves most of a script as it was.
+            if let Some(edited) = edit(self, &script.text) {
+                script.text = edited.into();
+            }
+        }
+        script
+    }
+
+    /// The same for use as words. Hidden files stay unread, so that no message can quote a secret.
+    pub fn words_in(&mut self, output: &str) -> String {
+        let mut files = text::labels(output, text::FILE);
+        if files.any(|label| self.deferred(&label).is_some_and(|file| file.path.contains("/."))) {
+            return text::unknown();
+        }
+        let whole = self.contents(output).text;
+        if whole.len() > output.len() + LONGEST_LIST { text::unknown() } else { whole.replace("\r\n", "\n") }
+    }
+
+    pub fn script(&mut self, process: &Process, path: &str) -> Script {
+        let output = self.output_of(process, path);
+        self.contents(&output)
+    }
+
+    /// Puts the frame under the rules for `script`'s origin, unless the script keeps calling itself.
+    pub(super) fn enter_script(&mut self, script: &Script) -> bool {
+        let fresh = self.scripts.running.iter().filter(|text| **text == script.text).count() < 2;
+        if fresh {
+            self.scripts.running.push(Rc::clone(&script.text));
+            self.frame.on_disk |= script.on_disk.is_some();
+            if let Some(shortfall) = &script.shortfall {
+                self.emit(Kind::Unknown(Unknown::Remainder(shortfall.clone())));
+            }
+            if !self.report.code.iter().any(|code| Rc::ptr_eq(code, &script.text)) {
+                self.report.code.push(Rc::clone(&script.text));
+            }
+        }
+        fresh
+    }
+
+    pub(super) fn leave_script(&mut self) {
+        self.scripts.running.pop();
+    }
+
+    /// CRLF line ends are read as plain ones: what the author meant is what runs once they are mended.
+    fn text_on_disk(&mut self, path: &str) -> Script {
+        if let Some(known) = self.scripts.texts.get(path) {
+            return known.clone();
+        }
+        let read = if self.spend(cost::FILE) { self.setting.machine.read(path) } else { Ok(None) };
+        let has_dos_lines = matches!(&read, Ok(Some(file)) if file.text.contains("\r\n"));
+        let (text, shortfall) = match read {
+            Ok(Some(FileText { text, is_whole })) => {
+                self.allow_for_script(text.len());
+                self.spend(cost::of_text(text.len()));
+                let text = text::from_outside(&text).replace("\r\n", "\n").replace('\0', "");
+                let limit = limits::SCRIPT >> 20;
+                match is_whole {
+                    true => (text, None),
+                    false => (
+                        text + &text::unknown(),
+                        Some(format!("only the first {limit} MiB of {path} was checked")),
+                    ),
+                }
+            }
+            Ok(None) => (text::unknown(), None),
+            Err(error) => {
+                (text::unknown(), Some(format!("{path} was not checked, because reading it failed: {error}")))
+            }
+        };
+        let script = Script { text: text.into(), on_disk: Some(path.to_owned()), has_dos_lines, shortfall };
+        self.scripts.texts.insert(path.to_owned(), script.clone());
+        script
+    }
+}

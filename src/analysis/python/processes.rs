@@ -1,0 +1,87 @@
+//! Starting programs from Python, and feeding them.
+
+use super::Python;
+use super::library::{Gives, resolve};
+use super::value::{Arguments, Value};
+use crate::analysis::engine::{Frame, Process, Scoped};
+use crate::analysis::{programs, shell};
+
+/// A program that was started with a pipe for its input. It is followed once that input is known.
+pub(super) struct Waiting {
+    pipe: String,
+    argv: Vec<String>,
+    in_shell: bool,
+    process: Process,
+    frame: Frame,
+}
+
+impl Python<'_, '_> {
+    /// Starts `command`, which is a list of words or one text, with the options that `subprocess` takes.
+    pub(super) fn start(
+        &mut self,
+        command: &Value,
+        in_shell: bool,
+        gives: Gives,
+        options: &Arguments,
+    ) -> Value {
+        let words = if let Value::List(words) = command { words.to_vec() } else { vec![command.clone()] };
+        let process = self.child(options);
+        self.for_each_argument(&Arguments::of(words), |python, words| {
+            let argv: Vec<_> = words.positional.iter().map(Value::string).collect();
+            let mut attributes = vec![("returncode", Value::EXIT_STATUS)];
+            if options.keyword("stdin") == Some(&resolve("subprocess.PIPE")) {
+                let (pipe, frame) = (python.analysis.pipe_holding(""), python.analysis.frame.clone());
+                attributes.push(("stdin", Value::File(pipe.as_str().into(), true)));
+                python.waiting.push(Waiting { pipe, argv, in_shell, process: process.clone(), frame });
+            } else {
+                let output = python.run_program(&argv, in_shell, &process);
+                if let Some(Value::File(path, _)) = options.keyword("stdout") {
+                    python.analysis.append(&process, path, &output);
+                }
+                let output = Value::text(python.analysis.words_in(&output));
+                match gives {
+                    Gives::Status => return Some(Value::EXIT_STATUS),
+                    Gives::Output => return Some(output),
+                    Gives::Process => attributes.push(("stdout", output)),
+                }
+            }
+            Some(Value::dict(attributes.into_iter().map(|(name, value)| (Value::text(name), value))))
+        })
+    }
+
+    fn child(&mut self, options: &Arguments) -> Process {
+        let stdin = match options.keyword("stdin") {
+            Some(Value::File(path, _)) => Some(self.analysis.output_of(&self.state.process, path)),
+            Some(Value::Text(piped)) => Some(piped.to_string()),
+            _ => options.named_string("input"),
+        };
+        let directory = options.named_string("cwd").unwrap_or_else(|| ".".to_owned());
+        let mut process = self.state.process.in_directory(&directory).with_stdin(stdin.as_deref());
+        if let Some(Value::Dict(pairs)) = options.keyword("env") {
+            pairs
+                .chunks_exact(2)
+                .for_each(|pair| process.variables.export(&pair[0].string(), &pair[1].string()));
+        }
+        process
+    }
+
+    fn run_program(&mut self, argv: &[String], in_shell: bool, process: &Process) -> String {
+        match argv.split_first() {
+            Some((code, arguments)) if in_shell => shell::run(self.analysis, code, process, arguments),
+            _ => programs::run(self.analysis, argv, process),
+        }
+    }
+
+    /// Follows the program that reads `pipe`, or with `None` every one that is still waiting.
+    pub(super) fn finish_waiting(&mut self, pipe: Option<&str>) {
+        let ready: Vec<_> =
+            self.waiting.extract_if(.., |waiting| pipe.is_none_or(|pipe| pipe == waiting.pipe)).collect();
+        for Waiting { pipe, argv, in_shell, process, frame } in ready {
+            self.nested(|python| {
+                python.analysis.frame.resume(frame);
+                let input = python.analysis.output_of(&process, &pipe);
+                python.run_program(&argv, in_shell, &process.with_stdin(Some(&input)));
+            });
+        }
+    }
+}

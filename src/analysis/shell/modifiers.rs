@@ -1,0 +1,107 @@
+//! What zsh, csh and fish add to a variable: `:h` and its kin, flags such as `(f)`, and ranges counted from one.
+
+use super::Shell;
+use super::dialect::Dialect;
+use super::parameter::slice;
+use super::state::State;
+use super::syntax::Parameter;
+use crate::analysis::programs::{directory_of, name_of};
+use crate::model::{path, text};
+
+impl Shell<'_, '_> {
+    /// `elements` after the modifiers and the flags that change or join them.
+    pub(super) fn modified(
+        &mut self,
+        parameter: &Parameter,
+        mut elements: Vec<String>,
+        state: &State,
+    ) -> Vec<String> {
+        for modifier in parameter.modifiers.chars() {
+            elements = elements.iter().map(|element| self.modify(modifier, element, state)).collect();
+        }
+        for (flag, argument) in &parameter.flags {
+            match flag {
+                'j' => elements = vec![elements.join(argument)],
+                'F' => elements = vec![elements.join("\n")],
+                'U' => elements.iter_mut().for_each(|element| *element = element.to_uppercase()),
+                'L' => elements.iter_mut().for_each(|element| *element = element.to_lowercase()),
+                // These give the keys, or the value of another variable.
+                'k' | 'P' | 'e' => elements = vec![text::unknown()],
+                _ => {}
+            }
+        }
+        elements
+    }
+
+    fn modify(&mut self, modifier: char, value: &str, state: &State) -> String {
+        let extension = path::base_name(value).rsplit_once('.').map(|(_, extension)| extension);
+        match modifier {
+            // Unlike `dirname`, csh leaves a bare name alone.
+            'h' if self.dialect == Dialect::Csh && text::is_known(value) => {
+                value.rsplit_once('/').map_or(value, |(head, _)| head).to_owned()
+            }
+            'h' => directory_of(value),
+            't' => name_of(value),
+            'r' => match extension.and_then(|extension| value.strip_suffix(extension)) {
+                Some(stem) => text::narrowed(&stem[..stem.len() - 1]),
+                None => value.to_owned(),
+            },
+            'e' if text::is_known(value) => extension.unwrap_or_default().to_owned(),
+            'e' => text::NAME.into(),
+            'a' => state.process.absolute(value),
+            'A' | 'P' => self.analysis.real_path(&state.process, value),
+            'l' => value.to_lowercase(),
+            'u' => value.to_uppercase(),
+            _ => value.to_owned(),
+        }
+    }
+
+    /// `array` after the flags that split text.
+    pub(super) fn split_by_flags(&mut self, parameter: &Parameter, mut array: Vec<String>) -> Vec<String> {
+        for (flag, argument) in &parameter.flags {
+            let separator = match flag {
+                'f' => "\n",
+                'z' => " ",
+                '0' => "\0",
+                's' if !argument.is_empty() => argument,
+                _ => continue,
+            };
+            let pieces = array.iter().flat_map(|element| element.split(separator));
+            array = pieces.filter(|piece| !piece.is_empty()).map(str::to_owned).collect();
+            self.analysis.spend(array.len());
+        }
+        array
+    }
+
+    pub(super) fn counted_from_zero(&self, position: i64) -> i64 {
+        position - i64::from(self.dialect.has_lists() && position > 0)
+    }
+
+    /// What a subscript such as `2,3` selects of an array, if it is a range.
+    pub(super) fn range(
+        &mut self,
+        key: &str,
+        state: &mut State,
+    ) -> Option<impl Fn(&[String]) -> Vec<String> + use<>> {
+        let (first, last) = key.split_once(match self.dialect {
+            Dialect::Bash => return None,
+            Dialect::Zsh => ",",
+            Dialect::Csh => "-",
+            Dialect::Fish => "..",
+        })?;
+        let mut bound =
+            |bound: &str, open| if bound.is_empty() { Some(open) } else { self.evaluate(bound, state) };
+        let bounds = bound(first, 1).zip(bound(last, -1));
+        Some(move |array: &[String]| {
+            let place =
+                |position: i64| if position < 0 { position + array.len() as i64 } else { position - 1 };
+            match bounds.filter(|_| array.iter().all(|item| text::count(item) == Some(1))) {
+                Some((first, last)) => {
+                    let (first, last) = (place(first).max(0), place(last));
+                    slice(array, first, last.saturating_sub(first).saturating_add(1).max(0)).to_vec()
+                }
+                None => array.iter().map(|item| text::narrowed(&text::one_of(item))).collect(),
+            }
+        })
+    }
+}
