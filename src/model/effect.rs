@@ -99,6 +99,8 @@ pub struct Permissions {
     pub removed: u32,
     pub changes_owner: bool,
     pub recursive: bool,
+    /// The new mode cannot be told.
+    pub is_unknown: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -245,13 +247,13 @@ impl Permissions {
         Self { added: mode & 0o777, removed: !mode & 0o777, ..Self::default() }
     }
 
-    /// What a mode such as `644` or `u+x,go-w` changes. An unknown one changes nothing that can be told.
+    /// What a mode such as `644` or `u+x,go-w` changes.
     pub fn of_mode(mode: &str) -> Self {
         if let Ok(number) = u32::from_str_radix(mode, 8) {
             return Self::set_to(number);
         }
         const USUAL_UMASK: u32 = 0o022;
-        let mut change = Self::default();
+        let mut change = Self { is_unknown: !text::is_known(mode), ..Self::default() };
         for clause in mode.split(',') {
             let (mut whom, mut operator) = (0, None);
             for letter in clause.chars() {

@@ -8,6 +8,7 @@ use super::{path, text, wildcard};
 const SEPARATOR: &str = "|";
 /// No name holds a slash, so this term cannot be mistaken for one.
 const ONLY_FILES: &str = "/files";
+const NOT_NAMED: &str = "/not/";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Selection {
@@ -17,6 +18,8 @@ pub struct Selection {
     pub names: Vec<String>,
     /// Globs on the names, or the paths from the walk's start, that are left out.
     pub except: Vec<String>,
+    /// Globs on names that are left out, although what lies below them is not.
+    pub not_named: Vec<String>,
 }
 
 impl Selection {
@@ -35,6 +38,9 @@ impl Selection {
             match term.strip_prefix('!') {
                 Some(glob) => selection.except.push(glob.to_owned()),
                 None if term == ONLY_FILES => selection.only_files = true,
+                None if let Some(glob) = term.strip_prefix(NOT_NAMED) => {
+                    selection.not_named.push(glob.to_owned())
+                }
                 None => selection.names.push(term.to_owned()),
             }
         }
@@ -45,6 +51,7 @@ impl Selection {
     pub fn on(&self, mark: char) -> String {
         let mut terms = self.names.clone();
         terms.extend(self.except.iter().map(|glob| format!("!{glob}")));
+        terms.extend(self.not_named.iter().map(|glob| format!("{NOT_NAMED}{glob}")));
         terms.extend(self.only_files.then(|| ONLY_FILES.to_owned()));
         text::labelled(mark, &terms.join(SEPARATOR))
     }
@@ -61,6 +68,9 @@ impl Selection {
     /// Whether the file at `below` the walk's start is left out, or lies in a directory that is.
     pub fn leaves_out(&self, below: &str) -> bool {
         let below = below.trim_start_matches('/');
+        if wildcard::matches_any(&self.not_named, path::base_name(below)) {
+            return true;
+        }
         let ends = below.match_indices('/').map(|(end, _)| end).chain([below.len()]);
         ends.map(|end| &below[..end]).any(|start| {
             let fits = |glob: &str| match glob.trim_end_matches('/') {
@@ -78,7 +88,12 @@ mod tests {
 
     #[test]
     fn a_selection_survives_as_a_label() {
-        let selection = Selection { only_files: true, names: vec!["*.o".into()], except: vec![".*".into()] };
+        let selection = Selection {
+            only_files: true,
+            names: vec!["*.o".into()],
+            except: vec![".*".into()],
+            not_named: vec!["a".into()],
+        };
         assert_eq!(Selection::of(&format!("/p/{}", selection.on(text::FOUND))), selection);
         assert!(selection.leaves_out("/.claude/settings.json") && !selection.leaves_out("/src/a.o"));
     }

@@ -1,5 +1,6 @@
 //! Programs that pack and unpack archives.
 
+use super::spec::{Role, Spec, spec};
 use super::{Handler, Invocation, Options, Output};
 use crate::model::effect::{Change, Filter, Removing, Walk};
 use crate::model::text;
@@ -13,9 +14,16 @@ pub(super) const PROGRAMS: &[(&str, Handler)] = &[
 ];
 
 fn tar(call: &mut Invocation<'_, '_>) -> Output {
-    const SPEC: &str = "-c|--create|-r|--append|-u|--update|@pack -x|--extract|--get|@unpack -f|--file= -C|--directory= \
-        -T|--files-from|@read= -X|--exclude-from= --exclude= -I|--use-compress-program= -b= -g= -H|--format= -N|--newer= \
-        --transform= --strip-components= --owner= --group= --mode= --mtime= -O|--to-stdout";
+    const SPEC: Spec = spec(
+        &[
+            (Role::Pack, "-c|--create|-r|--append|-u|--update"),
+            (Role::Unpack, "-x|--extract|--get"),
+            (Role::Reads, "-T|--files-from="),
+        ],
+        "-f|--file= -C|--directory= -X|--exclude-from= --exclude= -I|--use-compress-program= -b= \
+    -g= -H|--format= -N|--newer= --transform= --strip-components= --owner= --group= --mode= \
+    --mtime= -O|--to-stdout",
+    );
     let arguments = with_dashes(call.arguments);
     let options = Options::anywhere(SPEC, &arguments);
     let directory_at = |position: usize| {
@@ -27,9 +35,9 @@ fn tar(call: &mut Invocation<'_, '_>) -> Output {
     call.analysis.spend(options.given.len() * options.operands.len()).then_some(())?;
     call.option_files(&options);
     let archive = options.value("-f").unwrap_or("-");
-    if !options.has("@pack") {
+    if !options.has(Role::Pack) {
         call.read(archive);
-        if options.has("@unpack") && !options.has("-O") {
+        if options.has(Role::Unpack) && !options.has("-O") {
             call.analysis.write(&directory_at(usize::MAX), ".", Change::Directory);
         }
         return None;
@@ -66,12 +74,14 @@ fn with_dashes(arguments: &[String]) -> Vec<String> {
 
 fn zip(call: &mut Invocation<'_, '_>) -> Output {
     let mut lists = call.arguments.splitn(2, |word| word == "-x" || word == "--exclude");
-    let options =
-        Options::anywhere("-r|-R|--recurse-paths|@recursive -m|--move -P= -b= -n= -t= -i=", lists.next()?);
+    let options = Options::anywhere(
+        spec(&[(Role::Recursive, "-r|-R|--recurse-paths")], "-m|--move -P= -b= -n= -t= -i="),
+        lists.next()?,
+    );
     let walk = packing(lists.next().unwrap_or_default().iter().map(String::as_str));
     let (archive, members) = options.operands.split_first()?;
     for member in members {
-        if options.has("@recursive") {
+        if options.has(Role::Recursive) {
             call.walk(member, &walk)
         } else {
             call.read(member)
@@ -85,9 +95,9 @@ fn zip(call: &mut Invocation<'_, '_>) -> Output {
 }
 
 fn unzip(call: &mut Invocation<'_, '_>) -> Output {
-    let options = Options::anywhere("-d= -P= -l|-t|-p|-v|-Z|-c|@dry", call.arguments);
+    let options = Options::anywhere(spec(&[(Role::Dry, "-l|-t|-p|-v|-Z|-c")], "-d= -P="), call.arguments);
     call.read(options.operands.first()?);
-    if !options.has("@dry") {
+    if !options.has(Role::Dry) {
         call.write(options.value("-d").unwrap_or("."), Change::Directory);
     }
     None

@@ -1,24 +1,41 @@
 //! Programs that are told how many processes or threads to use.
-//!
-//! Roles: `@width` gives the number, and with `@dry` the work is not done here.
 
+use super::spec::{Role, Spec, spec};
 use super::{Invocation, Options};
 use crate::model::effect::Kind;
 use crate::model::table::rows;
 use crate::model::text;
 
-const TABLE: &[(&str, &str)] = &[
-    ("make gmake", "-j|--jobs|@width? -n|--dry-run|--just-print|-q|-v|-h|@dry -C= -f= -I= -o= -W= -l?"),
-    ("cmake ctest", "-j|--parallel|@width? -D= -G= -S= -B= -E|-N|@dry"),
-    ("ninja cargo scons meson bazel spack dune", "-j|--jobs|@width= -n|--dry-run|@dry -C= -f= -p= -t="),
-    ("pytest py.test", "-n|--numprocesses|@width= -k= -m= -p= --collect-only|--co|@dry"),
+const TABLE: &[(&str, Spec)] = &[
+    (
+        "make gmake",
+        spec(
+            &[(Role::Width, "-j|--jobs?"), (Role::Dry, "-n|--dry-run|--just-print|-q|-v|-h")],
+            "-C= -f= -I= -o= -W= -l?",
+        ),
+    ),
+    ("cmake ctest", spec(&[(Role::Width, "-j|--parallel?"), (Role::Dry, "-E|-N")], "-D= -G= -S= -B=")),
+    (
+        "ninja cargo scons meson bazel spack dune",
+        spec(&[(Role::Width, "-j|--jobs="), (Role::Dry, "-n|--dry-run")], "-C= -f= -p= -t="),
+    ),
+    (
+        "pytest py.test",
+        spec(&[(Role::Width, "-n|--numprocesses="), (Role::Dry, "--collect-only|--co")], "-k= -m= -p="),
+    ),
     (
         "snakemake",
-        "-c|--cores|-j|--jobs|@width? -n|--dry-run|--dryrun|-e|--executor|--profile|--cluster|--slurm|@dry -s=",
+        spec(
+            &[
+                (Role::Width, "-c|--cores|-j|--jobs?"),
+                (Role::Dry, "-n|--dry-run|--dryrun|-e|--executor|--profile|--cluster|--slurm"),
+            ],
+            "-s=",
+        ),
     ),
-    ("pigz pbzip2", "-p|--processes|@width="),
-    ("xz zstd", "-T|--threads|@width="),
-    ("sort", "--parallel|@width= -k= -t="),
+    ("pigz pbzip2", spec(&[(Role::Width, "-p|--processes=")], "")),
+    ("xz zstd", spec(&[(Role::Width, "-T|--threads=")], "")),
+    ("sort", spec(&[(Role::Width, "--parallel=")], "-k= -t=")),
 ];
 
 pub(super) fn note_parallelism(call: &mut Invocation<'_, '_>) {
@@ -28,8 +45,9 @@ pub(super) fn note_parallelism(call: &mut Invocation<'_, '_>) {
     // What follows `--` goes to the build tool underneath, where it means the same.
     let arguments: Vec<_> =
         inherited.chain(call.arguments.iter().filter(|word| *word != "--").cloned()).collect();
-    let options = Options::anywhere(spec, &arguments);
-    let Some(given) = options.given.iter().rfind(|given| given.is("@width")).filter(|_| !options.has("@dry"))
+    let options = Options::anywhere(*spec, &arguments);
+    let Some(given) =
+        options.given.iter().rfind(|given| given.is(Role::Width)).filter(|_| !options.has(Role::Dry))
     else {
         return;
     };

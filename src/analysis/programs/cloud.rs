@@ -21,18 +21,29 @@ enum Does {
     Remove,
 }
 
+use super::spec::{Role, Spec, plain, spec};
 use Does::{CopyFiles, CopyTree, List, Mirror, Move, Remove};
 
-const RCLONE: &str = "-n|--dry-run|@dry -R|--recursive|@recursive --max-depth|@depth= --exclude= --include= --filter= \
-    --transfers= --checkers= --config=";
-const AWS: &str = "--dryrun|@dry --recursive|@recursive --delete|@mirror --exclude= --include= --profile= --region= \
-    --endpoint-url= --storage-class= --acl=";
-const GOOGLE: &str =
-    "-r|-R|--recursive|@recursive -d|--delete-unmatched-destination-objects|@mirror --dry-run|@dry -x= -o=";
+const RCLONE: Spec = spec(
+    &[(Role::Dry, "-n|--dry-run"), (Role::Recursive, "-R|--recursive"), (Role::Depth, "--max-depth=")],
+    "--exclude= --include= --filter= --transfers= --checkers= --config=",
+);
+const AWS: Spec = spec(
+    &[(Role::Dry, "--dryrun"), (Role::Recursive, "--recursive"), (Role::Mirror, "--delete")],
+    "--exclude= --include= --profile= --region= --endpoint-url= --storage-class= --acl=",
+);
+const GOOGLE: Spec = spec(
+    &[
+        (Role::Recursive, "-r|-R|--recursive"),
+        (Role::Mirror, "-d|--delete-unmatched-destination-objects"),
+        (Role::Dry, "--dry-run"),
+    ],
+    "-x= -o=",
+);
 const BACKUP: &str = "-r|--repo= -e|--exclude= --exclude-file= --tag= -p|--password-file= -C|--compression=";
 
 /// Programs, their options, the words before the verb, and what each verb does.
-type Row = (&'static str, &'static str, &'static str, &'static [(&'static str, Does)]);
+type Row = (&'static str, Spec<'static>, &'static str, &'static [(&'static str, Does)]);
 
 const TABLE: &[Row] = &[
     (
@@ -50,8 +61,8 @@ const TABLE: &[Row] = &[
     ),
     ("aws", AWS, "s3", &[("cp", CopyFiles), ("sync", CopyTree), ("mv", Move)]),
     ("gsutil gcloud", GOOGLE, "storage", &[("cp rsync", CopyFiles), ("mv", Move)]),
-    ("restic borg", BACKUP, "", &[("backup create", Does::Walk)]),
-    ("gio", "", "", &[("trash", Remove)]),
+    ("restic borg", plain(BACKUP), "", &[("backup create", Does::Walk)]),
+    ("gio", plain(""), "", &[("trash", Remove)]),
 ];
 
 pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
@@ -64,20 +75,20 @@ pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
         _ => (paths, None),
     };
     let walk =
-        Walk { depth: options.value("@depth").and_then(|depth| depth.parse().ok()), ..Walk::reading() };
+        Walk { depth: options.value(Role::Depth).and_then(|depth| depth.parse().ok()), ..Walk::reading() };
     let is_local = |path: &&&str| !path.contains(':');
     for source in sources.iter().filter(is_local) {
         match does {
             Remove => {}
-            List | CopyFiles if !options.has("@recursive") => call.read(source),
+            List | CopyFiles if !options.has(Role::Recursive) => call.read(source),
             _ => call.walk(source, &walk),
         }
-        if matches!(does, Move | Remove) && !options.has("@dry") {
+        if matches!(does, Move | Remove) && !options.has(Role::Dry) {
             call.delete(source, if does == Move { Removing::Move } else { Removing::Tree });
         }
     }
-    if let Some(destination) = destination.filter(is_local).filter(|_| !options.has("@dry")) {
-        if does == Mirror || options.has("@mirror") {
+    if let Some(destination) = destination.filter(is_local).filter(|_| !options.has(Role::Dry)) {
+        if does == Mirror || options.has(Role::Mirror) {
             call.delete(destination, Removing::Tree);
         }
         call.write(destination, if does == CopyFiles { Change::unknown() } else { Change::Directory });

@@ -1,18 +1,21 @@
 //! Applying a unified diff changes the files that it names.
 
+use super::spec::{Role, Spec, spec};
 use super::{Invocation, Options, Output};
 use crate::model::effect::Change;
 use crate::model::path;
 
 /// `patch`, and `git apply` with the words after its verb.
 pub(super) fn apply(call: &mut Invocation<'_, '_>) -> Output {
-    const SPEC: &str = "-i|--input= -p|--strip= -d|--directory= -o|--output= -F= -r= -z= \
-        --dry-run|--check|--stat|--numstat|--cached|@dry";
+    const SPEC: Spec = spec(
+        &[(Role::Dry, "--dry-run|--check|--stat|--numstat|--cached")],
+        "-i|--input= -p|--strip= -d|--directory= -o|--output= -F= -r= -z=",
+    );
     let options = Options::anywhere(SPEC, call.arguments);
     let is_patch = call.is("patch");
     let (named, diffs) = options.operands.split_at(usize::from(is_patch).min(options.operands.len()));
     let diff = call.input(&diffs.iter().copied().chain(options.values("-i")).collect::<Vec<_>>());
-    let diff = (!options.has("@dry")).then(|| call.analysis.contents(&diff).text)?;
+    let diff = (!options.has(Role::Dry)).then(|| call.analysis.contents(&diff).text)?;
     let strip = options.value("-p").and_then(|count| count.parse().ok()).or((!is_patch).then_some(1));
     let headers = diff.lines().zip(diff.lines().skip(1)).filter_map(|(old, new)| {
         let [old, new] = [old.strip_prefix("--- ")?, new.strip_prefix("+++ ")?];

@@ -1,9 +1,4 @@
 //! Programs that read, write or remove the files named as their operands.
-//!
-//! Roles: `@read` and `@write` name a file, `@first` gives what the first operand otherwise would,
-//! `@recursive` makes a removal or a conversion take trees, `@fill` names a directory to write in,
-//! `@in-place` rewrites the files read, `@keep` leaves them alone, `@remove` removes the files written,
-//! and with `@dry` nothing happens.
 
 use super::{Invocation, Options, Output};
 use crate::model::effect::{Change, Removing, Walk};
@@ -23,45 +18,67 @@ enum Use {
     RemoveTree,
 }
 
+use super::spec::{Role, Spec, plain, spec};
 use Use::{Convert, MakeDirectory, Read, Remove, RemoveEmpty, RemoveTree, Text, Touch, Write};
 
-const JQ: &str =
-    "--arg== --argjson== --slurpfile|--rawfile|@read== -f|--from-file|@first|@read= --indent= -i|@in-place";
+const JQ: Spec = spec(
+    &[
+        (Role::Reads, "--slurpfile|--rawfile== -f|--from-file="),
+        (Role::FirstOperand, "-f|--from-file="),
+        (Role::InPlace, "-i"),
+    ],
+    "--arg== --argjson== --indent=",
+);
 
 /// The last use of a row stands for all further operands.
-const TABLE: &[(&str, &[Use], &str)] = &[
-    ("rm grm srm", &[Remove], "~ -r|-R|--recursive|@recursive --force"),
-    ("unlink munlink", &[Remove], ""),
-    ("rmdir", &[RemoveEmpty], ""),
-    ("trash trash-put rimraf drm rmtrash", &[RemoveTree], "--dryrun|@dry"),
-    ("mkdir", &[MakeDirectory], "-m|--mode="),
-    ("venv virtualenv", &[MakeDirectory], "-p|--python= --prompt="),
-    ("pip pip3", &[Text], "-t|--target|--prefix|--root|-d|--dest|@fill= --dry-run|@dry"),
-    ("hf huggingface-cli", &[Text], "--local-dir|--cache-dir|@fill="),
-    ("touch", &[Touch], "-d|--date= -r|--reference= -t="),
-    ("truncate fallocate mkfifo", &[Write], "-s|--size|@size= -r|--reference= -l|--length= -o= -m="),
-    ("shred", &[Write], "-n|--iterations= -s|--size= -u|--remove|@remove"),
-    ("mkfs mke2fs mkswap blkdiscard pvcreate", &[Write], "-t|--type= -L= -U= -b= -O= -E= -m="),
-    ("sponge", &[Write], ""),
-    ("rename", &[Text, Write], "-n|--no-act|--nono|@dry"),
-    ("split", &[Read, Write], "-l|--lines= -b|--bytes= -C= -n|--number= -a="),
+const TABLE: &[(&str, &[Use], Spec)] = &[
+    ("rm grm srm", &[Remove], spec(&[(Role::Recursive, "-r|-R|--recursive")], "~ --force")),
+    ("unlink munlink", &[Remove], plain("")),
+    ("rmdir", &[RemoveEmpty], plain("")),
+    ("trash trash-put rimraf drm rmtrash", &[RemoveTree], spec(&[(Role::Dry, "--dryrun")], "")),
+    ("mkdir", &[MakeDirectory], plain("-m|--mode=")),
+    ("venv virtualenv", &[MakeDirectory], plain("-p|--python= --prompt=")),
+    (
+        "pip pip3",
+        &[Text],
+        spec(&[(Role::Fills, "-t|--target|--prefix|--root|-d|--dest="), (Role::Dry, "--dry-run")], ""),
+    ),
+    ("hf huggingface-cli", &[Text], spec(&[(Role::Fills, "--local-dir|--cache-dir=")], "")),
+    ("touch", &[Touch], plain("-d|--date= -r|--reference= -t=")),
+    (
+        "truncate fallocate mkfifo",
+        &[Write],
+        spec(&[(Role::Size, "-s|--size=")], "-r|--reference= -l|--length= -o= -m="),
+    ),
+    ("shred", &[Write], spec(&[(Role::Removes, "-u|--remove")], "-n|--iterations= -s|--size=")),
+    ("mkfs mke2fs mkswap blkdiscard pvcreate", &[Write], plain("-t|--type= -L= -U= -b= -O= -E= -m=")),
+    ("sponge", &[Write], plain("")),
+    ("rename", &[Text, Write], spec(&[(Role::Dry, "-n|--no-act|--nono")], "")),
+    ("split", &[Read, Write], plain("-l|--lines= -b|--bytes= -C= -n|--number= -a=")),
     (
         "gzip gunzip pigz unpigz bgzip bzip2 bunzip2 xz unxz zstd unzstd",
         &[Convert],
-        "-c|--stdout|-l|--list|-t|--test|@keep -r|--recursive|@recursive -o|@keep|@write= -p= -T= -S= -@=",
+        spec(
+            &[
+                (Role::Keep, "-c|--stdout|-l|--list|-t|--test -o="),
+                (Role::Recursive, "-r|--recursive"),
+                (Role::Writes, "-o="),
+            ],
+            "-p= -T= -S= -@=",
+        ),
     ),
     (
         "zcat bzcat xzcat zless less more most bat batcat view vi vim nano emacs",
         &[Read],
-        "-c= -p= -r= -l= -S=",
+        plain("-c= -p= -r= -l= -S="),
     ),
-    ("nl od hexdump strings fold fmt expand column paste join comm cmp pr base32", &[Read], ""),
-    ("md5sum sha1sum sha256sum sha512sum shasum cksum iconv", &[Read], "-o|@write="),
-    ("xxd", &[Read, Write], "-l= -s= -c= -g= -o="),
+    ("nl od hexdump strings fold fmt expand column paste join comm cmp pr base32", &[Read], plain("")),
+    ("md5sum sha1sum sha256sum sha512sum shasum cksum iconv", &[Read], spec(&[(Role::Writes, "-o=")], "")),
+    ("xxd", &[Read, Write], plain("-l= -s= -c= -g= -o=")),
     ("jq yq", &[Text, Read], JQ),
-    ("openssl", &[Text], "-in|@read= -out|@write= -inform= -outform="),
-    ("gpg", &[Read], "-o|--output|@write= -r|--recipient= -u="),
-    ("mail mailx mutt", &[Text], "-a|-A|@read= -s="),
+    ("openssl", &[Text], spec(&[(Role::Reads, "-in="), (Role::Writes, "-out=")], "-inform= -outform=")),
+    ("gpg", &[Read], spec(&[(Role::Writes, "-o|--output=")], "-r|--recipient= -u=")),
+    ("mail mailx mutt", &[Text], spec(&[(Role::Reads, "-a|-A=")], "-s=")),
 ];
 
 pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
@@ -74,29 +91,30 @@ pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
     }
     let &(_, uses, spec) = rows!(TABLE, call.name).next()?;
     let options = Options::anywhere(spec, call.arguments);
-    if options.has("@dry") {
+    if options.has(Role::Dry) {
         return Some(None);
     }
     call.option_files(&options);
-    options.values("@fill").for_each(|path| call.write(path, Change::Directory));
-    let uses = uses.iter().skip(usize::from(options.has("@first"))).chain(uses.last().into_iter().cycle());
+    options.values(Role::Fills).for_each(|path| call.write(path, Change::Directory));
+    let uses =
+        uses.iter().skip(usize::from(options.has(Role::FirstOperand))).chain(uses.last().into_iter().cycle());
     for (path, how) in options.operands.iter().zip(uses) {
         match how {
             Text => {}
-            Convert if options.has("@recursive") => call.walk(path, &Walk::reading()),
+            Convert if options.has(Role::Recursive) => call.walk(path, &Walk::reading()),
             Read | Convert => {
                 call.read(path);
-                if options.has("@in-place") || (*how == Convert && !options.has("@keep")) {
+                if options.has(Role::InPlace) || (*how == Convert && !options.has(Role::Keep)) {
                     call.write(path, Change::unknown());
                 }
             }
-            Write if options.has("@remove") => call.delete(path, Removing::Files),
-            Write if options.value("@size") == Some("0") => call.write(path, Change::Content("".into())),
+            Write if options.has(Role::Removes) => call.delete(path, Removing::Files),
+            Write if options.value(Role::Size) == Some("0") => call.write(path, Change::Content("".into())),
             Write => call.write(path, Change::unknown()),
             RemoveEmpty => call.delete(&crate::model::text::narrowed(path), Removing::Files),
             MakeDirectory => call.write(path, Change::Directory),
             Touch => call.write(path, Change::Times),
-            Remove if !options.has("@recursive") => call.delete(path, Removing::Files),
+            Remove if !options.has(Role::Recursive) => call.delete(path, Removing::Files),
             Remove | RemoveTree => call.delete(path, Removing::Tree),
         }
     }

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use base64::Engine;
 
+use super::spec::{Role, spec};
 use super::{Handler, Invocation, Options, Output};
 use crate::analysis::engine::Edit;
 use crate::analysis::shell;
@@ -42,8 +43,11 @@ fn tee(call: &mut Invocation<'_, '_>) -> Output {
 
 /// Lines in another order are the same lines, but which comes first is no longer known.
 fn reorder(call: &mut Invocation<'_, '_>) -> Output {
-    let spec =
-        if call.is("shuf") { "-n= -i= -o|@write=" } else { "-k|--key= -t= -S= -T= -o|--output|@write= -w=" };
+    let spec = if call.is("shuf") {
+        spec(&[(Role::Writes, "-o=")], "-n= -i=")
+    } else {
+        spec(&[(Role::Writes, "-o|--output=")], "-k|--key= -t= -S= -T= -w=")
+    };
     let options = Options::anywhere(spec, call.arguments);
     let input = call.input(&options.operands);
     call.option_files(&options);

@@ -19,8 +19,9 @@ struct Expression<'e> {
     filters: usize,
     /// The names that results are tested for.
     names: Vec<String>,
-    /// The names and paths that no result may have.
+    /// The paths, and the names, that no result may have.
     except: Vec<String>,
+    not_named: Vec<String>,
     /// How many times `-o` stands between two tests.
     alternatives: usize,
     prunes: bool,
@@ -100,7 +101,7 @@ fn formatted(format: &str, result: &str) -> String {
 /// Splits the arguments into starting points and what the expression asks for.
 fn read(mut words: &[String]) -> (Vec<&str>, Expression<'_>) {
     let (mut starts, mut expression) = (Vec::new(), Expression::default());
-    let (mut negated, mut excluding, mut tested) = (false, false, Vec::new());
+    let (mut negated, mut excluding, mut tested) = (false, false, Vec::<String>::new());
     // Whether a filter stands between the last outermost `-o` and here, and whether one did before the last action.
     let (mut depth, mut filtered, mut action_filtered) = (0, false, None);
     while let Some(word) = words.split_off_first() {
@@ -130,7 +131,7 @@ fn read(mut words: &[String]) -> (Vec<&str>, Expression<'_>) {
                 // With no test before it, nothing below the start is entered.
                 expression.walk.depth =
                     expression.walk.depth.or((tested.is_empty() && expression.filters == 0).then_some(0));
-                expression.names.retain(|name| !tested.contains(name));
+                expression.names.retain(|name| tested.iter().all(|glob| path::base_name(glob) != name));
                 expression.walk.pruned.append(&mut tested);
                 // The alternatives so far were about what to leave out.
                 (expression.alternatives, expression.prunes) = (0, true);
@@ -159,13 +160,19 @@ fn read(mut words: &[String]) -> (Vec<&str>, Expression<'_>) {
             }
             // "All but these" is as good as all.
             _ if is_filter && negated => {
-                let is_by_name = word.ends_with("name") || word.ends_with("path");
-                expression.except.extend(value.filter(|_| is_by_name).map(text::show));
+                if word.ends_with("path") || word == "-wholename" {
+                    expression.except.extend(value.map(text::show));
+                } else if word.ends_with("name") {
+                    expression.not_named.extend(value.map(text::show));
+                }
             }
             _ if is_filter => {
                 expression.filters += 1;
                 match (word, value) {
                     ("-name", Some(name)) => expression.names.push(name.to_owned()),
+                    ("-path" | "-wholename", Some(glob)) if !glob.ends_with('*') => {
+                        expression.names.push(path::base_name(glob).to_owned())
+                    }
                     ("-iname", Some(name)) => expression.names.push(name.to_lowercase()),
                     _ => {}
                 }
@@ -206,7 +213,8 @@ impl Expression<'_> {
                 .to_owned()
         };
         let only_files = self.only_files && self.alternatives == 0;
-        let selection = Selection { only_files, names, except: except.map(from_start).collect() };
+        let not_named = if self.alternatives == 0 { self.not_named.clone() } else { Vec::new() };
+        let selection = Selection { only_files, names, except: except.map(from_start).collect(), not_named };
         results(start, self.walk.depth, self.filters > 0, &selection)
     }
 }

@@ -1,5 +1,6 @@
 //! What git does to files outside its own directory. Its history is the `git` pack's business.
 
+use super::spec::{Role, Spec, spec};
 use super::{Invocation, Options, Output};
 use crate::model::effect::{Change, Removing, Walk};
 use crate::model::{path, text};
@@ -7,8 +8,11 @@ use crate::model::{path, text};
 pub(super) const GLOBAL_OPTIONS: &str = "-C= -c= --git-dir= --work-tree= --namespace= --config-env=";
 
 pub(super) fn git(call: &mut Invocation<'_, '_>) -> Output {
-    const SPEC: &str = "-n|--dry-run|--cached|@dry -b|--branch= -o|--origin= --depth= --filter= --reference= -c|--config= \
-        -e|--exclude= -j|--jobs= --exec?";
+    const SPEC: Spec = spec(
+        &[(Role::Dry, "-n|--dry-run|--cached")],
+        "-b|--branch= -o|--origin= --depth= --filter= --reference= -c|--config= -e|--exclude= \
+    -j|--jobs= --exec?",
+    );
     let global = Options::leading(GLOBAL_OPTIONS, call.arguments);
     let (verb, arguments) = global.rest.split_first()?;
     let process = global.values("-C").fold(call.process.clone(), |process, to| process.in_directory(to));
@@ -16,7 +20,7 @@ pub(super) fn git(call: &mut Invocation<'_, '_>) -> Output {
     let options = Options::anywhere(SPEC, arguments);
     let some_names = || Some(format!("{}\n", text::NAME));
     match (verb.as_str(), &options.operands[..]) {
-        ("rm" | "mv" | "clean", _) if options.has("@dry") => {}
+        ("rm" | "mv" | "clean", _) if options.has(Role::Dry) => {}
         // A home directory may be a repository of dot files, in which all else is untracked.
         ("clean", []) if options.has("-d") && call.analysis.entry_at(&process, ".git").is_some() => {
             call.delete(&process.absolute(&text::FOUND.to_string()), Removing::Files);

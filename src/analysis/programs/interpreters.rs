@@ -1,5 +1,6 @@
 //! Interpreters other than the shell: finding their code, and its effects.
 
+use super::spec::{Role, Spec, spec};
 use crate::analysis::engine::Scoped;
 use crate::analysis::engine::{Analysis, Process, Script};
 use crate::analysis::programs::{Invocation, Options, Output};
@@ -10,26 +11,50 @@ use crate::model::effect::Change;
 use crate::model::table::rows;
 use crate::model::text;
 
-/// Names, options and language, where no language is Python. Roles: `@code` is the program itself,
-/// `@file` holds it, `@module` names it, and with `@dry` it does not run.
-const INTERPRETERS: &[(&str, &str, Option<&Language>)] = &[
-    ("python pypy ipython", "-c|@code= -m|@module= -W= -X= -V|-h|@dry", None),
+/// Names, options and language, where no language is Python.
+const INTERPRETERS: &[(&str, Spec, Option<&Language>)] = &[
+    (
+        "python pypy ipython",
+        spec(&[(Role::Code, "-c="), (Role::Module, "-m="), (Role::Dry, "-V|-h")], "-W= -X="),
+        None,
+    ),
     (
         "node nodejs bun deno tsx ts-node",
-        "-e|--eval|-p|--print|-pe|@code= -r|--require= --import= -c|--check|@dry",
+        spec(
+            &[(Role::Code, "-e|--eval|-p|--print|-pe="), (Role::Dry, "-c|--check")],
+            "-r|--require= --import=",
+        ),
         Some(&snippets::JAVASCRIPT),
     ),
-    ("perl", "-e|-E|@code= -M? -m? -I= -i|@in-place? -F? -n|-p|@filter -c|@dry", Some(&snippets::PERL)),
-    ("ruby", "-e|@code= -r= -I= -i|@in-place? -n|-p|@filter -c|@dry", Some(&snippets::RUBY)),
-    ("Rscript R", "-e|@code= -f|--file|@file=", Some(&snippets::R)),
-    ("julia", "-e|-E|--eval|@code= -t|--threads= -p|--procs= -L= -J=", Some(&snippets::JULIA)),
+    (
+        "perl",
+        spec(
+            &[(Role::Code, "-e|-E="), (Role::InPlace, "-i?"), (Role::Filter, "-n|-p"), (Role::Dry, "-c")],
+            "-M? -m? -I= -F?",
+        ),
+        Some(&snippets::PERL),
+    ),
+    (
+        "ruby",
+        spec(
+            &[(Role::Code, "-e="), (Role::InPlace, "-i?"), (Role::Filter, "-n|-p"), (Role::Dry, "-c")],
+            "-r= -I=",
+        ),
+        Some(&snippets::RUBY),
+    ),
+    ("Rscript R", spec(&[(Role::Code, "-e="), (Role::Script, "-f|--file=")], ""), Some(&snippets::R)),
+    (
+        "julia",
+        spec(&[(Role::Code, "-e|-E|--eval=")], "-t|--threads= -p|--procs= -L= -J="),
+        Some(&snippets::JULIA),
+    ),
 ];
 
 /// Modules that do what a program of another name does.
 const MODULE_PROGRAMS: [(&str, &str); 2] =
     [("torch.distributed.run", "torchrun"), ("torch.distributed.launch", "torchrun")];
 
-fn interpreter(name: &str) -> Option<&'static (&'static str, &'static str, Option<&'static Language>)> {
+fn interpreter(name: &str) -> Option<&'static (&'static str, Spec<'static>, Option<&'static Language>)> {
     let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     rows!(INTERPRETERS, name).next()
 }
@@ -41,12 +66,12 @@ pub fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
         language.is_none() && !word.starts_with("--") && word.starts_with('-') && word.ends_with(['c', 'm'])
     };
     let end = call.arguments.iter().position(ends).map_or(usize::MAX, |at| at + 2).min(call.arguments.len());
-    let options = Options::leading(spec, &call.arguments[..end]);
+    let options = Options::leading(*spec, &call.arguments[..end]);
     let mut rest = &call.arguments[end - options.rest.len()..];
-    if options.has("@dry") {
+    if options.has(Role::Dry) {
         return Some(None);
     }
-    if let Some(module) = options.value("@module") {
+    if let Some(module) = options.value(Role::Module) {
         let mut files = [".py", "/__main__.py"].into_iter().map(|ending| module.replace('.', "/") + ending);
         if let Some(file) = files.find(|file| call.analysis.entry_at(call.process, file) == Some(Entry::File))
         {
@@ -62,8 +87,8 @@ pub fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
     let verb = call.is("deno bun") && rest.first().is_some_and(|verb| verb == "eval" || verb == "run");
     let verb = verb.then(|| rest.split_off_first()).flatten();
     let given = |code: String| (Script::given(&code), "-c".to_owned());
-    let (script, name) = match options.value("@file") {
-        _ if options.has("@code") => given(options.strings("@code").join("\n")),
+    let (script, name) = match options.value(Role::Script) {
+        _ if options.has(Role::Code) => given(options.strings(Role::Code).join("\n")),
         None if verb.is_some_and(|verb| verb == "eval") => given(rest.split_off_first()?.clone()),
         file => {
             let file = file.or_else(|| rest.split_off_first().map(String::as_str)).unwrap_or("-");
@@ -74,9 +99,9 @@ pub fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
             (call.analysis.script(call.process, file), file.to_owned())
         }
     };
-    for file in rest.iter().filter(|word| options.has("@filter") && !word.starts_with('-')) {
+    for file in rest.iter().filter(|word| options.has(Role::Filter) && !word.starts_with('-')) {
         call.read(file);
-        if options.has("@in-place") {
+        if options.has(Role::InPlace) {
             let before = call.analysis.output_of(call.process, file);
             let after =
                 super::sed::substitute(call.analysis, &before, &[script.text.trim_end_matches(';')], true);

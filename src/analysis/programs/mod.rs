@@ -19,6 +19,7 @@ mod rounds;
 mod schedulers;
 mod scripts;
 mod sed;
+pub mod spec;
 mod terminals;
 mod walkers;
 mod wrappers;
@@ -29,6 +30,7 @@ pub use builds::parallelism;
 pub use options::{Given, Options};
 pub use printers::{directory_of, name_of, printf, seconds};
 pub use scripts::run_text;
+use spec::Role;
 
 use crate::analysis::engine::{Analysis, Process, Scoped, cost};
 use crate::analysis::shell;
@@ -209,9 +211,9 @@ impl Invocation<'_, '_> {
         self.analysis.delete(self.process, path, how);
     }
 
-    /// Records the files that options with the roles `@read` and `@write` name.
+    /// Records the files that options with the roles `Reads` and `Writes` name.
     pub fn option_files(&mut self, options: &Options<'_>) {
-        options.values("@read").for_each(|path| self.read(path));
-        options.values("@write").for_each(|path| self.write(path, Change::unknown()));
+        options.values(Role::Reads).for_each(|path| self.read(path));
+        options.values(Role::Writes).for_each(|path| self.write(path, Change::unknown()));
     }
 }

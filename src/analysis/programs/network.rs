@@ -1,5 +1,6 @@
 //! Programs that download, and that send files out.
 
+use super::spec::{Role, Spec, spec};
 use super::{Handler, Invocation, Options, Output};
 use crate::model::effect::Change;
 use crate::model::{path, text};
@@ -7,14 +8,22 @@ use crate::model::{path, text};
 pub(super) const PROGRAMS: &[(&str, Handler)] = &[("curl", curl), ("wget", wget)];
 
 fn curl(call: &mut Invocation<'_, '_>) -> Output {
-    const SPEC: &str = "-o|--output= -O|--remote-name --output-dir= -T|--upload-file|@read= -K|--config= --url= \
-        -d|--data|--data-binary|--data-ascii|--data-urlencode|--json|-F|--form|-H|--header|@sends= --data-raw= \
-        -X|--request= -u|--user= -A|--user-agent= -e|--referer= -b|--cookie= -c|--cookie-jar= -w|--write-out= \
-        -m|--max-time= --connect-timeout= --retry= -x|--proxy= -r|--range= -D|--dump-header= -C= -E|--cert= --key= \
-        --cacert= --proto= --resolve=";
+    const SPEC: Spec = spec(
+        &[
+            (Role::Reads, "-T|--upload-file="),
+            (
+                Role::Sends,
+                "-d|--data|--data-binary|--data-ascii|--data-urlencode|--json|-F|--form|-H|--header=",
+            ),
+        ],
+        "-o|--output= -O|--remote-name --output-dir= -K|--config= --url= --data-raw= \
+    -X|--request= -u|--user= -A|--user-agent= -e|--referer= -b|--cookie= -c|--cookie-jar= \
+    -w|--write-out= -m|--max-time= --connect-timeout= --retry= -x|--proxy= -r|--range= \
+    -D|--dump-header= -C= -E|--cert= --key= --cacert= --proto= --resolve=",
+    );
     let options = Options::anywhere(SPEC, call.arguments);
     call.option_files(&options);
-    for sent in options.values("@sends") {
+    for sent in options.values(Role::Sends) {
         let value = sent.split_once('=').filter(|_| !sent.starts_with('@')).map_or(sent, |(_, value)| value);
         value
             .strip_prefix(['@', '<'])
@@ -28,8 +37,11 @@ fn curl(call: &mut Invocation<'_, '_>) -> Output {
 }
 
 fn wget(call: &mut Invocation<'_, '_>) -> Output {
-    const SPEC: &str = "-O|--output-document= -P|--directory-prefix= -o|--output-file|@write= -i|--input-file|@read= \
-        --post-file|--body-file|@read= --header= -U|--user-agent= -t|--tries= -T|--timeout= -e= -A= -R= -l= -nv -nc -np";
+    const SPEC: Spec = spec(
+        &[(Role::Writes, "-o|--output-file="), (Role::Reads, "-i|--input-file= --post-file|--body-file=")],
+        "-O|--output-document= -P|--directory-prefix= --header= -U|--user-agent= -t|--tries= \
+    -T|--timeout= -e= -A= -R= -l= -nv -nc -np",
+    );
     let options = Options::anywhere(SPEC, call.arguments);
     call.option_files(&options);
     let named = options.operands.first().filter(|_| !options.has("--spider")).map(|url| file_name(url));

@@ -1,12 +1,8 @@
 //! The one option parser that every program shares.
-//!
-//! A *spec* lists options, separated by blanks. Each is its spellings joined by `|`, then `=` if it
-//! takes a value, `==` for two, or `?` for a value that can only be attached. A spelling that starts
-//! with `@` is a role, by which a table tells shared code what the option means. `~` on its own
-//! allows abbreviated long options. An option that is not listed is a flag.
 
 use std::borrow::Cow;
 
+use super::spec::{Role, Spec};
 use crate::model::text;
 
 #[derive(Debug, Default)]
@@ -22,6 +18,7 @@ pub struct Given<'a> {
     /// The spellings in the spec, or the option as typed.
     spellings: Cow<'a, str>,
     pub listed: bool,
+    spec: Spec<'a>,
     /// The last of its values.
     pub value: Option<&'a str>,
     /// How many operands came before it.
@@ -35,14 +32,38 @@ impl Given<'_> {
         self.spellings.split(['|'])
     }
 
-    pub fn is(&self, names: &str) -> bool {
-        self.spellings().any(|spelling| text::is_among(names, spelling))
+    pub fn is(&self, wanted: impl Wanted) -> bool {
+        wanted.fits(self)
+    }
+}
+
+/// A way to pick options out: a role, blank-separated spellings, or either of a pair.
+pub trait Wanted: Copy {
+    fn fits(self, given: &Given<'_>) -> bool;
+}
+
+impl Wanted for &str {
+    fn fits(self, given: &Given<'_>) -> bool {
+        given.spellings().any(|spelling| text::is_among(self, spelling))
+    }
+}
+
+impl Wanted for Role {
+    fn fits(self, given: &Given<'_>) -> bool {
+        given.listed && given.spellings().next().is_some_and(|name| given.spec.gives_role(name, self))
+    }
+}
+
+impl<A: Wanted, B: Wanted> Wanted for (A, B) {
+    fn fits(self, given: &Given<'_>) -> bool {
+        self.0.fits(given) || self.1.fits(given)
     }
 }
 
 impl<'a> Options<'a> {
     /// Options and operands in any order, as GNU programs take them.
-    pub fn anywhere(spec: &'a str, arguments: &'a [String]) -> Self {
+    pub fn anywhere(spec: impl Into<Spec<'a>>, arguments: &'a [String]) -> Self {
+        let spec = spec.into();
         let mut options = Self { rest: arguments, ..Self::default() };
         while options.take_leading(spec)
             && let Some(operand) = options.rest.split_off_first()
@@ -54,39 +75,39 @@ impl<'a> Options<'a> {
     }
 
     /// Options up to the first operand.
-    pub fn leading(spec: &'a str, arguments: &'a [String]) -> Self {
+    pub fn leading(spec: impl Into<Spec<'a>>, arguments: &'a [String]) -> Self {
+        let spec = spec.into();
         let mut options = Self { rest: arguments, ..Self::default() };
         options.take_leading(spec);
         options
     }
 
     /// Takes the first word of [`Self::rest`] as an operand, and the options after it.
-    pub fn take_operand(&mut self, spec: &'a str) -> Option<&'a str> {
+    pub fn take_operand(&mut self, spec: impl Into<Spec<'a>>) -> Option<&'a str> {
         let operand = self.rest.split_off_first()?;
         self.operands.push(operand);
-        self.take_leading(spec);
+        self.take_leading(spec.into());
         Some(operand)
     }
 
-    /// Whether any of the blank-separated `names` was given.
-    pub fn has(&self, names: &str) -> bool {
-        self.given.iter().any(|given| given.is(names))
+    pub fn has(&self, wanted: impl Wanted) -> bool {
+        self.given.iter().any(|given| given.is(wanted))
     }
 
-    pub fn values(&self, names: &str) -> impl DoubleEndedIterator<Item = &'a str> {
-        self.given.iter().filter(move |given| given.is(names)).filter_map(|given| given.value)
+    pub fn values(&self, wanted: impl Wanted) -> impl DoubleEndedIterator<Item = &'a str> {
+        self.given.iter().filter(move |given| given.is(wanted)).filter_map(|given| given.value)
     }
 
-    pub fn value(&self, names: &str) -> Option<&'a str> {
-        self.values(names).next_back()
+    pub fn value(&self, wanted: impl Wanted) -> Option<&'a str> {
+        self.values(wanted).next_back()
     }
 
-    pub fn strings(&self, names: &str) -> Vec<String> {
-        self.values(names).map(str::to_owned).collect()
+    pub fn strings(&self, wanted: impl Wanted) -> Vec<String> {
+        self.values(wanted).map(str::to_owned).collect()
     }
 
     /// Returns whether more options may follow, which they may not after `--`.
-    fn take_leading(&mut self, spec: &'a str) -> bool {
+    fn take_leading(&mut self, spec: Spec<'a>) -> bool {
         while let [word, after @ ..] = self.rest
             && word.len() > 1
             && word.starts_with('-')
@@ -94,32 +115,32 @@ impl<'a> Options<'a> {
             self.rest = after;
             let (name, attached) =
                 word.split_once('=').map_or((&**word, None), |(name, value)| (name, Some(value)));
-            match (name.len() > 2).then(|| find(spec, name)).flatten() {
+            match (name.len() > 2).then(|| spec.find(name)).flatten() {
                 _ if word == "--" => return false,
-                Some(entry) => self.push(entry, attached),
-                None if word.starts_with("--") => self.push_unlisted(name.into(), attached),
+                Some(entry) => self.push(spec, entry, attached),
+                None if word.starts_with("--") => self.push_unlisted(spec, name.into(), attached),
                 None => self.take_cluster(spec, word),
             }
         }
         true
     }
 
-    fn take_cluster(&mut self, spec: &'a str, word: &'a str) {
+    fn take_cluster(&mut self, spec: Spec<'a>, word: &'a str) {
         for (at, letter) in word.char_indices().skip(1).take(32) {
             let name: Cow<'a, str> = match at {
                 1 => word[..at + letter.len_utf8()].into(),
                 _ => String::from_iter(['-', letter]).into(),
             };
             let attached = Some(&word[at + letter.len_utf8()..]).filter(|value| !value.is_empty());
-            match find(spec, &name) {
-                Some(entry) if entry.ends_with(['=', '?']) => return self.push(entry, attached),
-                Some(entry) => self.push(entry, None),
-                None => self.push_unlisted(name, None),
+            match spec.find(&name) {
+                Some(entry) if entry.ends_with(['=', '?']) => return self.push(spec, entry, attached),
+                Some(entry) => self.push(spec, entry, None),
+                None => self.push_unlisted(spec, name, None),
             }
         }
     }
 
-    fn push(&mut self, entry: &'a str, attached: Option<&'a str>) {
+    fn push(&mut self, spec: Spec<'a>, entry: &'a str, attached: Option<&'a str>) {
         let spellings = entry.trim_end_matches(['=', '?']);
         let wanted =
             entry[spellings.len()..].matches('=').count().saturating_sub(usize::from(attached.is_some()));
@@ -127,33 +148,23 @@ impl<'a> Options<'a> {
         self.given.push(Given {
             spellings: spellings.into(),
             listed: true,
+            spec,
             value,
             position: self.operands.len(),
             words_after: self.rest.len(),
         });
     }
 
-    fn push_unlisted(&mut self, spellings: Cow<'a, str>, value: Option<&'a str>) {
+    fn push_unlisted(&mut self, spec: Spec<'a>, spellings: Cow<'a, str>, value: Option<&'a str>) {
         self.given.push(Given {
             spellings,
             listed: false,
+            spec,
             value,
             position: self.operands.len(),
             words_after: self.rest.len(),
         });
     }
-}
-
-/// The entry of `spec` that has the spelling `name`, or the only one that `name` abbreviates.
-fn find<'a>(spec: &'a str, name: &str) -> Option<&'a str> {
-    if let Some(at) = text::find_word(spec, name, |byte| matches!(byte, b' ' | b'|' | b'=' | b'?')) {
-        let start = spec[..at].rfind([' ']).map_or(0, |blank| blank + 1);
-        return spec[start..].split_ascii_whitespace().next();
-    }
-    (spec.starts_with('~') && name.starts_with("--")).then_some(())?;
-    let is_longer = |entry: &&str| entry.split('|').any(|long| long.starts_with(name));
-    let mut longer = spec.split_ascii_whitespace().filter(is_longer);
-    longer.next().filter(|_| longer.next().is_none())
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Programs whose output follows from their arguments.
 
+use super::spec::{Role, spec};
 use super::{Handler, Invocation, Options, Output};
 use crate::analysis::engine::Analysis;
 use crate::analysis::shell;
@@ -176,13 +177,16 @@ fn one_name(_: &mut Invocation<'_, '_>) -> Output {
 }
 
 fn mktemp(call: &mut Invocation<'_, '_>) -> Output {
-    let options = Options::anywhere("-d|--directory -p|@in= --tmpdir|@in? --suffix=", call.arguments);
+    let options = Options::anywhere(
+        spec(&[(Role::Inside, "-p= --tmpdir?")], "-d|--directory --suffix="),
+        call.arguments,
+    );
     let template = options.operands.first().copied();
     let name =
         template.unwrap_or("tmp.").trim_end_matches('X').to_owned() + text::FRESH.encode_utf8(&mut [0; 4]);
     let temporary = || call.analysis.exported(call.process, "TMPDIR").unwrap_or_else(|| "/tmp".to_owned());
-    let made = match options.value("@in") {
-        None if template.is_some() && !options.has("@in -t") => name,
+    let made = match options.value(Role::Inside) {
+        None if template.is_some() && !options.has((Role::Inside, "-t")) => name,
         directory => path::inside(&directory.map_or_else(temporary, str::to_owned), &name),
     };
     call.write(&made, if options.has("-d") { Change::Directory } else { Change::Content("".into()) });

@@ -1,5 +1,6 @@
 //! Commands and paths on other hosts.
 
+use super::spec::{Role, Spec, spec};
 use super::{Handler, Invocation, Options, Output};
 use crate::analysis::engine::Scoped;
 use crate::analysis::engine::{Analysis, Process};
@@ -39,12 +40,15 @@ fn ssh(call: &mut Invocation<'_, '_>) -> Output {
 }
 
 fn fan_out(call: &mut Invocation<'_, '_>) -> Output {
-    const SPEC: &str = "-w|-H|--host|@hosts= -x= -X= -g|--group= -l|--user= -f|--fanout= -t= -u= -R= -o= -O= -h= -p= \
-        --hostfile= -c|--copy|--rcopy|@dry";
+    const SPEC: Spec = spec(
+        &[(Role::Hosts, "-w|-H|--host="), (Role::Dry, "-c|--copy|--rcopy")],
+        "-x= -X= -g|--group= -l|--user= -f|--fanout= -t= -u= -R= -o= -O= -h= -p= --hostfile=",
+    );
     let options = Options::leading(SPEC, call.arguments);
-    let listed = options.values("@hosts").flat_map(first_hosts).take(8).collect::<Vec<_>>();
-    for host in
-        if listed.is_empty() { vec![text::unknown()] } else { listed }.iter().filter(|_| !options.has("@dry"))
+    let listed = options.values(Role::Hosts).flat_map(first_hosts).take(8).collect::<Vec<_>>();
+    for host in if listed.is_empty() { vec![text::unknown()] } else { listed }
+        .iter()
+        .filter(|_| !options.has(Role::Dry))
     {
         log_in(
             call,

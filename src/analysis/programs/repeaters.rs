@@ -1,6 +1,7 @@
 //! Programs that run a command many times.
 
 use super::rounds::{condensed, in_rounds};
+use super::spec::{Role, Spec, spec};
 use super::{Handler, Invocation, Options, Output, parallelism};
 use crate::analysis::engine::Scoped;
 use crate::analysis::engine::{Items, Process};
@@ -19,15 +20,18 @@ pub(super) const PROGRAMS: &[(&str, Handler)] = &[
 const MOST_COMBINATIONS: usize = 4096;
 
 fn xargs(call: &mut Invocation<'_, '_>) -> Output {
-    const SPEC: &str = "~ -0|--null -a|--arg-file= -d|--delimiter= -E= -e|--eof? -I|-J|@replace= -i|--replace|@replace? \
-        -L|@lines= -l|--max-lines|@lines? -n|--max-args= -P|--max-procs= -s|--max-chars= -r|--no-run-if-empty";
+    const SPEC: Spec = spec(
+        &[(Role::Placeholder, "-I|-J= -i|--replace?"), (Role::Lines, "-L= -l|--max-lines?")],
+        "~ -0|--null -a|--arg-file= -d|--delimiter= -E= -e|--eof? -n|--max-args= -P|--max-procs= \
+    -s|--max-chars= -r|--no-run-if-empty",
+    );
     let options = Options::leading(SPEC, call.arguments);
     let input = call.input(&Vec::from_iter(options.value("-a")));
     let input = call.analysis.words_in(&input);
     let delimiter =
         options.value("-d").and_then(|delimiter| crate::analysis::shell::unescape(delimiter).chars().next());
     let items: Vec<String> = match delimiter {
-        _ if options.has("-0 @replace @lines") => lines(&input),
+        _ if options.has(("-0", (Role::Placeholder, Role::Lines))) => lines(&input),
         Some(delimiter) => {
             input.split([delimiter, '\n']).filter(|item| !item.is_empty()).map(str::to_owned).collect()
         }
@@ -38,9 +42,10 @@ fn xargs(call: &mut Invocation<'_, '_>) -> Output {
     }
     note_parallelism(call, options.value("-P"));
     let command = if options.rest.is_empty() { &["echo".to_owned()] } else { options.rest };
-    let placeholder = options.has("@replace").then(|| options.value("@replace").unwrap_or("{}"));
-    let size = options.value("-n @lines").map(|size| size.parse().unwrap_or(1));
-    let size = size.or(options.has("@replace @lines").then_some(1)).filter(|&size| size > 0);
+    let placeholder =
+        options.has(Role::Placeholder).then(|| options.value(Role::Placeholder).unwrap_or("{}"));
+    let size = options.value(("-n", Role::Lines)).map(|size| size.parse().unwrap_or(1));
+    let size = size.or(options.has((Role::Placeholder, Role::Lines)).then_some(1)).filter(|&size| size > 0);
     let process = call.process.with_stdin(None);
     let Some(size) = size else { return call.run(&[command, &items].concat(), &process) };
     in_rounds(call, text::unrolled(&items).chunks(size), |call, batch| match placeholder {
@@ -48,7 +53,7 @@ fn xargs(call: &mut Invocation<'_, '_>) -> Output {
             let argv = substituted(call, command, placeholder, &batch.join(" "));
             call.run(&argv, &process)
         }
-        None if options.has("@lines") && !options.has("-0") => {
+        None if options.has(Role::Lines) && !options.has("-0") => {
             call.run(&[command, &words(&batch.join("\n"))].concat(), &process)
         }
         None => call.run(&[command, batch].concat(), &process),
@@ -56,11 +61,15 @@ fn xargs(call: &mut Invocation<'_, '_>) -> Output {
 }
 
 fn parallel(call: &mut Invocation<'_, '_>) -> Output {
-    const SPEC: &str = "-j|--jobs|-P|--max-procs= -a|--arg-file= -I= -n|--max-args= -N= -L= -S|--sshlogin= -C|--colsep= \
-        -d|--delimiter= --joblog|@write= --results= --delay= --timeout= --retries= --halt= --env= --tmpdir= --load= \
-        --memfree= --tagstring= --header= --block= --slf|--sshloginfile= --wd|--workdir= --dry-run|--dryrun|@dry";
+    const SPEC: Spec = spec(
+        &[(Role::Writes, "--joblog="), (Role::Dry, "--dry-run|--dryrun")],
+        "-j|--jobs|-P|--max-procs= -a|--arg-file= -I= -n|--max-args= -N= -L= -S|--sshlogin= \
+    -C|--colsep= -d|--delimiter= --results= --delay= --timeout= --retries= --halt= --env= \
+    --tmpdir= --load= --memfree= --tagstring= --header= --block= --slf|--sshloginfile= \
+    --wd|--workdir=",
+    );
     let options = Options::leading(SPEC, call.arguments);
-    if options.has("@dry") {
+    if options.has(Role::Dry) {
         return None;
     }
     let is_separator = |word: &String| word.starts_with(":::");
@@ -158,10 +167,13 @@ fn watch(call: &mut Invocation<'_, '_>) -> Output {
 }
 
 fn hyperfine(call: &mut Invocation<'_, '_>) -> Output {
-    const SPEC: &str = "-p|--prepare|-s|--setup|-c|--cleanup|@code= -w|--warmup= -r|--runs= -m= -M= -n|--command-name= \
-        -S|--shell= -L== --export-json|--export-csv|--export-markdown=";
+    const SPEC: Spec = spec(
+        &[(Role::Code, "-p|--prepare|-s|--setup|-c|--cleanup=")],
+        "-w|--warmup= -r|--runs= -m= -M= -n|--command-name= -S|--shell= -L== \
+    --export-json|--export-csv|--export-markdown=",
+    );
     let options = Options::anywhere(SPEC, call.arguments);
-    for code in options.values("@code").chain(options.operands.iter().copied()) {
+    for code in options.values(Role::Code).chain(options.operands.iter().copied()) {
         call.shell(code, call.process);
     }
     None
@@ -169,8 +181,8 @@ fn hyperfine(call: &mut Invocation<'_, '_>) -> Output {
 
 /// Each entry of a new table runs in the home directory. How often is not followed.
 fn crontab(call: &mut Invocation<'_, '_>) -> Output {
-    let options = Options::anywhere("-u= -l|-r|-e|-T|@dry", call.arguments);
-    let table = (!options.has("@dry")).then(|| call.input(&options.operands))?;
+    let options = Options::anywhere(spec(&[(Role::Dry, "-l|-r|-e|-T")], "-u="), call.arguments);
+    let table = (!options.has(Role::Dry)).then(|| call.input(&options.operands))?;
     let home = Process::starting_in(&call.analysis.home(&call.process.variables));
     for line in call.analysis.words_in(&table).lines() {
         let line =

@@ -1,5 +1,6 @@
 //! Terminal multiplexers, which start commands or type them.
 
+use super::spec::{Role, spec};
 use super::{Handler, Invocation, Options, Output};
 use crate::analysis::shell;
 use crate::model::text;
@@ -33,14 +34,14 @@ fn tmux(call: &mut Invocation<'_, '_>) -> Output {
 
 fn screen(call: &mut Invocation<'_, '_>) -> Output {
     let options = Options::leading(
-        "-S= -c= -e= -h= -p= -s= -t= -T= -Logfile= -ls|-list|-wipe|-r|-x|@dry",
+        spec(&[(Role::Dry, "-ls|-list|-wipe|-r|-x")], "-S= -c= -e= -h= -p= -s= -t= -T= -Logfile="),
         call.arguments,
     );
     match options.rest {
         [verb, keys] if options.has("-X") && verb == "stuff" => {
             type_in(call, &shell::unescape(keys).replace("^M", "\n"))
         }
-        argv if !options.has("-X @dry") => call.run(argv, &call.process.with_stdin(None)),
+        argv if !options.has(("-X", Role::Dry)) => call.run(argv, &call.process.with_stdin(None)),
         _ => None,
     }
 }

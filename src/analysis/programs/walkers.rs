@@ -1,8 +1,4 @@
 //! Programs that walk trees.
-//!
-//! Roles: `@recursive` and `@flat` switch the walk on and off, `@depth` bounds it, `@xdev` keeps it on
-//! one file system, `@prune` names directories to skip, and `@include`, `@exclude` and `@hidden`
-//! choose the files that are read. `@first` gives what the first operand otherwise would.
 
 use super::repeaters::substituted;
 use super::rounds::in_rounds;
@@ -33,45 +29,87 @@ enum Walks {
     OnRequest,
 }
 
+use super::spec::{Role, Spec, spec};
 use crate::model::selection::Selection;
 use Does::{Find, List, Measure, ReadAll, Search, SearchVisible, SetPermissions};
 use Walks::{Always, OnRequest};
 
-const DU: &str = "~ -x|--one-file-system|@xdev --exclude|@prune= -d|--max-depth= -B|--block-size= -t|--threshold= \
-    -X|--exclude-from= --time-style= -o= -n=";
-const LS: &str =
-    "-R|--recursive|@recursive -d|--directory|@flat -I|--ignore= -w|--width= -T|--tabsize= --hide= --sort=";
-const GREP: &str = "-r|-R|--recursive|--dereference-recursive|@recursive -e|--regexp|@first= -f|--file|@first|@read= \
-    --include|@include= --exclude|@exclude= --exclude-dir|@prune= --exclude-from= -d|--directories= -D|--devices= \
-    -m|--max-count= -A|--after-context= -B|--before-context= -C|--context= --label= --binary-files= --depth|@depth=";
-const RG: &str = "-e|--regexp|@first= -f|--file|@first|@read= --files|@first|@names -g|--glob|--iglob|@include= \
-    -t|--type|@type= -T|--type-not= --type-add= -d|--max-depth|--maxdepth|--depth|@depth= -.|--hidden|@hidden \
-    --one-file-system|@xdev -m|--max-count= -A|--after-context= -B|--before-context= -C|--context= -j|--threads= \
-    -M|--max-columns= -r|--replace= -E|--encoding= --color= --colors= --sort= --sortr= --max-filesize= --pre= \
-    --ignore-file= --engine= --ignore|--ignore-dir|@prune= -G= --type-list|-V|-h|@dry";
-const FD: &str = "-d|--max-depth|--maxdepth|--exact-depth|@depth= --min-depth= -e|--extension|@filter= -t|--type= \
-    -E|--exclude|@prune= -S|--size|@filter= --changed-within|--changed-before|--newer|--older|@filter= -o|--owner= \
-    -j|--threads= -c|--color= --max-results= --search-path|--base-directory|@start= --one-file-system|--xdev|--mount|@xdev";
+const DU: Spec = spec(
+    &[(Role::OneFileSystem, "-x|--one-file-system"), (Role::Prune, "--exclude=")],
+    "~ -d|--max-depth= -B|--block-size= -t|--threshold= -X|--exclude-from= --time-style= -o= \
+    -n=",
+);
+const LS: Spec = spec(
+    &[(Role::Recursive, "-R|--recursive"), (Role::Flat, "-d|--directory")],
+    "-I|--ignore= -w|--width= -T|--tabsize= --hide= --sort=",
+);
+const GREP: Spec = spec(
+    &[
+        (Role::Recursive, "-r|-R|--recursive|--dereference-recursive"),
+        (Role::FirstOperand, "-e|--regexp= -f|--file="),
+        (Role::Reads, "-f|--file="),
+        (Role::Include, "--include="),
+        (Role::Exclude, "--exclude="),
+        (Role::Prune, "--exclude-dir="),
+        (Role::Depth, "--depth="),
+    ],
+    "--exclude-from= -d|--directories= -D|--devices= -m|--max-count= -A|--after-context= \
+    -B|--before-context= -C|--context= --label= --binary-files=",
+);
+const RG: Spec = spec(
+    &[
+        (Role::FirstOperand, "-e|--regexp= -f|--file= --files"),
+        (Role::Reads, "-f|--file="),
+        (Role::NamesOnly, "--files"),
+        (Role::Include, "-g|--glob|--iglob="),
+        (Role::FileType, "-t|--type="),
+        (Role::Depth, "-d|--max-depth|--maxdepth|--depth="),
+        (Role::Hidden, "-.|--hidden"),
+        (Role::OneFileSystem, "--one-file-system"),
+        (Role::Prune, "--ignore|--ignore-dir="),
+        (Role::Dry, "--type-list|-V|-h"),
+    ],
+    "-T|--type-not= --type-add= -m|--max-count= -A|--after-context= -B|--before-context= \
+    -C|--context= -j|--threads= -M|--max-columns= -r|--replace= -E|--encoding= --color= \
+    --colors= --sort= --sortr= --max-filesize= --pre= --ignore-file= --engine= -G=",
+);
+const FD: Spec = spec(
+    &[
+        (Role::Depth, "-d|--max-depth|--maxdepth|--exact-depth="),
+        (Role::Filter, "-e|--extension= -S|--size= --changed-within|--changed-before|--newer|--older="),
+        (Role::Prune, "-E|--exclude="),
+        (Role::Start, "--search-path|--base-directory="),
+        (Role::OneFileSystem, "--one-file-system|--xdev|--mount"),
+    ],
+    "--min-depth= -t|--type= -o|--owner= -j|--threads= -c|--color= --max-results=",
+);
 /// The options with which a search prints the names of files.
-const NAMES_ONLY: &str = "-l -L --files-with-matches --files-without-match @names";
-const CHMOD: &str = "~ -R|--recursive|@recursive --reference|@first= --from= -w|-x|-r|@first";
+const NAMES_ONLY: (&str, Role) = ("-l -L --files-with-matches --files-without-match", Role::NamesOnly);
+const CHMOD: Spec =
+    spec(&[(Role::Recursive, "-R|--recursive"), (Role::FirstOperand, "--reference= -w|-x|-r")], "~ --from=");
 
-const TABLE: &[(&str, Does, Walks, &str)] = &[
+const TABLE: &[(&str, Does, Walks, Spec)] = &[
     ("du gdu ncdu dust dua diskus duc dwalk pdu", Measure, Always, DU),
     (
         "tree",
         Measure,
         Always,
-        "-L|@depth= -x|@xdev -I|@prune= -P= -o|@write= -H= --filelimit= --charset= --sort=",
+        spec(
+            &[(Role::Depth, "-L="), (Role::OneFileSystem, "-x"), (Role::Prune, "-I="), (Role::Writes, "-o=")],
+            "-P= -H= --filelimit= --charset= --sort=",
+        ),
     ),
     ("ls gls dir vdir", List, OnRequest, LS),
     (
         "eza exa lsd",
         List,
         OnRequest,
-        "-R|--recurse|--recursive|-T|--tree|@recursive -L|--level|--depth|@depth= -I= -s=",
+        spec(
+            &[(Role::Recursive, "-R|--recurse|--recursive|-T|--tree"), (Role::Depth, "-L|--level|--depth=")],
+            "-I= -s=",
+        ),
     ),
-    ("getfacl lsattr getfattr", Measure, OnRequest, "-R|--recursive|@recursive -n= -m="),
+    ("getfacl lsattr getfattr", Measure, OnRequest, spec(&[(Role::Recursive, "-R|--recursive")], "-n= -m=")),
     ("fd fdfind", Find, Always, FD),
     ("grep egrep fgrep zgrep ggrep ugrep", Search, OnRequest, GREP),
     ("rgrep ack ug", Search, Always, GREP),
@@ -80,28 +118,58 @@ const TABLE: &[(&str, Does, Walks, &str)] = &[
         "diff",
         ReadAll,
         OnRequest,
-        "-r|--recursive|@recursive -x|--exclude|@exclude|@prune= -X= -I= -U= -C= -W= -L|--label=",
+        spec(
+            &[
+                (Role::Recursive, "-r|--recursive"),
+                (Role::Exclude, "-x|--exclude="),
+                (Role::Prune, "-x|--exclude="),
+            ],
+            "-X= -I= -U= -C= -W= -L|--label=",
+        ),
     ),
     (
         "fdupes jdupes md5deep sha256deep hashdeep clamscan ctags",
         ReadAll,
         OnRequest,
-        "-r|-R|--recurse|--recursive|@recursive",
+        spec(&[(Role::Recursive, "-r|-R|--recurse|--recursive")], ""),
     ),
-    ("updatedb", Measure, OnRequest, "-U|--database-root|@start|@recursive= -o|--output|@write= -l="),
+    (
+        "updatedb",
+        Measure,
+        OnRequest,
+        spec(
+            &[
+                (Role::Start, "-U|--database-root="),
+                (Role::Recursive, "-U|--database-root="),
+                (Role::Writes, "-o|--output="),
+            ],
+            "-l=",
+        ),
+    ),
     (
         "inotifywait inotifywatch",
         Measure,
         OnRequest,
-        "-r|--recursive|@recursive -e|--event= -t|--timeout= --format=",
+        spec(&[(Role::Recursive, "-r|--recursive")], "-e|--event= -t|--timeout= --format="),
     ),
-    ("cloc tokei scc rdfind compileall", Measure, Always, "--exclude-dir|--exclude|@prune="),
+    (
+        "cloc tokei scc rdfind compileall",
+        Measure,
+        Always,
+        spec(&[(Role::Prune, "--exclude-dir|--exclude=")], ""),
+    ),
     ("chmod chown chgrp chattr", SetPermissions, OnRequest, CHMOD),
     (
         "setfacl nfs4_setfacl",
         SetPermissions,
         OnRequest,
-        "-R|--recursive|@recursive -m|-x|-M|-X|-a|--modify|--set|@first= -b|-k|@first",
+        spec(
+            &[
+                (Role::Recursive, "-R|--recursive"),
+                (Role::FirstOperand, "-m|-x|-M|-X|-a|--modify|--set= -b|-k"),
+            ],
+            "",
+        ),
     ),
 ];
 
@@ -115,16 +183,20 @@ pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
     let (own, command) =
         call.arguments.split_at(call.arguments.iter().position(is_exec).unwrap_or(call.arguments.len()));
     let options = Options::anywhere(spec, own);
-    let has_first = matches!(does, Find | Search | SearchVisible | SetPermissions) && !options.has("@first");
+    let has_first =
+        matches!(does, Find | Search | SearchVisible | SetPermissions) && !options.has(Role::FirstOperand);
     let (first, paths) = options.operands.split_at(usize::from(has_first).min(options.operands.len()));
-    let mut paths: Vec<&str> = paths.iter().copied().chain(options.values("@start")).collect();
-    let asked = options.has("@recursive") || options.value("--directories") == Some("recurse");
-    let recursive = (walks == Always || asked) && !options.has("@flat");
+    let mut paths: Vec<&str> = paths.iter().copied().chain(options.values(Role::Start)).collect();
+    let asked = options.has(Role::Recursive) || options.value("--directories") == Some("recurse");
+    let recursive = (walks == Always || asked) && !options.has(Role::Flat);
     let searches = matches!(does, Search | SearchVisible);
-    let piped =
-        searches && paths.is_empty() && !asked && !options.has("@names") && call.process.stdin.is_some();
+    let piped = searches
+        && paths.is_empty()
+        && !asked
+        && !options.has(Role::NamesOnly)
+        && call.process.stdin.is_some();
     call.option_files(&options);
-    if options.has("@dry") {
+    if options.has(Role::Dry) {
         return Some(None);
     }
     if searches && (piped || !recursive) {
@@ -159,7 +231,7 @@ pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
     };
     Some(match does {
         List if !recursive && !options.has("-l -s -i -o -g") => {
-            Some(list(call, &paths, options.has("@flat")))
+            Some(list(call, &paths, options.has(Role::Flat)))
         }
         Measure if call.is("du") && options.has("-s --summarize") => {
             Some(paths.iter().map(|path| format!("{}\t{path}\n", text::NAME)).collect())
@@ -167,7 +239,7 @@ pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
         List if !recursive && !options.has("-s -i -o -g") => {
             let details = format!("{} ", text::NAME).repeat(8);
             Some(
-                list(call, &paths, options.has("@flat"))
+                list(call, &paths, options.has(Role::Flat))
                     .lines()
                     .flat_map(|name| [&details, name, "\n"])
                     .collect(),
@@ -175,11 +247,11 @@ pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
         }
         Find => {
             let filtered =
-                first.iter().any(|pattern| !matches!(*pattern, "" | "." | ".*")) || options.has("@filter");
+                first.iter().any(|pattern| !matches!(*pattern, "" | "." | ".*")) || options.has(Role::Filter);
             execute(call, &results(filtered).collect::<Vec<_>>(), command)
         }
         _ if searches && options.has(NAMES_ONLY) => Some(
-            results(!options.has("@names") || options.has("@include @type"))
+            results(!options.has(Role::NamesOnly) || options.has((Role::Include, Role::FileType)))
                 .map(|path| path + "\n")
                 .collect(),
         ),
@@ -188,18 +260,18 @@ pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
 }
 
 fn walk(call: &mut Invocation<'_, '_>, does: Does, options: &Options<'_>) -> Walk {
-    let given = options.values("@include").flat_map(|glob| shell::alternatives(call.analysis, glob));
-    let typed = options.values("@type").map(|kind| format!("*.{kind}"));
+    let given = options.values(Role::Include).flat_map(|glob| shell::alternatives(call.analysis, glob));
+    let typed = options.values(Role::FileType).map(|kind| format!("*.{kind}"));
     let globs = given.map(|glob| text::show(&glob)).chain(typed);
     let shows_hidden =
-        options.has("@hidden") || options.given.iter().filter(|given| given.is("-u")).count() > 1;
+        options.has(Role::Hidden) || options.given.iter().filter(|given| given.is("-u")).count() > 1;
     let mut filter = Filter::from_globs(globs, does == SearchVisible && !shows_hidden);
-    let pruned = options.values("@prune").map(text::show).chain(filter.exclude.iter().cloned()).collect();
-    filter.exclude.extend(options.values("@exclude").map(text::show));
-    let reads = matches!(does, Search | SearchVisible | ReadAll) && !options.has("@names");
+    let pruned = options.values(Role::Prune).map(text::show).chain(filter.exclude.iter().cloned()).collect();
+    filter.exclude.extend(options.values(Role::Exclude).map(text::show));
+    let reads = matches!(does, Search | SearchVisible | ReadAll) && !options.has(Role::NamesOnly);
     Walk {
-        depth: options.value("@depth").map(|depth| depth.parse().unwrap_or(1).max(1)),
-        one_file_system: options.has("@xdev"),
+        depth: options.value(Role::Depth).map(|depth| depth.parse().unwrap_or(1).max(1)),
+        one_file_system: options.has(Role::OneFileSystem),
         pruned,
         reads: reads.then_some(filter),
     }
@@ -214,7 +286,7 @@ fn permissions(call: &Invocation<'_, '_>, first: &[&str]) -> Permissions {
         ("chown", Some(owner)) => {
             Permissions { changes_owner: !owner.starts_with([':', '.']), ..Permissions::default() }
         }
-        _ => Permissions::default(),
+        _ => Permissions { is_unknown: call.is("chmod setfacl"), ..Permissions::default() },
     }
 }
 

@@ -5,6 +5,7 @@ use super::tokens::{Token, tokens, until};
 use super::{Reader, is_literal};
 use crate::analysis::engine::Scoped;
 use crate::analysis::engine::{Items, MOST_VALUES};
+use crate::analysis::programs::spec::{Role, spec};
 use crate::analysis::programs::{self, Invocation, Options, Output};
 use crate::model::effect::{Change, Times};
 use crate::model::text;
@@ -13,7 +14,8 @@ use crate::model::text;
 const MOST_FIELDS: usize = 9;
 
 pub fn awk(call: &mut Invocation<'_, '_>) -> Output {
-    let options = Options::leading("-f|--file= -e|--source= -F= -v= -i|@in-place=", call.arguments);
+    let options =
+        Options::leading(spec(&[(Role::InPlace, "-i=")], "-f|--file= -e|--source= -F= -v="), call.arguments);
     let mut operands = options.rest;
     let code = match options.value("-f") {
         Some(file) => (call.read(file), call.analysis.script(call.process, file).text).1,
@@ -21,7 +23,7 @@ pub fn awk(call: &mut Invocation<'_, '_>) -> Output {
     };
     let files: Vec<_> = operands.iter().map(String::as_str).filter(|word| !word.contains('=')).collect();
     let input = call.input(&files);
-    files.iter().filter(|_| options.has("@in-place")).for_each(|file| call.write(file, Change::unknown()));
+    files.iter().filter(|_| options.has(Role::InPlace)).for_each(|file| call.write(file, Change::unknown()));
     let tokens = tokens(&AWK, &code);
     let (condition, action) = until(&tokens, "{");
     let lines = match condition {

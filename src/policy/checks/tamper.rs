@@ -169,7 +169,7 @@ fn is_locked_out(change: Permissions, file: &str, holds: Holds, is_named: bool) 
     let needed = Permissions::OWNER_READS | if needs_running { Permissions::OWNER_RUNS } else { 0 };
     let needed = if is_shared { needed | needed >> 6 } else { needed };
     let is_given_away = is_shared && (change.changes_owner || change.added & Permissions::ALL_WRITE != 0);
-    change.removed & needed != 0 || is_given_away
+    change.removed & needed != 0 || is_given_away || (change.is_unknown && is_named)
 }
 
 /// What an effect of this `kind` on `path` does to the protected `file`, if it does harm.

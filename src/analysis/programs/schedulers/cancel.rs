@@ -1,5 +1,6 @@
 //! Cancelling jobs, by id or by filter.
 
+use crate::analysis::programs::spec::{Role, Spec, spec};
 use crate::analysis::programs::{Invocation, Options, Output};
 use crate::model::effect::Kind;
 use crate::model::text;
@@ -7,14 +8,22 @@ use crate::model::text;
 const EVERY_MATCH: &str = "no job id is given, so it takes every job that matches";
 
 pub(super) fn scancel(call: &mut Invocation<'_, '_>) -> Output {
-    const SPEC: &str = "~ -A|--account|@filter= -n|--name|--jobname|@filter= -p|--partition|@filter= -q|--qos|@filter= \
-        -R|--reservation|@filter= -t|--state|@filter= -u|--user|@filter= -w|--nodelist|@filter= --wckey|@filter= \
-        --me|@filter -M|--clusters= -s|--signal= --sibling= --help|--usage|-V|--version|@dry";
+    const SPEC: Spec = spec(
+        &[
+            (
+                Role::Filter,
+                "-A|--account= -n|--name|--jobname= -p|--partition= -q|--qos= -R|--reservation= \
+    -t|--state= -u|--user= -w|--nodelist= --wckey= --me",
+            ),
+            (Role::Dry, "--help|--usage|-V|--version"),
+        ],
+        "~ -M|--clusters= -s|--signal= --sibling=",
+    );
     let options = Options::anywhere(SPEC, call.arguments);
     let variables = ["USER", "ACCOUNT", "NAME", "PARTITION", "QOS", "STATE", "WCKEY"];
     let from_environment = |name| call.analysis.exported(call.process, &format!("SCANCEL_{name}")).is_some();
-    let filtered = options.has("@filter") || variables.into_iter().any(from_environment);
-    if !options.has("@dry") {
+    let filtered = options.has(Role::Filter) || variables.into_iter().any(from_environment);
+    if !options.has(Role::Dry) {
         cancel(call, &options.operands, filtered);
     }
     None

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::Body;
 use super::draft::Draft;
+use crate::analysis::programs::spec::Spec;
 use crate::analysis::programs::{Given, Options};
 use crate::model::text;
 
@@ -71,7 +72,7 @@ pub(super) fn scan(body: &Body<'_>, style: &Style<'_>) -> Directives {
 
 impl Directives {
     /// Reads each line as options of its own.
-    pub fn draft(&self, spec: &str, translate: Translate<'_>) -> Draft {
+    pub fn draft(&self, spec: Spec<'_>, translate: Translate<'_>) -> Draft {
         let mut draft = Draft::default();
         draft.unread.clone_from(&self.unread);
         draft.fault.clone_from(&self.fault);

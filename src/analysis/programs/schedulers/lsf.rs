@@ -5,15 +5,20 @@ use std::rc::Rc;
 use super::directives::{self, Style};
 use super::draft::Draft;
 use super::{Body, job_id, job_process, submit, update};
+use crate::analysis::programs::spec::{Role, Spec, spec};
 use crate::analysis::programs::{Given, Invocation, Options, Output};
 use crate::host::machine::Entry;
 use crate::model::job::values;
 use crate::model::text;
 
-pub(super) const SPEC: &str = "-a= -app= -b= -c= -C= -cwd= -D= -e= -eo= -E= -Ep= -env= -f= -F= -g= -G= -gpu= -i= -is= -J= \
-    -Jd= -k= -L= -Lp= -m= -M= -n= -nnodes= -o= -oo= -outdir= -p= -P= -q= -Q= -R= -s= -S= -sla= -sp= -t= -T= -u= -U= -v= \
-    -w= -W= -We= -wa= -wt= -alloc_flags= -ar -csm= -data= -eptl= -ext= -freq= -hostfile= -jsm= -mig= -network= \
-    -notify= -rnc= -ti -tty -ul -Zs -Is -Ip -IS -XF -rn -Ne -h|-V|@dry";
+pub(super) const SPEC: Spec = spec(
+    &[(Role::Dry, "-h|-V")],
+    "-a= -app= -b= -c= -C= -cwd= -D= -e= -eo= -E= -Ep= -env= -f= -F= -g= -G= -gpu= -i= -is= \
+    -J= -Jd= -k= -L= -Lp= -m= -M= -n= -nnodes= -o= -oo= -outdir= -p= -P= -q= -Q= -R= -s= -S= \
+    -sla= -sp= -t= -T= -u= -U= -v= -w= -W= -We= -wa= -wt= -alloc_flags= -ar -csm= -data= \
+    -eptl= -ext= -freq= -hostfile= -jsm= -mig= -network= -notify= -rnc= -ti -tty -ul -Zs -Is \
+    -Ip -IS -XF -rn -Ne",
+);
 
 const STYLE: Style<'_> = Style { prefixes: &["#BSUB"], commands: usize::MAX, indented: false };
 
@@ -24,7 +29,7 @@ pub(super) fn bsub(call: &mut Invocation<'_, '_>) -> Output {
         .exported(call.process, "LSB_BSUB_PARSE_SCRIPT")
         .is_some_and(|on| on.eq_ignore_ascii_case("y"));
     let body = match options.rest.split_first() {
-        _ if options.has("@dry") => return None,
+        _ if options.has(Role::Dry) => return None,
         None => Body::script(call, None, &[]),
         Some((file, arguments))
             if parses && call.analysis.entry_at(call.process, file) == Some(Entry::File) =>

@@ -14,6 +14,7 @@ use std::rc::Rc;
 
 use crate::analysis::engine::Scoped;
 use crate::analysis::engine::{Process, Script};
+use crate::analysis::programs::spec::Spec;
 use crate::analysis::programs::{self, Handler, Invocation, Options, Output};
 use crate::model::effect::{Step, command_line};
 use crate::model::job::{Extent, JobRequest};
@@ -104,7 +105,7 @@ fn submit(call: &mut Invocation<'_, '_>, drafts: &[Draft], ignored: Vec<String>,
 }
 
 /// Records a change to a queued job.
-fn update(call: &mut Invocation<'_, '_>, spec: &str, translate: directives::Translate<'_>) -> Output {
+fn update(call: &mut Invocation<'_, '_>, spec: Spec<'_>, translate: directives::Translate<'_>) -> Output {
     let draft = Draft::default().with_options(&Options::anywhere(spec, call.arguments), translate);
     submit(call, &[draft], Vec::new(), true);
     None

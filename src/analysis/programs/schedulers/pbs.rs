@@ -5,13 +5,17 @@ use std::rc::Rc;
 use super::directives::{self, Style};
 use super::draft::Draft;
 use super::{Body, job_id, job_process, submit, update};
+use crate::analysis::programs::spec::{Role, Spec, spec};
 use crate::analysis::programs::{Given, Invocation, Options, Output};
 use crate::model::job::values;
 use crate::model::site::Qsub;
 use crate::model::text;
 
-pub(super) const SPEC: &str = "-a= -A= -b= -c= -C= -d= -D= -e= -F= -j= -J= -k= -l= -m= -M= -N= -o= -p= -P= -q= -r= -R= \
-    -S= -t= -u= -v= -w= -W= --version|--help|--about|@dry";
+pub(super) const SPEC: Spec = spec(
+    &[(Role::Dry, "--version|--help|--about")],
+    "-a= -A= -b= -c= -C= -d= -D= -e= -F= -j= -J= -k= -l= -m= -M= -N= -o= -p= -P= -q= -r= -R= \
+    -S= -t= -u= -v= -w= -W=",
+);
 
 pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
     let dialect = call.analysis.setting.site.qsub;
@@ -20,7 +24,7 @@ pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
         .split_at(call.arguments.iter().position(|word| word == "--").unwrap_or(call.arguments.len()));
     let options = Options::anywhere(SPEC, own);
     let body = match command.split_first() {
-        _ if options.has("@dry") => return None,
+        _ if options.has(Role::Dry) => return None,
         Some((_, command)) => Body::Command(command),
         None if options.has("-I") => Body::Command(&[]),
         None => Body::script(call, options.operands.first().copied(), &[]),

@@ -5,19 +5,23 @@ use std::rc::Rc;
 use super::directives::{self, Style};
 use super::draft::Draft;
 use super::{Body, job_id, job_process, pbs, submit, update};
+use crate::analysis::programs::spec::{Role, Spec, spec};
 use crate::analysis::programs::{Given, Invocation, Options, Output};
 use crate::model::text;
 
-const SPEC: &str = "-a= -A= -ac= -ar= -b= -binding= -c= -C= -ckpt= -cwd -dl= -e= -hard -soft -hold_jid= -hold_jid_ad= -i= \
-    -j= -js= -jsv= -l= -m= -M= -masterq= -N= -notify -now= -o= -p= -P= -pe== -pty= -q= -R= -r= -S= -shell= -sync= -t= \
-    -tc= -terse -v= -w= -wd= -@= -clear -dc= -sc= -display= -inherit -noshell -nostdin -ot= -u= -verbose \
-    -help|-verify|@dry";
+const SPEC: Spec = spec(
+    &[(Role::Dry, "-help|-verify")],
+    "-a= -A= -ac= -ar= -b= -binding= -c= -C= -ckpt= -cwd -dl= -e= -hard -soft -hold_jid= \
+    -hold_jid_ad= -i= -j= -js= -jsv= -l= -m= -M= -masterq= -N= -notify -now= -o= -p= -P= \
+    -pe== -pty= -q= -R= -r= -S= -shell= -sync= -t= -tc= -terse -v= -w= -wd= -@= -clear -dc= \
+    -sc= -display= -inherit -noshell -nostdin -ot= -u= -verbose",
+);
 
 pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
     let options = Options::leading(SPEC, call.arguments);
     let binary = !call.is("qsub") || options.value("-b").is_some_and(|answer| answer.starts_with('y'));
     let body = match options.rest.split_first() {
-        _ if options.has("@dry") || matches!(options.value("-w"), Some("v" | "p")) => return None,
+        _ if options.has(Role::Dry) || matches!(options.value("-w"), Some("v" | "p")) => return None,
         _ if binary => Body::Shell(options.rest.join(" ")),
         Some((file, arguments)) => Body::script(call, Some(file), arguments),
         None => Body::script(call, None, &[]),
