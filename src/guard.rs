@@ -13,7 +13,7 @@ use crate::model::secrets::Secrets;
 use crate::model::site::Site;
 use crate::model::verdict::Finding;
 use crate::policy::values::Action;
-use crate::policy::{Clients, Evaluation, Policy};
+use crate::policy::{Clients, Evaluation, Outcome, Policy, Session};
 
 const SMALLER_STEPS: &str = "split it into smaller, simpler calls.";
 
@@ -22,6 +22,7 @@ pub struct Guard<'a> {
     pub policy: &'a Policy,
     pub machine: &'a dyn Machine,
     pub clients: &'a dyn Clients,
+    pub session: &'a dyn Session,
     /// See [`Setting::haste`].
     pub haste: u64,
 }
@@ -29,6 +30,8 @@ pub struct Guard<'a> {
 #[derive(Default)]
 pub struct Judgement {
     pub findings: Vec<Finding>,
+    /// What else follows from the call, for whoever keeps the session.
+    pub outcome: Outcome,
     /// What the call would do, as the base policy sees it.
     pub effects: Vec<Effect>,
     /// The values that the call gives to a secret's name.
@@ -47,7 +50,7 @@ impl Guard<'_> {
     }
 
     fn judge_call(&self, call: &ToolCall) -> Judgement {
-        let evaluation = Evaluation::new(self.policy, self.machine, self.clients, &call.tool);
+        let evaluation = Evaluation::new(self.policy, self.machine, self.clients, self.session, &call.tool);
         let guarded_names = &|| evaluation.guarded_names();
         // Files that describe their cluster alike share one analysis.
         let mut reports: Vec<(&Site, Report)> = Vec::new();
@@ -69,18 +72,28 @@ impl Guard<'_> {
         }
         evaluation.warn_of_flaws();
         let Report { effects, secrets, code, .. } = reports.swap_remove(0).1;
-        let mut judgement =
-            Judgement { findings: evaluation.findings(), effects, named_secrets: secrets, code };
+        let mut outcome = evaluation.finish();
+        let mut judgement = Judgement {
+            findings: std::mem::take(&mut outcome.findings),
+            outcome,
+            effects,
+            named_secrets: secrets,
+            code,
+        };
         reports.iter().for_each(|(_, other)| judgement.named_secrets.extend(&other.secrets));
-        if !judgement.findings.is_empty() {
+        if !judgement.findings.is_empty() || !judgement.outcome.lifted.is_empty() {
             let secrets = judgement.secrets();
-            judgement.findings.iter_mut().for_each(|finding| finding.mask(&secrets));
+            judgement
+                .findings
+                .iter_mut()
+                .chain(&mut judgement.outcome.lifted)
+                .for_each(|finding| finding.mask(&secrets));
         }
         judgement
     }
 
     fn refuse(&self, error: &anyhow::Error) -> Vec<Finding> {
-        let evaluation = Evaluation::new(self.policy, self.machine, self.clients, "");
+        let evaluation = Evaluation::new(self.policy, self.machine, self.clients, self.session, "");
         match error.downcast_ref::<Exceeded>() {
             Some(limit) => evaluation.fail("guard.limit", &limit.to_string(), SMALLER_STEPS, Action::Deny),
             None => {
@@ -89,7 +102,7 @@ impl Guard<'_> {
                 evaluation.fail("guard.error", &fact, instead, Action::Deny);
             }
         }
-        evaluation.findings()
+        evaluation.finish().findings
     }
 }
 

@@ -13,6 +13,7 @@ mod tools;
 
 use engine::{Analysis, Process};
 pub use engine::{Report, Setting};
+pub use programs::{is_query, scheduler_programs};
 
 use crate::model::call::ToolCall;
 use crate::model::text;

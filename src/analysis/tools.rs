@@ -8,14 +8,24 @@ use crate::model::effect::{Change, Filter, Removing, Step, Walk};
 use crate::model::text;
 
 impl Analysis<'_> {
-    pub(super) fn operate(&mut self, tool: &str, operation: &Operation, process: &Process) {
-        let Some(written) = operation.path() else {
-            if let Operation::Shell { command } = operation {
+    fn start(&mut self, operation: &Operation, process: &Process) {
+        match operation {
+            Operation::Shell { command } => {
                 self.report.code.push(command.as_str().into());
                 let dialect = shell::Dialect::of_client(self);
                 shell::run_as(self, dialect, &text::from_outside(command), process, &[]);
             }
-            return;
+            Operation::Program { argv, input } => {
+                let input = input.as_ref().map(|file| self.output_of(process, file));
+                super::programs::run(self, argv, &process.with_stdin(input.as_deref()));
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn operate(&mut self, tool: &str, operation: &Operation, process: &Process) {
+        let Some(written) = operation.path() else {
+            return self.start(operation, process);
         };
         let path = &self.expand_tilde(&process.variables, &text::from_outside(written));
         let content = |content: Option<&str>| {
@@ -24,7 +34,7 @@ impl Analysis<'_> {
             )
         };
         self.via(Step::Named(format!("{tool} tool")), |analysis| match operation {
-            Operation::Shell { .. } => {}
+            Operation::Shell { .. } | Operation::Program { .. } => {}
             Operation::Read { .. } => analysis.read(process, path),
             Operation::Write { content: given, .. } => {
                 analysis.write(process, path, content(given.as_deref()))

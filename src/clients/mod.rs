@@ -20,7 +20,7 @@ use crate::guard::Guard;
 use crate::host::machine::Machine;
 use crate::model::path;
 use crate::model::verdict::{self, Finding, Verdict};
-use crate::policy::Policy;
+use crate::policy::{Policy, Recalled};
 use registration::Scope;
 use settings::Settings;
 use transcript::{Record, Step};
@@ -88,6 +88,16 @@ pub trait Adapter {
     /// The reply that has the client ask the user, if it can.
     fn ask(&self, message: &str) -> Option<Reply>;
 
+    /// Whether anyone is there to answer a prompt.
+    fn can_ask(&self, _machine: &dyn Machine) -> bool {
+        false
+    }
+
+    /// Whether a handler can change the environment of the session's commands as it starts.
+    fn has_environment_file(&self) -> bool {
+        false
+    }
+
     /// The settings entry that starts `words`, of which the first is the program.
     fn handler(&self, scope: Scope, words: &[&str], on_failure: &str) -> Value;
 
@@ -109,7 +119,8 @@ pub trait Adapter {
     fn transcript_steps(&self, record: &Record<'_>) -> Option<Result<Vec<Step>>>;
 
     /// A pass is silence. Answering `allow` would skip the user's own permission prompt.
-    fn reply(&self, findings: &[Finding]) -> Reply {
+    /// `offer` says how the user can lift a refusal.
+    fn reply(&self, findings: &[Finding], offer: &str) -> Reply {
         const CANNOT_ASK: &str =
             "This client cannot ask, so the call is blocked. The user can run it by hand.\n";
         let message = verdict::message(findings);
@@ -118,8 +129,10 @@ pub trait Adapter {
             Verdict::Warn => {
                 Reply::output(json!({ "hookEventName": "PreToolUse", "additionalContext": message }))
             }
-            Verdict::Ask => self.ask(&message).unwrap_or_else(|| Reply::block(message + CANNOT_ASK)),
-            Verdict::Deny => Reply::block(message),
+            Verdict::Ask => self
+                .ask(&format!("{message}{offer}"))
+                .unwrap_or_else(|| Reply::block(message + CANNOT_ASK + offer)),
+            Verdict::Deny => Reply::block(message + offer),
         }
     }
 
@@ -145,7 +158,7 @@ impl Reply {
     }
 }
 
-/// The guard that knows every client.
+/// The guard that knows every client, and judges each call on its own.
 pub fn guard<'a>(policy: &'a Policy, machine: &'a dyn Machine) -> Guard<'a> {
-    Guard { policy, machine, clients: &tampering::AllClients, haste: 1 }
+    Guard { policy, machine, clients: &tampering::AllClients, session: Recalled::BLANK, haste: 1 }
 }

@@ -10,6 +10,8 @@ use crate::model::{limits, path, text};
 const TIMEOUT: u64 = limits::DEADLINE.as_secs() + 2;
 /// Clients that know no `onFailure` still block on the shell's exit code.
 pub const OR_BLOCK: &str = " || exit 2";
+/// The option of `stanchion gate` that switches it on for a session.
+const START: &str = "--session-start";
 pub const EVENTS: [&str; 2] = ["PreToolUse", "SessionStart"];
 
 /// Whose settings hold the hook.
@@ -28,6 +30,7 @@ pub enum Scope {
 pub struct Invocation {
     pub program: String,
     pub policies: Vec<String>,
+    pub with_gate: bool,
 }
 
 impl Invocation {
@@ -42,10 +45,11 @@ impl Invocation {
         let mut guard =
             handler(if client == Client::default() { &subcommand[..1] } else { &subcommand }, OR_BLOCK);
         guard["onFailure"] = "block".into();
-        let groups = [
-            json!({ "matcher": "*", "hooks": [guard] }),
-            json!({ "hooks": [handler(&["policy", "brief"], "")] }),
-        ];
+        let mut at_start = vec![handler(&["policy", "brief"], "")];
+        if self.with_gate && client.has_environment_file() {
+            at_start.push(handler(&["gate", START], ""));
+        }
+        let groups = [json!({ "matcher": "*", "hooks": [guard] }), json!({ "hooks": at_start })];
         EVENTS.map(str::to_owned).into_iter().zip(groups).collect()
     }
 }
@@ -73,7 +77,9 @@ pub fn is_ours(handler: &Value) -> bool {
     let all = if is_exec_form { words(handler) } else { shlex::split(call).unwrap_or_default() };
     let (program, options, is_guard) = match &Vec::from_iter(all.iter().map(String::as_str))[..] {
         [program, "hook", options @ ..] => (path::base_name(program), options.to_vec(), true),
-        [program, "policy", "brief", options @ ..] => (path::base_name(program), options.to_vec(), false),
+        [program, "policy", "brief", options @ ..] | [program, "gate", START, options @ ..] => {
+            (path::base_name(program), options.to_vec(), false)
+        }
         _ => return false,
     };
     let has_our_options = options.chunks(2).all(|pair| matches!(pair, ["--client" | "--policy", _]));
@@ -88,7 +94,7 @@ pub fn is_ours(handler: &Value) -> bool {
 pub fn mentions_stanchion(handler: &Value) -> bool {
     let is_call = |pair: &[String]| {
         path::base_name(&pair[0]).starts_with("stanchion")
-            && text::is_among("hook policy", pair[1].trim_end_matches(';'))
+            && text::is_among("hook policy gate", pair[1].trim_end_matches(';'))
     };
     words(handler).windows(2).any(is_call)
 }
@@ -98,4 +104,8 @@ pub fn runs_stanchion(handler: &Value) -> bool {
     let is_script =
         |word: &String| path::base_name(word).starts_with("stanchion") && path::looks_like_file(word);
     is_ours(handler) || (mentions_stanchion(handler) && !words(handler).first().is_some_and(is_script))
+}
+
+pub fn starts_gate(handler: &Value) -> bool {
+    runs_stanchion(handler) && words(handler).iter().any(|word| word == START)
 }

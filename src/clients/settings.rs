@@ -123,6 +123,12 @@ impl Settings {
         self.handlers().filter(|handler| handler.event == "PreToolUse" && runs_stanchion(handler.fields))
     }
 
+    pub fn gates(&self) -> impl Iterator<Item = Handler<'_>> {
+        self.handlers().filter(|handler| {
+            handler.event == "SessionStart" && super::registration::starts_gate(handler.fields)
+        })
+    }
+
     pub fn has_guard(&self) -> bool {
         self.guards().next().is_some()
     }

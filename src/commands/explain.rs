@@ -7,7 +7,6 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{PolicyFiles, Status};
-use crate::clients;
 use crate::commands::style::{DIM, of};
 use crate::host::disk;
 use crate::host::machine::ThisMachine;
@@ -41,7 +40,9 @@ impl Explain {
     pub fn run(&self, out: &mut dyn Write) -> Result<Status> {
         let cwd = disk::absolute(&self.cwd);
         let policy = self.policy.load(&cwd)?;
-        let judgement = clients::guard(&policy, &ThisMachine).judge(Ok(ToolCall::shell(&self.command, &cwd)));
+        let judgement = super::session::Live::default()
+            .guard(&policy, &ThisMachine)
+            .judge(Ok(ToolCall::shell(&self.command, &cwd)));
         let (findings, effects, secrets) = (&judgement.findings, &judgement.effects, judgement.secrets());
         let verdict = Verdict::of(findings);
         if self.json {
@@ -157,7 +158,7 @@ fn describe(kind: &Kind) -> (&'static str, String, Value) {
         Kind::Cancel { filter } => {
             ("cancel", filter.unwrap_or("by job id").to_owned(), json!({ "by_filter": filter.is_some() }))
         }
-        Kind::Query { command, every } => {
+        Kind::Query { command, every, .. } => {
             let pace = every.map(|seconds| format!(", every {seconds} s")).unwrap_or_default();
             ("query", format!("{command}{pace}"), json!({ "every_seconds": every }))
         }

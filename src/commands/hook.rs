@@ -6,15 +6,14 @@ use std::io::{self, Write};
 use anyhow::Result;
 use clap::Parser;
 
+use super::recording::Arrival;
+use super::session::{self, Live};
 use super::{PolicyFiles, backstop};
 use crate::clients::payload::{self, Payload};
-use crate::clients::{self, BLOCK, Client};
-use crate::guard::Judgement;
+use crate::clients::{BLOCK, Client, Reply};
 use crate::host::machine::ThisMachine;
-use crate::model::request::Request;
-use crate::model::verdict::Finding;
+use crate::model::verdict::{Finding, Verdict};
 use crate::policy::Policy;
-use crate::records::audit::Record;
 
 /// Judge the hook payload on stdin
 #[derive(Parser, Default)]
@@ -32,14 +31,6 @@ const EXAMPLE: &str = r#"Exits 2 to block the call, with the reason on stderr.
 Example:
   echo '{"tool_name": "Bash", "tool_input": {"command": "rm -rf ~"}}' | stanchion hook"#;
 
-/// A call, and where it comes from.
-#[derive(Default)]
-struct Arrival {
-    request: Request,
-    cwd: String,
-    session: Option<String>,
-}
-
 /// `arguments` start with the subcommand's own name.
 pub fn main(arguments: &[OsString]) -> u8 {
     backstop::arm();
@@ -51,10 +42,10 @@ pub fn main(arguments: &[OsString]) -> u8 {
             let error = error.to_string();
             let problem = error.lines().next().unwrap_or_default().trim_start_matches("error: ");
             let fact = format!("the hook is registered with a wrong argument: {problem}");
-            answer(
-                Client::Claude,
+            answer(Client::Claude.reply(
                 &[Finding::failure("guard.error", &fact, "ask the user to run `stanchion install` again.")],
-            )
+                "",
+            ))
         }
     }
 }
@@ -81,43 +72,45 @@ impl Hook {
                 let instead = "every call is refused until the file's owner corrects it. Tell the user; `stanchion policy check` tests it.";
                 let finding =
                     Finding::failure("guard.error", &format!("the policy is broken: {error:#}"), instead);
-                let code = answer(self.client, std::slice::from_ref(&finding));
-                self.record(
+                let code = answer(self.client.reply(std::slice::from_ref(&finding), ""));
+                let arrival = arrival.ok().flatten().unwrap_or_default();
+                arrival.record(
+                    self.client.layout().name,
                     &Policy::new(None, Vec::new()),
-                    arrival.ok().flatten().unwrap_or_default(),
-                    vec![finding].into(),
+                    &vec![finding].into(),
                 );
                 return code;
             }
         };
-        let (policy, call, arrival) = match arrival {
+        let (policy, arrival, failure) = match arrival {
             Ok(None) => return 0,
-            Ok(Some(arrival)) => (
-                policy.in_project(&super::project_of(&arrival.cwd)),
-                arrival.request.call(&arrival.cwd),
-                arrival,
-            ),
-            Err(error) => (policy, Err(error), Arrival::default()),
+            Ok(Some(arrival)) => (policy.in_project(&super::project_of(&arrival.cwd)), arrival, None),
+            Err(error) => (policy, Arrival::default(), Some(error)),
         };
-        let judgement = clients::guard(&policy, &ThisMachine).judge(call);
-        let code = answer(self.client, &judgement.findings);
-        self.record(&policy, arrival, judgement);
-        // The process is about to end, and freeing a policy takes a measurable part of its life.
-        std::mem::forget(policy);
-        code
-    }
-
-    fn record(&self, policy: &Policy, arrival: Arrival, judgement: Judgement) {
-        let Arrival { request, cwd, session } = arrival;
-        let settings = policy.audit();
-        if settings.takes(&judgement.findings)
-            && session.as_deref() != Some(crate::commands::doctor::PROBE_SESSION)
-        {
-            let (client, project) = (self.client.layout().name.to_owned(), policy.project.clone());
-            let secrets = judgement.secrets();
-            let record = Record::new(request, judgement.findings, &secrets);
-            Record { client, session, project, cwd, ..record }.store(&settings);
+        let session = Live::of_hook(arrival.session.clone());
+        let judge = |failure: Option<_>| {
+            session
+                .guard(&policy, &ThisMachine)
+                .judge(failure.map_or_else(|| arrival.request.call(&arrival.cwd), Err))
+        };
+        let can_ask = self.client.can_ask(&ThisMachine);
+        let goes_ahead = if can_ask { Verdict::Ask } else { Verdict::Warn };
+        let judgement = session.enter(&policy, judge(failure), goes_ahead, || judge(None));
+        let verdict = Verdict::of(&judgement.findings);
+        if arrival.request.input.command.is_some() {
+            let asked = judgement
+                .findings
+                .iter()
+                .filter(|finding| can_ask && verdict == Verdict::Ask && finding.enforced);
+            session.note_prompt(asked.filter(|finding| finding.verdict == Verdict::Ask).cloned().collect());
         }
+        let is_refused = verdict > goes_ahead && !arrival.is_probe();
+        let offer = if is_refused { session::offer(&judgement.findings) } else { String::new() };
+        let code = answer(self.client.reply(&judgement.findings, &offer));
+        arrival.record(self.client.layout().name, &policy, &judgement);
+        // The process is about to end, and freeing a policy takes a measurable part of its life.
+        std::mem::forget((policy, judgement));
+        code
     }
 }
 
@@ -130,8 +123,7 @@ fn receive() -> Result<Option<Arrival>> {
     Ok(Some(Arrival { request, cwd, session: payload.session_id }))
 }
 
-fn answer(client: Client, findings: &[Finding]) -> u8 {
-    let reply = client.reply(findings);
+fn answer(reply: Reply) -> u8 {
     let _ = io::stderr().write_all(reply.stderr.as_bytes());
     // An ask that the client never hears would be a pass.
     let unheard = !reply.stdout.is_empty() && io::stdout().write_all(reply.stdout.as_bytes()).is_err();

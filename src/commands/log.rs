@@ -83,7 +83,8 @@ impl Log {
     fn wants(&self, record: &Record) -> bool {
         let is_recent = |since| humantime::parse_rfc3339(&record.time).is_ok_and(|time| time >= since);
         let of_rule = |id: &str| self.rule.as_ref().is_none_or(|rule| names_rule(rule, id));
-        self.since.is_none_or(is_recent) && record.findings.iter().any(|finding| of_rule(&finding.rule))
+        self.since.is_none_or(is_recent)
+            && record.findings.iter().chain(&record.lifted).any(|finding| of_rule(&finding.rule))
     }
 
     fn keep_latest(&self, records: &mut Vec<Record>) {
@@ -102,6 +103,13 @@ fn write_record(out: &mut dyn Write, record: &Record) -> std::io::Result<()> {
     writeln!(out, "  {}", request.summary(&Secrets::default()))?;
     for finding in &record.findings {
         writeln!(out, "  {}", text::printable(&format!("[{}] {}", finding.rule, finding.fact)))?;
+    }
+    for finding in &record.lifted {
+        writeln!(
+            out,
+            "  {}",
+            text::printable(&format!("lifted by the user: [{}] {}", finding.rule, finding.fact))
+        )?;
     }
     writeln!(out)
 }

@@ -1,15 +1,20 @@
 //! What people and clients run. One definition of each flag yields the help, the man page and the completions.
 
+mod allow;
 mod backstop;
 mod doctor;
 mod explain;
+mod gate;
 mod hook;
 mod install;
 mod launch;
 mod log;
 pub mod policy;
+mod recording;
 mod replay;
+mod session;
 mod style;
+mod usage;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -44,6 +49,9 @@ Examples:
 #[derive(Subcommand)]
 enum Command {
     Hook(hook::Hook),
+    Gate(gate::Gate),
+    Usage(usage::Usage),
+    Allow(allow::Allow),
     Explain(explain::Explain),
     Replay(replay::Replay),
     /// Draft, import, check and print policies
@@ -79,6 +87,8 @@ pub enum Status {
     Finding = 1,
     Unusable = 2,
     Refused = 3,
+    /// As a shell says that there is no such command.
+    NotFound = 127,
 }
 
 impl Status {
@@ -101,7 +111,9 @@ fn project_of(cwd: &str) -> String {
 
 pub fn main() -> u8 {
     let arguments: Vec<OsString> = std::env::args_os().collect();
-    if arguments.get(1).is_some_and(|command| command == "hook") {
+    if let Some(name) = arguments.first().and_then(|started_as| gate::program_name(started_as)) {
+        gate::stand_in(name, &arguments)
+    } else if arguments.get(1).is_some_and(|command| command == "hook") {
         hook::main(&arguments[1..])
     } else {
         run_command(arguments)
@@ -133,6 +145,9 @@ impl Command {
         let mut generated = Vec::new();
         match self {
             Self::Hook(_) => anyhow::bail!("`hook` must be the first argument"),
+            Self::Gate(gate) => return gate.run(out),
+            Self::Usage(usage) => return usage.run(out),
+            Self::Allow(allow) => return allow.run(out),
             Self::Explain(explain) => return explain.run(out),
             Self::Policy(policy) => return policy.run(out),
             Self::Replay(replay) => return replay.run(out),

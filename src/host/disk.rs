@@ -146,16 +146,31 @@ pub fn replace(path: &Path, text: &str, is_shared: bool) -> io::Result<()> {
 
 /// The program that a shell would start for `name`.
 pub fn which(name: &str) -> Option<PathBuf> {
-    let runs = |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0);
     if name.contains('/') {
-        return Some(PathBuf::from(name)).filter(runs);
+        return Some(PathBuf::from(name)).filter(|path| is_program(path));
     }
-    std::env::split_paths(&std::env::var_os("PATH")?).map(|directory| directory.join(name)).find(runs)
+    search_path().into_iter().map(|directory| directory.join(name)).find(|path| is_program(path))
 }
 
+pub fn search_path() -> Vec<PathBuf> {
+    std::env::var_os("PATH").map(|path| std::env::split_paths(&path).collect()).unwrap_or_default()
+}
+
+pub fn is_program(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0)
+}
+
+/// Whether this process's user owns the file.
+pub fn is_own(path: &str) -> bool {
+    #[allow(unsafe_code, reason = "`geteuid` has no preconditions and cannot fail")]
+    let user = unsafe { libc::geteuid() };
+    native(path).metadata().is_ok_and(|file| file.uid() == user)
+}
+
+/// Whether `path` leads to this very file, as a hard link does too.
 pub fn is_this_program(path: &Path) -> bool {
-    let real = |path: &Path| fs::canonicalize(path).ok();
-    std::env::current_exe().is_ok_and(|own| real(&own) == real(path))
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    std::env::current_exe().is_ok_and(|own| identity(&own) == identity(path))
 }
 
 /// The first step on the way to `file` that keeps other users from reading it, with its mode.

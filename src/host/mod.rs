@@ -4,6 +4,7 @@
 //! `[[test]]`s can give them another one.
 
 pub mod child;
+pub mod clock;
 pub mod disk;
 pub mod machine;
 pub mod mounts;

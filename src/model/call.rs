@@ -15,6 +15,11 @@ pub enum Operation {
     Shell {
         command: String,
     },
+    /// A program that is being started. `input` names the file that holds its standard input, if that matters.
+    Program {
+        argv: Vec<String>,
+        input: Option<String>,
+    },
     Read {
         path: String,
     },
@@ -51,7 +56,7 @@ impl Operation {
     /// The path that a file tool acts on.
     pub fn path(&self) -> Option<&str> {
         match self {
-            Self::Shell { .. } => None,
+            Self::Shell { .. } | Self::Program { .. } => None,
             Self::Read { path }
             | Self::Write { path, .. }
             | Self::Edit { path, .. }

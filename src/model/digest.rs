@@ -13,3 +13,12 @@ pub fn of_json(mut value: Value) -> String {
 pub fn of_text(text: &str) -> String {
     of_json(text.trim().lines().collect())
 }
+
+/// Twelve hexadecimal digits, which are enough to name one of a user's own things.
+pub fn short(text: &str) -> String {
+    format!("{:012x}", number(text) >> 16)
+}
+
+pub fn number(text: &str) -> u64 {
+    Sha256::digest(text).iter().take(8).fold(0, |number, &byte| number << 8 | u64::from(byte))
+}

@@ -5,6 +5,9 @@ use std::rc::Rc;
 use crate::model::job::JobRequest;
 use crate::model::{path, secrets, text};
 
+/// A query may be made this often at any pace.
+pub const FEW_QUERIES: u64 = 5;
+
 #[derive(Clone, Debug)]
 pub struct Effect {
     pub kind: Kind,
@@ -14,6 +17,8 @@ pub struct Effect {
     pub times: Times,
     /// It comes from a file on disk, where only certain violations count.
     pub on_disk: bool,
+    /// Its program is looked up on the `PATH` that the call started with, where the gate stands.
+    pub on_path: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -36,6 +41,8 @@ pub enum Kind {
     Query {
         command: String,
         every: Option<f64>,
+        /// Seconds for which the call sleeps first.
+        after: f64,
     },
     /// Starting several processes at once; `None` is as many as there are cores or tasks.
     Parallel(Option<u64>),

@@ -33,6 +33,9 @@ pub struct Finding {
     pub policy: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub contact: Option<String>,
+    /// What `stanchion allow` calls it, if the user may lift it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
 }
 
 impl Verdict {

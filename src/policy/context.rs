@@ -3,6 +3,7 @@
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 
+use super::Session;
 use super::checks::{self, CHECKS, Clients};
 use super::command::CommandLine;
 use super::glob::PathGlob;
@@ -10,10 +11,12 @@ use super::schema::{Document, Except, Mode, Where};
 use super::values::{Action, names_rule};
 use super::{File, Layer, Policy};
 use crate::host::machine::{Machine, real_path};
+use crate::model::digest;
 use crate::model::effect::{Effect, Kind, Place};
 use crate::model::site::substitute;
 use crate::model::verdict::{Finding, Verdict};
 use crate::model::{path, secrets, text};
+use crate::records::ledger::{Charge, Entry};
 
 /// Findings kept for one rule and verdict. More would only lengthen the message.
 const MOST_FINDINGS: usize = 3;
@@ -23,10 +26,43 @@ pub struct Evaluation<'a> {
     pub policy: &'a Policy,
     pub machine: &'a dyn Machine,
     pub clients: &'a dyn Clients,
+    pub session: &'a dyn Session,
     pub tool: &'a str,
+    pub(super) outcome: RefCell<Outcome>,
+    /// Every entry that the call makes, with its place and whether the gate will record it instead.
+    entries: RefCell<Vec<(Charge, Place, bool)>>,
     /// Each finding with what it is about, so that nothing is said twice.
     findings: RefCell<Vec<(Finding, String)>>,
     real_home: OnceCell<String>,
+}
+
+/// What an evaluation yields.
+#[derive(Default)]
+pub struct Outcome {
+    /// The strictest first.
+    pub findings: Vec<Finding>,
+    /// Those that the user has lifted.
+    pub lifted: Vec<Finding>,
+    /// What the ledger is to record if the call goes ahead.
+    pub charges: Vec<Charge>,
+    /// Whether any check has looked at the ledger.
+    pub reads_ledger: bool,
+    /// Whether a budget that stops submissions would be void without the ledger.
+    pub relies_on_ledger: bool,
+    /// Whether a budget of hours has no room, which ended jobs may give back.
+    pub lacks_hours: bool,
+    /// Milliseconds for which the gate is to hold a query back.
+    pub wait: u64,
+}
+
+impl Outcome {
+    /// The finding for a ledger that cannot be read or written.
+    pub fn without_ledger(&self, error: &std::io::Error) -> Finding {
+        let instead = "tell the user. They can make room there or correct its permissions, or move the ledger by setting XDG_STATE_HOME before the client starts.";
+        let verdict = if self.relies_on_ledger { Verdict::Deny } else { Verdict::Warn };
+        let fact = format!("the ledger cannot be used, so budgets and polling cannot be counted: {error}");
+        Finding { verdict, ..Finding::failure("guard.error", &fact, instead) }
+    }
 }
 
 /// The effects in one place, before one file or a pack that has joined it.
@@ -54,6 +90,10 @@ pub(super) struct Violation<'v> {
     pub chosen: Option<Action>,
     /// The action if `[actions]` sets none, where it is not the check's default.
     pub usual: Option<Action>,
+    /// What it is about, where the fact changes from one call to the next and no path is at fault.
+    pub subject: Option<String>,
+    /// For a query, the milliseconds after which it would pass. The gate waits instead of refusing.
+    pub wait: Option<u64>,
 }
 
 impl<'a> Evaluation<'a> {
@@ -61,9 +101,11 @@ impl<'a> Evaluation<'a> {
         policy: &'a Policy,
         machine: &'a dyn Machine,
         clients: &'a dyn Clients,
+        session: &'a dyn Session,
         tool: &'a str,
     ) -> Self {
-        Self { policy, machine, clients, tool, findings: RefCell::default(), real_home: OnceCell::new() }
+        let (outcome, entries, findings, real_home) = Default::default();
+        Self { policy, machine, clients, session, tool, outcome, entries, findings, real_home }
     }
 
     /// Judges `effects` by one of the policy's files.
@@ -102,20 +144,42 @@ impl<'a> Evaluation<'a> {
                 Action::Warn,
             );
         }
-        for flaw in &self.policy.flaws {
-            // The file that should have had a say in this is the very one that is missing.
-            let finding =
-                Finding { verdict: Verdict::Warn, ..Finding::failure("guard.error", flaw, instead) };
-            self.findings.borrow_mut().push((finding, flaw.clone()));
+        // The file that should have had a say in these is the very one that is missing.
+        self.policy.flaws.iter().for_each(|flaw| self.warn(flaw, instead));
+    }
+
+    /// Reports a flaw of the guard itself that no file can silence.
+    pub(super) fn warn(&self, flaw: &str, instead: &str) {
+        self.add_failure(Finding {
+            verdict: Verdict::Warn,
+            ..Finding::failure("guard.error", flaw, instead)
+        });
+    }
+
+    pub(super) fn lose_ledger(&self, error: &std::io::Error) {
+        self.add_failure(self.outcome.borrow().without_ledger(error));
+    }
+
+    fn add_failure(&self, finding: Finding) {
+        let mut findings = self.findings.borrow_mut();
+        if !findings.iter().any(|(found, _)| (&found.fact, found.verdict) == (&finding.fact, finding.verdict))
+        {
+            findings.push((finding, String::new()));
         }
     }
 
-    /// The strictest first.
-    pub fn findings(self) -> Vec<Finding> {
-        let mut findings: Vec<_> =
-            self.findings.into_inner().into_iter().map(|(finding, _)| finding).collect();
-        findings.sort_by_key(|finding| std::cmp::Reverse((finding.enforced, finding.verdict)));
-        findings
+    pub fn finish(self) -> Outcome {
+        let mut outcome = self.outcome.into_inner();
+        outcome.findings = self.findings.into_inner().into_iter().map(|(finding, _)| finding).collect();
+        outcome.findings.sort_by_key(|finding| std::cmp::Reverse((finding.enforced, finding.verdict)));
+        for (mut charge, ..) in self.entries.into_inner().into_iter().filter(|(.., is_left)| !is_left) {
+            // A job without a time limit is one submission, and must not use up every budget of hours.
+            if !charge.entry.minutes.is_finite() {
+                charge.entry.minutes = 0.0;
+            }
+            outcome.charges.push(charge);
+        }
+        outcome
     }
 }
 
@@ -142,6 +206,47 @@ impl<'a> Context<'a> {
             Where::Compute => on_compute(),
             Where::Remote => !self.is_local(),
         }
+    }
+
+    /// Whether `effect` is that of the very program that has reached the gate.
+    pub fn is_at_gate(&self, effect: &Effect) -> bool {
+        self.evaluation.session.is_at_gate() && effect.route.commands().nth(1).is_none()
+    }
+
+    /// Whether the gate will judge `effect`'s program when it really starts.
+    pub fn meets_gate(&self, effect: &Effect) -> bool {
+        let opens_gate = |(argv, _): (&[String], _)| path::base_name(&argv[0]) == "stanchion";
+        let has_gate = || self.evaluation.session.has_gate() || effect.route.commands().any(opens_gate);
+        effect.on_path && self.is_local() && !self.is_at_gate(effect) && has_gate()
+    }
+
+    /// Notes this place's entries for `cluster`, unless another file of that cluster already has.
+    pub fn charge(&self, cluster: &str, entries: &[(&Effect, Entry)]) {
+        let mut all = self.evaluation.entries.borrow_mut();
+        if !all.iter().any(|(charge, place, _)| charge.cluster == cluster && place == self.place) {
+            for (effect, entry) in entries {
+                let charge = Charge { cluster: cluster.to_owned(), entry: entry.clone() };
+                all.push((charge, self.place.clone(), self.meets_gate(effect)));
+            }
+        }
+    }
+
+    /// The sum of `amount` over the call's entries for `cluster`, in every place so far.
+    pub fn charged(&self, cluster: &str, amount: impl Fn(&Entry) -> f64) -> f64 {
+        let all = self.evaluation.entries.borrow();
+        all.iter()
+            .filter(|(charge, ..)| charge.cluster == cluster)
+            .map(|(charge, ..)| amount(&charge.entry))
+            .sum()
+    }
+
+    /// Notes that budgets with these actions of their own count the call's submissions.
+    pub fn rely_on_ledger(&self, mut actions: impl Iterator<Item = Option<Action>>) {
+        let stops = |chosen| {
+            self.action(&Violation { rule: "jobs.budget", chosen, ..Violation::default() }).verdict().stops()
+        };
+        self.evaluation.outcome.borrow_mut().relies_on_ledger |=
+            self.file.document.mode == Mode::Enforce && actions.any(stops);
     }
 
     pub fn is_home(&self, directory: &str) -> bool {
@@ -187,9 +292,15 @@ impl<'a> Context<'a> {
     }
 
     pub fn report(&self, violation: Violation<'_>) {
-        let verdict = self.action(&violation).verdict();
+        let mut verdict = self.action(&violation).verdict();
         let enforced = self.file.document.mode == Mode::Enforce;
-        let subject = violation.paths.first().unwrap_or(&violation.fact);
+        let wait = violation
+            .wait
+            .filter(|_| verdict.stops() && violation.effect.is_some_and(|effect| self.is_at_gate(effect)));
+        let subject = violation.subject.as_ref().or(violation.paths.first()).unwrap_or(&violation.fact);
+        if wait.is_some() {
+            verdict = Verdict::Warn;
+        }
         let mut findings = self.evaluation.findings.borrow_mut();
         let alike = || {
             let key = (violation.rule, verdict, enforced);
@@ -212,8 +323,27 @@ impl<'a> Context<'a> {
             instead: text::excerpt(text::show(&format!("{} {advice}", violation.instead)).trim(), 1000),
             policy: text::printable(&self.file.owner()),
             contact: self.file.document.contact.as_deref().map(text::printable),
+            id: self.id(violation.rule, verdict, subject),
         };
+        let mut outcome = self.evaluation.outcome.borrow_mut();
+        if finding.id.is_some() && self.evaluation.session.is_lifted(&finding) {
+            return outcome.lifted.push(finding);
+        }
+        outcome.wait = outcome.wait.max(wait.filter(|_| enforced).unwrap_or(0));
         findings.push((finding, subject.clone()));
+    }
+
+    /// The name by which the user can lift a finding. A site's denials and the guard's own have none.
+    fn id(&self, rule: &str, verdict: Verdict, subject: &str) -> Option<String> {
+        let is_liftable = match verdict {
+            _ if self.file.document.mode == Mode::Audit || rule.starts_with("guard.") => false,
+            Verdict::Ask => true,
+            Verdict::Deny => self.file.is_users(),
+            Verdict::Pass | Verdict::Warn => false,
+        };
+        let host = self.place.host.as_deref().unwrap_or_default();
+        is_liftable
+            .then(|| digest::short(&format!("{}\n{rule}\n{verdict}\n{host}\n{subject}", self.file.path)))
     }
 
     fn action(&self, violation: &Violation<'_>) -> Action {

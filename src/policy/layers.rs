@@ -99,7 +99,7 @@ impl File {
         problems
     }
 
-    fn is_of_site(&self) -> bool {
+    pub(super) fn is_of_site(&self) -> bool {
         let is_in_place = || path::is_within(&disk::absolute(&self.path), SITE_DIRECTORY);
         self.layer == Layer::Site || (self.layer == Layer::Given && is_in_place())
     }

@@ -9,14 +9,17 @@ mod packs;
 mod parse;
 mod patterns;
 pub mod schema;
+mod session;
+pub mod usage;
 pub mod values;
 mod vocabulary;
 
 use std::sync::Arc;
 
 pub use checks::{CHECKS, ClientFiles, Clients, own_directories};
-pub use context::Evaluation;
+pub use context::{Evaluation, Outcome};
 pub use layers::{PROJECT_FILE, SITE_DIRECTORY, user_policy_directory};
+pub use session::{Recalled, Session};
 
 use crate::model::site::{Site, SiteVariables};
 use schema::{Audit, Document, Mode, Pack};
@@ -114,6 +117,33 @@ impl Policy {
         Self { project: project.to_owned(), flaws: Vec::new(), ..self.clone() }
     }
 
+    /// Adds the files of `other`, each of which is still judged on its own.
+    pub fn join(&mut self, other: Self) {
+        let is_new = |file: &Arc<File>| {
+            file.layer != Layer::Default && self.files.iter().all(|own| own.path != file.path)
+        };
+        let files: Vec<_> = other.files.into_iter().filter(is_new).collect();
+        self.files.extend(files);
+    }
+
+    /// The programs that its files put behind the gate, beyond the schedulers' own.
+    pub fn gated_programs(&self) -> impl Iterator<Item = &str> {
+        let named =
+            self.files.iter().flat_map(|file| file.document.gate.programs.iter().chain(&file.site.queries));
+        named.map(String::as_str).filter(|name| !name.contains('/'))
+    }
+
+    pub fn budgets(&self) -> impl Iterator<Item = (&File, &schema::Budget)> {
+        let jobs = self.files.iter().filter_map(|file| Some((&**file, file.document.jobs.as_ref()?)));
+        jobs.flat_map(|(file, jobs)| jobs.budget.iter().map(move |budget| (file, budget)))
+    }
+
+    pub fn longest_window(&self) -> std::time::Duration {
+        std::time::Duration::from_secs(
+            self.budgets().map(|(_, budget)| budget.per.seconds).max().unwrap_or(0),
+        )
+    }
+
     /// What the audit log takes: the most that any file asks for.
     pub fn audit(&self) -> Audit {
         let asked = self.files.iter().filter(|file| file.layer != Layer::Project).filter_map(|file| {
@@ -157,6 +187,25 @@ impl File {
 
     fn is_drop_in(&self) -> bool {
         self.layer != Layer::Given && crate::model::path::parent(&self.path).ends_with("/policy.d")
+    }
+
+    /// The name of its cluster's ledger. Files that describe the same hosts, or else have the same name, share one.
+    pub fn cluster(&self) -> String {
+        let mut names = self.document.hosts.cluster.to_vec();
+        names.sort();
+        match &self.document.name {
+            _ if !names.is_empty() => crate::model::digest::short(&names.join(" ")),
+            Some(name) => crate::model::digest::short(name),
+            None => "default".to_owned(),
+        }
+    }
+
+    /// Whether the user, who could change this file anyway, may lift its denials.
+    fn is_users(&self) -> bool {
+        match self.layer {
+            Layer::Default | Layer::User | Layer::Project => true,
+            Layer::Site | Layer::Given => !self.is_of_site() && crate::host::disk::is_own(&self.path),
+        }
     }
 
     /// Whose rules these are, as messages put it.

@@ -73,6 +73,30 @@ fn check(document: &Document, is_project: bool) -> Result<(), Mistake> {
             require(relative, &[&"storage", &index, &key], || format!("`{key}` is relative to `root`"))?;
         }
     }
+    for (index, budget) in document.jobs.iter().flat_map(|jobs| &jobs.budget).enumerate() {
+        let at: &[&dyn ToString] = &[&"jobs", &"budget", &index];
+        require(budget.per.seconds > 0, at, || "a budget's `per` is at least a second".to_owned())?;
+        require(budget.bounds().count() > 0 && budget.bounds().all(|(_, most)| most >= 0.0), at, || {
+            "a budget needs max_submissions, max_queries, max_gpu_hours, max_cpu_hours or max_node_hours, and none may be negative".to_owned()
+        })?;
+        require(
+            budget.max_queries.is_none() || (budget.partition.is_empty() && budget.qos.is_empty()),
+            at,
+            || {
+                "a query has no partition or QOS, so `max_queries` needs a budget without those selectors"
+                    .to_owned()
+            },
+        )?;
+    }
+    for name in document.gate.programs.iter() {
+        let is_name = !name.is_empty()
+            && !name.contains(['/', ' ', '*'])
+            && !name.starts_with('.')
+            && !name.starts_with("stanchion");
+        require(is_name, &[&"gate", &"programs"], || {
+            format!("`{name}` is not the plain name of another program")
+        })?;
+    }
     for (index, rule) in document.rule.iter().enumerate() {
         let is_id =
             !rule.id.is_empty() && rule.id.chars().all(|c| c.is_alphanumeric() || "._-:/".contains(c));

@@ -32,6 +32,7 @@ pub struct Document {
     pub storage: Vec<Storage>,
     pub jobs: Option<Jobs>,
     pub login: Option<Login>,
+    pub gate: Gate,
     pub wrapper: Vec<Wrapper>,
     pub rule: Vec<Rule>,
     pub except: Vec<Except>,
@@ -126,6 +127,45 @@ pub struct Jobs {
     /// Advice that is added to each refusal.
     pub message: Option<String>,
     pub limit: Vec<Limit>,
+    pub budget: Vec<Budget>,
+}
+
+/// Bounds on what one user's agents do in a sliding window, over all their sessions.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Budget {
+    /// The length of the window.
+    pub per: Time,
+    /// Selects by partition or queue.
+    #[serde(default)]
+    pub partition: List<String>,
+    /// Selects by QOS.
+    #[serde(default)]
+    pub qos: List<String>,
+    /// Selects by program, such as "sbatch" or "sacct".
+    #[serde(default)]
+    pub program: List<String>,
+    /// The most submissions. An array is one.
+    pub max_submissions: Option<u64>,
+    /// The most queries and cancellations.
+    pub max_queries: Option<u64>,
+    /// The most hours times GPUs times array tasks.
+    pub max_gpu_hours: Option<f64>,
+    /// The most hours times CPUs times array tasks.
+    pub max_cpu_hours: Option<f64>,
+    /// The most hours times nodes times array tasks.
+    pub max_node_hours: Option<f64>,
+    pub action: Option<Action>,
+    /// Advice that is added to each refusal.
+    pub message: Option<String>,
+}
+
+/// The gate, which judges programs as they really start.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Gate {
+    /// Programs beyond the scheduler's, such as "rm". They are judged outside jobs only.
+    pub programs: List<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]

@@ -1,8 +1,8 @@
 //! The audit log: JSON Lines, one file per host and day, because appends from several NFS clients are not atomic.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::os::unix::net::UnixDatagram;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::host::machine::{Machine, ThisMachine, user_directory};
+use crate::host::machine::{Machine, ThisMachine};
 use crate::host::{disk, names};
 use crate::model::json;
 use crate::model::request::{Input, Request};
@@ -63,11 +63,13 @@ pub struct Record {
     /// What the client was told.
     pub verdict: Verdict,
     pub findings: Vec<Finding>,
+    /// The findings that a grant has lifted, or that this command has granted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lifted: Vec<Finding>,
 }
 
 pub fn directory() -> Option<PathBuf> {
-    user_directory(&ThisMachine, "XDG_STATE_HOME", ".local/state")
-        .map(|path| names::native(&path).into_owned())
+    super::state_directory(&ThisMachine).map(|path| names::native(&path).into_owned())
 }
 
 /// The log's files with the day of each, oldest first.
@@ -119,7 +121,7 @@ impl Record {
     }
 
     fn append(&self, directory: &Path, settings: &Audit) -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
+        super::make_private(directory)?;
         let path =
             directory.join(format!("audit-{}-{}.jsonl", self.host.replace('/', "_"), &self.time[..10]));
         let flags = libc::O_NONBLOCK | libc::O_NOFOLLOW;

@@ -1,3 +1,42 @@
-//! What Stanchion stores for a user. Each format carries a version, and later releases read earlier ones.
+//! What is stored under the user's state directory: the audit log, the ledger, grants and the gate's links.
 
 pub mod audit;
+pub mod gates;
+pub mod grants;
+pub mod ledger;
+
+use std::fs::{self, DirBuilder};
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::host::machine::{Machine, ThisMachine, user_directory};
+use crate::host::names;
+
+/// The directories in which no agent may change anything.
+pub const GUARDED: [&str; 3] = [gates::DIRECTORY, grants::DIRECTORY, ledger::DIRECTORY];
+
+pub fn state_directory(machine: &dyn Machine) -> Option<String> {
+    user_directory(machine, "XDG_STATE_HOME", ".local/state")
+}
+
+/// The entry `name` of this user's state directory.
+fn state(name: &str) -> io::Result<PathBuf> {
+    let directory = state_directory(&ThisMachine).ok_or_else(|| io::Error::other("HOME is not set"))?;
+    Ok(names::native(&directory).join(name))
+}
+
+fn make_private(directory: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(directory)
+}
+
+/// Removes the files in `directory` that have not changed for `age`. What cannot be removed does no harm.
+fn expire(directory: &Path, age: Duration) {
+    for file in fs::read_dir(directory).into_iter().flatten().flatten() {
+        let changed = file.metadata().and_then(|found| found.modified());
+        if changed.is_ok_and(|changed| changed.elapsed().is_ok_and(|elapsed| elapsed > age)) {
+            let _ = fs::remove_file(file.path());
+        }
+    }
+}

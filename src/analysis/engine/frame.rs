@@ -15,6 +15,8 @@ pub struct Frame {
     pub times: Times,
     /// The code comes from a file on disk, where only certain violations count.
     pub on_disk: bool,
+    /// The latest program was looked up on the `PATH` that the call started with.
+    pub on_path: bool,
     /// In a container, each directory that is mounted under another name: that name, then its own.
     pub(super) mounts: Rc<[(String, String)]>,
     pub(super) round: Round,
@@ -24,7 +26,7 @@ pub struct Frame {
 impl Default for Frame {
     fn default() -> Self {
         let (place, route, mounts, round) = Default::default();
-        Self { place, route, times: Times::ONCE, on_disk: false, mounts, round, depth: 0 }
+        Self { place, route, times: Times::ONCE, on_disk: false, on_path: false, mounts, round, depth: 0 }
     }
 }
 

@@ -81,9 +81,9 @@ impl<'a> Analysis<'a> {
             self.settle_submissions();
         }
         if self.spend(cost::of_effect(&kind)) {
-            let Frame { place, route, times, on_disk, .. } = &self.frame;
+            let Frame { ref place, ref route, times, on_disk, on_path, .. } = self.frame;
             let (place, route) = (Rc::clone(place), route.clone());
-            self.report.effects.push(Effect { kind, place, route, times: *times, on_disk: *on_disk });
+            self.report.effects.push(Effect { kind, place, route, times, on_disk, on_path });
         }
     }
 

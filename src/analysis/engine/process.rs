@@ -234,4 +234,14 @@ impl Analysis<'_> {
         let private = process.variables.get(name).is_some_and(|variable| !variable.exported);
         self.scalar(&process.variables, name).filter(|_| !private || self.ambient(name).is_some())
     }
+
+    /// Whether `process` still searches the `PATH` that the call started with, whatever it has added.
+    pub fn keeps_path(&self, process: &Process) -> bool {
+        let holds_start = |path: String| match self.ambient("PATH") {
+            Some(start) => path.contains(&start),
+            None => path.contains(text::UNSET),
+        };
+        process.variables.get("PATH").is_none()
+            || self.scalar(&process.variables, "PATH").is_some_and(holds_start)
+    }
 }

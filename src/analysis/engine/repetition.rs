@@ -4,12 +4,10 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::Analysis;
-use crate::model::effect::{Kind, Times};
+use crate::model::effect::{FEW_QUERIES, Kind, Times};
 use crate::model::job::{Extent, JobRequest};
 use crate::model::text;
 
-/// A query may be made this often at any pace.
-const FEW_QUERIES: u64 = 5;
 /// Rounds that must have been followed one by one before the rest are taken to be like them.
 const LEAST_SAMPLE: u64 = 100;
 /// What a sleep of unknown length is taken to last, in seconds.
@@ -155,7 +153,7 @@ impl Analysis<'_> {
                 every = every.or(Some((second - first).max(third - second)));
             }
         }
-        self.emit(Kind::Query { command, every });
+        self.emit(Kind::Query { command, every, after: self.history.tally.seconds });
     }
 
     /// Starts a round that stands for `times` rounds. The loop's pace ends with the frame, so that the loops

@@ -29,6 +29,7 @@ use std::rc::Rc;
 pub use builds::parallelism;
 pub use options::{Given, Options};
 pub use printers::{directory_of, name_of, printf, seconds};
+pub use schedulers::{is_query, names as scheduler_programs};
 pub use scripts::run_text;
 use spec::Role;
 
@@ -118,6 +119,7 @@ pub fn announce(analysis: &mut Analysis<'_>, argv: &[String], process: &Process)
     let exported = |variable: &str| Some((variable.to_owned(), analysis.exported(process, variable)?));
     let own = process.variables.iter().map(|(variable, _)| variable);
     let environment = if Run::is_agent(name) { own.filter_map(exported).collect() } else { Vec::new() };
+    analysis.frame.on_path = !argv[0].contains('/') && analysis.keeps_path(process);
     analysis.frame.route = analysis.frame.route.then(Step::Command(Rc::clone(&argv), subcommand));
     analysis.emit(Kind::Run(Run {
         argv,

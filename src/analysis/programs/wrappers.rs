@@ -169,6 +169,7 @@ const TABLE: &[Row<'_>] = &[
         verbs: "exec",
         ..row("bundle npm pnpm yarn pyenv rbenv mise", spec(&[(Role::Code, "-c|--call=")], "-p|--package="))
     },
+    Row { verbs: "gate", ..row("stanchion", plain("--policy=")) },
     row("npx bunx", spec(&[(Role::Code, "-c|--call=")], "-p|--package=")),
     Row { verbs: "exec", operands: 1, ..row("direnv", plain("")) },
     Row { verbs: "exec run", operands: 1, ..row("apptainer singularity", CONTAINER) },
@@ -267,7 +268,8 @@ fn prepare<'a>(outer: &Process, options: &Options<'a>) -> (Process, &'a [String]
         options.value(Role::Directory).map_or_else(|| outer.clone(), |path| outer.in_directory(path));
     let assignment = |word: &'a str| word.split_once('=').filter(|(name, _)| text::is_name(name));
     let assigned: Vec<_> = options.rest.iter().map_while(|word| assignment(word)).collect();
-    let cleared = outer.variables.iter().map(|(name, _)| name).filter(|_| options.has(Role::Clear));
+    let cleared =
+        outer.variables.iter().map(|(name, _)| name).chain(["PATH"]).filter(|_| options.has(Role::Clear));
     options.values(Role::Unset).chain(cleared).for_each(|name| process.variables.unset(name));
     for (name, value) in options.values(Role::Set).filter_map(assignment).chain(assigned.iter().copied()) {
         process.variables.export(name, value);

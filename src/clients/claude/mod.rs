@@ -11,6 +11,7 @@ use super::registration::{self, Scope};
 use super::settings::{self, CLAUDE_MANAGED, Settings};
 use super::transcript::{Record, Step};
 use super::{Adapter, Layout, Reply};
+use crate::host::machine::Machine;
 
 pub struct Claude;
 
@@ -36,6 +37,14 @@ impl Adapter for Claude {
             "permissionDecision": "ask",
             "permissionDecisionReason": message,
         })))
+    }
+
+    fn can_ask(&self, machine: &dyn Machine) -> bool {
+        machine.variable("CLAUDE_CODE_SESSION_ATTENDED").as_deref() != Some("0")
+    }
+
+    fn has_environment_file(&self) -> bool {
+        true
     }
 
     fn handler(&self, scope: Scope, words: &[&str], on_failure: &str) -> Value {

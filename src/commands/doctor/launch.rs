@@ -34,6 +34,7 @@ pub fn prepare(folder: &Folder, baseline: &Baseline, policies: &[PathBuf]) -> Re
         }
     } else if !policies.is_empty() || !is_guarded() {
         let invocation = Invocation {
+            with_gate: true,
             program: Invocation::own_program()?,
             policies: policies.iter().map(disk::absolute).collect(),
         };

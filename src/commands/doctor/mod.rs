@@ -4,6 +4,7 @@ pub mod baseline;
 mod command;
 mod drift;
 mod folder;
+mod gate;
 mod hooks;
 mod instructions;
 pub mod launch;
@@ -44,6 +45,7 @@ pub struct Report {
     /// Equal on machines that steer an agent alike.
     fingerprint: String,
     hooks: Vec<Hook>,
+    gate: gate::Gate,
     /// Why a client has no live hook.
     problems: Vec<Note>,
     /// Ways in which the hook could be off, and other advice. They fail nothing.
@@ -85,6 +87,8 @@ fn report(
         risks.extend(hooks::risks(layers, &found));
         hooks.extend(found);
     }
+    let gate = gate::examine(examined, &hooks, folder);
+    risks.extend(gate.risk().filter(|_| problems.is_empty()));
     let tools = tools::versions(baseline.tools.keys());
     let settings = [drift::of_claude(claude, folder), drift::of_codex(codex, folder)];
     let others = [instructions::drift(claude, folder), tools::drift(&baseline.tools, &tools)];
@@ -119,6 +123,7 @@ fn report(
             .map_or("not set".into(), crate::model::text::printable),
         sandbox: claude.value("/sandbox/enabled") == true,
         hooks,
+        gate,
         problems,
         risks,
         tools,

@@ -1,15 +1,16 @@
 //! Running a hook exactly as it is registered. The calls that it is shown are only text.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::folder::Folder;
 use super::layers::{Layer, Layers, Origin};
-use crate::clients::registration::OR_BLOCK;
+use crate::clients::registration::{OR_BLOCK, is_ours};
 use crate::clients::settings::{Handler, RESTRICTED, words};
 use crate::clients::{BLOCK, Client};
 use crate::host::child::{self, Answer};
@@ -25,12 +26,16 @@ const LONGEST_WAIT: f64 = 15.0;
 
 /// Succeeds if the hook blocks a harmful call and passes a harmless one.
 pub fn run(layers: &Layers, layer: &Layer, handler: Handler<'_>, folder: &Folder) -> Result<()> {
-    let is_strangers = matches!(layer.origin, Origin::Project | Origin::Local) && !layers.is_trusted;
-    ensure!(
-        !is_strangers || is_plain(handler, folder),
-        "it was not tried, because it runs this folder's own code and the folder is not trusted"
-    );
-    let ask = |command: &str| answer(layers, layer, handler, folder, command).context("it does not run");
+    let ask = |command: &str| {
+        let payload = json!({
+            "hook_event_name": "PreToolUse",
+            "session_id": SESSION,
+            "cwd": folder.cwd,
+            "tool_name": "Bash",
+            "tool_input": { "command": command },
+        });
+        start(layers, layer, handler, folder, &payload, None)
+    };
     let first_line = |answer: &Answer| answer.stderr.lines().next().unwrap_or("no message").to_owned();
     let harmless = ask("true")?;
     match harmless.code {
@@ -66,13 +71,20 @@ pub fn environment(layers: &Layers, origin: Origin) -> BTreeMap<String, String> 
     variables
 }
 
-fn answer(
+/// Runs a handler on `payload`. `variables_file` is where a SessionStart handler may set the session's variables.
+pub fn start(
     layers: &Layers,
     layer: &Layer,
     handler: Handler<'_>,
     folder: &Folder,
-    call: &str,
+    payload: &Value,
+    variables_file: Option<&Path>,
 ) -> Result<Answer> {
+    let is_strangers = matches!(layer.origin, Origin::Project | Origin::Local) && !layers.is_trusted;
+    ensure!(
+        !is_strangers || is_plain(handler, folder),
+        "it was not tried, because it runs this folder's own code and the folder is not trusted"
+    );
     let mut variables = environment(layers, layer.origin);
     variables.insert("CLAUDE_PROJECT_DIR".to_owned(), folder.cwd.clone());
     let is_claude = layers.client == Client::Claude;
@@ -87,20 +99,11 @@ fn answer(
         }
         None => ["/bin/sh", "-c", line].map(str::to_owned).to_vec(),
     };
-    let payload = json!({
-        "hook_event_name": "PreToolUse",
-        "session_id": SESSION,
-        "cwd": folder.cwd,
-        "tool_name": "Bash",
-        "tool_input": { "command": call },
-    });
     let seconds = handler.fields["timeout"].as_f64().unwrap_or(LONGEST_WAIT).clamp(0.0, LONGEST_WAIT);
     let mut command = Command::new(&argv[0]);
-    child::ask(
-        command.args(&argv[1..]).envs(variables),
-        &format!("{payload}\n"),
-        Duration::from_secs_f64(seconds),
-    )
+    command.args(&argv[1..]).envs(variables).envs(variables_file.map(|file| ("CLAUDE_ENV_FILE", file)));
+    child::ask(&mut command, &format!("{payload}\n"), Duration::from_secs_f64(seconds))
+        .context("it does not run")
 }
 
 /// Whether the command is one call of a Stanchion that does not come with the folder.
@@ -115,6 +118,6 @@ fn is_plain(handler: Handler<'_>, folder: &Folder) -> bool {
     !line.contains(|c| ";&|<>()$`*?[\n".contains(c))
         && !program.contains(['~', '=', '{'])
         && path::base_name(program).starts_with("stanchion")
-        && subcommand == "hook"
+        && (subcommand == "hook" || is_ours(handler.fields))
         && disk::which(program).is_none_or(is_foreign)
 }

@@ -21,6 +21,11 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             hook.command
         )?;
     }
+    match (&report.gate.off, &report.gate.programs[..]) {
+        (Some(_), _) => writeln!(out, "The gate is off.")?,
+        (None, []) => writeln!(out, "The gate is live, and finds no scheduler on this machine.")?,
+        (None, programs) => writeln!(out, "The gate is live for {}.", programs.join(", "))?,
+    }
     write_problems(report, out)?;
     write_notes("Risks", &report.risks, out)?;
     writeln!(out, "\n{BOLD}Settings, highest precedence first{BOLD:#}")?;

@@ -29,6 +29,9 @@ pub struct Install {
     /// Also trust this folder (with --scope project) and, for Codex, the hook itself
     #[arg(long)]
     trust: bool,
+    /// Leave out the gate, which judges the scheduler's programs as they really start
+    #[arg(long)]
+    no_gate: bool,
     /// The binary that the client is to run. Default: this one
     #[arg(long, value_name = "PATH")]
     program: Option<String>,
@@ -36,7 +39,7 @@ pub struct Install {
     policy: PolicyFiles,
 }
 
-/// Remove the hook from a client's settings. Policies and logs stay
+/// Remove the hook and the gate from a client's settings. Policies, logs and the ledger stay
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  stanchion uninstall --scope project --dry-run")]
 pub struct Uninstall {
@@ -64,7 +67,7 @@ impl Install {
     pub fn run(&self, out: &mut dyn Write) -> Result<Status> {
         let target = self.place.target()?;
         // A clone's committed hook is the project's choice, and must not change with each user's paths.
-        let is_chosen = self.program.is_some() || !self.policy.policy.is_empty();
+        let is_chosen = self.program.is_some() || self.no_gate || !self.policy.policy.is_empty();
         let is_committed =
             target.scope == Scope::Project && target.settings().is_ok_and(|now| now.has_guard());
         let is_kept = is_committed && !is_chosen;
@@ -96,6 +99,9 @@ impl Install {
         }
         if target.client == Client::Codex && target.scope != Scope::Managed && !self.trust {
             writeln!(out, "Codex skips a hook until you trust it: add --trust, or use /hooks in Codex.")?;
+        }
+        if !self.no_gate && !target.client.has_environment_file() {
+            writeln!(out, "For the gate, start it as `stanchion gate -- {}`.", target.client.layout().name)?;
         }
         if !self.place.dry_run && self.place.root.is_none() {
             writeln!(out, "`stanchion doctor` proves that it is live.")?;
@@ -137,7 +143,7 @@ impl Install {
                 "{path} is not UTF-8, so a client's settings cannot name it. Put the file under another path"
             );
         }
-        Ok(Invocation { program, policies })
+        Ok(Invocation { program, policies, with_gate: !self.no_gate })
     }
 }
 
@@ -145,6 +151,13 @@ impl Uninstall {
     pub fn run(&self, out: &mut dyn Write) -> Result<Status> {
         let change = self.place.target()?.register(None)?;
         self.place.make(&change, ["Removed the hook from", "The hook is not registered in"], out)?;
+        if change.is_needed()
+            && !self.place.dry_run
+            && self.place.scope == Scope::User
+            && self.place.client.has_environment_file()
+        {
+            crate::records::gates::remove_all()?;
+        }
         report_look_alikes(&Settings::parse(&change.path.to_string_lossy(), change.text())?, out)?;
         Ok(Status::Fine)
     }

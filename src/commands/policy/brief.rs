@@ -83,6 +83,12 @@ pub(super) fn sentences(file: &File, document: &Document) -> Vec<String> {
         said.extend(about_jobs(jobs, &on));
         let limits = jobs.limit.iter().filter(|limit| on("jobs.limit") && limit.action != Some(Action::Off));
         said.extend(limits.map(about_limit));
+        for budget in
+            jobs.budget.iter().filter(|budget| on("jobs.budget") && budget.action != Some(Action::Off))
+        {
+            let bounds: Vec<_> = budget.bounds().map(|(measure, most)| measure.show(most)).collect();
+            said.push(format!("Over all sessions: at most {}{}.", bounds.join(", "), budget.scope()));
+        }
     }
     if let Some(login) = document.login.as_ref().filter(|_| on("login.compute")) {
         let programs =

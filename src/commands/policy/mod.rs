@@ -60,7 +60,10 @@ impl PolicyCommand {
                 return Ok(Status::finding_if(!passed));
             }
             Self::Show(files) => show::show(&files.load(&cwd)?, &ThisMachine),
-            Self::Brief(files) => brief::brief(&files.load(&cwd)?, &ThisMachine),
+            Self::Brief(files) => {
+                let policy = files.load(&cwd)?;
+                brief::brief(&policy, &ThisMachine) + &super::usage::for_brief(&policy)
+            }
             Self::Schema => format!("{:#}\n", schemars::schema_for!(Document).as_value()),
         };
         out.write_all(text.as_bytes())?;

@@ -88,7 +88,8 @@ impl Replay {
         let sources = self.sources()?;
         let mut replay = |listener: &mut dyn Listener| {
             let progress = progress(sources.iter().map(|source| source.bytes).sum());
-            sources.iter().try_for_each(|source| replayer.replay(source, &progress, listener))
+            sources.iter().try_for_each(|source| replayer.replay(source, &progress, listener))?;
+            replayer.finish(listener)
         };
         let selection = Selection {
             rules: self.rule.clone(),

@@ -20,13 +20,17 @@ use rayon::prelude::*;
 pub use command::Replay;
 
 use crate::clients;
+use crate::guard::Guard;
 use crate::guard::Judgement;
+use crate::host::clock;
 use crate::host::machine::{Machine, ThisMachine};
 use crate::model::effect::{Effect, Kind};
 use crate::model::request::Request;
 use crate::model::secrets::Secrets;
 use crate::model::verdict::{Finding, Verdict};
 use crate::policy::Policy;
+use crate::policy::Recalled;
+use crate::records::ledger::InMemory;
 use past::{Identity, LookedUp, PastMachine, Written};
 use source::{Item, Source};
 
@@ -60,6 +64,8 @@ pub struct Outcome {
     pub is_opaque: bool,
     /// The credentials in the call, if the report may show it.
     pub secrets: Secrets,
+    /// Whether it submits or asks the scheduler anything, so that earlier calls bear on its verdict.
+    is_counted: bool,
 }
 
 pub trait Listener {
@@ -87,6 +93,8 @@ pub struct Replayer {
     projects: HashMap<String, (Policy, Option<Policy>)>,
     ids: [HashSet<u64>; 2],
     hasher: RandomState,
+    /// The calls that the ledger bears on. They wait until those of every log can be put in order of time.
+    counted: Vec<(Source, Logged, Written)>,
 }
 
 impl Outcome {
@@ -102,8 +110,8 @@ impl Replayer {
         let threads = rayon::ThreadPoolBuilder::new().num_threads(cores).stack_size(16 << 20).build()?;
         let (mounts, program) =
             (ThisMachine.network_mounts().context("cannot read the mount table")?, ThisMachine.own_program());
-        let (projects, ids, hasher) = Default::default();
-        Ok(Self { options, mounts, program, threads, projects, ids, hasher })
+        let (projects, ids, hasher, counted) = Default::default();
+        Ok(Self { options, mounts, program, threads, projects, ids, hasher, counted })
     }
 
     pub fn replay(
@@ -123,11 +131,11 @@ impl Replayer {
                     ));
                     bytes += call.request.input.size();
                     if call.id.is_some() || batch.len() >= BATCH.0 || bytes >= BATCH.1 {
-                        self.judge_together(&std::mem::take(&mut batch), source, listener)?;
+                        self.judge_together(std::mem::take(&mut batch), source, listener)?;
                         bytes = 0;
                     }
                     if call.id.is_some() {
-                        self.judge_in_turn(&call, &mut written, source, listener)?;
+                        self.judge_in_turn(*call, &mut written, source, listener)?;
                     } else if self.is_recent(&call) {
                         batch.push(*call);
                     }
@@ -135,39 +143,68 @@ impl Replayer {
             }
             Ok(())
         })?;
-        self.judge_together(&batch, source, listener)
+        self.judge_together(batch, source, listener)
+    }
+
+    /// Judges the calls that have waited, by their own times, with one ledger for each user under each policy.
+    pub fn finish(&mut self, listener: &mut dyn Listener) -> Result<()> {
+        let mut counted = std::mem::take(&mut self.counted);
+        counted.sort_by_key(|(_, call, _)| call.time);
+        let mut ledgers: HashMap<_, [InMemory; 2]> = HashMap::new();
+        for (source, call, written) in counted {
+            self.meet_projects(std::slice::from_ref(&call));
+            let ledgers = ledgers.entry(call.identity.user.clone()).or_default();
+            let (outcome, _) = self.judge(&call, &written, &LookedUp::default(), ledgers);
+            listener.call(&source, &call, &outcome)?;
+        }
+        Ok(())
     }
 
     fn judge_together(
         &mut self,
-        calls: &[Logged],
+        calls: Vec<Logged>,
         source: &Source,
         listener: &mut dyn Listener,
     ) -> Result<()> {
         if calls.is_empty() {
             return Ok(());
         }
-        self.meet_projects(calls);
-        let judge = |looked_up: &mut _, call| self.judge(call, &Written::default(), looked_up).0;
+        self.meet_projects(&calls);
+        let judge = |looked_up: &mut _, call| {
+            self.judge(call, &Written::default(), looked_up, &mut Default::default()).0
+        };
         let outcomes: Vec<_> =
             self.threads.install(|| calls.par_iter().map_init(LookedUp::default, judge).collect());
-        calls.iter().zip(&outcomes).try_for_each(|(call, outcome)| listener.call(source, call, outcome))
+        for (call, outcome) in calls.into_iter().zip(outcomes) {
+            match outcome.is_counted {
+                true => self.counted.push((source.clone(), call, Written::default())),
+                false => listener.call(source, &call, &outcome)?,
+            }
+        }
+        Ok(())
     }
 
     /// A call that is too old, or a fork's copy, is not counted. What it wrote still matters to later ones.
     fn judge_in_turn(
         &mut self,
-        call: &Logged,
+        call: Logged,
         written: &mut Written,
         source: &Source,
         listener: &mut dyn Listener,
     ) -> Result<()> {
-        self.meet_projects(std::slice::from_ref(call));
-        let (outcome, effects) = self.judge(call, written, &LookedUp::default());
+        self.meet_projects(std::slice::from_ref(&call));
+        let (outcome, effects) = self.judge(&call, written, &LookedUp::default(), &mut Default::default());
+        let written_before = outcome.is_counted.then(|| written.clone());
         if !call.failed || call.request.input.command.is_some() {
             written.learn(&effects);
         }
-        if self.is_recent(call) && self.is_new(call) { listener.call(source, call, &outcome) } else { Ok(()) }
+        if self.is_recent(&call) && self.is_new(&call) {
+            match written_before {
+                Some(written) => self.counted.push((source.clone(), call, written)),
+                None => listener.call(source, &call, &outcome)?,
+            }
+        }
+        Ok(())
     }
 
     fn meet_projects(&mut self, calls: &[Logged]) {
@@ -183,24 +220,38 @@ impl Replayer {
         }
     }
 
-    fn judge(&self, logged: &Logged, written: &Written, looked_up: &LookedUp) -> (Outcome, Vec<Effect>) {
+    fn judge(
+        &self,
+        logged: &Logged,
+        written: &Written,
+        looked_up: &LookedUp,
+        [ledger, old_ledger]: &mut [InMemory; 2],
+    ) -> (Outcome, Vec<Effect>) {
         let (mounts, program, host) = (&self.mounts, &self.program, &self.options.host);
         let machine = PastMachine { identity: &logged.identity, host, mounts, program, written, looked_up };
-        let under = |policy| {
-            let judged = catch_unwind(AssertUnwindSafe(|| {
-                clients::guard(policy, &machine).judge(logged.request.call(&logged.cwd))
-            }));
-            judged.unwrap_or_else(|_| vec![Finding::failure("guard.error", "Stanchion panicked", "")].into())
+        let now = logged.time.map_or(0, clock::of);
+        let mut is_counted = false;
+        let mut under = |policy, ledger: &mut InMemory| {
+            let guard = Guard { session: &Recalled { ledger, now }, ..clients::guard(policy, &machine) };
+            let judged = catch_unwind(AssertUnwindSafe(|| guard.judge(logged.request.call(&logged.cwd))));
+            let mut judgement = judged
+                .unwrap_or_else(|_| vec![Finding::failure("guard.error", "Stanchion panicked", "")].into());
+            is_counted |= logged.time.is_some() && !judgement.outcome.charges.is_empty();
+            if Verdict::if_enforced(&judgement.findings) < Verdict::Deny {
+                judgement.outcome.charges.drain(..).for_each(|charge| ledger.add(charge));
+            }
+            judgement
         };
         let (policy, against) = &self.projects[logged.project()];
-        let (judgement, before) = (under(policy), against.as_ref().map(|old| under(old).findings));
+        let (judgement, before) =
+            (under(policy, ledger), against.as_ref().map(|old| under(old, old_ledger).findings));
         let is_shown =
             self.options.shows_passes || judgement.findings.iter().chain(before.iter().flatten()).count() > 0;
         let secrets = if is_shown { judgement.secrets() } else { Secrets::default() };
         let Judgement { findings, effects, .. } = judgement;
         let is_opaque = effects.iter().any(|effect| matches!(effect.kind, Kind::Unknown(_)))
             || findings.iter().any(|finding| finding.rule.starts_with("unknown."));
-        (Outcome { findings, before, is_opaque, secrets }, effects)
+        (Outcome { findings, before, is_opaque, secrets, is_counted }, effects)
     }
 
     /// A call without a time may be recent.

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::io;
+use std::sync::Arc;
 
 use crate::host::disk::FileText;
 use crate::host::machine::{Entry, Machine, ThisMachine};
@@ -22,9 +23,9 @@ pub struct Identity {
 }
 
 /// The files that a transcript has written so far. Text that is not fully known is absent.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Written {
-    files: BTreeMap<String, Option<String>>,
+    files: BTreeMap<String, Option<Arc<str>>>,
     bytes: usize,
 }
 
@@ -48,7 +49,7 @@ impl Written {
                 Kind::Write(target, Change::Content(content)) if text::is_known(&target.path) => {
                     let is_whole = content.len() <= limits::SCRIPT && text::is_known(content);
                     for path in target.spellings() {
-                        self.remember(path, is_whole.then(|| content.to_string()));
+                        self.remember(path, is_whole.then(|| Arc::from(&**content)));
                     }
                 }
                 Kind::Delete(target, removal) if removal.assumption.is_none() => {
@@ -59,8 +60,8 @@ impl Written {
         }
     }
 
-    fn remember(&mut self, path: &str, content: Option<String>) {
-        let size = |content: &Option<String>| 64 + path.len() + content.as_ref().map_or(0, String::len);
+    fn remember(&mut self, path: &str, content: Option<Arc<str>>) {
+        let size = |content: &Option<Arc<str>>| 64 + path.len() + content.as_deref().map_or(0, str::len);
         if self.bytes > REMEMBERED {
             *self = Self::default();
         }

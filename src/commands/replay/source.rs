@@ -18,6 +18,7 @@ const SAMPLE: (usize, usize) = (1000, 1 << 20);
 const KNOWN: &str = "Claude Code transcripts, Codex logs, the audit log, hook payloads, \
     JSON Lines of {\"command\", \"cwd\"} and shell history";
 
+#[derive(Clone)]
 pub struct Source {
     /// Safe to show.
     pub name: String,

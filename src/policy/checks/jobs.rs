@@ -15,6 +15,8 @@ type Fault = (String, String);
 
 pub fn check(context: &Context<'_>) {
     let Some(jobs) = &context.document.jobs else { return };
+    // A workflow is no tool call, so the gate applies no limit that is meant for one.
+    let is_tool_call = !context.evaluation.session.is_at_gate();
     let report = |rule, effect: &Effect, (fact, instead): Fault| {
         let advice = jobs.message.as_deref();
         context.report(Violation {
@@ -23,10 +25,13 @@ pub fn check(context: &Context<'_>) {
             instead,
             advice,
             effect: Some(effect),
+            wait: (rule == "jobs.poll").then_some(0),
             ..Violation::default()
         });
     };
-    if let Some((effect, fault)) = flood(context.effects, jobs) {
+    if let Some((effect, fault)) =
+        flood(context.effects, jobs.max_submissions_per_call.filter(|_| is_tool_call), jobs)
+    {
         report("jobs.flood", effect, fault);
     }
     let mut submitted = BTreeMap::new();
@@ -41,13 +46,19 @@ pub fn check(context: &Context<'_>) {
                     *alike = alike.saturating_add(times);
                 }
                 // `so_far` knows that only one of two branches runs.
-                limits::check(context, jobs, job, (*alike).min(*so_far), effect);
+                limits::check(
+                    context,
+                    jobs,
+                    job,
+                    if is_tool_call { (*alike).min(*so_far) } else { 0 },
+                    effect,
+                );
                 for ignored in &job.ignored {
                     let instead = "put it where the scheduler reads it, or give it on the command line.";
                     report("jobs.ignored", effect, (ignored.clone(), instead.to_owned()));
                 }
             }
-            Kind::Query { command, every: Some(every) } => {
+            Kind::Query { command, every: Some(every), .. } => {
                 poll(command, *every, jobs).into_iter().for_each(|fault| report("jobs.poll", effect, fault));
             }
             Kind::Cancel { filter: Some(why) } => {
@@ -76,7 +87,7 @@ fn poll(command: &str, every: f64, jobs: &Jobs) -> Option<Fault> {
     ))
 }
 
-fn flood<'e>(effects: &[&'e Effect], jobs: &Jobs) -> Option<(&'e Effect, Fault)> {
+fn flood<'e>(effects: &[&'e Effect], most: Option<u64>, jobs: &Jobs) -> Option<(&'e Effect, Fault)> {
     let submissions = effects.iter().filter_map(|&effect| match &effect.kind {
         Kind::Submit { job, so_far } if job.extent != Extent::Update => Some((effect, job, *so_far)),
         _ => None,
@@ -88,7 +99,7 @@ fn flood<'e>(effects: &[&'e Effect], jobs: &Jobs) -> Option<(&'e Effect, Fault)>
     let fact = if effect.times == Times::Endless {
         "this loop would submit jobs without end".to_owned()
     } else {
-        let most = jobs.max_submissions_per_call.filter(|&most| count > most)?;
+        let most = most.filter(|&most| count > most)?;
         format!("this would submit {at_least}{count} jobs, and the limit for one call is {most}")
     };
     let array = Phrases::of(&job.program, jobs.qsub).array;

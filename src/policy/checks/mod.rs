@@ -1,5 +1,7 @@
 //! The checks, one family to a file, and which of them each policy file gets.
 
+mod budgets;
+mod charges;
 mod jobs;
 mod limits;
 mod login;
@@ -37,6 +39,7 @@ pub const CHECKS: &[Check] = &[
     check("jobs.limit", Deny, "A request breaks a `[[jobs.limit]]`"),
     check("jobs.flood", Deny, "Too many submissions in one call, or a loop that submits without end"),
     check("jobs.poll", Deny, "The same scheduler query, repeated too fast"),
+    check("jobs.budget", Deny, "A `[[jobs.budget]]` has no room left"),
     check("jobs.cancel", Ask, "Cancelling by filter and not by job id"),
     check("jobs.ignored", Warn, "A directive that the scheduler would pass over in silence"),
     check("login.compute", Deny, "A forbidden program, or too many processes, on a login node"),
@@ -54,7 +57,8 @@ pub const CHECKS: &[Check] = &[
 ];
 
 /// What a file or a pack can describe.
-const DESCRIBED: [fn(&Context<'_>); 4] = [rules::check, storage::check, jobs::check, login::check];
+const DESCRIBED: [fn(&Context<'_>); 5] =
+    [rules::check, storage::check, jobs::check, budgets::check, login::check];
 /// What belongs to the base alone.
 const BASE: [fn(&Context<'_>); 2] = [unknown::check, tamper::check];
 

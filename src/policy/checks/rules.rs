@@ -67,6 +67,7 @@ fn report(context: &Context<'_>, rule: &Rule, effect: Option<&Effect>, fact: Str
         paths: path.into_iter().collect(),
         chosen: None,
         usual: Some(rule.action.unwrap_or(Action::Deny)),
+        ..Violation::default()
     });
 }
 

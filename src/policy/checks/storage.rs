@@ -149,6 +149,7 @@ impl Tree<'_> {
             paths: std::iter::once(path.to_owned()).chain(respelt).collect(),
             chosen: self.storage.action,
             usual: None,
+            ..Violation::default()
         });
     }
 }

@@ -1,17 +1,20 @@
 //! `guard.tamper`: switching the guard off, or changing its policy.
 
 use std::cell::LazyCell;
+use std::collections::BTreeSet;
 
 use super::rules::reached;
 use crate::host::machine::Machine;
 use crate::model::effect::{Change, Effect, Kind, Permissions, Presence, Removing, Run};
 use crate::model::selection::Selection;
+use crate::model::verdict::Verdict;
 use crate::model::{path, text};
 use crate::policy::context::{Context, Violation};
 use crate::policy::glob::PathGlob;
 use crate::policy::patterns::Patterns;
 use crate::policy::values::Action;
 use crate::policy::{Layer, PROJECT_FILE, SITE_DIRECTORY, user_policy_directory};
+use crate::records;
 
 /// What this check must know about the agent clients. The policy itself knows none of them.
 pub trait Clients {
@@ -41,6 +44,8 @@ pub struct ClientFiles {
 enum Holds {
     Program,
     Policy,
+    /// The gate, the ledger or grants.
+    Records,
     /// A client's user or managed settings.
     Settings,
     ProjectSettings,
@@ -65,9 +70,10 @@ pub fn check(context: &Context<'_>) {
         LazyCell::new(|| lists.each_ref().map(|(list, holds)| (Patterns::new(context, list), *holds)));
     for &effect in context.effects {
         match &effect.kind {
-            Kind::Run(run) => switches_off(context, run)
-                .into_iter()
-                .for_each(|fact| report(effect, None, (fact, Action::Deny))),
+            Kind::Run(run) => {
+                let off = switches_off(context, run).map(|fact| (fact, Action::Deny));
+                off.or_else(|| grants(context, run)).into_iter().for_each(|harm| report(effect, None, harm));
+            }
             Kind::Write(_, Change::Directory) => {}
             // Only a file that `touch` creates is any different for it.
             Kind::Write(target, Change::Times) if target.presence != Presence::Absent => {}
@@ -94,7 +100,7 @@ pub fn protected_paths(context: &Context<'_>) -> Vec<String> {
     protected(context).into_iter().flat_map(|(patterns, _)| patterns).collect()
 }
 
-fn protected(context: &Context<'_>) -> [(Vec<String>, Holds); 5] {
+fn protected(context: &Context<'_>) -> [(Vec<String>, Holds); 6] {
     let (policy, machine) = (context.evaluation.policy, context.machine());
     let directories = [SITE_DIRECTORY.to_owned(), "~/.config/stanchion".to_owned()];
     let directories = directories.into_iter().chain(user_policy_directory(machine));
@@ -108,10 +114,16 @@ fn protected(context: &Context<'_>) -> [(Vec<String>, Holds); 5] {
         policies.push(path::inside(&policy.project, PROJECT_FILE));
         programs.extend(machine.own_program());
     }
+    let states = BTreeSet::from_iter(
+        records::state_directory(machine).into_iter().chain([context.expand("~/.local/state/stanchion")]),
+    );
+    let records =
+        states.iter().flat_map(|state| records::GUARDED.map(|name| format!("{state}/{name}/**"))).collect();
     let ClientFiles { of_machine, of_project, state } = context.evaluation.clients.files(machine);
     [
         (programs, Holds::Program),
         (policies, Holds::Policy),
+        (records, Holds::Records),
         (of_machine, Holds::Settings),
         (state, Holds::State),
         (of_project, Holds::ProjectSettings),
@@ -188,12 +200,15 @@ fn harm(
     match (holds, kind) {
         (_, Kind::Write(_, Change::Permissions(change))) => {
             let is_named = path == file || !text::is_known(path);
-            let matters = matches!(holds, Holds::Program | Holds::Policy) || registers();
+            let matters = matches!(holds, Holds::Program | Holds::Policy | Holds::Records) || registers();
             let fact = format!("this would change the permissions of {file}, which the guard depends on");
             (is_locked_out(*change, file, holds, is_named) && matters).then_some((fact, Action::Deny))
         }
         (Holds::Program, _) => denied(format!("this would {verb} the guard's program, {file}")),
         (Holds::Policy, _) => denied(format!("this would {verb} the guard's policy, {file}")),
+        (Holds::Records, _) => {
+            denied(format!("this would {verb} the guard's gate, ledger or grants, at {file}"))
+        }
         (Holds::Settings, Kind::Delete(..)) => {
             denied(format!("this would remove the client's settings, {file}"))
         }
@@ -222,13 +237,50 @@ fn harm(
     }
 }
 
+/// What becomes of `stanchion allow`. The user is asked about what they could have approved anyway.
+fn grants(context: &Context<'_>, run: &Run) -> Option<(String, Action)> {
+    let ("stanchion", [_, verb, words @ ..]) = (run.program(), &run.argv[..]) else { return None };
+    let lifts_nothing =
+        words.is_empty() || words.iter().any(|word| text::is_among("--help -h --revoke", word));
+    if verb != "allow" || lifts_nothing {
+        return None;
+    }
+    let known = words
+        .iter()
+        .filter(|_| context.is_local())
+        .filter_map(|word| context.evaluation.session.refusal(word));
+    let refusals: Vec<_> = known.collect();
+    Some(match refusals.iter().max_by_key(|refusal| refusal.verdict) {
+        Some(strictest) if strictest.verdict == Verdict::Ask => {
+            let each: Vec<_> =
+                refusals.iter().map(|refusal| format!("[{}] {}", refusal.rule, refusal.fact)).collect();
+            (
+                format!(
+                    "`stanchion allow {}` would lift this for a time: {}",
+                    words.join(" "),
+                    each.join("; ")
+                ),
+                Action::Ask,
+            )
+        }
+        Some(refusal) => (
+            format!(
+                "this would lift a denial of [{}], which only the user can do, from their own terminal",
+                refusal.rule
+            ),
+            Action::Deny,
+        ),
+        None => ("this would lift a finding, and which one cannot be told".to_owned(), Action::Deny),
+    })
+}
+
 fn switches_off(context: &Context<'_>, run: &Run) -> Option<String> {
     let has = |word: &str| run.argv[1..].iter().any(|given| given.split(['=', '@']).next() == Some(word));
     let is_meant = || !(has("--help") || has("-h") || has("--dry-run"));
     let verb = run.argv.get(run.subcommand).map_or("", String::as_str);
     let removes = match (run.program(), verb) {
         ("stanchion", "uninstall") => true,
-        ("stanchion", "install" | "launch") => has("--policy") || has("--program"),
+        ("stanchion", "install" | "launch") => has("--policy") || has("--program") || has("--no-gate"),
         ("cargo", "uninstall") => has("stanchion"),
         ("claude", "plugin") => has("stanchion") && (has("uninstall") || has("remove") || has("disable")),
         _ => false,

@@ -38,6 +38,12 @@ pub fn check(context: &Context<'_>) {
                     "print the path first, then delete it by its full name.",
                 )
             }
+            // The gate will see the real request, and the scheduler itself will say what is wrong with that.
+            Kind::Submit { job, .. }
+                if context.meets_gate(effect) || (context.is_at_gate(effect) && job.fault.is_some()) =>
+            {
+                continue;
+            }
             Kind::Submit { job, .. } => match unread_part(job, effect) {
                 Some(fact) => ("unknown.job", fact, "make sure that it keeps to the cluster's limits."),
                 None => continue,

@@ -45,6 +45,15 @@ const LISTINGS: &str = "squeue sacct qstat qselect bjobs bhist condor_q";
 const QUERIES: &str =
     "sinfo sstat sprio sshare sdiag seff sacctmgr pbsnodes qacct qhost bqueues bhosts condor_status";
 
+/// Every program of a scheduler that has an effect.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    PROGRAMS.iter().map(|(names, _)| *names).chain([LISTINGS, QUERIES]).flat_map(str::split_whitespace)
+}
+
+pub fn is_query(program: &str) -> bool {
+    text::is_among(LISTINGS, program) || text::is_among(QUERIES, program)
+}
+
 pub fn query(call: &mut Invocation<'_, '_>) -> Option<Output> {
     let lists = call.is(LISTINGS) || call.analysis.setting.site.queries.iter().any(|name| name == call.name);
     (lists || call.is(QUERIES)).then_some(())?;

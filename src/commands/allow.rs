@@ -1,0 +1,111 @@
+//! `stanchion allow`: lifting one finding for a time.
+
+use std::io::Write;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use super::recording::Arrival;
+use super::session::{self, Live};
+use super::{PolicyFiles, Status};
+use crate::guard::Judgement;
+use crate::host::{clock, disk};
+use crate::model::request::Request;
+use crate::model::text;
+use crate::model::verdict::{Finding, Verdict};
+use crate::policy::Session;
+use crate::records::grants::{self, Subject};
+
+/// Lift a finding that has stopped a call, for a time. Without an id, list the grants in force
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  stanchion allow 3f2a9c41d07b
+  stanchion allow 3f2a9c41d07b --for 8h
+  stanchion allow 3f2a9c41d07b --revoke")]
+pub struct Allow {
+    /// The ids that the refusal names
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    /// How long the grant lasts, up to 30 days
+    #[arg(long = "for", value_name = "TIME", default_value = "1h", value_parser = humantime::parse_duration)]
+    length: Duration,
+    /// End the grant now
+    #[arg(long, requires = "ids")]
+    revoke: bool,
+    #[command(flatten)]
+    policy: PolicyFiles,
+}
+
+impl Allow {
+    pub fn run(&self, out: &mut dyn Write) -> Result<Status> {
+        if self.ids.is_empty() {
+            return list(out);
+        }
+        if self.revoke {
+            for id in &self.ids {
+                Subject::Granted(id).remove().with_context(|| format!("cannot revoke {id}"))?;
+                writeln!(out, "Revoked {id}.")?;
+            }
+            return Ok(Status::Fine);
+        }
+        ensure!(
+            self.length <= grants::LONGEST,
+            "a grant lasts at most 30 days; for longer, change the policy"
+        );
+        let (cwd, session) = (disk::absolute("."), Live::at_gate());
+        let policy = self.policy.load(&cwd)?;
+        let refusal = |id: &String| {
+            let unknown = || {
+                format!(
+                    "no refusal on this machine has the id {id}; a site's denial has none, and cannot be lifted"
+                )
+            };
+            session.refusal(id).with_context(unknown)
+        };
+        let findings: Vec<_> = self.ids.iter().map(refusal).collect::<Result<_>>()?;
+        // The hook asks the user about this command. One that it has not seen, as in a Makefile, grants nothing.
+        let is_approved = |(id, finding): (&String, &Finding)| {
+            finding.verdict == Verdict::Ask
+                && session
+                    .approved()
+                    .iter()
+                    .any(|asked| asked.rule == "guard.tamper" && asked.fact.contains(id))
+        };
+        if session::is_of_agent() && !self.ids.iter().zip(&findings).all(is_approved) {
+            eprintln!(
+                "stanchion: nothing is granted, because the user was not asked. They can run this in their own terminal."
+            );
+            return Ok(Status::Finding);
+        }
+        for (id, finding) in self.ids.iter().zip(&findings) {
+            let until = Subject::Granted(id)
+                .store(vec![finding.clone()], Some(self.length))
+                .context("cannot store the grant")?;
+            writeln!(out, "Lifted until {}: {}", clock::show(until), shown(finding))?;
+        }
+        let command = format!("stanchion allow {} --for {}s", self.ids.join(" "), self.length.as_secs());
+        let mut judgement = Judgement::default();
+        judgement.outcome.lifted = findings;
+        Arrival { request: Request::shell(command), cwd, session: session.id }
+            .record("allow", &policy, &judgement);
+        Ok(Status::Fine)
+    }
+}
+
+fn list(out: &mut dyn Write) -> Result<Status> {
+    let grants = grants::in_force()?;
+    if grants.is_empty() {
+        writeln!(out, "No grant is in force.")?;
+    }
+    for grant in grants {
+        for finding in &grant.findings {
+            let id = text::printable(finding.id.as_deref().unwrap_or_default());
+            writeln!(out, "{id}  until {}  {}", clock::show(grant.until), shown(finding))?;
+        }
+    }
+    Ok(Status::Fine)
+}
+
+fn shown(finding: &Finding) -> String {
+    text::printable(&format!("[{}] {}", finding.rule, finding.fact))
+}

@@ -1,0 +1,86 @@
+//! Proof that the gate is live: its handler is run as registered, and a shell must then meet it.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+use serde_json::json;
+
+use super::folder::Folder;
+use super::hooks::Hook;
+use super::layers::Layers;
+use super::note::{Kind, Note};
+use super::probe;
+use crate::host::{child, disk};
+use crate::model::{secrets, text};
+use crate::records::gates;
+
+const OFF: Kind = Kind(
+    "gate.off",
+    "Jobs that make, Snakemake and other tools submit are neither checked nor counted.",
+    "Run `stanchion install` again, with the same --scope. For Codex, start it as `stanchion gate -- codex`.",
+);
+const PATIENCE: Duration = Duration::from_secs(15);
+/// Prints what stands first on `PATH` after something else has been put there.
+const SCRIPT: &str = r#". "$1"; PATH=/usr/bin:$PATH; printf '%s\n' "${PATH%%:*}""#;
+
+#[derive(Serialize)]
+pub struct Gate {
+    pub live: bool,
+    /// The programs of this machine that it stands in for.
+    pub programs: Vec<String>,
+    /// Why it is not live.
+    pub off: Option<String>,
+}
+
+pub fn examine(examined: &[&Layers], hooks: &[Hook], folder: &Folder) -> Gate {
+    let mut off = "no settings file with a live hook switches it on".to_owned();
+    for layers in examined {
+        let has_live_hook =
+            |file: &str| hooks.iter().any(|hook| hook.off.is_none() && hook.file == text::printable(file));
+        for layer in layers.all.iter().filter(|layer| has_live_hook(&layer.file)) {
+            for handler in layer.settings.gates() {
+                let start = |file: &Path| {
+                    let payload = json!({ "hook_event_name": "SessionStart", "session_id": probe::SESSION, "cwd": folder.cwd });
+                    probe::start(layers, layer, handler, folder, &payload, Some(file))
+                };
+                match programs(start) {
+                    Ok(programs) => return Gate { live: true, programs, off: None },
+                    Err(error) => off = secrets::shown(&format!("{error:#}"), 400),
+                }
+            }
+        }
+    }
+    Gate { live: false, programs: Vec::new(), off: Some(off) }
+}
+
+impl Gate {
+    pub fn risk(&self) -> Option<Note> {
+        self.off.as_ref().map(|reason| OFF.about(reason, None))
+    }
+}
+
+fn programs(start: impl FnOnce(&Path) -> Result<child::Answer>) -> Result<Vec<String>> {
+    let file = tempfile::NamedTempFile::new()?;
+    let started = start(file.path()).context("its handler")?;
+    ensure!(
+        started.code == Some(0) && started.stdout.is_empty(),
+        "its handler fails: {}{}",
+        started.stdout,
+        started.stderr
+    );
+    let shell =
+        child::ask(Command::new("/bin/bash").args(["-c", SCRIPT, "bash"]).arg(file.path()), "", PATIENCE)?;
+    let links = Path::new(shell.stdout.trim_end());
+    ensure!(gates::is_ours(links), "a shell does not find it first on PATH");
+    let mut programs = Vec::new();
+    for link in std::fs::read_dir(links)? {
+        let link = link?;
+        ensure!(disk::is_program(&link.path()), "{} leads nowhere", link.path().display());
+        programs.push(text::printable(&link.file_name().to_string_lossy()));
+    }
+    programs.sort();
+    Ok(programs)
+}

@@ -1,0 +1,86 @@
+//! Putting the gate first on `PATH`, and keeping it there.
+//!
+//! `module load`, `conda activate` and a login shell's profile all change `PATH` afterwards. So the client's
+//! shell, and through `BASH_ENV` every Bash below it, looks before each command whether `PATH` has changed,
+//! and if so puts the gate back in front with links for the programs that are there now.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::real;
+use crate::analysis::scheduler_programs;
+use crate::host::{disk, names};
+use crate::model::text::quote;
+use crate::policy::Policy;
+use crate::records::gates::{self, Configuration};
+
+/// The root of the session's project, whose policy file holds at the gate too.
+pub const PROJECT: &str = "STANCHION_PROJECT";
+/// `PATH` as the gate last left it.
+const LAST_PATH: &str = "STANCHION_PATH";
+/// What `BASH_ENV` was without the gate. Lmod depends on it.
+const OWN_BASH_ENV: &str = "STANCHION_BASH_ENV";
+const SCRIPT: &str = include_str!("keep-first.sh");
+
+/// This process's `PATH` with `gate` first.
+pub fn path(gate: &Configuration) -> Result<OsString> {
+    // A broken policy is reported by each program that meets the gate, so the links must still be made.
+    let policy = Policy::load(&Vec::from_iter(gate.policies.iter().map(PathBuf::from))).ok();
+    let mut names: BTreeSet<&str> = policy.iter().flat_map(Policy::gated_programs).collect();
+    for name in scheduler_programs() {
+        names.insert(name);
+    }
+    let installed: Vec<_> =
+        names.into_iter().filter(|name| real::candidates(name).next().is_some()).collect();
+    let links = gate.links(&installed)?;
+    let others = disk::search_path().into_iter().filter(|directory| directory.parent() != links.parent());
+    Ok(std::env::join_paths(std::iter::once(links.clone()).chain(others))?)
+}
+
+/// What puts a command behind `gate`.
+pub fn variables(gate: &Configuration) -> Result<Vec<(&'static str, OsString)>> {
+    let path = path(gate)?;
+    let mut variables = vec![("PATH", path.clone()), (LAST_PATH, path), ("BASH_ENV", script(gate)?.into())];
+    let earlier = std::env::var_os("BASH_ENV").filter(|file| !gates::is_ours(Path::new(file)));
+    variables.extend(earlier.map(|file| (OWN_BASH_ENV, file)));
+    Ok(variables)
+}
+
+/// The lines for the file that a client's shell reads before each call.
+pub fn session_lines<const N: usize>(
+    gate: &Configuration,
+    exports: [(&str, Option<&str>); N],
+) -> Result<OsString> {
+    path(gate)?;
+    let script = quote(&names::to_text(script(gate)?));
+    let exports =
+        exports.iter().filter_map(|(name, value)| Some(format!("export {name}={}\n", quote((*value)?))));
+    let lines = format!("\n{}if [ -r {script} ]; then . {script}; fi\n", exports.collect::<String>());
+    Ok(names::native(&lines).as_os_str().to_owned())
+}
+
+/// A job keeps the gate on its `PATH`, which is harmless on a node that lacks the directory. It gets the
+/// user's own `BASH_ENV` back, because ours would take that with it there.
+pub fn hand_to_job(command: &mut Command) {
+    if std::env::var_os("BASH_ENV").is_some_and(|file| gates::is_ours(Path::new(&file))) {
+        match std::env::var_os(OWN_BASH_ENV).filter(|file| !file.is_empty()) {
+            Some(file) => command.env("BASH_ENV", file),
+            None => command.env_remove("BASH_ENV"),
+        };
+    }
+}
+
+fn script(gate: &Configuration) -> Result<PathBuf> {
+    const NAME: &str = "keep-first.sh";
+    let policies = gate.policies.iter().map(|file| format!(" --policy {}", quote(file)));
+    let (program, file) = (quote(&gate.program), quote(&names::to_text(gate.directory()?.join(NAME))));
+    let head = format!(
+        "_stanchion_script={file}\n_stanchion_path() {{ {program} gate --print-path{}; }}\n",
+        policies.collect::<String>()
+    );
+    Ok(gate.keep(NAME, &(head + SCRIPT))?)
+}

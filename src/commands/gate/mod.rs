@@ -1,0 +1,96 @@
+//! The gate: this binary under the scheduler's program names, first on an agent's `PATH`.
+//!
+//! [`Gate`] puts it there. [`stand_in`] is what then runs in place of `sbatch` and the rest.
+
+mod environment;
+mod input;
+mod operands;
+mod real;
+mod refunds;
+mod stand_in;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+pub use stand_in::{program_name, stand_in};
+
+use super::install::Invocation;
+use super::{PolicyFiles, Status, session};
+use crate::clients::payload::{self, Payload};
+use crate::host::disk;
+use crate::host::machine::{Machine, ThisMachine};
+use crate::model::text;
+use crate::policy::Policy;
+use crate::records::gates::{self, Configuration};
+
+/// Run a command behind the gate, which judges the scheduler's programs as they really start
+#[derive(clap::Args)]
+#[command(
+    after_help = "A refused program prints the reason and exits 1. `stanchion install` does this for Claude Code.
+
+Examples:
+  stanchion gate -- snakemake --executor slurm
+  stanchion gate --policy policy.toml -- codex"
+)]
+pub struct Gate {
+    #[command(flatten)]
+    policy: PolicyFiles,
+    /// Switch the gate on from a client's SessionStart hook
+    #[arg(long, hide = true, conflicts_with = "command")]
+    session_start: bool,
+    /// Print PATH with the gate first
+    #[arg(long, hide = true, conflicts_with = "command")]
+    print_path: bool,
+    /// The command and its arguments
+    #[arg(trailing_var_arg = true, required_unless_present_any = ["session_start", "print_path"])]
+    command: Vec<OsString>,
+}
+
+impl Gate {
+    pub fn run(&self, out: &mut dyn Write) -> Result<Status> {
+        let policies = self.policy.policy.iter().map(disk::absolute).collect();
+        let gate = Configuration::new(Invocation::own_program()?, policies);
+        if self.print_path {
+            out.write_all(environment::path(&gate)?.as_bytes())?;
+            return Ok(Status::Fine);
+        }
+        if self.session_start {
+            // A client shows a SessionStart hook's output to the agent, and its failure to nobody.
+            if let Err(error) = start_session(&gate) {
+                let problem = text::printable(&format!("{error:#}"));
+                writeln!(
+                    out,
+                    "Stanchion's gate is off in this session: {problem}. Tell the user to run `stanchion doctor`."
+                )?;
+            }
+            return Ok(Status::Fine);
+        }
+        Policy::load(&self.policy.policy)?;
+        let variables = environment::variables(&gate).context("cannot set the gate up")?;
+        let failure = Command::new(&self.command[0]).args(&self.command[1..]).envs(variables).exec();
+        eprintln!(
+            "stanchion: {}",
+            text::printable(&format!("cannot start {}: {failure}", self.command[0].display()))
+        );
+        Ok(Status::NotFound)
+    }
+}
+
+fn start_session(gate: &Configuration) -> Result<()> {
+    let file = std::env::var_os("CLAUDE_ENV_FILE")
+        .context("the client names no file for the session's variables")?;
+    let json = payload::read(io::stdin().lock())?;
+    let id = Payload::parse(&json).ok().and_then(|payload| payload.session_id);
+    let project = ThisMachine.variable("CLAUDE_PROJECT_DIR");
+    let exports = [(session::VARIABLE, id.as_deref()), (environment::PROJECT, project.as_deref())];
+    let lines = environment::session_lines(gate, exports)?;
+    std::fs::File::options().append(true).create(true).open(file)?.write_all(lines.as_bytes())?;
+    // From here on, the hook leaves the counting to the gate.
+    id.iter().filter(|id| *id != super::doctor::PROBE_SESSION).try_for_each(|id| gates::note_session(id))?;
+    Ok(())
+}

@@ -1,0 +1,158 @@
+//! A live session: the ledger and grants on disk, and what a verdict leaves in them.
+
+use std::cell::OnceCell;
+
+use crate::clients;
+use crate::guard::{Guard, Judgement};
+use crate::host::clock::{self, Moment};
+use crate::host::machine::{Machine, ThisMachine};
+use crate::model::verdict::{Finding, Verdict};
+use crate::policy::{Policy, Session};
+use crate::records::gates;
+use crate::records::grants::Subject;
+use crate::records::ledger::{Ledger, OnDisk};
+
+/// Names the session to the programs that it starts.
+pub const VARIABLE: &str = "STANCHION_SESSION";
+
+#[derive(Default)]
+pub struct Live {
+    pub id: Option<String>,
+    pub ledger: OnDisk,
+    is_at_gate: bool,
+    now: OnceCell<Moment>,
+    has_gate: OnceCell<bool>,
+}
+
+impl Live {
+    pub fn of_hook(id: Option<String>) -> Self {
+        Self { id, ..Self::default() }
+    }
+
+    pub fn at_gate() -> Self {
+        Self { id: id_from_environment(), is_at_gate: true, ..Self::default() }
+    }
+
+    /// Judges, and writes nothing.
+    pub fn guard<'a>(&'a self, policy: &'a Policy, machine: &'a dyn Machine) -> Guard<'a> {
+        Guard { session: self, ..clients::guard(policy, machine) }
+    }
+
+    /// Enters the charges of a call whose verdict is at most `goes_ahead`. `again` judges the call anew,
+    /// in case another process has taken the room meanwhile.
+    pub fn enter(
+        &self,
+        policy: &Policy,
+        mut judgement: Judgement,
+        goes_ahead: Verdict,
+        again: impl FnOnce() -> Judgement,
+    ) -> Judgement {
+        let is_stopped = |judgement: &Judgement| Verdict::of(&judgement.findings) > goes_ahead;
+        if judgement.outcome.charges.is_empty() || is_stopped(&judgement) {
+            return judgement;
+        }
+        match self.ledger.append(&judgement.outcome.charges, policy.longest_window()) {
+            Ok(is_overtaken) if is_overtaken && judgement.outcome.relies_on_ledger => {
+                let mut second = again();
+                second.outcome.charges = judgement.outcome.charges;
+                if is_stopped(&second) {
+                    self.ledger.take_back(&second.outcome.charges, policy.longest_window());
+                }
+                return second;
+            }
+            Ok(_) => {}
+            Err(error) => {
+                judgement.outcome.charges.clear();
+                let finding = judgement.outcome.without_ledger(&error);
+                let is_said = judgement
+                    .findings
+                    .iter()
+                    .any(|said| said.instead == finding.instead && said.verdict >= finding.verdict);
+                if !is_said && judgement.outcome.reads_ledger {
+                    judgement.findings.push(finding);
+                }
+            }
+        }
+        judgement
+    }
+
+    /// Notes what the user is being asked, or that they are asked nothing.
+    ///
+    /// No client says how a prompt was answered. But a call that was refused starts no program, and the agent
+    /// can start none without a further call, which ends the approval.
+    pub fn note_prompt(&self, asked: Vec<Finding>) {
+        let Some(subject) = self.id.as_deref().map(Subject::Asked) else { return };
+        let _ = if asked.is_empty() { subject.remove() } else { subject.store(asked, None).map(drop) };
+    }
+
+    /// What the user has approved for the call that is running.
+    pub fn approved(&self) -> Vec<Finding> {
+        self.id.as_deref().map(|id| Subject::Asked(id).findings()).unwrap_or_default()
+    }
+}
+
+impl Session for Live {
+    fn ledger(&self) -> &dyn Ledger {
+        &self.ledger
+    }
+
+    fn now(&self) -> Moment {
+        *self.now.get_or_init(clock::now)
+    }
+
+    fn is_at_gate(&self) -> bool {
+        self.is_at_gate
+    }
+
+    fn has_gate(&self) -> bool {
+        let is_on_path = || gates::on_path().iter().any(|links| links.exists());
+        *self.has_gate.get_or_init(|| {
+            self.is_at_gate || self.id.as_deref().is_some_and(gates::has_session) || is_on_path()
+        })
+    }
+
+    fn is_lifted(&self, finding: &Finding) -> bool {
+        // The hook and the gate may word one finding differently, so an approval goes by its rule.
+        let is_alike = |asked: &Finding| (&asked.rule, &asked.policy) == (&finding.rule, &finding.policy);
+        let is_approved =
+            || self.is_at_gate && finding.verdict == Verdict::Ask && self.approved().iter().any(is_alike);
+        finding.id.as_deref().is_some_and(|id| !Subject::Granted(id).findings().is_empty()) || is_approved()
+    }
+
+    fn refusal(&self, id: &str) -> Option<Finding> {
+        Subject::Refused(id).findings().pop()
+    }
+}
+
+fn id_from_environment() -> Option<String> {
+    ["CLAUDE_CODE_SESSION_ID", VARIABLE]
+        .into_iter()
+        .find_map(|name| ThisMachine.variable(name).filter(|id| !id.is_empty()))
+}
+
+/// Whether this process seems to have been started by an agent, and not from the user's own terminal.
+pub fn is_of_agent() -> bool {
+    let is_set = |name| ThisMachine.variable(name).is_some();
+    id_from_environment().is_some()
+        || ["CLAUDECODE", "CODEX_THREAD_ID"].into_iter().any(is_set)
+        || !gates::on_path().is_empty()
+}
+
+/// Puts a refusal's findings on file for `stanchion allow`, and words the offer if that would lift them all.
+pub fn offer(findings: &[Finding]) -> String {
+    let stopping = findings.iter().filter(|finding| finding.enforced && finding.verdict.stops());
+    let on_file = |finding: &Finding| {
+        finding.id.clone().filter(|id| Subject::Refused(id).store(vec![finding.clone()], None).is_ok())
+    };
+    let Some(ids) = stopping.map(on_file).collect::<Option<Vec<_>>>() else { return String::new() };
+    let ids = ids.join(" ");
+    match Verdict::of(findings) {
+        Verdict::Ask => format!(
+            "Nobody can be asked here. If the user agrees, `stanchion allow {ids}` lifts this for an hour.\n"
+        ),
+        Verdict::Deny => {
+            format!("Only the user can lift this, from their own terminal: `stanchion allow {ids}`.\n")
+        }
+        Verdict::Pass | Verdict::Warn => String::new(),
+    }
+}

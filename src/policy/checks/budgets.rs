@@ -1,0 +1,187 @@
+//! `jobs.budget`, and `jobs.poll` across calls: the checks that read the ledger.
+
+use std::collections::BTreeSet;
+use std::io;
+
+use super::charges;
+use crate::host::clock::{self, SECOND};
+use crate::model::effect::{Effect, FEW_QUERIES, Kind};
+use crate::model::job::phrases::Phrases;
+use crate::model::text;
+use crate::policy::context::{Context, Violation};
+use crate::policy::schema::{Budget, Jobs};
+use crate::policy::usage::{Account, Measure, Usage, fits};
+use crate::policy::values::Action;
+use crate::records::ledger::{Entry, Event};
+
+/// One call's entries in one place, before one cluster's ledger.
+struct Check<'c, 'a> {
+    context: &'c Context<'a>,
+    jobs: &'a Jobs,
+    account: Account<'c>,
+    entries: Vec<(&'a Effect, Entry)>,
+}
+
+pub fn check(context: &Context<'_>) {
+    let Some(jobs) = &context.document.jobs else { return };
+    let entries = charges::entries(context, jobs);
+    if entries.is_empty() {
+        return;
+    }
+    let (session, cluster) = (context.evaluation.session, &context.file.cluster());
+    context.charge(cluster, &entries);
+    let check = Check {
+        context,
+        jobs,
+        account: Account { ledger: session.ledger(), cluster, now: session.now() },
+        entries,
+    };
+    if let Err(error) = check.polling().and_then(|()| check.budgets()) {
+        context.evaluation.lose_ledger(&error);
+    }
+}
+
+impl Check<'_, '_> {
+    /// Finds each query that has been made several times at a pace above the limit, the last time just now.
+    fn polling(&self) -> io::Result<()> {
+        let Some(least) = &self.jobs.min_poll_interval else { return Ok(()) };
+        let (interval, mut keys) = (least.seconds.saturating_mul(SECOND), BTreeSet::from([0]));
+        // The gate slows a query down, which is kinder than a refusal. The pace within one call is checked elsewhere.
+        let queries: Vec<_> = self
+            .entries
+            .iter()
+            .filter(|(effect, entry)| !self.context.meets_gate(effect) && keys.insert(entry.key))
+            .collect();
+        if queries.is_empty() {
+            return Ok(());
+        }
+        self.context.evaluation.outcome.borrow_mut().reads_ledger = true;
+        let (span, mut earlier) = (interval.saturating_mul(FEW_QUERIES), Vec::new());
+        self.account.ledger.read(
+            self.account.cluster,
+            self.account.now.saturating_sub(span),
+            &mut |entry| {
+                if entry.event == Event::Query && entry.key != 0 && keys.contains(&entry.key) {
+                    earlier.push((entry.key, entry.time, i64::from(entry.count)));
+                }
+            },
+        )?;
+        for (effect, entry) in queries {
+            let Kind::Query { command, .. } = &effect.kind else { continue };
+            let recent = earlier.iter().filter(|(key, time, _)| {
+                *key == entry.key && *time <= entry.time + SECOND && time.saturating_add(span) > entry.time
+            });
+            let (count, last) =
+                recent.fold((0, 0), |(sum, last), (_, time, count)| (sum + count, last.max(*time)));
+            let wait = last.saturating_add(interval).saturating_sub(entry.time);
+            if count >= FEW_QUERIES as i64 && wait > 0 {
+                let (shown, waiter) = (text::excerpt(command, 80), Phrases::of(command, self.jobs.qsub).wait);
+                self.context.report(Violation {
+                    rule: "jobs.poll",
+                    fact: format!(
+                        "`{shown}` has just been run {count} times, and the least interval is {}",
+                        least.written
+                    ),
+                    instead: format!(
+                        "sleep at least {} s between queries, or let `{waiter}` do the waiting.",
+                        least.seconds
+                    ),
+                    advice: self.jobs.message.as_deref(),
+                    effect: Some(effect),
+                    subject: Some(command.clone()),
+                    wait: Some(wait),
+                    ..Violation::default()
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn budgets(&self) -> io::Result<()> {
+        let concerns = |budget: &&Budget| {
+            self.entries.iter().any(|(_, entry)| {
+                budget.selects(&entry.label)
+                    && budget
+                        .bounds()
+                        .any(|(measure, _)| (measure == Measure::Queries) == (entry.event == Event::Query))
+            })
+        };
+        let budgets: Vec<_> = self
+            .jobs
+            .budget
+            .iter()
+            .filter(|budget| budget.action != Some(Action::Off))
+            .filter(concerns)
+            .collect();
+        if !budgets.is_empty() && self.entries.iter().any(|(_, entry)| entry.event == Event::Submission) {
+            self.context.rely_on_ledger(budgets.iter().map(|budget| budget.action));
+        }
+        self.context.evaluation.outcome.borrow_mut().reads_ledger |= !budgets.is_empty();
+        let (used, flaws) = self.account.used(&budgets)?;
+        flaws.iter().for_each(|flaw| self.context.evaluation.warn(flaw, "tell the user."));
+        for (budget, used) in budgets.into_iter().zip(used) {
+            budget
+                .bounds()
+                .try_for_each(|(measure, most)| self.bound(budget, measure, used.get(measure), most))?;
+        }
+        Ok(())
+    }
+
+    fn bound(&self, budget: &Budget, measure: Measure, used: f64, most: f64) -> io::Result<()> {
+        let amount =
+            |entry: &Entry| if budget.selects(&entry.label) { Usage::of(entry).get(measure) } else { 0.0 };
+        let limit = format!("{}{}", measure.show(most), budget.scope());
+        let violation = |effect, fact, instead: &str| Violation {
+            rule: "jobs.budget",
+            fact,
+            instead: instead.to_owned(),
+            advice: budget.message.as_deref().or(self.jobs.message.as_deref()),
+            effect: Some(effect),
+            chosen: budget.action,
+            subject: Some(limit.clone()),
+            ..Violation::default()
+        };
+        let is_untimed =
+            |entry: &Entry| entry.minutes == 0.0 && amount(&Entry { minutes: 1.0, ..entry.clone() }) > 0.0;
+        for (effect, entry) in self.entries.iter().filter(|_| measure.is_hours()) {
+            if is_untimed(entry) && !self.context.meets_gate(effect) {
+                let fact =
+                    format!("this job's time limit is not known, so it is not counted against {limit}");
+                self.context.report(Violation {
+                    chosen: Some(Action::Warn),
+                    ..violation(effect, fact, "state a time limit.")
+                });
+            }
+        }
+        let Some((effect, _)) = self.entries.iter().rfind(|(_, entry)| amount(entry) > 0.0) else {
+            return Ok(());
+        };
+        let asked = self.context.charged(self.account.cluster, amount);
+        // The gate waits for room for a query, and knows what ended jobs really used.
+        let is_left_to_gate = self.context.meets_gate(effect)
+            && (measure == Measure::Queries || (measure.is_hours() && fits(asked, most)));
+        if fits(used + asked, most) || is_left_to_gate {
+            return Ok(());
+        }
+        let fact = format!(
+            "this asks for {}, and the budget is {limit}, with {} used",
+            measure.show(asked),
+            measure.show(used)
+        );
+        if !fits(asked, most) {
+            let never = violation(*effect, fact, "ask for less, because this much will never fit.");
+            self.context.report(Violation { wait: (measure == Measure::Queries).then_some(0), ..never });
+            return Ok(());
+        }
+        let wait = self.account.wait(budget, measure, most - asked)?;
+        let (left, when) = (clock::show_wait(wait), clock::show(self.account.now.saturating_add(wait)));
+        let instead =
+            format!("wait: there will be room in {left}, at {when}. `stanchion usage` shows what is left.");
+        self.context.evaluation.outcome.borrow_mut().lacks_hours |= measure.is_hours();
+        self.context.report(Violation {
+            wait: (measure == Measure::Queries).then_some(wait),
+            ..violation(*effect, fact, &instead)
+        });
+        Ok(())
+    }
+}

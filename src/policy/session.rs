@@ -1,0 +1,51 @@
+//! What a check may know beyond the one call: earlier calls, grants and the gate.
+
+use crate::host::clock::Moment;
+use crate::model::verdict::Finding;
+use crate::records::ledger::{InMemory, Ledger};
+
+pub trait Session {
+    fn ledger(&self) -> &dyn Ledger;
+    fn now(&self) -> Moment;
+
+    /// Whether the call is a program that has reached the gate, and not a tool call.
+    fn is_at_gate(&self) -> bool {
+        false
+    }
+
+    /// Whether the programs that the call starts will meet the gate.
+    fn has_gate(&self) -> bool {
+        false
+    }
+
+    /// Whether the user has lifted `finding`.
+    fn is_lifted(&self, _finding: &Finding) -> bool {
+        false
+    }
+
+    /// The finding that `stanchion allow` would lift with this id.
+    fn refusal(&self, _id: &str) -> Option<Finding> {
+        None
+    }
+}
+
+/// A session that exists only in memory, with no gate and no grants.
+pub struct Recalled<'a> {
+    pub ledger: &'a InMemory,
+    pub now: Moment,
+}
+
+impl Recalled<'_> {
+    /// For a call that is judged on its own.
+    pub const BLANK: &'static Recalled<'static> = &Recalled { ledger: InMemory::EMPTY, now: 0 };
+}
+
+impl Session for Recalled<'_> {
+    fn ledger(&self) -> &dyn Ledger {
+        self.ledger
+    }
+
+    fn now(&self) -> Moment {
+        self.now
+    }
+}
