@@ -13,7 +13,7 @@ const POLICY: &str = "home/.config/stanchion/policy.toml";
 const STATE: &str = "home/.local/state/stanchion";
 
 fn files(sandbox: &Sandbox) -> Vec<PathBuf> {
-    glob::glob(&sandbox.path(&format!("{STATE}/*"))).unwrap().map(Result::unwrap).collect()
+    glob::glob(&sandbox.path(&format!("{STATE}/*.*"))).unwrap().map(Result::unwrap).collect()
 }
 
 fn records(sandbox: &Sandbox) -> Vec<Value> {

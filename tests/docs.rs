@@ -30,6 +30,7 @@ fn every_example_holds() {
         }
         fs::create_dir_all(sandbox.path("home/.local/bin")).unwrap();
         symlink(PROGRAM, sandbox.path("home/.local/bin/stanchion")).unwrap();
+        symlink("/bin/true", sandbox.path("home/.local/bin/sbatch")).unwrap();
         let text = fs::read_to_string(&page).unwrap();
         let pieces = text.split("```").map(|piece| match piece.split_once('\n') {
             Some(("console", session)) => format!("console\n{}", run_session(&sandbox, session)),

@@ -28,7 +28,9 @@ fn messages() {
         let answer = sandbox.hook(&UNDER_SITE, command);
         format!("$ {command}\nexit {}\n{}{}\n", answer.code, answer.stdout, answer.stderr)
     });
-    insta::assert_snapshot!(told.concat().replace(sandbox.root.to_str().unwrap(), ""));
+    let told = told.concat().replace(sandbox.root.to_str().unwrap(), "");
+    // A finding's id depends on where its policy lies.
+    insta::assert_snapshot!(regex::Regex::new(r"\b[0-9a-f]{12}\b").unwrap().replace_all(&told, "ID"));
 }
 
 #[test]

@@ -104,7 +104,7 @@ fn leak<'o>(output: &'o str, secret: &str) -> Option<&'o str> {
 }
 
 fn stored_log(sandbox: &Sandbox) -> String {
-    let files = glob::glob(&sandbox.path(&format!("{STATE}/*"))).unwrap();
+    let files = glob::glob(&sandbox.path(&format!("{STATE}/**/*.*"))).unwrap();
     files.map(|file| std::fs::read_to_string(file.unwrap()).unwrap()).collect()
 }
 

@@ -98,6 +98,19 @@ pub trait Adapter {
         false
     }
 
+    /// For a client that has no such file, the user's settings that give its shells their variables.
+    fn shell_settings(&self, _machine: &dyn Machine) -> Option<String> {
+        None
+    }
+
+    /// The gate's script, if those settings have every Bash of the client's read it.
+    fn gate_script(&self, machine: &dyn Machine) -> Option<String> {
+        let file = self.shell_settings(machine)?;
+        let script = Settings::parse(&file, &machine.read_whole(&file)?).ok()?.gate_script()?.to_owned();
+        let uses_bash = machine.variable("SHELL").is_none_or(|shell| path::base_name(&shell) == "bash");
+        (uses_bash && machine.entry(&script).is_some()).then_some(script)
+    }
+
     /// The settings entry that starts `words`, of which the first is the program.
     fn handler(&self, scope: Scope, words: &[&str], on_failure: &str) -> Value;
 

@@ -129,6 +129,16 @@ impl Settings {
         })
     }
 
+    pub fn gate_script(&self) -> Option<&str> {
+        self.at("/shell_environment_policy/set/BASH_ENV")
+            .as_str()
+            .filter(|file| crate::records::gates::is_ours(Path::new(file)))
+    }
+
+    pub fn has_gate(&self) -> bool {
+        self.gates().next().is_some() || self.gate_script().is_some()
+    }
+
     pub fn has_guard(&self) -> bool {
         self.guards().next().is_some()
     }

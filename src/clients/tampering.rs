@@ -46,11 +46,9 @@ impl Clients for AllClients {
         let before = before.and_then(|before| Settings::parse(file, before).ok());
         match Settings::parse(file, after) {
             Ok(after) => {
-                let had_gate = before.as_ref().is_some_and(|before| before.gates().next().is_some());
-                let without_gate = || {
-                    (had_gate && after.gates().next().is_none())
-                        .then(|| "without Stanchion's gate".to_owned())
-                };
+                let had_gate = before.as_ref().is_some_and(Settings::has_gate);
+                let without_gate =
+                    || (had_gate && !after.has_gate()).then(|| "without Stanchion's gate".to_owned());
                 after.weakening(before.as_ref(), !is_of_project).or_else(without_gate)
             }
             Err(error) => Some(format!("invalid ({error}), so that the client would drop it")),

@@ -87,7 +87,7 @@ impl Hook {
             Ok(Some(arrival)) => (policy.in_project(&super::project_of(&arrival.cwd)), arrival, None),
             Err(error) => (policy, Arrival::default(), Some(error)),
         };
-        let session = Live::of_hook(arrival.session.clone());
+        let session = Live::of_hook(self.client, arrival.session.clone());
         let judge = |failure: Option<_>| {
             session
                 .guard(&policy, &ThisMachine)

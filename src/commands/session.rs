@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use crate::clients;
+use crate::clients::{self, Client};
 use crate::guard::{Guard, Judgement};
 use crate::host::clock::{self, Moment};
 use crate::host::machine::{Machine, ThisMachine};
@@ -19,14 +19,16 @@ pub const VARIABLE: &str = "STANCHION_SESSION";
 pub struct Live {
     pub id: Option<String>,
     pub ledger: OnDisk,
+    /// The client whose hook this is.
+    client: Option<Client>,
     is_at_gate: bool,
     now: OnceCell<Moment>,
     has_gate: OnceCell<bool>,
 }
 
 impl Live {
-    pub fn of_hook(id: Option<String>) -> Self {
-        Self { id, ..Self::default() }
+    pub fn of_hook(client: Client, id: Option<String>) -> Self {
+        Self { id, client: Some(client), ..Self::default() }
     }
 
     pub fn at_gate() -> Self {
@@ -106,8 +108,12 @@ impl Session for Live {
 
     fn has_gate(&self) -> bool {
         let is_on_path = || gates::on_path().iter().any(|links| links.exists());
+        let is_in_settings = || self.client.is_some_and(|client| client.gate_script(&ThisMachine).is_some());
         *self.has_gate.get_or_init(|| {
-            self.is_at_gate || self.id.as_deref().is_some_and(gates::has_session) || is_on_path()
+            self.is_at_gate
+                || self.id.as_deref().is_some_and(gates::has_session)
+                || is_on_path()
+                || is_in_settings()
         })
     }
 

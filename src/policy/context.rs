@@ -58,7 +58,7 @@ pub struct Outcome {
 impl Outcome {
     /// The finding for a ledger that cannot be read or written.
     pub fn without_ledger(&self, error: &std::io::Error) -> Finding {
-        let instead = "tell the user. They can make room there or correct its permissions, or move the ledger by setting XDG_STATE_HOME before the client starts.";
+        let instead = "tell the user. They can make room there, let a sandbox write there, or move the ledger by setting XDG_STATE_HOME before the client starts.";
         let verdict = if self.relies_on_ledger { Verdict::Deny } else { Verdict::Warn };
         let fact = format!("the ledger cannot be used, so budgets and polling cannot be counted: {error}");
         Finding { verdict, ..Finding::failure("guard.error", &fact, instead) }

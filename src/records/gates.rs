@@ -62,6 +62,12 @@ impl Configuration {
         Ok(file)
     }
 
+    pub fn latest_links(&self) -> Option<PathBuf> {
+        let all = fs::read_dir(self.directory().ok()?).ok()?.flatten().map(|entry| entry.path());
+        all.filter(|path| path.is_dir())
+            .max_by_key(|links| links.metadata().and_then(|found| found.modified()).ok())
+    }
+
     /// The directory that has a link for each of `names`.
     pub fn links(&self, names: &[&str]) -> io::Result<PathBuf> {
         let links = self.keep(SETTINGS, &json::line(self)?)?.with_file_name(digest::short(&names.join("/")));

@@ -12,6 +12,7 @@ use super::settings::Settings;
 use super::shape::{Shape, invalid_entry, is_one_of, misfit};
 use super::transcript::{Record, Step};
 use super::{Adapter, Layout, Reply};
+use crate::host::machine::Machine;
 use crate::model::text::is_among;
 
 const HANDLER: &Shape = &[
@@ -41,6 +42,10 @@ impl Adapter for Codex {
     /// Codex runs the call after an `ask`.
     fn ask(&self, _message: &str) -> Option<Reply> {
         None
+    }
+
+    fn shell_settings(&self, machine: &dyn Machine) -> Option<String> {
+        Some(format!("{}/config.toml", self.home(machine)?))
     }
 
     fn handler(&self, _scope: Scope, words: &[&str], on_failure: &str) -> Value {

@@ -13,6 +13,7 @@ use super::hooks::Hook;
 use super::layers::Layers;
 use super::note::{Kind, Note};
 use super::probe;
+use crate::host::machine::ThisMachine;
 use crate::host::{child, disk};
 use crate::model::{secrets, text};
 use crate::records::gates;
@@ -20,7 +21,7 @@ use crate::records::gates;
 const OFF: Kind = Kind(
     "gate.off",
     "Jobs that make, Snakemake and other tools submit are neither checked nor counted.",
-    "Run `stanchion install` again, with the same --scope. For Codex, start it as `stanchion gate -- codex`.",
+    "Run `stanchion install` again, with the same --scope and --client.",
 );
 const PATIENCE: Duration = Duration::from_secs(15);
 /// Prints what stands first on `PATH` after something else has been put there.
@@ -38,6 +39,11 @@ pub struct Gate {
 pub fn examine(examined: &[&Layers], hooks: &[Hook], folder: &Folder) -> Gate {
     let mut off = "no settings file with a live hook switches it on".to_owned();
     for layers in examined {
+        if let Some(Ok(programs)) =
+            layers.client.gate_script(&ThisMachine).map(|script| met_after(Path::new(&script)))
+        {
+            return Gate { live: true, programs, off: None };
+        }
         let has_live_hook =
             |file: &str| hooks.iter().any(|hook| hook.off.is_none() && hook.file == text::printable(file));
         for layer in layers.all.iter().filter(|layer| has_live_hook(&layer.file)) {
@@ -71,8 +77,12 @@ fn programs(start: impl FnOnce(&Path) -> Result<child::Answer>) -> Result<Vec<St
         started.stdout,
         started.stderr
     );
-    let shell =
-        child::ask(Command::new("/bin/bash").args(["-c", SCRIPT, "bash"]).arg(file.path()), "", PATIENCE)?;
+    met_after(file.path())
+}
+
+/// The programs that the gate stands in for in a shell that has read `file`.
+fn met_after(file: &Path) -> Result<Vec<String>> {
+    let shell = child::ask(Command::new("/bin/bash").args(["-c", SCRIPT, "bash"]).arg(file), "", PATIENCE)?;
     let links = Path::new(shell.stdout.trim_end());
     ensure!(gates::is_ours(links), "a shell does not find it first on PATH");
     let mut programs = Vec::new();

@@ -23,7 +23,8 @@ pub const PROJECT: &str = "STANCHION_PROJECT";
 /// `PATH` as the gate last left it.
 const LAST_PATH: &str = "STANCHION_PATH";
 /// What `BASH_ENV` was without the gate. Lmod depends on it.
-const OWN_BASH_ENV: &str = "STANCHION_BASH_ENV";
+pub const OWN_BASH_ENV: &str = "STANCHION_BASH_ENV";
+const NAME: &str = "keep-first.sh";
 const SCRIPT: &str = include_str!("keep-first.sh");
 
 /// This process's `PATH` with `gate` first.
@@ -36,7 +37,8 @@ pub fn path(gate: &Configuration) -> Result<OsString> {
     }
     let installed: Vec<_> =
         names.into_iter().filter(|name| real::candidates(name).next().is_some()).collect();
-    let links = gate.links(&installed)?;
+    // In a sandbox nothing can be written, and the links that were made before are better than none.
+    let links = gate.links(&installed).or_else(|error| gate.latest_links().ok_or(error))?;
     let others = disk::search_path().into_iter().filter(|directory| directory.parent() != links.parent());
     Ok(std::env::join_paths(std::iter::once(links.clone()).chain(others))?)
 }
@@ -55,8 +57,7 @@ pub fn session_lines<const N: usize>(
     gate: &Configuration,
     exports: [(&str, Option<&str>); N],
 ) -> Result<OsString> {
-    path(gate)?;
-    let script = quote(&names::to_text(script(gate)?));
+    let script = quote(&names::to_text(prepare(gate)?));
     let exports =
         exports.iter().filter_map(|(name, value)| Some(format!("export {name}={}\n", quote((*value)?))));
     let lines = format!("\n{}if [ -r {script} ]; then . {script}; fi\n", exports.collect::<String>());
@@ -74,10 +75,19 @@ pub fn hand_to_job(command: &mut Command) {
     }
 }
 
+/// Makes the gate's links and the script that a shell is to read, and says where that is.
+pub fn prepare(gate: &Configuration) -> Result<PathBuf> {
+    path(gate)?;
+    script(gate)
+}
+
+pub fn script_path(gate: &Configuration) -> Result<PathBuf> {
+    Ok(gate.directory()?.join(NAME))
+}
+
 fn script(gate: &Configuration) -> Result<PathBuf> {
-    const NAME: &str = "keep-first.sh";
     let policies = gate.policies.iter().map(|file| format!(" --policy {}", quote(file)));
-    let (program, file) = (quote(&gate.program), quote(&names::to_text(gate.directory()?.join(NAME))));
+    let (program, file) = (quote(&gate.program), quote(&names::to_text(script_path(gate)?)));
     let head = format!(
         "_stanchion_script={file}\n_stanchion_path() {{ {program} gate --print-path{}; }}\n",
         policies.collect::<String>()

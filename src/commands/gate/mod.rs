@@ -17,6 +17,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
+pub use environment::{OWN_BASH_ENV, prepare, script_path};
 pub use stand_in::{program_name, stand_in};
 
 use super::install::Invocation;
@@ -31,11 +32,11 @@ use crate::records::gates::{self, Configuration};
 /// Run a command behind the gate, which judges the scheduler's programs as they really start
 #[derive(clap::Args)]
 #[command(
-    after_help = "A refused program prints the reason and exits 1. `stanchion install` does this for Claude Code.
+    after_help = "A refused program prints the reason and exits 1. `stanchion install` does this for a client.
 
 Examples:
   stanchion gate -- snakemake --executor slurm
-  stanchion gate --policy policy.toml -- codex"
+  stanchion gate --policy policy.toml -- make train"
 )]
 pub struct Gate {
     #[command(flatten)]

@@ -12,9 +12,11 @@ use crate::clients::settings::{Settings, words};
 use crate::commands::install::{Change, Invocation, Scope, Target, trust};
 use crate::commands::{PolicyFiles, Status};
 use crate::host::disk;
+use crate::host::machine::ThisMachine;
 use crate::host::names::native;
 use crate::model::{secrets, text};
 use crate::policy::Policy;
+use crate::records::gates;
 
 /// Register the hook with a client. Keeps every other setting, and can be repeated
 #[derive(clap::Args)]
@@ -100,8 +102,14 @@ impl Install {
         if target.client == Client::Codex && target.scope != Scope::Managed && !self.trust {
             writeln!(out, "Codex skips a hook until you trust it: add --trust, or use /hooks in Codex.")?;
         }
-        if !self.no_gate && !target.client.has_environment_file() {
-            writeln!(out, "For the gate, start it as `stanchion gate -- {}`.", target.client.layout().name)?;
+        if self.place.shell_settings().is_some() {
+            self.place.set_gate(Some(&self.invocation(&target)?).filter(|_| !self.no_gate), out)?;
+        } else if !self.no_gate && !target.client.has_environment_file() {
+            writeln!(
+                out,
+                "For the gate, each user runs `stanchion install --client {}` too.",
+                target.client.layout().name
+            )?;
         }
         if !self.place.dry_run && self.place.root.is_none() {
             writeln!(out, "`stanchion doctor` proves that it is live.")?;
@@ -151,12 +159,19 @@ impl Uninstall {
     pub fn run(&self, out: &mut dyn Write) -> Result<Status> {
         let change = self.place.target()?.register(None)?;
         self.place.make(&change, ["Removed the hook from", "The hook is not registered in"], out)?;
-        if change.is_needed()
+        self.place.set_gate(None, out)?;
+        let target = self.place.target()?;
+        let uses_gate = |client: Client| {
+            let settings =
+                Target { client, project: String::new(), root: PathBuf::new(), ..target }.settings();
+            settings.is_ok_and(|settings| settings.has_gate()) || client.gate_script(&ThisMachine).is_some()
+        };
+        if self.place.scope == Scope::User
+            && change.is_needed()
             && !self.place.dry_run
-            && self.place.scope == Scope::User
-            && self.place.client.has_environment_file()
+            && !Client::ALL.into_iter().any(uses_gate)
         {
-            crate::records::gates::remove_all()?;
+            gates::remove_all()?;
         }
         report_look_alikes(&Settings::parse(&change.path.to_string_lossy(), change.text())?, out)?;
         Ok(Status::Fine)
@@ -168,6 +183,17 @@ impl Place {
         ensure!(self.root.is_none() || self.scope == Scope::Managed, "--root goes with --scope managed");
         let root = self.root.clone().unwrap_or_else(|| "/".into());
         Ok(Target { client: self.client, scope: self.scope, project: disk::absolute("."), root })
+    }
+
+    fn shell_settings(&self) -> Option<String> {
+        self.client.shell_settings(&ThisMachine).filter(|_| self.scope == Scope::User)
+    }
+
+    fn set_gate(&self, invocation: Option<&Invocation>, out: &mut dyn Write) -> Result<()> {
+        let Some(file) = self.shell_settings() else { return Ok(()) };
+        let change = super::shell_variables::set_gate(&native(&file), invocation, self.dry_run)?;
+        let done = if invocation.is_some() { "Switched the gate on in" } else { "Switched the gate off in" };
+        if change.is_needed() { self.make(&change, [done, ""], out) } else { Ok(()) }
     }
 
     fn make(&self, change: &Change, [done, needless]: [&str; 2], out: &mut dyn Write) -> Result<()> {

@@ -5,6 +5,7 @@ mod command;
 pub mod entry;
 mod json;
 mod requirements;
+mod shell_variables;
 pub mod toml_file;
 pub mod trust;
 

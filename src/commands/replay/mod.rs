@@ -93,8 +93,10 @@ pub struct Replayer {
     projects: HashMap<String, (Policy, Option<Policy>)>,
     ids: [HashSet<u64>; 2],
     hasher: RandomState,
-    /// The calls that the ledger bears on. They wait until those of every log can be put in order of time.
+    /// The calls that a budget bears on. They wait until those of every log can be put in order of time.
     counted: Vec<(Source, Logged, Written)>,
+    /// Each user's ledgers, under the policy and under the one that it is compared against.
+    ledgers: HashMap<Option<String>, [InMemory; 2]>,
 }
 
 impl Outcome {
@@ -110,8 +112,8 @@ impl Replayer {
         let threads = rayon::ThreadPoolBuilder::new().num_threads(cores).stack_size(16 << 20).build()?;
         let (mounts, program) =
             (ThisMachine.network_mounts().context("cannot read the mount table")?, ThisMachine.own_program());
-        let (projects, ids, hasher, counted) = Default::default();
-        Ok(Self { options, mounts, program, threads, projects, ids, hasher, counted })
+        let (projects, ids, hasher, counted, ledgers) = Default::default();
+        Ok(Self { options, mounts, program, threads, projects, ids, hasher, counted, ledgers })
     }
 
     pub fn replay(
@@ -146,18 +148,44 @@ impl Replayer {
         self.judge_together(batch, source, listener)
     }
 
-    /// Judges the calls that have waited, by their own times, with one ledger for each user under each policy.
+    /// Judges the calls that have waited, in order of time.
     pub fn finish(&mut self, listener: &mut dyn Listener) -> Result<()> {
         let mut counted = std::mem::take(&mut self.counted);
         counted.sort_by_key(|(_, call, _)| call.time);
-        let mut ledgers: HashMap<_, [InMemory; 2]> = HashMap::new();
         for (source, call, written) in counted {
             self.meet_projects(std::slice::from_ref(&call));
-            let ledgers = ledgers.entry(call.identity.user.clone()).or_default();
-            let (outcome, _) = self.judge(&call, &written, &LookedUp::default(), ledgers);
-            listener.call(&source, &call, &outcome)?;
+            self.judge_by_ledger(&call, &written, &source, listener)?;
         }
         Ok(())
+    }
+
+    /// Only a budget is worth upsetting the order of the report for.
+    fn count(
+        &mut self,
+        call: Logged,
+        written: &Written,
+        source: &Source,
+        listener: &mut dyn Listener,
+    ) -> Result<()> {
+        let Options { policy, against, .. } = &self.options;
+        if against.iter().chain([policy]).all(|policy| policy.budgets().next().is_none()) {
+            return self.judge_by_ledger(&call, written, source, listener);
+        }
+        self.counted.push((source.clone(), call, written.clone()));
+        Ok(())
+    }
+
+    fn judge_by_ledger(
+        &mut self,
+        call: &Logged,
+        written: &Written,
+        source: &Source,
+        listener: &mut dyn Listener,
+    ) -> Result<()> {
+        let mut ledgers = self.ledgers.remove(&call.identity.user).unwrap_or_default();
+        let (outcome, _) = self.judge(call, written, &LookedUp::default(), &mut ledgers);
+        self.ledgers.insert(call.identity.user.clone(), ledgers);
+        listener.call(source, call, &outcome)
     }
 
     fn judge_together(
@@ -177,7 +205,7 @@ impl Replayer {
             self.threads.install(|| calls.par_iter().map_init(LookedUp::default, judge).collect());
         for (call, outcome) in calls.into_iter().zip(outcomes) {
             match outcome.is_counted {
-                true => self.counted.push((source.clone(), call, Written::default())),
+                true => self.count(call, &Written::default(), source, listener)?,
                 false => listener.call(source, &call, &outcome)?,
             }
         }
@@ -194,15 +222,15 @@ impl Replayer {
     ) -> Result<()> {
         self.meet_projects(std::slice::from_ref(&call));
         let (outcome, effects) = self.judge(&call, written, &LookedUp::default(), &mut Default::default());
-        let written_before = outcome.is_counted.then(|| written.clone());
-        if !call.failed || call.request.input.command.is_some() {
-            written.learn(&effects);
-        }
+        let has_written = !call.failed || call.request.input.command.is_some();
         if self.is_recent(&call) && self.is_new(&call) {
-            match written_before {
-                Some(written) => self.counted.push((source.clone(), call, written)),
-                None => listener.call(source, &call, &outcome)?,
+            match outcome.is_counted {
+                true => self.count(call, written, source, listener)?,
+                false => listener.call(source, &call, &outcome)?,
             }
+        }
+        if has_written {
+            written.learn(&effects);
         }
         Ok(())
     }

@@ -1,0 +1,62 @@
+//! The gate in Codex, where no hook can change `PATH`. Its settings can give every Bash a `BASH_ENV`.
+
+use std::path::Path;
+
+use anyhow::Result;
+use toml_edit::{Item, TableLike, value};
+
+use super::toml_file::{parse, table};
+use super::{Change, Invocation};
+use crate::commands::gate::{self, OWN_BASH_ENV};
+use crate::host::machine::{Machine, ThisMachine};
+use crate::host::names;
+use crate::records::gates::{self, Configuration};
+
+const POLICY: &str = "shell_environment_policy";
+
+/// The change to `file` that starts the gate of `invocation`, or with `None` no gate.
+pub fn set_gate(file: &Path, invocation: Option<&Invocation>, is_dry_run: bool) -> Result<Change> {
+    let gate = invocation
+        .map(|invocation| Configuration::new(invocation.program.clone(), invocation.policies.clone()));
+    let script = gate
+        .map(|gate| if is_dry_run { gate::script_path(&gate) } else { gate::prepare(&gate) })
+        .transpose()?;
+    let mut change = Change::open(file, false)?;
+    change.edit(|text| {
+        let mut config = parse(text)?;
+        let policy = table(config.as_table_mut(), POLICY)?;
+        let variables = table(policy, "set")?;
+        if !replace(variables, script.map(names::to_text)) {
+            return Ok(text.to_owned());
+        }
+        if variables.is_empty() {
+            policy.remove("set");
+        }
+        Ok(config.to_string())
+    })?;
+    Ok(change)
+}
+
+/// Keeps the user's own `BASH_ENV` for the gate's script to read, and says whether anything has changed.
+fn replace(variables: &mut dyn TableLike, script: Option<String>) -> bool {
+    let is_ours = |file: &String| gates::is_ours(Path::new(file));
+    let current = variables.get("BASH_ENV").and_then(Item::as_str).map(str::to_owned);
+    if script == current.clone().filter(is_ours) {
+        return false;
+    }
+    match script {
+        Some(script) => {
+            if let Some(own) =
+                current.or_else(|| ThisMachine.variable("BASH_ENV")).filter(|file| !is_ours(file))
+            {
+                variables.insert(OWN_BASH_ENV, value(own));
+            }
+            variables.insert("BASH_ENV", value(script))
+        }
+        None => match variables.remove(OWN_BASH_ENV) {
+            Some(own) => variables.insert("BASH_ENV", own),
+            None => variables.remove("BASH_ENV"),
+        },
+    };
+    true
+}
