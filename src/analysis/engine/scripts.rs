@@ -17,6 +17,8 @@ pub(super) struct Scripts {
     texts: BTreeMap<String, Script>,
     /// What stands behind each [`text::FILE`] mark.
     deferred: Vec<Deferred>,
+    /// Each output that was too long to be words, with the labelled unknown that has taken its place.
+    long_outputs: Vec<(String, String)>,
     /// The texts of the scripts that are running.
     running: Vec<Rc<str>>,
 }
@@ -115,7 +117,21 @@ impl Analysis<'_> {
             return text::unknown();
         }
         let whole = self.contents(output).text;
-        if whole.len() > output.len() + LONGEST_LIST { text::unknown() } else { whole.replace("\r\n", "\n") }
+        if whole.len() <= output.len() + LONGEST_LIST {
+            return whole.replace("\r\n", "\n");
+        }
+        let label = format!("(long text {})", self.scripts.long_outputs.len() + 1);
+        let unknown = text::labelled(text::UNKNOWN, &label);
+        self.scripts.long_outputs.push((output.to_owned(), unknown.clone()));
+        unknown
+    }
+
+    /// `code` in full, if it holds a file that was too long to be words, as in `eval "$(cat file)"`.
+    pub fn with_long_files(&mut self, code: &str) -> Option<Script> {
+        self.spend(self.scripts.long_outputs.len() * cost::of_text(code.len()));
+        let (output, unknown) = self.scripts.long_outputs.iter().rfind(|(_, unknown)| code.contains(unknown))?;
+        let code = code.replacen(unknown, output, 1);
+        Some(self.contents(&code))
     }
 
     pub fn script(&mut self, process: &Process, path: &str) -> Script {

@@ -11,6 +11,8 @@ use crate::model::text;
 const OPEN: char = '\u{FDE2}';
 const COMMA: char = '\u{FDE3}';
 const CLOSE: char = '\u{FDE4}';
+/// How many words one word in a script on disk is spelt out as.
+const MOST_WORDS: u64 = 4096;
 
 /// The patterns that a tool's glob with braces stands for.
 pub fn alternatives(analysis: &mut Analysis<'_>, glob: &str) -> Vec<String> {
@@ -61,7 +63,9 @@ fn sequence(inside: &str) -> Option<Vec<String>> {
 
 /// The words that `word` stands for, in bash's order.
 pub(super) fn expand(analysis: &mut Analysis<'_>, word: &str) -> Vec<String> {
-    let (mut pending, mut words) = (vec![word.to_owned()], Vec::new());
+    let is_too_many = analysis.frame.on_disk && count(word) > MOST_WORDS;
+    let word = if is_too_many { summed_up(analysis, word) } else { word.to_owned() };
+    let (mut pending, mut words) = (vec![word], Vec::new());
     while let Some(word) = pending.pop() {
         let Some(cuts) = first_list(&word) else {
             let literal = |c| {
@@ -81,6 +85,47 @@ pub(super) fn expand(analysis: &mut Analysis<'_>, word: &str) -> Vec<String> {
         pending.extend(items.map(|item| [before, item, after].concat()));
     }
     words
+}
+
+/// How many words `word` stands for.
+fn count(word: &str) -> u64 {
+    // For each open list: the words before it, and those of its finished items.
+    let (mut open, mut current) = (Vec::<(u64, u64)>::new(), 1u64);
+    for c in word.chars() {
+        match (c, open.last_mut()) {
+            (OPEN, _) => open.push((std::mem::replace(&mut current, 1), 0)),
+            (COMMA, Some((_, items))) => *items = items.saturating_add(std::mem::replace(&mut current, 1)),
+            (CLOSE, Some((before, items))) => {
+                current = before.saturating_mul(items.saturating_add(current));
+                open.pop();
+            }
+            _ => {}
+        }
+    }
+    open.iter().fold(current, |all, (before, items)| before.saturating_mul(items.saturating_add(all)))
+}
+
+/// `word` with each innermost list cut down to what its items share, or an unknown if that is not enough.
+fn summed_up(analysis: &mut Analysis<'_>, word: &str) -> String {
+    let mut pieces = word.split(OPEN);
+    let mut summary = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let Some((inside, after)) = piece.split_once(CLOSE).filter(|(inside, _)| inside.contains(COMMA)) else {
+            summary.push(OPEN);
+            summary += piece;
+            continue;
+        };
+        let items: Vec<_> = inside.split(COMMA).map(str::to_owned).collect();
+        let total = text::total(items.iter().map(|item| text::count(item)));
+        summary += &match (&analysis.summed_up(items)[..], total) {
+            // A loop over the words must still know how many they are.
+            ([only], Some(total)) => only.replacen(text::NAME, &text::labelled(text::MANY, &total.to_string()), 1),
+            ([only], None) => only.clone(),
+            (shapes, _) => list(shapes),
+        };
+        summary += after;
+    }
+    if count(&summary) > MOST_WORDS { text::unknown() } else { summary }
 }
 
 /// The offsets of the braces and commas of the leftmost list.

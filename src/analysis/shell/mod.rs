@@ -102,6 +102,10 @@ impl Shell<'_, '_> {
         if !self.analysis.afford(code.len()) || !self.analysis.spend(code.len()) {
             return Outcome::default();
         }
+        if let Some(script) = self.analysis.with_long_files(code) {
+            let followed = self.in_script(&script, |shell| Some(shell.code(&script.text, state.clone())));
+            return followed.unwrap_or_else(|| Outcome::either(state));
+        }
         self.remembers_last_word |= code.contains("$_") || code.contains("${_}");
         let (mut outcome, mut is_reported) = (Outcome::ok(state), false);
         loop {
