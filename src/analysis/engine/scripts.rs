@@ -129,7 +129,8 @@ impl Analysis<'_> {
     /// `code` in full, if it holds a file that was too long to be words, as in `eval "$(cat file)"`.
     pub fn with_long_files(&mut self, code: &str) -> Option<Script> {
         self.spend(self.scripts.long_outputs.len() * cost::of_text(code.len()));
-        let (output, unknown) = self.scripts.long_outputs.iter().rfind(|(_, unknown)| code.contains(unknown))?;
+        let (output, unknown) =
+            self.scripts.long_outputs.iter().rfind(|(_, unknown)| code.contains(unknown))?;
         let code = code.replacen(unknown, output, 1);
         Some(self.contents(&code))
     }

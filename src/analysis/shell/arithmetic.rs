@@ -1,9 +1,9 @@
 //! Shell arithmetic on numbers that may be unknown.
 
-use super::Shell;
 use super::parameter::element;
 use super::state::{Outcome, State};
 use super::syntax::{Part, name_length};
+use super::{Dialect, Shell};
 use crate::analysis::engine::{Values, cost};
 use crate::model::{limits, text};
 
@@ -135,7 +135,7 @@ impl<'e> Evaluator<'e, '_, '_> {
             let length = self.rest.find(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && c != '#');
             let literal;
             (literal, self.rest) = self.rest.split_at(length.unwrap_or(self.rest.len()));
-            return number(literal);
+            return number(literal, self.shell.dialect);
         }
         let place = self.place(name);
         let value = self.load(place);
@@ -168,15 +168,16 @@ impl<'e> Evaluator<'e, '_, '_> {
         }
         let index = self.deeper(Self::sequence);
         self.eat("]");
-        (name, index)
+        (name, index.map(|index| self.shell.counted_from_zero(index)))
     }
 
     fn load(&mut self, (name, index): Place<'_>) -> Number {
         let (arrays, index) = (self.shell.named(name, self.state), index?);
         match &arrays.iter().flat_map(|array| element(array, Some(index))).collect::<Vec<_>>()[..] {
-            [only] => {
-                only.first().filter(|value| !value.is_empty()).map_or(Some(0), |value| number(value.trim()))
-            }
+            [only] => only
+                .first()
+                .filter(|value| !value.is_empty())
+                .map_or(Some(0), |value| number(value.trim(), self.shell.dialect)),
             _ => None,
         }
     }
@@ -232,11 +233,11 @@ impl<'e> Evaluator<'e, '_, '_> {
     }
 }
 
-fn number(literal: &str) -> Number {
+fn number(literal: &str, dialect: Dialect) -> Number {
     let (digits, radix) = match literal.split_once('#') {
         Some((base, digits)) => (digits, base.parse().ok().filter(|base| (2..=36).contains(base))?),
         None if let Some(digits) = literal.strip_prefix("0x") => (digits, 16),
-        None => (literal, if literal.starts_with('0') { 8 } else { 10 }),
+        None => (literal, if literal.starts_with('0') && dialect == Dialect::Bash { 8 } else { 10 }),
     };
     i64::from_str_radix(digits, radix).ok()
 }

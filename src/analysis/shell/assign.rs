@@ -2,7 +2,7 @@
 
 use super::state::{Functions, Outcome, State};
 use super::syntax::{Assigned, Assignment, Part, Word};
-use super::{Shell, expand};
+use super::{Dialect, Shell, expand};
 use crate::analysis::engine::{Interpreter, OneOf, Values, Variable, cost};
 use crate::analysis::programs::Options;
 use crate::model::{secrets, text};
@@ -10,7 +10,34 @@ use crate::model::{secrets, text};
 /// An index past this is taken as a key, so that no assignment can ask for a huge array.
 const LAST_INDEX: usize = 4096;
 
+/// What a zsh variable is, if it is no scalar. Its elements do not tell, when it has only one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Array,
+    Table,
+}
+
+/// The variable that holds another one's [`Kind`].
+fn kind_holder(name: &str) -> String {
+    format!("{name}()")
+}
+
 impl Shell<'_, '_> {
+    pub(super) fn kind_of(&self, name: &str, state: &State) -> Option<Kind> {
+        if self.dialect != Dialect::Zsh {
+            return None;
+        }
+        let held = state.process.variables.get(&kind_holder(name))?;
+        let is_table = held.values.iter().flatten().any(|letter| **letter == ["A"]);
+        Some(if is_table { Kind::Table } else { Kind::Array })
+    }
+
+    fn note_kind(&self, name: &str, kind: Kind, state: &mut State) {
+        if self.dialect == Dialect::Zsh && self.kind_of(name, state) != Some(Kind::Table) {
+            state.variables().set(&kind_holder(name), if kind == Kind::Table { "A" } else { "a" });
+        }
+    }
+
     pub(super) fn assign(&mut self, assignment: &Assignment, state: &mut State) {
         let name = &assignment.name;
         match (&assignment.value, &assignment.index) {
@@ -20,6 +47,13 @@ impl Shell<'_, '_> {
                     let earlier = self.own_arrays(name, state);
                     arrays = self.pairs(earlier, arrays, |_, old, new| [&old[..], new].concat());
                 }
+                self.store(name, arrays, state);
+                self.note_kind(name, Kind::Array, state);
+            }
+            (Assigned::Scalar(word), None) if assignment.append && self.kind_of(name, state).is_some() => {
+                let (earlier, values) = (self.own_arrays(name, state), self.text(word, state));
+                let arrays =
+                    self.pairs(earlier, values, |_, old, new| [&old[..], std::slice::from_ref(new)].concat());
                 self.store(name, arrays, state);
             }
             (Assigned::Scalar(word), None) => {
@@ -65,12 +99,15 @@ impl Shell<'_, '_> {
             Some([value].into())
         });
         state.variables().set_values(name, held);
+        if self.kind_of(name, state).is_some() {
+            state.variables().restore(&kind_holder(name), None);
+        }
         if state.allexport {
             state.variables().set_exported(name, true);
         }
     }
 
-    fn store(&mut self, name: &str, arrays: OneOf<Vec<String>>, state: &mut State) {
+    pub(super) fn store(&mut self, name: &str, arrays: OneOf<Vec<String>>, state: &mut State) {
         if secrets::is_secret_name(name) {
             arrays.iter().flatten().for_each(|item| self.analysis.report.secrets.note(name, item));
         }
@@ -80,7 +117,7 @@ impl Shell<'_, '_> {
     }
 
     /// A variable's values, to add to: one that is set nowhere starts empty.
-    fn own_arrays(&self, name: &str, state: &State) -> OneOf<Vec<String>> {
+    pub(super) fn own_arrays(&self, name: &str, state: &State) -> OneOf<Vec<String>> {
         let unset = [text::labelled(text::UNSET, name)];
         let arrays = self.analysis.arrays(&state.process.variables, name);
         arrays.map(|array| if *array == unset { Vec::new() } else { array.to_vec() })
@@ -93,7 +130,15 @@ impl Shell<'_, '_> {
             closes && matches!(word.first(), Some(Part::Bare(text)) if text.starts_with('['))
         };
         if !words.first().is_some_and(keyed) {
-            return self.fields(words, state);
+            let arrays = self.fields(words, state);
+            if self.kind_of(name, state) != Some(Kind::Table) {
+                return arrays;
+            }
+            // zsh also takes keys and values in turn.
+            for pair in arrays.first().chunks_exact(2) {
+                state.variables().set(&format!("{name}[{}]", pair[0]), pair[1].clone());
+            }
+            return arrays.map(|array| array.into_iter().skip(1).step_by(2).collect());
         }
         let mut elements = Vec::new();
         for word in words {
@@ -136,6 +181,9 @@ impl Shell<'_, '_> {
         for word in words {
             if let [Part::Declaration(assignment)] = word.as_slice() {
                 self.make_local(builtin, &flags, &assignment.name, &state);
+                if flags.contains('A') {
+                    self.note_kind(&assignment.name, Kind::Table, &mut state);
+                }
                 self.assign(assignment, &mut state);
                 self.apply_flags(builtin, &flags, &assignment.name, &mut state);
                 continue;
@@ -172,6 +220,9 @@ impl Shell<'_, '_> {
     }
 
     fn apply_flags(&mut self, builtin: &str, flags: &str, name: &str, state: &mut State) {
+        if flags.contains(['a', 'A']) {
+            self.note_kind(name, if flags.contains('A') { Kind::Table } else { Kind::Array }, state);
+        }
         match (builtin == "export", flags.contains('n')) {
             (true, unexport) => state.variables().set_exported(name, !unexport),
             // A name reference holds what the other variable holds now.
@@ -186,7 +237,7 @@ impl Shell<'_, '_> {
         }
     }
 
-    fn make_local(&mut self, builtin: &str, flags: &str, name: &str, state: &State) -> bool {
+    pub(super) fn make_local(&mut self, builtin: &str, flags: &str, name: &str, state: &State) -> bool {
         let scoped = !matches!(builtin, "export" | "readonly") && !flags.contains(['g', 'p']);
         let Some(hidden) = self.hidden.last_mut().filter(|_| scoped) else { return false };
         if !hidden.iter().any(|(own, _)| own == name) {
@@ -227,6 +278,7 @@ impl Shell<'_, '_> {
             if let Some(name) = options.value("-a -A") {
                 let words = expand::fields_of(&expand::separated(rest, &separators)).collect();
                 shell.store(name, OneOf::only(words), &mut state);
+                shell.note_kind(name, Kind::Array, &mut state);
             } else if options.rest.is_empty() {
                 shell.bind("REPLY", Values::only(line.clone()), &mut state);
             }
@@ -269,32 +321,6 @@ impl Shell<'_, '_> {
         state.variables().set("OPTIND", index.to_string());
         state.variables().set(TAKEN, (taken + 1).to_string());
         Outcome::of(state, Some(next.is_some()))
-    }
-
-    /// fish's `set`, which takes its value as words.
-    pub(super) fn set_list(&mut self, arguments: &[String], mut state: State) -> Outcome {
-        let options = Options::leading(
-            "-a|--append -p|--prepend -e|--erase -q|--query -x|--export -l|--local",
-            arguments,
-        );
-        let Some((name, given)) = options.rest.split_first() else { return Outcome::ok(state) };
-        if options.has("-q") {
-            return Outcome::either(state);
-        }
-        if options.has("-l") {
-            self.make_local("local", "", name, &state);
-        }
-        let arrays =
-            self.own_arrays(name, &state).map(|earlier| match (options.has("-a"), options.has("-p")) {
-                (true, _) => [&earlier, given].concat(),
-                (_, true) => [given, &earlier].concat(),
-                _ => given.to_vec(),
-            });
-        self.store(if name == "argv" { "@" } else { name }, arrays, &mut state);
-        if options.has("-x") {
-            state.variables().set_exported(name, true);
-        }
-        Outcome::ok(state)
     }
 
     pub(super) fn mapfile(&mut self, arguments: &[String], mut state: State) -> Outcome {

@@ -45,6 +45,23 @@ pub(super) fn activate(bare: &str) -> Cow<'_, str> {
     active.chars().map(marked).collect()
 }
 
+/// Spells out each sequence whose bounds have come from variables, as in zsh's `{1..$n}`.
+pub(super) fn with_late_sequences(word: &str) -> String {
+    let mut pieces = word.split(OPEN);
+    let mut spelt = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let range =
+            piece.split_once(CLOSE).filter(|(inside, _)| inside.contains("..") && !inside.contains(COMMA));
+        match range.map(|(inside, after)| (sequence(inside), text::is_known(inside), after)) {
+            Some((Some(items), _, after)) if items.len() == 1 => spelt.extend([&items[0], after]),
+            Some((Some(items), _, after)) => spelt.extend([&list(&items), after]),
+            Some((None, false, after)) => spelt.extend([text::NAME].into_iter().chain(after.chars())),
+            _ => spelt.extend([OPEN].into_iter().chain(piece.chars())),
+        }
+    }
+    spelt
+}
+
 fn sequence(inside: &str) -> Option<Vec<String>> {
     let mut bounds = inside.splitn(3, "..");
     let (first, last) = (bounds.next()?, bounds.next()?);
@@ -110,7 +127,8 @@ fn summed_up(analysis: &mut Analysis<'_>, word: &str) -> String {
     let mut pieces = word.split(OPEN);
     let mut summary = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let Some((inside, after)) = piece.split_once(CLOSE).filter(|(inside, _)| inside.contains(COMMA)) else {
+        let Some((inside, after)) = piece.split_once(CLOSE).filter(|(inside, _)| inside.contains(COMMA))
+        else {
             summary.push(OPEN);
             summary += piece;
             continue;
@@ -119,7 +137,9 @@ fn summed_up(analysis: &mut Analysis<'_>, word: &str) -> String {
         let total = text::total(items.iter().map(|item| text::count(item)));
         summary += &match (&analysis.summed_up(items)[..], total) {
             // A loop over the words must still know how many they are.
-            ([only], Some(total)) => only.replacen(text::NAME, &text::labelled(text::MANY, &total.to_string()), 1),
+            ([only], Some(total)) => {
+                only.replacen(text::NAME, &text::labelled(text::MANY, &total.to_string()), 1)
+            }
             ([only], None) => only.clone(),
             (shapes, _) => list(shapes),
         };

@@ -4,10 +4,13 @@ use std::rc::Rc;
 
 use super::state::{Function, Outcome, State, Trap};
 use super::syntax::Part;
-use super::{Dialect, Shell};
+use super::{Dialect, Shell, fish};
 use crate::analysis::engine::{Interpreter, Jump, Process, Scoped, Values, cost};
 use crate::analysis::programs::{self, Options};
 use crate::model::text;
+
+/// Where csh's `breaksw` goes. No label can have this name.
+pub(super) const END_OF_SWITCH: &str = "end of switch";
 
 impl Shell<'_, '_> {
     /// Runs a builtin, or else a program. Functions are not looked up.
@@ -20,11 +23,20 @@ impl Shell<'_, '_> {
             "chdir" if self.dialect != Dialect::Bash => self.change_directory("cd", arguments, state),
             "goto" if self.dialect == Dialect::Csh => self.jump(Jump::Goto(arguments.concat().into()), state),
             "setopt" | "unsetopt" | "emulate" => set_options(name, arguments, state),
-            "set" if self.dialect == Dialect::Fish => self.set_list(arguments, state),
-            "math" if self.dialect == Dialect::Fish => {
-                let result = self.calculate(&[Part::Quoted(arguments.join(" "))], &mut state);
-                self.print(&mut state, &result.map(|number| number + "\n"));
+            "breaksw" if self.dialect == Dialect::Csh => self.jump(Jump::Goto(END_OF_SWITCH.into()), state),
+            "onintr" if self.dialect == Dialect::Csh => {
+                self.jump(Jump::Goto(arguments.concat().into()), state.clone());
                 Outcome::ok(state)
+            }
+            _ if self.dialect == Dialect::Fish && text::is_among(fish::BUILTINS, name) => {
+                self.fish_builtin(name, arguments, state)
+            }
+            "integer" | "float" if self.dialect == Dialect::Zsh => {
+                self.builtin(&[&["typeset".to_owned()], arguments].concat(), state)
+            }
+            "echo" if self.dialect == Dialect::Zsh && arguments.iter().any(|word| word.contains('\\')) => {
+                let argv = [&["echo".to_owned(), "-e".to_owned()], arguments].concat();
+                Outcome { fail: None, ..self.program(&argv, state) }
             }
             "print" if self.dialect == Dialect::Zsh => {
                 let options = Options::leading("-u= -f= -C=", arguments);
@@ -46,12 +58,28 @@ impl Shell<'_, '_> {
             "return" => self.jump(Jump::Return(number.map(|status| status == 0)), state),
             "exit" => self.jump(Jump::Exit, state),
             "eval" => self.announced(argv, |shell| shell.code(&arguments.join(" "), state)),
+            "source" if self.dialect == Dialect::Fish && arguments.iter().all(|word| word == "-") => {
+                self.announced(argv, |shell| shell.source(&["/dev/stdin".to_owned()], state))
+            }
             "source" | "." => self.announced(argv, |shell| shell.source(arguments, state)),
             "command" | "builtin" | "exec" | "noglob" | "nocorrect" => self.prefixed(argv, state),
             "set" => set(arguments, state),
-            "shift" => self.shift(arguments.first().map_or(Some(1), |_| number), state),
+            "shift"
+                if let [list] = arguments
+                    && self.dialect.has_lists()
+                    && text::is_name(list) =>
+            {
+                self.shift(if list == "argv" { "@" } else { list }, Some(1), state)
+            }
+            "shift" => self.shift("@", arguments.first().map_or(Some(1), |_| number), state),
             "read" => self.read(arguments, state),
             "mapfile" | "readarray" => self.mapfile(arguments, state),
+            "alias"
+                if let [name, code] = arguments
+                    && self.dialect == Dialect::Fish =>
+            {
+                self.alias(&[format!("{name}={code}")], state)
+            }
             "alias" => self.alias(arguments, state),
             "unset" | "unsetenv" => unset(arguments, state),
             "let" => {
@@ -132,7 +160,7 @@ impl Shell<'_, '_> {
         outcome
     }
 
-    fn shift(&mut self, count: Option<u32>, mut state: State) -> Outcome {
+    fn shift(&mut self, name: &str, count: Option<u32>, mut state: State) -> Outcome {
         let shifted = |array: Rc<[String]>| -> Rc<[String]> {
             let uncounted = array.first().is_some_and(|first| first.contains(text::is_wildcard));
             match count {
@@ -140,7 +168,7 @@ impl Shell<'_, '_> {
                 _ => array,
             }
         };
-        let arrays = self.analysis.arrays(&state.process.variables, "@");
+        let arrays = self.analysis.arrays(&state.process.variables, name);
         self.analysis.spend(arrays.iter().map(|array| array.len() * 2).sum());
         let status = match &arrays[..] {
             [only] if only.iter().all(|word| text::count(word) == Some(1)) => {
@@ -148,7 +176,7 @@ impl Shell<'_, '_> {
             }
             _ => None,
         };
-        state.variables().set_values("@", arrays.map(|array| Some(shifted(array))));
+        state.variables().set_values(name, arrays.map(|array| Some(shifted(array))));
         Outcome::of(state, status)
     }
 
@@ -163,10 +191,7 @@ impl Shell<'_, '_> {
             let mut defined = state.clone();
             let source = match self.dialect {
                 Dialect::Bash | Dialect::Zsh => format!("{{ {code} \"$@\"\n}}"),
-                Dialect::Csh if code.contains("!*") => {
-                    format!("if (1) then\n{}\nendif", code.replace("\\!*", "!*").replace("!*", "$argv"))
-                }
-                Dialect::Csh => format!("if (1) then\n{code} $argv\nendif"),
+                Dialect::Csh => format!("if (1) then\n{}\nendif", with_csh_arguments(&code)),
                 Dialect::Fish => format!("begin; {code} $argv\nend"),
             };
             if let Some(function) = Function::parse(self.analysis, &source, self.dialect) {
@@ -176,6 +201,21 @@ impl Shell<'_, '_> {
         }
         Outcome::ok(state)
     }
+}
+
+/// A csh alias's text, with variables where it takes its arguments from the history.
+fn with_csh_arguments(code: &str) -> String {
+    const WORDS: [(&str, &str); 6] = [
+        ("!:*", "$argv"),
+        ("!*", "$argv"),
+        ("!^", "$1"),
+        ("!:$", "$argv[$#argv]"),
+        ("!$", "$argv[$#argv]"),
+        ("!:", "$"),
+    ];
+    let code = code.replace("\\!", "!");
+    let replaced = WORDS.iter().fold(code.clone(), |code, (word, variable)| code.replace(word, variable));
+    if replaced == code { code + " $argv" } else { replaced }
 }
 
 fn set(arguments: &[String], mut state: State) -> Outcome {
@@ -210,6 +250,7 @@ fn set_options(builtin: &str, arguments: &[String], mut state: State) -> Outcome
         match name {
             "errexit" => state.errexit = on,
             "unset" => state.nounset = !on,
+            "extendedglob" => state.extended_glob = on,
             "glob" => state.noglob = !on,
             "shwordsplit" | "sh" | "bash" | "ksh" => state.splits = on,
             _ => {}

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::Shell;
+use super::builtins::END_OF_SWITCH;
 use super::state::{Function, Outcome, State};
 use super::syntax::{
     Arm, Assigned, Assignment, Command, Part, Pipeline, Redirect, Runs, Source, Stage, Statement, Then, Word,
@@ -20,12 +21,20 @@ struct Sink {
 
 impl Shell<'_, '_> {
     pub(super) fn list(&mut self, list: &[Statement], state: State) -> Outcome {
+        self.list_after(Outcome::ok(state), list)
+    }
+
+    /// Even where no path leads into `list`, a `goto` may lead to a label in it.
+    pub(super) fn list_after(&mut self, mut outcome: Outcome, list: &[Statement]) -> Outcome {
         self.nested(|shell| {
-            let (mut rest, mut outcome) = (list, Outcome::ok(state));
+            let mut rest = list;
             while let Some(statement) = rest.first() {
-                if let Some(label) = statement.label() {
-                    let arrived = shell.land(0, |jump| *jump == Jump::Goto(Rc::clone(label)));
-                    outcome = shell.combine(outcome, Outcome::from(arrived));
+                if let Some(Command::Label { name, body, is_revisited }) =
+                    statement.first_stage().map(|stage| &stage.command)
+                {
+                    outcome = shell.label(name, body, *is_revisited, outcome);
+                    rest = &rest[1..];
+                    continue;
                 }
                 let is_split = matches!((&outcome.ok, &outcome.fail), (Some(ok), Some(fail))
                     if ok.process.directories != fail.process.directories || ok.submitted != fail.submitted);
@@ -235,12 +244,18 @@ impl Shell<'_, '_> {
                 |shell, arm, state| shell.list(arm.map_or(otherwise, |(_, body)| body), state),
             ),
             Command::Repeat { count, body } => self.repeat_loop(count, body, state),
-            Command::Label { name, body, is_revisited: true } => self.goto_loop(name, body, state),
-            Command::Label { body, .. } => self.list(body, state),
+            Command::Label { name, body, is_revisited } => {
+                self.label(name, body, *is_revisited, Outcome::ok(state))
+            }
+            Command::Always { body, finally } => self.always(body, finally, state),
             Command::Case { subject, arms } => {
-                self.narrowing(std::slice::from_ref(subject), state, |shell, state| {
+                let since = self.jumps.len();
+                let outcome = self.narrowing(std::slice::from_ref(subject), state, |shell, state| {
                     shell.case(subject, arms, state)
-                })
+                });
+                let left =
+                    self.land(since, |jump| matches!(jump, Jump::Goto(label) if **label == *END_OF_SWITCH));
+                self.combine(outcome, left.into())
             }
             Command::While { until, condition, body } => self.while_loop(*until, condition, body, state),
             Command::For { name, items, body } => self.for_loop(name, items.as_deref(), body, state),
@@ -256,6 +271,21 @@ impl Shell<'_, '_> {
                 Outcome::ok(state)
             }
         }
+    }
+
+    /// Runs `finally` after `body`, however that is left.
+    fn always(&mut self, body: &[Statement], finally: &[Statement], state: State) -> Outcome {
+        let since = self.jumps.len();
+        let ended = self.list(body, state);
+        let jumped = self.jumps.split_off(since).into_iter().map(|(jump, state)| (Some(jump), state));
+        let ends = Vec::from_iter(jumped.chain(self.settle(ended).map(|state| (None, state))));
+        self.any_of(ends, |shell, (jump, state)| {
+            let outcome = shell.list(finally, state);
+            let after = shell.settle(outcome);
+            let Some(jump) = jump else { return after.map(Outcome::either).unwrap_or_default() };
+            shell.jumps.extend(after.map(|state| (jump, state)));
+            Outcome::default()
+        })
     }
 
     fn case(&mut self, subject: &Word, arms: &[Arm], mut state: State) -> Outcome {

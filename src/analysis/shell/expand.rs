@@ -92,7 +92,14 @@ impl Shell<'_, '_> {
     }
 
     pub(super) fn pattern(&mut self, word: &[Part], state: &mut State) -> Values {
-        self.parts(word, Mode::Pattern, state)
+        let patterns = self.parts(word, Mode::Pattern, state);
+        if self.dialect != Dialect::Zsh {
+            return patterns;
+        }
+        // The parser has written `(a|b)` with braces.
+        let all =
+            Vec::from_iter(patterns.iter().flat_map(|pattern| brace::alternatives(self.analysis, pattern)));
+        self.analysis.one_of(all)
     }
 
     fn split(&mut self, value: String) -> Vec<String> {
@@ -100,6 +107,7 @@ impl Shell<'_, '_> {
             self.analysis.spend(cost::WORD);
             return if value.is_empty() { Vec::new() } else { vec![value] };
         }
+        let value = if self.dialect == Dialect::Zsh { brace::with_late_sequences(&value) } else { value };
         let words = brace::expand(self.analysis, &value);
         let affordable =
             self.analysis.spend(words.iter().map(|word| word.split(BREAK).count() * cost::WORD).sum());
@@ -164,6 +172,9 @@ impl Shell<'_, '_> {
 
     fn bare(&mut self, bare: &str, mode: Mode, state: &State) -> String {
         match mode {
+            Mode::Fields if state.extended_glob && bare.contains(['^', '~']) => {
+                self.activated(&brace::activate(&without_exclusions(bare)), state)
+            }
             Mode::Fields => self.activated(&brace::activate(bare), state),
             Mode::Assigned if bare.contains(":~/") => {
                 bare.replace(":~/", &format!(":{}/", self.analysis.home(&state.process.variables)))
@@ -232,10 +243,16 @@ impl Shell<'_, '_> {
     }
 }
 
+/// A zsh glob that leaves some names out, as the glob for them all. Bash's `!(name)` is read likewise.
+fn without_exclusions(glob: &str) -> String {
+    let glob = glob.split_once('~').map(|(all, _)| all).filter(|all| all.contains('*')).unwrap_or(glob);
+    Vec::from_iter(glob.split('/').map(|name| if name.starts_with('^') { "*" } else { name })).join("/")
+}
+
 /// The text of a word that expands to itself, as most do.
 fn literal(word: &[Part]) -> Option<&str> {
     let text = match word {
-        [Part::Bare(bare)] if !bare.contains(['~', '{', '*', '?', '[']) => bare,
+        [Part::Bare(bare)] if !bare.contains(['~', '^', '{', '*', '?', '[']) => bare,
         [Part::Quoted(quoted)] => quoted,
         [Part::Double(inside)] if let [Part::Quoted(quoted)] = &inside[..] => quoted,
         _ => return None,

@@ -8,6 +8,9 @@ use super::syntax::{Command, List, Part, Word, bare};
 use crate::analysis::engine::{Ends, Interpreter, Jump, Loops, OneOf, Values};
 use crate::model::text;
 
+/// Stands between the items of one round. A summary of rounds keeps what it separates apart.
+const BETWEEN_ITEMS: &str = "\u{1F}";
+
 impl Shell<'_, '_> {
     pub(super) fn for_loop(
         &mut self,
@@ -20,14 +23,31 @@ impl Shell<'_, '_> {
             Some(words) => self.items(words, &mut state),
             None => self.analysis.arrays(&state.process.variables, "@").map(|all| all.to_vec()),
         };
-        self.each(lists, state, |shell, items, state| {
+        self.each(lists, state, |shell, mut items, state| {
+            let width = name.split(' ').count();
+            if width > 1 {
+                items = items.chunks(width).map(|round| round.join(BETWEEN_ITEMS)).collect();
+            }
             let ends = shell.over(&items, state, &mut |shell, items, mut state| {
                 let values = shell.analysis.summed_up(items.iter().map(|item| text::one_of(item)).collect());
-                shell.bind(name, values, &mut state);
+                shell.bind_items(name, values, &mut state);
                 shell.list(body, state)
             });
             shell.after_loop(ends)
         })
+    }
+
+    /// zsh gives each of several blank-separated names an item of its own.
+    fn bind_items(&mut self, names: &str, rounds: Values, state: &mut State) {
+        if !names.contains(' ') {
+            return self.bind(names, rounds, state);
+        }
+        for (index, name) in names.split(' ').enumerate() {
+            let item = |round: &String| {
+                round.split(BETWEEN_ITEMS).nth(index).map_or_else(text::unknown, str::to_owned)
+            };
+            self.bind(name, rounds.iter().map(item).collect(), state);
+        }
     }
 
     fn items(&mut self, words: &[Word], state: &mut State) -> OneOf<Vec<String>> {
@@ -106,8 +126,36 @@ impl Shell<'_, '_> {
         self.after_loop(ends)
     }
 
-    /// The code after a csh label that a later `goto` leads back to.
-    pub(super) fn goto_loop(&mut self, label: &Rc<str>, body: &List, state: State) -> Outcome {
+    /// A csh label and the code after it. `before` is how the code before it has ended.
+    pub(super) fn label(
+        &mut self,
+        name: &Rc<str>,
+        body: &List,
+        is_revisited: bool,
+        before: Outcome,
+    ) -> Outcome {
+        let is_here = |jump: &Jump| *jump == Jump::Goto(Rc::clone(name));
+        let (before, arrived) = (self.settle(before), self.land(0, is_here));
+        let mut entering = self.merge(before, arrived);
+        // A `goto` to a name that is not known may lead to any label.
+        let is_open = |jump: &Jump| matches!(jump, Jump::Goto(label) if !text::is_known(label));
+        let open = self.jumps.iter().filter(|(jump, _)| is_open(jump)).map(|(_, state)| state.clone());
+        for state in Vec::from_iter(open) {
+            entering = self.merge(entering, Some(state));
+        }
+        match entering {
+            Some(state) if is_revisited => self.goto_loop(name, body, state),
+            Some(state) => self.list(body, state),
+            None => {
+                let outcome = self.list_after(Outcome::default(), body);
+                let returned = self.land(0, is_here).map(|state| self.goto_loop(name, body, state));
+                self.combine(outcome, returned.unwrap_or_default())
+            }
+        }
+    }
+
+    /// The code after a label that a later `goto` leads back to.
+    fn goto_loop(&mut self, label: &Rc<str>, body: &List, state: State) -> Outcome {
         let round = &mut |shell: &mut Self, state| {
             let since = shell.jumps.len();
             let outcome = shell.list(body, state);

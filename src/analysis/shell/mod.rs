@@ -14,6 +14,7 @@ mod dialect;
 mod directory;
 mod execute;
 mod expand;
+mod fish;
 mod loops;
 mod modifiers;
 mod parameter;
@@ -142,7 +143,8 @@ impl Shell<'_, '_> {
         if list.is_empty() {
             return outcome;
         }
-        self.settle(outcome).map(|state| self.list(list, state)).unwrap_or_default()
+        let state = self.settle(outcome);
+        self.list_after(state.into(), list)
     }
 
     /// Runs `body` as a process of its own, then its traps, and returns what it may print.

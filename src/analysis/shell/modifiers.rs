@@ -1,10 +1,12 @@
 //! What zsh, csh and fish add to a variable: `:h` and its kin, flags such as `(f)`, and ranges counted from one.
 
+use std::collections::BTreeSet;
+
 use super::Shell;
 use super::dialect::Dialect;
 use super::parameter::slice;
 use super::state::State;
-use super::syntax::Parameter;
+use super::syntax::{Modifier, Parameter};
 use crate::analysis::programs::{directory_of, name_of};
 use crate::model::{path, text};
 
@@ -16,8 +18,10 @@ impl Shell<'_, '_> {
         mut elements: Vec<String>,
         state: &State,
     ) -> Vec<String> {
-        for modifier in parameter.modifiers.chars() {
-            elements = elements.iter().map(|element| self.modify(modifier, element, state)).collect();
+        for modifier in &parameter.modifiers {
+            for element in elements.iter_mut().take(if modifier.only_first_word { 1 } else { usize::MAX }) {
+                *element = self.modify(modifier, element, state);
+            }
         }
         for (flag, argument) in &parameter.flags {
             match flag {
@@ -25,17 +29,28 @@ impl Shell<'_, '_> {
                 'F' => elements = vec![elements.join("\n")],
                 'U' => elements.iter_mut().for_each(|element| *element = element.to_uppercase()),
                 'L' => elements.iter_mut().for_each(|element| *element = element.to_lowercase()),
-                // These give the keys, or the value of another variable.
-                'k' | 'P' | 'e' => elements = vec![text::unknown()],
+                'o' => elements.sort(),
+                'O' => elements.sort_by(|ours, theirs| theirs.cmp(ours)),
+                'u' => {
+                    let mut seen = BTreeSet::new();
+                    elements.retain(|element| seen.insert(element.clone()));
+                }
+                'e' => elements = vec![text::unknown()],
                 _ => {}
             }
         }
         elements
     }
 
-    fn modify(&mut self, modifier: char, value: &str, state: &State) -> String {
+    fn modify(&mut self, modifier: &Modifier, value: &str, state: &State) -> String {
         let extension = path::base_name(value).rsplit_once('.').map(|(_, extension)| extension);
-        match modifier {
+        let Modifier { letter, from, to, replaces_all, .. } = modifier;
+        match letter {
+            's' if from.is_empty() || from.contains('$') || to.contains(['$', '&']) => text::unknown(),
+            's' if !self.analysis.afford(value.len() + value.matches(from).count() * to.len()) => {
+                text::unknown()
+            }
+            's' => value.replacen(from, to, if *replaces_all { usize::MAX } else { 1 }),
             // Unlike `dirname`, csh leaves a bare name alone.
             'h' if self.dialect == Dialect::Csh && text::is_known(value) => {
                 value.rsplit_once('/').map_or(value, |(head, _)| head).to_owned()
@@ -71,6 +86,24 @@ impl Shell<'_, '_> {
             self.analysis.spend(array.len());
         }
         array
+    }
+
+    /// Whether a subscript or `$#` goes by characters, as it does in zsh for what is no array.
+    pub(super) fn is_scalar(&self, parameter: &Parameter, elements: &[String], state: &State) -> bool {
+        let is_list = matches!(&*parameter.name, "@" | "*") || self.kind_of(&parameter.name, state).is_some();
+        let is_split = parameter.inner.is_some() || !parameter.flags.is_empty();
+        self.dialect == Dialect::Zsh && elements.len() == 1 && !is_list && !is_split
+    }
+
+    /// What a subscript selects of a scalar's characters.
+    pub(super) fn characters(&mut self, value: &str, key: &str, state: &mut State) -> String {
+        let key = if key.contains(',') { key.to_owned() } else { format!("{key},{key}") };
+        let characters = Vec::from_iter(value.chars().map(String::from));
+        match self.range(&key, state).map(|range| range(&characters).concat()) {
+            // A range that is not known selects every character.
+            Some(part) if text::is_known(value) && part != value => part,
+            _ => text::unknown(),
+        }
     }
 
     pub(super) fn counted_from_zero(&self, position: i64) -> i64 {

@@ -1,10 +1,11 @@
 //! Parameter expansion: `$x`, `${x:-y}`, `${x%/*}`, `${a[@]}` and the rest.
 
+use super::execute::matches_any;
 use super::expand::{BREAK, Mode, VANISH, kept, separated};
 use super::state::State;
 use super::syntax::{Parameter, Part};
 use super::{Dialect, Shell, brace};
-use crate::analysis::engine::{OneOf, Scoped, Values};
+use crate::analysis::engine::{OneOf, Scoped, Values, cost};
 use crate::model::{path, text, wildcard};
 
 /// Variables that the shell itself sets to some number or name.
@@ -54,11 +55,9 @@ impl Shell<'_, '_> {
             if parameter.prefix == Some(b'#') {
                 // To a test, the length of a variable that may be empty says what the variable does.
                 let itself = elements.first().filter(|only| self.inspecting && text::is_unset(only));
-                values.push(
-                    itself.cloned().unwrap_or_else(|| {
-                        length(&elements, parameter.is_whole_array() || elements.len() > 1)
-                    }),
-                );
+                let is_array = parameter.index.is_none() && self.kind_of(&parameter.name, state).is_some();
+                let of_array = parameter.is_whole_array() || elements.len() > 1 || is_array;
+                values.push(itself.cloned().unwrap_or_else(|| length(&elements, of_array)));
                 continue;
             }
             if !matches!(operator, "-" | "=" | "+" | "?") {
@@ -127,7 +126,8 @@ impl Shell<'_, '_> {
         let strict = state.nounset;
         let defined =
             |element: String| if strict { element.replace(text::UNSET, &text::unknown()) } else { element };
-        if mode == Mode::Fields && !state.splits && !parameter.has_flag('=') {
+        let splits = state.splits && !parameter.modifiers.iter().any(|modifier| modifier.letter == 'q');
+        if mode == Mode::Fields && !splits && !parameter.has_flag('=') {
             return self.unsplit(elements.into_iter().map(defined).collect(), parameter, state);
         }
         // Unquoted, they are joined and split again, so a separator that is no blank keeps the empty ones.
@@ -164,25 +164,46 @@ impl Shell<'_, '_> {
         }
     }
 
+    /// The arrays that the parameter is about, before a subscript selects from them.
+    fn subject(&mut self, parameter: &Parameter, state: &mut State) -> OneOf<Vec<String>> {
+        if let Some(inner) = &parameter.inner {
+            // An inner array stays one.
+            let keeps_elements = matches!(inner[..], [Part::Parameter(_)]) && !state.splits;
+            let mode = if keeps_elements { Mode::Fields } else { Mode::Quoted };
+            let values = self.nested(|shell| shell.parts(inner, mode, state));
+            return values.map(|value| super::expand::fields_of(&value).collect());
+        }
+        if parameter.has_flag('k') {
+            let entry = |key: String| {
+                let value =
+                    self.analysis.scalar(&state.process.variables, &format!("{}[{key}]", parameter.name));
+                [Some(key), parameter.has_flag('v').then(|| value.unwrap_or_default())]
+            };
+            let words = Vec::from_iter(keys_of(&parameter.name, state).into_iter().flat_map(entry).flatten());
+            return if words.is_empty() { OneOf::default() } else { OneOf::only(words) };
+        }
+        let arrays = self.named(&parameter.name, state);
+        match &arrays[..] {
+            _ if !parameter.has_flag('P') => arrays,
+            [only]
+                if let [other] = &only[..]
+                    && text::is_name(other) =>
+            {
+                self.named(other, state)
+            }
+            _ => OneOf::default(),
+        }
+    }
+
     /// The elements that the parameter selects, for each value that its variable may have.
     fn elements(&mut self, parameter: &Parameter, state: &mut State) -> OneOf<Vec<String>> {
-        let arrays = match &parameter.inner {
-            Some(inner) => self
-                .nested(|shell| shell.parts(inner, Mode::Quoted, state))
-                .map(|value| super::expand::fields_of(&value).collect()),
-            None => self.named(&parameter.name, state),
-        };
-        let arrays = arrays.map(|array| self.split_by_flags(parameter, array));
+        let arrays = self.subject(parameter, state).map(|array| self.split_by_flags(parameter, array));
         if parameter.prefix == Some(b'!') {
             let indices = |array: &Vec<String>| match array.iter().all(|item| text::count(item) == Some(1)) {
                 true => (0..array.len()).map(|index| index.to_string()).collect(),
                 false => vec![text::NAME.into()],
             };
-            let keyed = state.process.variables.iter().filter_map(|(name, _)| {
-                Some(name.strip_prefix(&parameter.name)?.strip_prefix('[')?.strip_suffix(']')?.to_owned())
-            });
-            let mut keys: Vec<_> = keyed.collect();
-            keys.sort();
+            let keys = keys_of(&parameter.name, state);
             return match (parameter.is_whole_array(), &arrays[..]) {
                 (true, _) if !keys.is_empty() => OneOf::only(keys),
                 (true, _) => arrays.iter().map(indices).collect(),
@@ -205,6 +226,10 @@ impl Shell<'_, '_> {
             let keyed = format!("{}[{key}]", parameter.name);
             if state.process.variables.get(&keyed).is_some() {
                 selected.extend(self.named(&keyed, state));
+            } else if let [only] = &arrays[..]
+                && self.is_scalar(parameter, only, state)
+            {
+                selected.push(vec![self.characters(&only[0], &key, state)]);
             } else if let Some(range) = self.range(&key, state) {
                 selected.extend(arrays.iter().map(|array| range(array)));
             } else {
@@ -250,6 +275,14 @@ impl Shell<'_, '_> {
             self.parts(word, mode, state).certain()
         });
         let (first, second) = (operands.next().unwrap_or_default(), operands.next());
+        if operator == ":#" {
+            self.analysis.spend(elements.len() * cost::PATH);
+            let dropped = Some(!parameter.has_flag('M'));
+            let kept = elements
+                .iter()
+                .filter(|element| matches_any(std::slice::from_ref(&first), element) != dropped);
+            return kept.map(|element| text::narrowed(element)).collect();
+        }
         if operator == ":" {
             let offset = self
                 .evaluate(&first, state)
@@ -281,6 +314,16 @@ impl Shell<'_, '_> {
     }
 }
 
+/// The keys that an associative array is known to have.
+fn keys_of(array: &str, state: &State) -> Vec<String> {
+    let keyed = state.process.variables.iter().filter_map(|(name, _)| {
+        Some(name.strip_prefix(array)?.strip_prefix('[')?.strip_suffix(']')?.to_owned())
+    });
+    let mut keys: Vec<_> = keyed.collect();
+    keys.sort();
+    keys
+}
+
 /// Each element that may be at `position`; a missing one is an empty array.
 pub(super) fn element(array: &[String], position: Option<i64>) -> Vec<Vec<String>> {
     let one = |item: &String| vec![crate::model::text::one_of(item)];
@@ -295,7 +338,7 @@ pub(super) fn element(array: &[String], position: Option<i64>) -> Vec<Vec<String
     }
 }
 
-fn length(elements: &[String], of_array: bool) -> String {
+pub(super) fn length(elements: &[String], of_array: bool) -> String {
     let length = match elements {
         _ if of_array => text::total(elements.iter().map(|item| text::count(item))),
         [only] => text::is_known(only).then(|| only.chars().count() as u64),

@@ -21,6 +21,8 @@ pub(super) struct State {
     pub noglob: bool,
     /// An unquoted variable is split at blanks. In zsh that is an option.
     pub splits: bool,
+    /// zsh's `^name` and `glob~name` leave names out.
+    pub extended_glob: bool,
     pub traps: Vec<Trap>,
     /// Directories that a test has shown to exist.
     pub existing: Vec<String>,
@@ -110,7 +112,7 @@ impl State {
         Startup { dialect, errexit, nounset }: Startup,
     ) -> Self {
         let (nounset, splits) = (nounset || dialect.is_strict(), dialect.splits_variables());
-        let (allexport, noglob, traps, existing, output, submitted) = Default::default();
+        let (allexport, noglob, extended_glob, traps, existing, output, submitted) = Default::default();
         Self {
             process,
             functions,
@@ -119,6 +121,7 @@ impl State {
             allexport,
             noglob,
             splits,
+            extended_glob,
             traps,
             existing,
             output,
@@ -232,6 +235,7 @@ impl<'a> Interpreter<'a> for Shell<'_, 'a> {
         ours.nounset &= theirs.nounset;
         ours.noglob &= theirs.noglob;
         ours.splits |= theirs.splits;
+        ours.extended_glob |= theirs.extended_glob;
         ours.traps = union(ours.traps, theirs.traps);
         ours.existing.retain(|path| theirs.existing.contains(path));
         if ours.output != theirs.output {

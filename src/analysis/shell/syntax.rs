@@ -53,6 +53,7 @@ pub enum Command {
         body: List,
     },
     For {
+        /// In zsh there may be several, with blanks between them.
         name: String,
         items: Option<Vec<Word>>,
         body: List,
@@ -76,6 +77,11 @@ pub enum Command {
         name: Rc<str>,
         body: List,
         is_revisited: bool,
+    },
+    /// zsh's `{ ... } always { ... }`.
+    Always {
+        body: List,
+        finally: List,
     },
     Arithmetic(Word),
     /// The words and operators between `[[` and `]]`.
@@ -165,8 +171,19 @@ pub struct Parameter {
     pub operands: Vec<Word>,
     /// zsh's flags, each with its argument if it has one.
     pub flags: Vec<(char, String)>,
-    /// The letters of `:h` and its kin.
-    pub modifiers: String,
+    pub modifiers: Vec<Modifier>,
+}
+
+/// `:h` or one of its kin.
+#[derive(Debug, Default)]
+pub struct Modifier {
+    pub letter: char,
+    /// Without a `g`, csh changes only a list's first word.
+    pub only_first_word: bool,
+    /// For `:s/from/to/`.
+    pub from: String,
+    pub to: String,
+    pub replaces_all: bool,
 }
 
 impl From<Command> for Stage {
@@ -185,10 +202,6 @@ impl<S: Into<Stage>> From<S> for Statement {
 impl Statement {
     pub fn first_stage(&self) -> Option<&Stage> {
         self.pipelines.first()?.stages.first()
-    }
-
-    pub fn label(&self) -> Option<&Rc<str>> {
-        if let Command::Label { name, .. } = &self.first_stage()?.command { Some(name) } else { None }
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use super::{Error, Parser, Result};
+use super::{Error, Parser, Result, handler};
 use crate::analysis::shell::Dialect;
-use crate::analysis::shell::syntax::{Arm, Command, List, Part, Then, Word, bare};
+use crate::analysis::shell::syntax::{Arm, Command, List, Part, Then, Word, bare, name_length};
 
 impl Parser<'_> {
     pub(super) fn compound(&mut self) -> Result<Option<Command>> {
@@ -47,7 +47,10 @@ impl Parser<'_> {
         self.skip_lines()?;
         let start = self.at;
         let body = Rc::new(self.nested(Self::stage)?);
-        Ok(Command::Function { name, body, source: self.source[start..self.at].into() })
+        let definition =
+            Command::Function { name: name.clone(), body, source: self.source[start..self.at].into() };
+        let is_handler = self.dialect == Dialect::Zsh && name.starts_with("TRAP");
+        Ok(if is_handler { handler(&name, definition) } else { definition })
     }
 
     fn name(&mut self) -> Result<String> {
@@ -76,7 +79,14 @@ impl Parser<'_> {
             let (start, condition, step) = (clause()?, clause()?, clause()?);
             return Ok(Command::Counted { start, condition, step, body: self.loop_body()? });
         }
-        let name = self.variable_name()?;
+        let mut name = self.variable_name()?;
+        let at_name = |parser: &Self| {
+            name_length(parser.rest()) > 0 && !parser.at_keyword("in") && !parser.at_keyword("do")
+        };
+        while self.dialect == Dialect::Zsh && at_name(self) {
+            name.push(' ');
+            name += &self.variable_name()?;
+        }
         self.skip_lines()?;
         let items = match self.keyword("in") {
             true => Some(self.words()?),
@@ -134,8 +144,13 @@ impl Parser<'_> {
             if self.keyword("]]") {
                 return Ok(Command::Test(words));
             }
-            let word = if words.last().and_then(|word| bare(word)) == Some("=~") {
+            let operator = words.last().and_then(|word| bare(word));
+            let word = if operator == Some("=~") {
                 self.regular_expression()?
+            } else if matches!(operator, Some("=" | "==" | "!=")) && self.peek() == Some(b'(') {
+                // A zsh pattern that starts with alternatives.
+                self.regular_expression()?;
+                vec![Part::Quoted(crate::model::text::unknown())]
             } else if let Some(operator) = self.eat_any(&["&&", "||", "(", ")", "< ", "> "]) {
                 vec![Part::Bare(operator.trim_end().to_owned())]
             } else {

@@ -103,8 +103,11 @@ impl Parser<'_> {
                 test.push(plain(operator));
                 depth = (depth + usize::from(operator == "(")).saturating_sub(usize::from(operator == ")"));
             } else if self.keyword("{") {
-                let mut words = self.words()?;
-                words.truncate(words.iter().position(|word| bare(word) == Some("}")).unwrap_or(words.len()));
+                let mut words = Vec::new();
+                while !self.keyword("}") {
+                    words.push(self.required_word()?);
+                    self.skip_blanks();
+                }
                 list.push(Command::Simple { assignments: Vec::new(), words }.into());
                 operand.push(plain(crate::model::text::NAME.encode_utf8(&mut [0; 4])));
             } else {
@@ -127,7 +130,7 @@ impl Parser<'_> {
             self.skip_lines()?;
             let mut pattern = if self.keyword("case") {
                 self.required_word()?
-            } else if self.keyword("default:") {
+            } else if self.keyword("default:") || self.keyword("default") {
                 plain("*")
             } else {
                 self.expect_keyword("endsw")?;
@@ -138,13 +141,7 @@ impl Parser<'_> {
             }
             self.skip_blanks();
             self.eat(":");
-            let mut body = self.list()?;
-            let end = body
-                .iter()
-                .position(|one| one.first_stage().and_then(|stage| stage.program()) == Some("breaksw"));
-            body.truncate(end.unwrap_or(body.len()));
-            let then = if end.is_some() { Then::Ends } else { Then::FallsThrough };
-            arms.push(Arm { patterns: vec![pattern], body, then });
+            arms.push(Arm { patterns: vec![pattern], body: self.list()?, then: Then::FallsThrough });
         }
     }
 
@@ -179,16 +176,15 @@ impl Parser<'_> {
 
     fn setenv(&mut self) -> Result<Command> {
         let mut given = self.words()?.into_iter();
-        let mut words = vec![plain("export")];
-        if let Some(name) = given.next().and_then(|name| bare(&name).map(str::to_owned)) {
-            let value = Assigned::Scalar(given.next().unwrap_or_default());
-            words.push(vec![Part::Declaration(Box::new(Assignment {
-                name,
-                index: None,
-                append: false,
-                value,
-            }))]);
-        }
+        let (name, value) = (given.next().unwrap_or_default(), given.next().unwrap_or_default());
+        let declaration = match bare(&name) {
+            Some(name) => {
+                let (name, value) = (name.to_owned(), Assigned::Scalar(value));
+                Part::Declaration(Box::new(Assignment { name, index: None, append: false, value }))
+            }
+            None => Part::Double([name, plain("="), value].into_iter().flatten().collect()),
+        };
+        let words = vec![plain("export"), vec![declaration]];
         Ok(Command::Simple { assignments: Vec::new(), words })
     }
 

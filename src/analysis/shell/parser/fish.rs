@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::{Error, Parser, Result};
-use crate::analysis::shell::syntax::{Arm, Command, List, Part, Runs, Then, Word, bare};
+use super::{Error, Parser, Result, handler};
+use crate::analysis::shell::syntax::{Arm, Command, List, Parameter, Part, Runs, Then, Word, bare};
 
 impl Parser<'_> {
     pub(super) fn fish_command(&mut self) -> Result<Option<Command>> {
@@ -91,11 +91,18 @@ impl Parser<'_> {
             named.map(|(name, position)| format!("set -l {name} $argv[{position}]\n")).collect();
         let (mut list, start) = (self.inner(&prologue).list()?, self.at);
         list.extend(self.block()?);
-        Ok(Command::Function {
-            name,
-            body: Rc::new(Command::Group(list).into()),
-            source: self.source[start..self.at].into(),
-        })
+        let (body, source) = (Rc::new(Command::Group(list).into()), self.source[start..self.at].into());
+        let definition = Command::Function { name: name.clone(), body, source };
+        let is_handler = header.iter().filter_map(|word| bare(word)).any(|word| word.starts_with("--on-"));
+        Ok(if is_handler { handler(&name, definition) } else { definition })
+    }
+
+    /// What follows a `(`, and the subscript that may select from its lines.
+    pub(super) fn fish_substitution(&mut self) -> Result<Part> {
+        let substitution = Part::Substitution(self.substitution()?);
+        let Some(index) = self.subscript()? else { return Ok(substitution) };
+        let (inner, flags) = (Some(vec![substitution]), vec![('f', String::new())]);
+        Ok(Part::Parameter(Box::new(Parameter { inner, index: Some(index), flags, ..Parameter::default() })))
     }
 }
 

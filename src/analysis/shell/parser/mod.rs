@@ -20,7 +20,7 @@ use std::rc::Rc;
 
 use super::Dialect;
 use super::syntax::{Assigned, Assignment, Command, List, Part, Pipeline, Runs, Stage, Statement};
-use super::syntax::{Word, bare, name_length};
+use super::syntax::{Word, bare, name_length, plain};
 use crate::model::limits::{self, Exceeded};
 
 pub use recovery::recover;
@@ -66,9 +66,13 @@ impl Dialect {
         match self {
             Self::Bash => &["then", "elif", "else", "fi", "do", "done", "esac", "}"],
             Self::Zsh => &["then", "elif", "else", "fi", "do", "done", "esac", "}", "end"],
-            Self::Csh => &["else", "endif", "end", "case", "default:", "endsw"],
+            Self::Csh => &["else", "endif", "end", "case", "default:", "default", "endsw"],
             Self::Fish => &["else", "end", "case"],
         }
+    }
+
+    fn pipes(self) -> &'static [&'static str] {
+        if self == Self::Fish { &["2>|", "&|", "|"] } else { &["|&", "|"] }
     }
 
     fn is_bourne(self) -> bool {
@@ -92,6 +96,12 @@ struct Parser<'s> {
 
 fn ends_word(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b'(' | b')' | b'<' | b'>')
+}
+
+/// The definition of a function that the shell itself calls on some event, with a trap that says so.
+fn handler(name: &str, definition: Command) -> Command {
+    let words = ["trap", name, "SIGNAL"].map(plain).into();
+    Command::Group(vec![definition.into(), Command::Simple { assignments: Vec::new(), words }.into()])
 }
 
 impl<'s> Parser<'s> {
@@ -211,7 +221,7 @@ impl<'s> Parser<'s> {
         }
         loop {
             stages.push(self.stage()?);
-            if self.rest().starts_with("||") || self.eat_any(&["|&", "|"]).is_none() {
+            if self.rest().starts_with("||") || self.eat_any(self.dialect.pipes()).is_none() {
                 return Ok(Pipeline { runs, negated, stages });
             }
             self.skip_lines()?;
@@ -245,7 +255,8 @@ impl<'s> Parser<'s> {
         let mut declares = false;
         loop {
             self.skip_blanks();
-            if self.dialect == Dialect::Zsh && self.at_keyword("}") {
+            let at_pipe = self.dialect == Dialect::Fish && self.rest().starts_with("2>|");
+            if at_pipe || (self.dialect == Dialect::Zsh && self.at_keyword("}")) {
                 break;
             } else if let Some(redirect) = self.redirect()? {
                 redirects.push(redirect);

@@ -2,14 +2,14 @@
 
 use super::word::Context;
 use super::{Dialect, Error, Parser, Result};
-use crate::analysis::shell::syntax::{Parameter, Word, name_length, plain};
+use crate::analysis::shell::syntax::{Modifier, Parameter, Word, name_length, plain};
 
 const OPERATORS: [&str; 22] = [
     ":-", ":=", ":?", ":+", "-", "=", "?", "+", "##", "#", "%%", "%", "//", "/#", "/%", "/", "^^", "^", ",,",
     ",", ":", "@",
 ];
 
-const MODIFIERS: &[u8] = b"htreaAPluqx";
+const MODIFIERS: &str = "htreaAPluqxs";
 /// zsh's flags that take an argument between two delimiters, as in `(s:,:)`.
 const FLAGS_WITH_ARGUMENT: &str = "sjlrIZ";
 /// What the other shells call the variables that every shell has.
@@ -54,7 +54,8 @@ impl Parser<'_> {
         }
         parameter.index = self.subscript()?.or(parameter.index);
         self.modifiers(&mut parameter);
-        let operator = self.eat_any(&OPERATORS).unwrap_or_default();
+        let filters = self.dialect == Dialect::Zsh && self.eat(":#");
+        let operator = if filters { ":#" } else { self.eat_any(&OPERATORS).unwrap_or_default() };
         let separator = if operator == ":" || operator.starts_with('/') { &operator[..1] } else { "}" };
         // Single quotes keep their meaning in a pattern, even inside double quotes.
         let quoted = quoted && operator.ends_with(['-', '=', '?', '+']);
@@ -77,6 +78,7 @@ impl Parser<'_> {
                     parameter.prefix = Some(*sign)
                 }
                 _ if !precedes_name => return,
+                (Dialect::Fish, b'$') => parameter.flags.push(('P', String::new())),
                 (Dialect::Zsh, b'#') => parameter.prefix = Some(b'#'),
                 (Dialect::Csh, b'#') => (parameter.prefix, parameter.index) = (Some(b'#'), Some(plain("@"))),
                 (Dialect::Zsh, b'+') | (Dialect::Csh, b'?') => parameter.prefix = Some(b'?'),
@@ -130,17 +132,30 @@ impl Parser<'_> {
     }
 
     fn modifiers(&mut self, parameter: &mut Parameter) {
-        while matches!(self.dialect, Dialect::Zsh | Dialect::Csh) {
-            let (letter, length) = match self.rest().as_bytes() {
-                [b':', b'g', letter, ..] => (letter, 3),
-                [b':', letter, ..] => (letter, 2),
-                _ => return,
-            };
-            if !MODIFIERS.contains(letter) {
-                return;
-            }
-            parameter.modifiers.push(char::from(*letter));
-            self.at += length;
+        while matches!(self.dialect, Dialect::Zsh | Dialect::Csh)
+            && let Some((modifier, rest)) = modifier(self.rest(), self.dialect)
+        {
+            parameter.modifiers.push(modifier);
+            self.at = self.source.len() - rest.len();
         }
     }
+}
+
+/// The modifier that `text` starts with, and the text after it.
+fn modifier(text: &str, dialect: Dialect) -> Option<(Modifier, &str)> {
+    let is_csh = dialect == Dialect::Csh;
+    let text = text.strip_prefix(':')?;
+    let (scope, text) = text.split_at(text.find(|c| c != 'g' && !(is_csh && c == 'a'))?);
+    let letter = text.chars().next().filter(|letter| MODIFIERS.contains(*letter))?;
+    let mut modifier =
+        Modifier { letter, only_first_word: is_csh && !scope.contains('g'), ..Modifier::default() };
+    if letter != 's' {
+        return Some((modifier, &text[1..]));
+    }
+    let delimiter = text[1..].chars().next().filter(char::is_ascii_punctuation)?;
+    let (from, text) = text[2..].split_once(delimiter).filter(|(from, _)| !from.contains('\n'))?;
+    let (to, rest) = text.split_at(text.find([delimiter, '}', '\n']).unwrap_or(text.len()));
+    (modifier.from, modifier.to) = (from.to_owned(), to.to_owned());
+    modifier.replaces_all = scope.contains(if is_csh { 'a' } else { 'g' });
+    Some((modifier, rest.strip_prefix(delimiter).unwrap_or(rest)))
 }

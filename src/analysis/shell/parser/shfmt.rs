@@ -108,7 +108,9 @@ impl Outline {
             Command::Arithmetic(word) => other_words.push(word),
             Command::Test(words) => other_words.extend(words),
             Command::Function { body, .. } => self.stage(body),
-            Command::Repeat { .. } | Command::Label { .. } => unreachable!("Bash has neither"),
+            Command::Repeat { .. } | Command::Label { .. } | Command::Always { .. } => {
+                unreachable!("Bash has none of these")
+            }
         }
         lists.into_iter().for_each(|list| self.list(list));
         other_words.into_iter().for_each(|word| drop(self.word(word)));

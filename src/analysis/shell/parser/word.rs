@@ -74,6 +74,16 @@ impl<'s> Parser<'s> {
         Some(&inside[..close])
     }
 
+    /// Consumes the `[...]` of `$[...]` and returns the inside.
+    fn old_arithmetic_text(&mut self) -> Option<&'s str> {
+        const LONGEST: usize = 256;
+        let inside = self.rest().strip_prefix('[')?;
+        let close = matching(&inside[..inside.floor_char_boundary(LONGEST)], b'[', b']')?;
+        let text = Some(&inside[..close]).filter(|text| !text.contains(['"', '\'', '\n']))?;
+        self.at += close + 2;
+        Some(text)
+    }
+
     pub(super) fn parts(&mut self, context: Context) -> Result<Word> {
         let mut word = Vec::new();
         self.extend(&mut word, context)?;
@@ -98,7 +108,14 @@ impl<'s> Parser<'s> {
                 (b'(', Context::Word) if self.dialect == Dialect::Bash && self.extended_glob(word) => {}
                 (b'(', Context::Word) if self.dialect == Dialect::Zsh && self.zsh_glob(word) => {}
                 (b'(', Context::Word) if self.dialect == Dialect::Fish && self.eat("(") => {
-                    word.push(Part::Substitution(self.substitution()?));
+                    word.push(self.fish_substitution()?);
+                }
+                (b'<', Context::Word) if self.dialect == Dialect::Zsh && self.zsh_numbers(word) => {}
+                (b'\\', Context::Word)
+                    if self.dialect == Dialect::Fish
+                        && let Some(escape) = self.eat_any(&["\\n", "\\t"]) =>
+                {
+                    push(word, &unescape(escape), true);
                 }
                 (b'\\', Context::Double) if self.dialect == Dialect::Csh => {
                     push(word, self.next_char(), true)
@@ -184,7 +201,7 @@ impl<'s> Parser<'s> {
         Ok(Part::Double(inside))
     }
 
-    fn substitution(&mut self) -> Result<List> {
+    pub(super) fn substitution(&mut self) -> Result<List> {
         let outer = std::mem::take(&mut self.pending);
         self.substitutions += 1;
         let list = self.list()?;
@@ -220,6 +237,10 @@ impl<'s> Parser<'s> {
     pub(super) fn dollar(&mut self, word: &mut Word, quoted: bool) -> Result<()> {
         self.at += 1;
         let part = if let Some(text) = self.arithmetic_text() {
+            Part::Arithmetic(self.expression(text)?)
+        } else if self.dialect.is_bourne()
+            && let Some(text) = self.old_arithmetic_text()
+        {
             Part::Arithmetic(self.expression(text)?)
         } else if self.eat("(") {
             Part::Substitution(self.substitution()?)

@@ -30,12 +30,12 @@ impl Parser<'_> {
         if !self.eat("{") {
             return Ok(None);
         }
-        let mut list = self.list_until("}")?;
-        if self.keyword("always") {
-            self.expect_keyword("{")?;
-            list.extend(self.list_until("}")?);
+        let body = self.list_until("}")?;
+        if !self.keyword("always") {
+            return Ok(Some(Command::Group(body)));
         }
-        Ok(Some(Command::Group(list)))
+        self.expect_keyword("{")?;
+        Ok(Some(Command::Always { body, finally: self.list_until("}")? }))
     }
 
     /// `[[ ... ]] { ... }` or `(( ... )) command` after `if` or `while`, as a condition and a body.
@@ -70,6 +70,19 @@ impl Parser<'_> {
         Ok(Command::If { arms, otherwise })
     }
 
+    /// Reads `<1-9>` in a word, as some name.
+    pub(super) fn zsh_numbers(&mut self, word: &mut Word) -> bool {
+        let length =
+            self.rest().bytes().skip(1).take_while(|byte| byte.is_ascii_digit() || *byte == b'-').count();
+        let (range, after) = self.rest()[1..].split_at(length);
+        let is_range = range.contains('-') && after.starts_with('>');
+        if is_range {
+            self.at += length + 2;
+            push(word, text::NAME.encode_utf8(&mut [0; 4]), false);
+        }
+        is_range
+    }
+
     /// Reads `(a|b)` in a word, or qualifiers such as `(.om[1])` at its end.
     pub(super) fn zsh_glob(&mut self, word: &mut Word) -> bool {
         let Some(close) =
@@ -81,6 +94,11 @@ impl Parser<'_> {
         self.at += close + 2;
         if inside.contains('|') {
             push(word, &format!("{{{}}}", inside.replace('|', ",")), false);
+            return true;
+        }
+        let (inside, modifiers) = inside.split_once(':').unwrap_or((inside, ""));
+        if modifiers.split(':').any(|modifier| modifier == "t") {
+            *word = vec![Part::Bare(text::NAME.into())];
             return true;
         }
         let mut letters = inside.chars();
