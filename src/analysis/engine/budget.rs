@@ -4,6 +4,8 @@
 //! kept apart, and at last a function that has been followed once is not followed again with the same
 //! arguments. Only input that is built to explode gets past all of that, and it meets `guard.limit`.
 
+use std::collections::BTreeSet;
+
 use super::Analysis;
 use super::values::MOST_VALUES;
 use crate::model::limits::{self, Exceeded};
@@ -67,6 +69,8 @@ pub(super) struct Budget {
 struct Nest {
     start: u64,
     is_counting: bool,
+    /// The loops whose summary has been gone through a second time.
+    repeated: BTreeSet<usize>,
 }
 
 impl Analysis<'_> {
@@ -109,7 +113,7 @@ impl Analysis<'_> {
     }
 
     /// Whether the loops in hand have had their share of work, and should sum their remaining rounds up.
-    pub(super) fn should_sum_up(&self) -> bool {
+    pub fn should_sum_up(&self) -> bool {
         let Some(nest) = &self.budget.nest else { return false };
         let share = match nest.is_counting {
             true => PER_COUNTING_NEST,
@@ -118,10 +122,24 @@ impl Analysis<'_> {
         self.is_coarse() || self.budget.work - nest.start > share / self.setting.haste
     }
 
+    /// Whether the summary of the loop called `name` may be gone through again. Every loop around it comes back
+    /// to it, so in a nest that has had its share of work only the first time counts.
+    pub(super) fn may_repeat_summary(&mut self, name: Option<usize>) -> bool {
+        let is_costly = self.should_sum_up();
+        match (&mut self.budget.nest, name) {
+            (Some(nest), Some(name)) if is_costly => nest.repeated.insert(name),
+            _ => true,
+        }
+    }
+
     /// Returns whether this starts the outermost loop, which [`Self::end_nest`] must then end.
     pub(super) fn begin_nest(&mut self) -> bool {
         let is_outermost = self.budget.nest.is_none();
-        self.budget.nest.get_or_insert(Nest { start: self.budget.work, is_counting: false });
+        self.budget.nest.get_or_insert(Nest {
+            start: self.budget.work,
+            is_counting: false,
+            repeated: BTreeSet::new(),
+        });
         is_outermost
     }
 

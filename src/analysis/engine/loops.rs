@@ -62,6 +62,17 @@ pub trait Loops<'a>: Interpreter<'a> {
         state: Self::State,
         body: Body<'_, Self, T, Self::State>,
     ) -> Ends<Self::State> {
+        self.over_named(None, items, state, body)
+    }
+
+    /// The same for a loop that `name` tells from all others, which saves work in a deep nest.
+    fn over_named<T: Item>(
+        &mut self,
+        name: Option<usize>,
+        items: &[T],
+        state: Self::State,
+        body: Body<'_, Self, T, Self::State>,
+    ) -> Ends<Self::State> {
         let kind = if items.iter().all(T::is_number) { Items::Same } else { Items::Different };
         looping(self, |this| {
             let unrolled = if this.analysis().should_sum_up() { None } else { T::unrolled(items) };
@@ -69,7 +80,7 @@ pub trait Loops<'a>: Interpreter<'a> {
             while let [item, later @ ..] = rest {
                 if !later.is_empty() && this.analysis().should_sum_up() {
                     let (checkpoint, jumps) = (this.analysis().checkpoint(), this.jumps().len());
-                    let after = sum_up(this, rest, kind, state.clone(), body);
+                    let after = sum_up(this, name, rest, kind, state.clone(), body);
                     if this.analysis().should_sum_up() {
                         return after;
                     }
@@ -80,7 +91,7 @@ pub trait Loops<'a>: Interpreter<'a> {
                 let one = std::slice::from_ref(item);
                 state = match item.count() {
                     Some(1) => round(this, Times::ONCE, kind, |this| body(this, one, state))?,
-                    _ => sum_up(this, one, kind, state, body)?,
+                    _ => sum_up(this, name, one, kind, state, body)?,
                 };
                 rest = later;
             }
@@ -149,6 +160,7 @@ impl<'a, I: Interpreter<'a>> Loops<'a> for I {}
 /// Runs one round that stands for all of `items`.
 fn sum_up<'a, I: Interpreter<'a>, T: Item>(
     this: &mut I,
+    name: Option<usize>,
     items: &[T],
     kind: Items,
     before: I::State,
@@ -165,7 +177,8 @@ fn sum_up<'a, I: Interpreter<'a>, T: Item>(
     let may_differ = this.analysis().ruled_out_since(&start) && !after.is_like(&before);
     let repeats = match this.analysis().queried_since(&start) {
         true => SUMMARY_ROUNDS - 1,
-        false => usize::from(may_differ && this.analysis().frame.times != Times::NEVER),
+        false if !may_differ || this.analysis().frame.times == Times::NEVER => 0,
+        false => usize::from(this.analysis().may_repeat_summary(name)),
     };
     for _ in 0..repeats {
         let again = round(this, Times::NEVER, kind, |this| body(this, items, after.clone()));

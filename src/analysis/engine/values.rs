@@ -127,7 +127,13 @@ impl Value for Vec<String> {
 
 pub(super) struct GuardedNames {
     literal: BTreeSet<String>,
-    globs: Vec<String>,
+    globs: Vec<Glob>,
+}
+
+struct Glob {
+    pattern: glob::Pattern,
+    /// Text that every match holds, which is far quicker to look for.
+    piece: String,
 }
 
 /// Values of one shape.
@@ -207,6 +213,7 @@ impl Analysis<'_> {
                 .into_iter()
                 .filter(|name| name.contains(char::is_alphanumeric));
             let (globs, literal): (Vec<_>, Vec<_>) = names.partition(|name| name.contains(['*', '?', '[']));
+            let globs = globs.iter().filter_map(|glob| Glob::new(glob)).collect();
             GuardedNames { literal: literal.into_iter().collect(), globs }
         });
         let mut shape = String::new();
@@ -224,12 +231,20 @@ impl Analysis<'_> {
                 shape += guarded
                     .globs
                     .iter()
-                    .find(|glob| wildcard::matches(glob, name))
-                    .map_or("_", String::as_str);
+                    .find(|glob| name.contains(&glob.piece) && glob.pattern.matches(name))
+                    .map_or("_", |glob| glob.pattern.as_str());
             }
             shape += separator;
         }
         shape
+    }
+}
+
+impl Glob {
+    fn new(glob: &str) -> Option<Self> {
+        let before_classes = glob.split('[').next()?;
+        let piece = before_classes.split(['*', '?']).max_by_key(|piece| piece.len())?.to_owned();
+        Some(Self { pattern: wildcard::compile(&text::activate(glob))?, piece })
     }
 }
 

@@ -15,6 +15,9 @@ pub(super) const KEEP: char = '\u{FDE1}';
 /// Drops the field that it stands in, as an empty list does in fish.
 pub(super) const VANISH: char = '\u{FDE5}';
 
+/// How many pairs of values are made, however much work has been done.
+const MOST_PAIRS: usize = 16;
+
 /// What becomes of the unquoted parts of a word.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Mode {
@@ -32,7 +35,7 @@ pub(super) enum Mode {
 
 impl Shell<'_, '_> {
     /// What `combine` makes of each pair of a left and a right value. Where those would be too many, each side
-    /// is summed up first.
+    /// is summed up first. If they are still too many, each value is in some pair but no longer in all.
     pub(super) fn pairs<L: Value, R: Value, T: Value>(
         &mut self,
         mut left: OneOf<L>,
@@ -43,11 +46,16 @@ impl Shell<'_, '_> {
             left = self.analysis.summed_up(left.into_iter().collect());
             right = self.analysis.summed_up(right.into_iter().collect());
         }
+        if left.len() * right.len() > MOST_PAIRS.max(2 * self.analysis.most_values()) {
+            let pairs = left.iter().cycle().zip(right.iter().cycle()).take(left.len().max(right.len()));
+            return pairs.map(|(one, other)| combine(self, one, other)).collect();
+        }
         let mut all = Vec::with_capacity(left.len() * right.len());
         for one in left.iter() {
             all.extend(right.iter().map(|other| combine(self, one, other)));
         }
-        self.analysis.one_of(all)
+        // A single value on one side adds nothing that could be summed up.
+        if left.len().min(right.len()) == 1 { all.into_iter().collect() } else { self.analysis.one_of(all) }
     }
 
     /// Each argument list that `words` may expand to.

@@ -23,13 +23,28 @@ impl Shell<'_, '_> {
             Some(words) => self.items(words, &mut state),
             None => self.analysis.arrays(&state.process.variables, "@").map(|all| all.to_vec()),
         };
-        self.each(lists, state, |shell, mut items, state| {
-            let width = name.split(' ').count();
-            if width > 1 {
-                items = items.chunks(width).map(|round| round.join(BETWEEN_ITEMS)).collect();
+        let width = name.split(' ').count();
+        let lists = match width {
+            1 => lists,
+            _ => lists.map(|items| items.chunks(width).map(|round| round.join(BETWEEN_ITEMS)).collect()),
+        };
+        // Going through each list by itself multiplies the work at every level of a nest. So in a costly one the
+        // longest list gives the count, and each round has the items of them all.
+        let longest = lists
+            .iter()
+            .max_by_key(|items| text::total(items.iter().map(|item| text::count(item))).unwrap_or(u64::MAX));
+        let (lists, all) = match longest.filter(|_| lists.len() > 1 && self.analysis.should_sum_up()) {
+            Some(longest) => {
+                let kept = lists.iter().filter(|items| items.is_empty() || *items == longest);
+                (kept.cloned().collect(), Some(lists.concat()))
             }
-            let ends = shell.over(&items, state, &mut |shell, items, mut state| {
-                let values = shell.analysis.summed_up(items.iter().map(|item| text::one_of(item)).collect());
+            None => (lists, None),
+        };
+        let place = Some(std::ptr::from_ref(body).addr());
+        self.each(lists, state, |shell, items, state| {
+            let ends = shell.over_named(place, &items, state, &mut |shell, items, mut state| {
+                let items = all.as_deref().unwrap_or(items).iter().map(|item| text::one_of(item));
+                let values = shell.analysis.summed_up(items.collect());
                 shell.bind_items(name, values, &mut state);
                 shell.list(body, state)
             });
