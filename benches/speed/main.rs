@@ -7,14 +7,16 @@ mod extremes;
 mod growth;
 mod measure;
 mod replay;
+mod scripts;
 mod startup;
 
-const BENCHMARKS: [(&str, fn()); 5] = [
+const BENCHMARKS: [(&str, fn()); 6] = [
     ("startup", startup::beside_an_empty_program),
     ("footprint", startup::footprint),
     ("scaling", growth::tenfold),
     ("limits", growth::extremes),
     ("replay", replay::throughput),
+    ("scripts", scripts::under_a_directory),
 ];
 
 fn main() {

@@ -57,14 +57,14 @@ pub fn beside_an_empty_program() {
 }
 
 /// Copies a program as `install.sh` does.
-fn install(sandbox: &Sandbox, program: &str, name: &str) -> String {
+pub fn install(sandbox: &Sandbox, program: &str, name: &str) -> String {
     let copy = sandbox.path(name);
     assert!(Command::new("install").args([program, &copy]).status().unwrap().success());
     copy
 }
 
 /// Linked as Stanchion is.
-fn empty_program(sandbox: &Sandbox) -> String {
+pub fn empty_program(sandbox: &Sandbox) -> String {
     let (source, program) = (sandbox.write("empty.rs", "fn main() {}"), sandbox.path("empty"));
     let flags =
         ["-O", "-Clto", "-Cstrip=symbols", "-Ctarget-feature=+crt-static", "-Crelocation-model=static"];
