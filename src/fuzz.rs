@@ -1,4 +1,4 @@
-//! The fuzz targets' way in. Each judges text on an imagined machine, and must only never panic or hang.
+//! The fuzz targets' way in. Each judges text on an imagined machine, and must never panic or hang.
 
 use std::sync::LazyLock;
 
@@ -6,12 +6,15 @@ use crate::clients;
 use crate::clients::Client;
 use crate::clients::payload::Payload;
 use crate::commands;
+use crate::guard::Guard;
 use crate::host::machine::ImaginedMachine;
 use crate::model::call::ToolCall;
+use crate::model::effect::{Effect, Kind};
 use crate::model::{secrets, text};
 use crate::policy::{File, Layer, Policy};
 
 const CWD: &str = "/scratch/alice/proj";
+const HOME: &str = "/home/alice";
 const SITE: &str = include_str!("../tests/site.toml");
 
 /// The example cluster with every pack, once for each dialect of `qsub`.
@@ -30,10 +33,25 @@ pub fn payload(json: &str) {
     }
 }
 
-/// As a command.
+/// As a command, and as a script on disk for each of the other shells.
 pub fn shell(command: &str) {
     secrets::mask(command);
     judge(&POLICIES[0], command, "");
+    judge(&POLICIES[0], "zsh job a; tcsh job a; fish job a", command);
+}
+
+/// A valid program that ends by deleting the home, which must be found however little work is allowed.
+pub fn program(command: &str, haste: u64) {
+    let machine = machine("a b\nc\n");
+    let guard = Guard { haste, ..clients::guard(&POLICIES[0], &machine) };
+    let judgement = guard.judge(Ok(ToolCall::shell(command, CWD)));
+    let deletes_home =
+        |effect: &Effect| matches!(&effect.kind, Kind::Delete(target, _) if target.path == HOME);
+    let meets_limit = judgement.findings.iter().any(|finding| finding.rule == "guard.limit");
+    assert!(
+        meets_limit || judgement.effects.iter().any(deletes_home),
+        "skipped with haste {haste}:\n{command}"
+    );
 }
 
 /// As inline Python.
@@ -69,7 +87,7 @@ fn load(source: &str) -> anyhow::Result<Policy> {
 fn machine(job: &str) -> ImaginedMachine {
     ImaginedMachine {
         host: "login1".to_owned(),
-        variables: [("USER".into(), "alice".into()), ("HOME".into(), "/home/alice".into())].into(),
+        variables: [("USER".into(), "alice".into()), ("HOME".into(), HOME.into())].into(),
         files: [(format!("{CWD}/job"), job.to_owned())].into(),
         links: [(format!("{CWD}/link"), "..".to_owned())].into(),
         mounts: vec!["/scratch".to_owned()],

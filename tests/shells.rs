@@ -22,6 +22,14 @@ fn every_call_that_fish_makes_is_predicted() {
     compare("fish", "--no-config", include_str!("data/fish.scripts"));
 }
 
+#[test]
+fn a_file_too_long_to_be_words_is_still_read_as_code() {
+    let (stage, program) = (Stage::new(), r#"eval "$(< long)""#);
+    stage.reset();
+    std::fs::write(stage.base.join("root/long"), "# padding\n".repeat(5000) + "rec end\n").unwrap();
+    assert_eq!(difference(&stage.run("bash", &["--norc", "-c", program]), &stage.predict(program)), None);
+}
+
 /// `option` keeps the shell from reading the machine's start-up files.
 fn compare(shell: &str, option: &str, scripts: &str) {
     let (stage, mut failures) = (Stage::new(), Vec::new());
