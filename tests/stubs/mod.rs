@@ -78,7 +78,8 @@ pub struct Stage {
 
 impl Stage {
     pub fn new() -> Self {
-        let directory = tempfile::tempdir().unwrap();
+        // The usual name starts with a dot, and files in a hidden directory are never read as words.
+        let directory = tempfile::Builder::new().prefix("stage").tempdir().unwrap();
         let base = directory.path().canonicalize().unwrap();
         fs::create_dir(base.join("stubs")).unwrap();
         fs::write(base.join("policy.toml"), "version = 1\n").unwrap();
