@@ -15,6 +15,9 @@ pub(super) const KEEP: char = '\u{FDE1}';
 /// Drops the field that it stands in, as an empty list does in fish.
 pub(super) const VANISH: char = '\u{FDE5}';
 
+/// How many pairs of values are made, however much work has been done.
+const MOST_PAIRS: usize = 16;
+
 /// What becomes of the unquoted parts of a word.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Mode {
@@ -32,7 +35,7 @@ pub(super) enum Mode {
 
 impl Shell<'_, '_> {
     /// What `combine` makes of each pair of a left and a right value. Where those would be too many, each side
-    /// is summed up first.
+    /// is summed up first. If they are still too many, each value is in some pair but no longer in all.
     pub(super) fn pairs<L: Value, R: Value, T: Value>(
         &mut self,
         mut left: OneOf<L>,
@@ -43,11 +46,16 @@ impl Shell<'_, '_> {
             left = self.analysis.summed_up(left.into_iter().collect());
             right = self.analysis.summed_up(right.into_iter().collect());
         }
+        if left.len() * right.len() > MOST_PAIRS.max(2 * self.analysis.most_values()) {
+            let pairs = left.iter().cycle().zip(right.iter().cycle()).take(left.len().max(right.len()));
+            return pairs.map(|(one, other)| combine(self, one, other)).collect();
+        }
         let mut all = Vec::with_capacity(left.len() * right.len());
         for one in left.iter() {
             all.extend(right.iter().map(|other| combine(self, one, other)));
         }
-        self.analysis.one_of(all)
+        // A single value on one side adds nothing that could be summed up.
+        if left.len().min(right.len()) == 1 { all.into_iter().collect() } else { self.analysis.one_of(all) }
     }
 
     /// Each argument list that `words` may expand to.
@@ -92,7 +100,14 @@ impl Shell<'_, '_> {
     }
 
     pub(super) fn pattern(&mut self, word: &[Part], state: &mut State) -> Values {
-        self.parts(word, Mode::Pattern, state)
+        let patterns = self.parts(word, Mode::Pattern, state);
+        if self.dialect != Dialect::Zsh {
+            return patterns;
+        }
+        // The parser has written `(a|b)` with braces.
+        let all =
+            Vec::from_iter(patterns.iter().flat_map(|pattern| brace::alternatives(self.analysis, pattern)));
+        self.analysis.one_of(all)
     }
 
     fn split(&mut self, value: String) -> Vec<String> {
@@ -100,6 +115,7 @@ impl Shell<'_, '_> {
             self.analysis.spend(cost::WORD);
             return if value.is_empty() { Vec::new() } else { vec![value] };
         }
+        let value = if self.dialect == Dialect::Zsh { brace::with_late_sequences(&value) } else { value };
         let words = brace::expand(self.analysis, &value);
         let affordable =
             self.analysis.spend(words.iter().map(|word| word.split(BREAK).count() * cost::WORD).sum());
@@ -164,6 +180,9 @@ impl Shell<'_, '_> {
 
     fn bare(&mut self, bare: &str, mode: Mode, state: &State) -> String {
         match mode {
+            Mode::Fields if state.extended_glob && bare.contains(['^', '~']) => {
+                self.activated(&brace::activate(&without_exclusions(bare)), state)
+            }
             Mode::Fields => self.activated(&brace::activate(bare), state),
             Mode::Assigned if bare.contains(":~/") => {
                 bare.replace(":~/", &format!(":{}/", self.analysis.home(&state.process.variables)))
@@ -232,10 +251,16 @@ impl Shell<'_, '_> {
     }
 }
 
+/// A zsh glob that leaves some names out, as the glob for them all. Bash's `!(name)` is read likewise.
+fn without_exclusions(glob: &str) -> String {
+    let glob = glob.split_once('~').map(|(all, _)| all).filter(|all| all.contains('*')).unwrap_or(glob);
+    Vec::from_iter(glob.split('/').map(|name| if name.starts_with('^') { "*" } else { name })).join("/")
+}
+
 /// The text of a word that expands to itself, as most do.
 fn literal(word: &[Part]) -> Option<&str> {
     let text = match word {
-        [Part::Bare(bare)] if !bare.contains(['~', '{', '*', '?', '[']) => bare,
+        [Part::Bare(bare)] if !bare.contains(['~', '^', '{', '*', '?', '[']) => bare,
         [Part::Quoted(quoted)] => quoted,
         [Part::Double(inside)] if let [Part::Quoted(quoted)] = &inside[..] => quoted,
         _ => return None,

@@ -14,6 +14,7 @@ mod dialect;
 mod directory;
 mod execute;
 mod expand;
+mod fish;
 mod loops;
 mod modifiers;
 mod parameter;
@@ -102,6 +103,10 @@ impl Shell<'_, '_> {
         if !self.analysis.afford(code.len()) || !self.analysis.spend(code.len()) {
             return Outcome::default();
         }
+        if let Some(script) = self.analysis.with_long_files(code) {
+            let followed = self.in_script(&script, |shell| Some(shell.code(&script.text, state.clone())));
+            return followed.unwrap_or_else(|| Outcome::either(state));
+        }
         self.remembers_last_word |= code.contains("$_") || code.contains("${_}");
         let (mut outcome, mut is_reported) = (Outcome::ok(state), false);
         loop {
@@ -138,7 +143,8 @@ impl Shell<'_, '_> {
         if list.is_empty() {
             return outcome;
         }
-        self.settle(outcome).map(|state| self.list(list, state)).unwrap_or_default()
+        let state = self.settle(outcome);
+        self.list_after(state.into(), list)
     }
 
     /// Runs `body` as a process of its own, then its traps, and returns what it may print.
