@@ -33,15 +33,18 @@ impl Python<'_, '_> {
                 self.declared.push(arguments.clone());
                 None
             }
-            "parse_args" if arguments.positional.iter().all(|given| *given == Value::None) => {
-                Some(self.parse_arguments())
-            }
-            "parse_known_args" => Some(Value::list([self.parse_arguments(), Value::Unknown])),
+            "parse_args" => self.parse_arguments(arguments),
+            "parse_known_args" => Some(Value::list([self.parse_arguments(arguments)?, Value::Unknown])),
             _ => None,
         }
     }
 
-    fn parse_arguments(&mut self) -> Value {
+    fn parse_arguments(&mut self, arguments: &Arguments) -> Option<Value> {
+        let words = &match arguments.get(0, "args") {
+            None | Some(Value::None) => self.argv.get(1..).unwrap_or_default().to_vec(),
+            Some(Value::List(words)) => words.iter().map(Value::string).collect(),
+            Some(_) => return None,
+        };
         let (declared, namespace) = (std::mem::take(&mut self.declared), self.new_instance(Vec::new()));
         let spellings =
             |one: &Arguments| one.positional.iter().map(Value::string).collect::<Vec<_>>().join("|");
@@ -50,7 +53,6 @@ impl Python<'_, '_> {
         let spec = declared.iter().fold("~".to_owned(), |spec, one| {
             format!("{spec} {}{}", spellings(one), if takes_value(one) { "=" } else { "" })
         });
-        let words = self.argv.get(1..).unwrap_or_default();
         self.analysis.spend(spec.len() * words.len());
         let options = Options::anywhere(spec.as_str(), words);
         let mut operands = options.operands.iter().copied();
@@ -86,7 +88,7 @@ impl Python<'_, '_> {
                 one.named_string("dest").unwrap_or_else(|| longest.trim_start_matches('-').replace('-', "_"));
             self.bind_in(namespace, &name.into(), value);
         }
-        Value::Object(namespace)
+        Some(Value::Object(namespace))
     }
 
     /// Text goes through the argument's `type`.

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::Python;
 use super::scopes::{Kind, Scope, ScopeId};
 use super::syntax::{Argument, Spread};
 use super::value::{Arguments, Closure, Value};
+use super::{Python, State};
 use crate::analysis::engine::{Interpreter, Jump, Scoped, cost};
 use crate::model::effect::{Step, Walk};
 use crate::model::text;
@@ -59,7 +59,7 @@ impl Python<'_, '_> {
     pub(super) fn call_unknown(&mut self, arguments: &Arguments) -> Value {
         for value in arguments.values() {
             if let Value::File(path, true) = value {
-                self.analysis.append(&self.state.process, path, &text::unknown());
+                self.write_to(path, &text::unknown());
             }
         }
         Value::Unknown
@@ -88,9 +88,15 @@ impl Python<'_, '_> {
         let instance = self.new_instance(vec![class]);
         match self.attribute_of(instance, "__init__") {
             Some(constructor) => drop(self.call_value(&constructor, arguments)),
-            // A dataclass takes its attributes by name.
             None => {
-                arguments.named.iter().for_each(|(name, value)| self.bind_in(instance, name, value.clone()))
+                let fields = self.scope_at(class).fields.clone();
+                let by_place = fields.into_iter().zip(arguments.positional.iter().cloned());
+                for (name, value) in by_place.chain(arguments.named.iter().cloned()) {
+                    self.bind_in(instance, &name, value);
+                }
+                if let Some(finish) = self.attribute_of(instance, "__post_init__") {
+                    self.call_value(&finish, &Arguments::default());
+                }
             }
         }
         Value::Object(instance)
@@ -146,11 +152,13 @@ impl Python<'_, '_> {
         self.in_scope(scope, |python| {
             python.analysis.frame.on_disk = function.on_disk;
             python.bind_parameters(function, arguments);
-            python.block(&function.definition.body);
+            let body = function.definition.body(python.analysis);
+            python.block(body);
             python.give_back(Value::None);
         });
         let mut after = self.land(since, |jump| matches!(jump, Jump::Return(_)));
         self.jumps.extract_if(since.., |(jump, _)| *jump != Jump::Exit).for_each(drop);
+        after.iter_mut().for_each(|after| self.share_changes(scope, after));
         let own = &mut self.scopes[scope as usize];
         if let Some(after) = after.as_mut().filter(|_| !own.is_captured) {
             std::mem::take(&mut own.locals).iter().for_each(|name| after.names.remove((scope, name)));
@@ -184,7 +192,24 @@ impl Python<'_, '_> {
                     (None, None) => Value::Unknown,
                 },
             };
-            self.bind(&parameter.name, value);
+            self.bind(&parameter.name, value.clone());
+            if matches!(value, Value::List(_) | Value::Dict(_)) {
+                self.scope_at(self.scope).shared.push((parameter.name.clone(), value));
+            }
+        }
+    }
+
+    /// Lets the caller see what a call has done to the lists and dictionaries that it was given.
+    fn share_changes(&mut self, call: ScopeId, state: &mut State) {
+        for (name, given) in std::mem::take(&mut self.scope_at(call).shared) {
+            let names = state.names.clone();
+            let Some(changed) = names.get((call, &name)).filter(|now| **now != given) else { continue };
+            for (key, value) in names.iter() {
+                self.analysis.spend(1);
+                if value.is_same_container(&given) {
+                    state.names.insert(key, changed.clone());
+                }
+            }
         }
     }
 

@@ -81,9 +81,11 @@ impl Python<'_, '_> {
             _ => Value::Unknown,
         };
         match (left, comparison, right) {
-            (&Value::EXIT_STATUS, Comparison::Equal | Comparison::Greater, Value::Number(0.0)) => {
-                Value::Test(Test::Succeeded(comparison == Comparison::Equal))
-            }
+            (
+                Value::Test(Test::Succeeded(false)),
+                Comparison::Equal | Comparison::Greater,
+                Value::Number(0.0),
+            ) => Value::Test(Test::Succeeded(comparison == Comparison::Equal)),
             (_, Comparison::In, _) if left.known_text().is_some_and(|word| word.starts_with("Submitted")) => {
                 Value::Test(Test::Succeeded(true))
             }

@@ -198,9 +198,13 @@ impl Python<'_, '_> {
             // A temporary directory's `name` is its whole path.
             (Value::Path(own), "name") if own.ends_with(text::FRESH) => Value::Text(own.clone()),
             (Value::Path(own), "name") => Value::text(name_of(own)),
-            (Value::Path(own), "stem") if text::is_known(own) => {
-                let name = path::base_name(own);
-                Value::text(name.rsplit_once('.').map_or(name, |(stem, _)| stem))
+            (Value::Path(own), "stem" | "suffix") if text::is_known(own) => {
+                let (stem, suffix) = methods::split_suffix(path::base_name(own));
+                Value::text(if name == "stem" { stem } else { suffix })
+            }
+            (Value::Path(own), "parts") if text::is_known(own) => {
+                let names = own.split('/').filter(|name| !matches!(*name, "" | "."));
+                Value::list(own.starts_with('/').then_some("/").into_iter().chain(names).map(Value::text))
             }
             (Value::Path(_), "stem" | "suffix") => Value::text(text::NAME),
             (Value::Path(own), "path")

@@ -3,8 +3,8 @@
 use base64::Engine;
 
 use super::Python;
-use super::library::{PATH, resolve};
-use super::methods::joined;
+use super::library::{ANY, PATH, resolve};
+use super::methods::{joined, split_suffix};
 use super::unwinding::SUPPRESS;
 use super::value::{Arguments, Test, Value};
 use crate::analysis::engine::{Item, Jump};
@@ -12,11 +12,18 @@ use crate::analysis::programs;
 use crate::model::effect::Change;
 use crate::model::{path, site, text};
 
+/// A larger product of lists is only counted.
+const MOST_TUPLES: u64 = 256;
+
 impl Python<'_, '_> {
     /// A function that is not in the table of effects.
     pub(super) fn call_function_of_library(&mut self, name: &str, arguments: &Arguments) -> Value {
         let whole = self.higher_order(name, arguments).or_else(|| self.entry_point(name, arguments));
         whole.or_else(|| self.argparse(name, arguments)).unwrap_or_else(|| {
+            // These are the commonest calls of all, and trying each of their values would show nothing.
+            if name.starts_with(ANY) || (name == "print" && arguments.keyword("file").is_none()) {
+                return self.call_unknown(arguments);
+            }
             self.for_each_argument(arguments, |python, arguments| {
                 let computed =
                     python.path_function(name, arguments).or_else(|| python.list_function(name, arguments));
@@ -40,6 +47,15 @@ impl Python<'_, '_> {
             }
             "functools.partial" => Value::bound(first?.clone(), rest()),
             "property" | "functools.cached_property" => Value::bound(resolve("property"), arguments.clone()),
+            "dataclasses.field" => match arguments.keyword("default_factory") {
+                Some(factory) => self.call_value(factory, &Arguments::default()),
+                None => arguments.keyword("default")?.clone(),
+            },
+            "types.SimpleNamespace" | "argparse.Namespace" => {
+                let object = self.new_instance(Vec::new());
+                arguments.named.iter().for_each(|(name, value)| self.bind_in(object, name, value.clone()));
+                Value::Object(object)
+            }
             "super" => self.superclass()?,
             "joblib.delayed" | "asyncio.run" | "copy.copy" | "copy.deepcopy" => first?.clone(),
             "threading.Thread" | "multiprocessing.Process" | "*.apply_async" => {
@@ -96,6 +112,9 @@ impl Python<'_, '_> {
                     [programs::directory_of, programs::name_of]
                         .map(|part| Value::text(part(first.as_deref().unwrap_or_default()))),
                 ));
+            }
+            "splitext" if first.as_deref().is_some_and(text::is_known) => {
+                return Some(Value::list(<[&str; 2]>::from(split_suffix(&first?)).map(Value::text)));
             }
             // Unlike `isdir(entry)`, `exists(entry / "DONE")` picks some entries out.
             "isdir" | "is_dir" | "isfile" | "is_file" | "exists"
@@ -159,10 +178,15 @@ impl Python<'_, '_> {
                 Value::list(items)
             }
             "dict" => self.changed(
-                &first.cloned().filter(|first| matches!(first, Value::Dict(_))).unwrap_or(Value::dict([])),
+                &Value::dict(first.map(Value::pairs).unwrap_or_default()),
                 "update",
                 &Arguments { positional: Vec::new(), ..arguments.clone() },
             ),
+            "vars" if let Value::Object(object) = first? => {
+                self.analysis.spend(self.state.names.iter().count());
+                let own = self.state.names.iter().filter(|((scope, _), _)| scope == object);
+                Value::dict(own.map(|((_, name), value)| (Value::text(name), value.clone())))
+            }
             "os.environ.copy" => Value::dict([]),
             // An empty list has probably been filled where we did not look.
             "len" if let Value::List(items) = first? => {
@@ -194,14 +218,35 @@ impl Python<'_, '_> {
             "itertools.count" => {
                 Value::list([Value::text(text::labelled(text::MANY, &u32::MAX.to_string()))])
             }
-            "itertools.product" => {
-                let mut sizes =
-                    arguments.positional.iter().map(|list| text::total(list.items().iter().map(Item::count)));
-                let count = sizes.try_fold(1u64, |product, size| Some(product.saturating_mul(size?)))?;
-                Value::list([Value::text(text::labelled(text::MANY, &count.to_string()))])
+            "itertools.chain" => {
+                Value::list(arguments.positional.iter().flat_map(|list| self.items_of(list)))
             }
+            "itertools.product" => self.product(arguments)?,
             _ => return None,
         })
+    }
+
+    /// Each tuple if they are few, and otherwise one item that stands for them all.
+    fn product(&mut self, arguments: &Arguments) -> Option<Value> {
+        let repeat =
+            arguments.keyword("repeat").map_or(Some(1), Value::integer).filter(|&count| count <= 64)?;
+        let lists: Vec<_> =
+            (0..repeat).flat_map(|_| &arguments.positional).map(|list| self.items_of(list)).collect();
+        let lists: Vec<_> = lists.into_iter().map(|items| Value::unrolled(&items).unwrap_or(items)).collect();
+        let mut sizes = lists.iter().map(|items| text::total(items.iter().map(Item::count)));
+        let count = sizes.try_fold(1u64, |product, size| Some(product.saturating_mul(size?)))?;
+        if !(1..=MOST_TUPLES).contains(&count) || lists.iter().flatten().any(|item| item.count() != Some(1)) {
+            return Some(Value::list([Value::text(text::labelled(text::MANY, &count.to_string()))]));
+        }
+        self.analysis.spend(count as usize * lists.len().pow(2)).then_some(())?;
+        let mut rows = vec![Vec::new()];
+        for items in &lists {
+            let longer = |row: &Vec<Value>| {
+                Vec::from_iter(items.iter().map(|item| [row, std::slice::from_ref(item)].concat()))
+            };
+            rows = rows.iter().flat_map(longer).collect();
+        }
+        Some(Value::list(rows.into_iter().map(Value::list)))
     }
 
     fn zip(&mut self, lists: &[Value]) -> Option<Value> {
@@ -219,7 +264,7 @@ impl Python<'_, '_> {
         let first = arguments.positional.first();
         let first_text = || first.map(Value::string);
         Some(match name {
-            "str" => Value::text(first_text()?),
+            "str" | "string.Template" => Value::text(first_text()?),
             "int" => Value::Number(first_text()?.trim().parse::<f64>().ok()?.trunc()),
             "float" => Value::Number(first_text()?.trim().parse().ok()?),
             "print" => {
@@ -248,6 +293,7 @@ impl Python<'_, '_> {
             "re.match" | "re.search" | "re.fullmatch" if arguments.get(1, "string")?.is_listed() => {
                 Value::Test(Test::Picks(true))
             }
+            "json.loads" => from_json(&serde_json::from_str(first?.known_text()?).ok()?),
             "shlex.split" => Value::list(shlex::split(&first_text()?)?.into_iter().map(Value::text)),
             "shlex.join" => Value::text(
                 first?.items().iter().map(|word| text::quote(&word.string())).collect::<Vec<_>>().join(" "),
@@ -271,6 +317,20 @@ impl Python<'_, '_> {
             }
             _ => return None,
         })
+    }
+}
+
+fn from_json(json: &serde_json::Value) -> Value {
+    use serde_json::Value as Json;
+    match json {
+        Json::Null => Value::None,
+        Json::Bool(truth) => Value::Bool(*truth),
+        Json::Number(number) => number.as_f64().map(Value::Number).unwrap_or_default(),
+        Json::String(string) => Value::text(text::from_outside(string)),
+        Json::Array(items) => Value::list(items.iter().map(from_json)),
+        Json::Object(pairs) => {
+            Value::dict(pairs.iter().map(|(key, value)| (Value::text(key), from_json(value))))
+        }
     }
 }
 

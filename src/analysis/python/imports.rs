@@ -181,6 +181,7 @@ impl Python<'_, '_> {
     }
 
     fn is(&mut self, path: &str, kind: &Entry) -> bool {
+        self.flush();
         self.analysis.entry_at(&self.state.process, path).as_ref() == Some(kind)
     }
 }

@@ -181,6 +181,7 @@ impl Python<'_, '_> {
             return self.call_function_of_library(name, arguments);
         };
         self.for_each_argument(arguments, |python, arguments| {
+            python.flush();
             let wanted = parameters.split(' ').enumerate().filter(|(_, names)| *names != "_");
             let given: Vec<_> = wanted
                 .map(|(index, names)| arguments.get(index, names).filter(|value| **value != Value::None))
@@ -296,20 +297,6 @@ impl Python<'_, '_> {
             Does::Evaluate => self.evaluate_code(first),
         }
         None
-    }
-
-    pub(super) fn open(&mut self, path: &str, mode: &str) -> Value {
-        let (analysis, process) = (&mut *self.analysis, &self.state.process);
-        let writes = mode.starts_with(['w', 'a', 'x']) || mode.contains('+');
-        // An empty settings file would look like the result, when it is only the start.
-        let start =
-            if path.ends_with(".json") || path.ends_with(".toml") { text::unknown() } else { String::new() };
-        match writes {
-            true if mode.contains('w') => analysis.write(process, path, Change::Content(start.into())),
-            true => analysis.append(process, path, &start),
-            false => analysis.read(process, path),
-        }
-        Value::File(process.absolute(path).into(), writes)
     }
 
     /// Records the listings that a pattern takes, and returns a path that stands for its matches.

@@ -30,17 +30,35 @@ impl Python<'_, '_> {
         body: &mut dyn FnMut(&mut Self, Value),
     ) -> Ends<State> {
         let Some(state) = self.here() else { return Ends::default() };
-        let outcome = self.each(source.alternatives(), state, |python, source, state| {
-            let items = python.items_of(source);
+        let lists = self.lists_of(source);
+        let outcome = self.each(lists, state, |python, items, state| {
             let ends = python.over(&items, state, &mut |python, items, state| {
                 let mut values: Vec<_> = items.iter().map(|item| item.rewritten(&text::one_of)).collect();
-                let item = if values.len() == 1 { values.remove(0) } else { python.summed_up(values, true) };
+                let item = match values.len() {
+                    1 => values.remove(0),
+                    _ => {
+                        python.summed_up(values.iter().flat_map(Value::alternatives).cloned().collect(), true)
+                    }
+                };
                 python.listings_seen += u64::from(item.is_listed());
                 python.starting_from(state, |python| body(python, item))
             });
             Outcome { ok: ends.finished, fail: ends.broken }
         });
         Ends { finished: outcome.ok, broken: outcome.fail }
+    }
+
+    /// The lists that `source` may be. Going through each in turn multiplies with every level of a nest, so to
+    /// save work they become one list, whose items have several values.
+    fn lists_of(&mut self, source: &Value) -> Vec<Vec<Value>> {
+        let lists: Vec<_> = source.alternatives().iter().map(|list| self.items_of(list)).collect();
+        if lists.len() == 1 || !self.is_saving_work() {
+            return lists;
+        }
+        let longest = lists.iter().map(Vec::len).max().unwrap_or(0);
+        let column = |at: usize| lists.iter().filter_map(|list| list.get(at)).cloned().collect();
+        let merged = (0..longest).map(|at| self.either(column(at))).collect();
+        if lists.iter().any(Vec::is_empty) { vec![merged, Vec::new()] } else { vec![merged] }
     }
 
     pub(super) fn items_of(&mut self, source: &Value) -> Vec<Value> {

@@ -3,7 +3,7 @@
 use super::value::{Arguments, Test, Value};
 use super::{Python, library};
 use crate::model::effect::Times;
-use crate::model::{path, text};
+use crate::model::{path, site, text};
 
 /// Whether a list or dictionary is different after this method.
 pub(super) fn changes_object(method: &str) -> bool {
@@ -25,6 +25,7 @@ impl Python<'_, '_> {
         }
         match object {
             Value::Path(own) => self.path_method(own, name, arguments),
+            Value::File(own, _) => self.file_method(own, name, arguments).unwrap_or_default(),
             Value::Bound(_) => self.command_group_method(name, arguments),
             // Something that we know nothing about may be a data frame, a model or a pool.
             Value::Unknown | Value::Object(_) => {
@@ -32,7 +33,6 @@ impl Python<'_, '_> {
             }
             _ => self.for_each_argument(arguments, |python, arguments| match object {
                 Value::Text(own) => python.string_method(own, name, arguments),
-                Value::File(own, _) => python.file_method(own, name, arguments),
                 _ => python.container_method(object, name, arguments),
             }),
         }
@@ -90,8 +90,7 @@ impl Python<'_, '_> {
             (Value::List(items), "reverse") => Value::list(items.iter().rev().cloned()),
             (Value::List(_), "clear") => Value::list([]),
             (Value::Dict(_) | Value::Library(_), "update") => {
-                let given = if let Value::Dict(pairs) = &first { &pairs[..] } else { &[] };
-                let given = given.chunks_exact(2).map(|pair| (pair[0].clone(), pair[1].clone()));
+                let given = first.pairs().into_iter();
                 let named =
                     arguments.named.iter().map(|(name, value)| (Value::Text(name.clone()), value.clone()));
                 given
@@ -105,37 +104,11 @@ impl Python<'_, '_> {
         }
     }
 
-    fn file_method(&mut self, path: &str, name: &str, arguments: &Arguments) -> Option<Value> {
-        let written = match name {
-            "write" => arguments.string(0, "input")?,
-            "writelines" => arguments.get(0, "")?.items().iter().map(Value::string).collect(),
-            "read" | "readlines" => {
-                let text = self.read_text(path);
-                return self.string_method(&text, name, arguments);
-            }
-            _ => return None,
-        };
-        self.analysis.append(&self.state.process, path, &written);
-        None
-    }
-
-    /// The text of a file, as far as it is followed word by word.
-    pub(super) fn read_text(&mut self, path: &str) -> String {
-        let output = self.analysis.output_of(&self.state.process, path);
-        self.analysis.words_in(&output)
-    }
-
     fn path_method(&mut self, own: &str, name: &str, arguments: &Arguments) -> Value {
         let first = || arguments.string(0, "name suffix other");
         let path = match name {
             "with_name" => first().map(|name| path::inside(path::parent(own), &name)),
-            "with_suffix" => {
-                let stem = own
-                    .rsplit_once('.')
-                    .filter(|(_, suffix)| !suffix.contains('/'))
-                    .map_or(own, |(stem, _)| stem);
-                first().map(|suffix| text::narrowed(stem) + &suffix)
-            }
+            "with_suffix" => first().map(|suffix| text::narrowed(split_suffix(own).0) + &suffix),
             "relative_to" => {
                 first().and_then(|above| Some(own.strip_prefix(&path::inside(&above, ""))?.to_owned()))
             }
@@ -148,7 +121,7 @@ impl Python<'_, '_> {
         path.map(|path| Value::Path(path.into())).unwrap_or_default()
     }
 
-    fn string_method(&mut self, own: &str, name: &str, arguments: &Arguments) -> Option<Value> {
+    pub(super) fn string_method(&mut self, own: &str, name: &str, arguments: &Arguments) -> Option<Value> {
         let first = arguments.string(0, "sep");
         let strips = |c: char| first.as_ref().map_or(c.is_whitespace(), |set| set.contains(c));
         self.analysis.afford(own.len()).then_some(())?;
@@ -202,6 +175,30 @@ impl Python<'_, '_> {
                 };
                 return Some(Value::list(pieces.into_iter().map(Value::text)));
             }
+            "partition" | "rpartition" if text::is_known(own) => {
+                let separator = first?;
+                let pieces = match name {
+                    "partition" => {
+                        own.split_once(&separator).map_or([own, "", ""], |(a, b)| [a, &separator, b])
+                    }
+                    _ => own.rsplit_once(&separator).map_or(["", "", own], |(a, b)| [a, &separator, b]),
+                };
+                return Some(Value::list(pieces.map(Value::text)));
+            }
+            "format_map" => return self.string_method(own, "format", &arguments.with_pairs_named()),
+            // Of a `string.Template`.
+            "substitute" | "safe_substitute" => {
+                let given = arguments.with_pairs_named();
+                self.analysis
+                    .afford(own.matches('$').count() * given.values().map(Value::size).max().unwrap_or(0))
+                    .then_some(())?;
+                let absent =
+                    |key: &str| if name == "substitute" { text::NAME.into() } else { format!("${{{key}}}") };
+                let fill = |piece| {
+                    site::substitute(piece, |key| given.named_string(key).unwrap_or_else(|| absent(key)))
+                };
+                own.split("$$").map(fill).collect::<Vec<_>>().join("$")
+            }
             "format" => {
                 let (mut filled, mut position) = (String::new(), 0..);
                 for (index, stretch) in own.split("{{").enumerate() {
@@ -225,6 +222,12 @@ impl Python<'_, '_> {
             _ => return None,
         }))
     }
+}
+
+/// `os.path.splitext`. The dot that starts a hidden name is no suffix.
+pub(super) fn split_suffix(path: &str) -> (&str, &str) {
+    let name = path.rsplit('/').next().unwrap_or(path).trim_start_matches('.');
+    path.split_at(path.len() - name.rfind('.').map_or(0, |dot| name.len() - dot))
 }
 
 /// `os.path.join`. An unknown second part is taken for a name.

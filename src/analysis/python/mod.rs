@@ -8,6 +8,7 @@ mod calls;
 mod conditions;
 mod entry_points;
 mod expression;
+mod files;
 mod functions;
 mod imports;
 mod library;
@@ -59,6 +60,7 @@ struct Python<'p, 'a> {
     commands: Vec<Value>,
     /// The programs that have been started, and wait for their input.
     waiting: Vec<processes::Waiting>,
+    buffers: Vec<files::Buffer>,
 }
 
 /// What differs between the paths that reach one point.
@@ -73,7 +75,7 @@ struct State {
 pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[String]) {
     let state = State { names: Names::default(), process, submitted: Submission::default() };
     let (jumps, scopes, scope, calls, modules, entered, walk_levels, listings_seen) = Default::default();
-    let (declared, commands, waiting) = Default::default();
+    let (declared, commands, waiting, buffers) = Default::default();
     let is_reached = true;
     let mut python = Python {
         analysis,
@@ -91,6 +93,7 @@ pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[St
         declared,
         commands,
         waiting,
+        buffers,
     };
     python.run_main(code);
     python.finish_waiting(None);

@@ -3,7 +3,7 @@
 use super::Python;
 use super::methods::joined;
 use super::syntax::Operator;
-use super::value::Value;
+use super::value::{Arguments, Value};
 use crate::analysis::engine::Item;
 use crate::analysis::programs;
 use crate::model::effect::Times;
@@ -52,6 +52,19 @@ impl Python<'_, '_> {
             (Value::Path(_), Operator::Divide, _)
             | (_, Operator::Divide, Value::Path(_) | Value::Text(_)) => {
                 Value::Path(joined(&left.string(), &right.string()).into())
+            }
+            (Value::Dict(_), Operator::Union, Value::Dict(_)) => {
+                self.changed(left, "update", &Arguments::of([right.clone()]))
+            }
+            (Value::Text(format), Operator::Remainder, Value::Dict(_)) => {
+                let mut pieces = format.split("%(");
+                let (mut plain, mut values) = (pieces.next()?.to_owned(), Vec::new());
+                for piece in pieces {
+                    let (key, after) = piece.split_once(')')?;
+                    plain.extend(["%", after]);
+                    values.push(right.entry(&Value::text(key)).unwrap_or_default());
+                }
+                self.operate_on(&Value::text(plain), operator, &Value::list(values))?
             }
             (Value::Text(format), Operator::Remainder, _) => {
                 let values = if let Value::List(items) = right { items } else { std::slice::from_ref(right) };
@@ -166,7 +179,7 @@ fn calculate(a: f64, operator: Operator, b: f64) -> Option<f64> {
         Operator::FloorDivide => (a / b).floor(),
         Operator::Remainder => a - b * (a / b).floor(),
         Operator::Power => a.powf(b),
-        Operator::Other => return None,
+        Operator::Union | Operator::Other => return None,
     };
     result.is_finite().then_some(result)
 }

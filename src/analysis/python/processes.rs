@@ -74,6 +74,7 @@ impl Python<'_, '_> {
 
     /// Follows the program that reads `pipe`, or with `None` every one that is still waiting.
     pub(super) fn finish_waiting(&mut self, pipe: Option<&str>) {
+        self.flush();
         let ready: Vec<_> =
             self.waiting.extract_if(.., |waiting| pipe.is_none_or(|pipe| pipe == waiting.pipe)).collect();
         for Waiting { pipe, argv, in_shell, process, frame } in ready {

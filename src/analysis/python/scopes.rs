@@ -22,6 +22,10 @@ pub(super) struct Scope {
     /// The names that a call has bound, which end with it unless a function defined in it may outlive it.
     pub locals: Vec<Name>,
     pub is_captured: bool,
+    /// The parameters that still name the list or dictionary that the caller gave, each with that value.
+    pub shared: Vec<(Name, Value)>,
+    /// What a dataclass takes as arguments, in order.
+    pub fields: Vec<Name>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -78,6 +82,7 @@ impl Python<'_, '_> {
     pub(super) fn bind(&mut self, name: &Name, value: Value) {
         let moved = self.scopes[self.scope as usize].moved.iter().find(|(own, _)| own == name);
         let scope = moved.map_or(self.scope, |(_, scope)| *scope);
+        self.scope_at(scope).shared.retain(|(own, _)| own != name);
         self.bind_in(scope, name, value);
     }
 

@@ -6,7 +6,7 @@ use super::Python;
 use super::scopes::{Kind, Scope};
 use super::syntax::{Argument, Block, Case, Expression, Function, Link, Name, Spread, Statement};
 use super::value::{Arguments, Closure, Value};
-use crate::analysis::engine::{Interpreter, Item, Jump, Scoped, cost};
+use crate::analysis::engine::{Interpreter, Item, Jump, Scoped, cost, union};
 
 impl Python<'_, '_> {
     pub(super) fn block(&mut self, block: &[Statement]) {
@@ -66,7 +66,7 @@ impl Python<'_, '_> {
             }
             Statement::With { items, body } => self.within(items, body),
             Statement::Function { definition, decorators } => self.define(definition, decorators),
-            Statement::Class { name, bases, body } => self.class(name, bases, body),
+            Statement::Class { name, bases, fields, body } => self.class(name, bases, fields, body),
             Statement::Import { module, alias } => self.import(module, alias.as_ref()),
             Statement::ImportFrom { module, names } => self.import_from(module, names),
             Statement::Outer { names, is_global } => self.move_names(names, *is_global),
@@ -130,11 +130,19 @@ impl Python<'_, '_> {
         self.bind(&definition.name, function);
     }
 
-    fn class(&mut self, name: &Name, bases: &[Expression], body: &Block) {
+    fn class(&mut self, name: &Name, bases: &[Expression], fields: &[Name], body: &Block) {
         let own = |base| if let Value::Object(class) = self.evaluate(base) { Some(class) } else { None };
-        let bases = bases.iter().filter_map(own).collect();
-        let class =
-            self.new_scope(Scope { kind: Kind::Class, parent: Some(self.scope), bases, ..Scope::default() });
+        let bases: Vec<_> = bases.iter().filter_map(own).collect();
+        let inherited = bases.iter().flat_map(|&base| self.scopes[base as usize].fields.clone());
+        let fields = union(Vec::new(), inherited.chain(fields.iter().cloned()));
+        self.analysis.spend(fields.len().pow(2) / 8);
+        let class = self.new_scope(Scope {
+            kind: Kind::Class,
+            parent: Some(self.scope),
+            bases,
+            fields,
+            ..Scope::default()
+        });
         self.in_scope(class, |python| python.block(body));
         self.bind(name, Value::Object(class));
     }

@@ -5,14 +5,14 @@ use std::rc::Rc;
 use super::Python;
 use super::scopes::ScopeId;
 use super::syntax::{Function, Name};
-use crate::analysis::engine::{self, Item, union};
+use crate::analysis::engine::{self, Item, MOST_VALUES, union};
 use crate::model::text;
 
 /// Lists that hold more than this in all, or lie deeper, are forgotten, so that none can explode.
 const HEAVIEST: usize = 8192;
 const DEEPEST: usize = 16;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub(super) enum Value {
     #[default]
     Unknown,
@@ -37,6 +37,29 @@ pub(super) enum Value {
     /// A module, a class or an instance of the code's own.
     Object(ScopeId),
     Either(Rc<[Value]>),
+}
+
+/// Values are mostly compared with copies of themselves, which need not be looked into.
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Unknown, Self::Unknown) | (Self::None, Self::None) => true,
+            (Self::Bool(a), Self::Bool(b)) => a == b,
+            (Self::Number(a), Self::Number(b)) => a == b,
+            (Self::Test(a), Self::Test(b)) => a == b,
+            (Self::Text(a), Self::Text(b))
+            | (Self::Path(a), Self::Path(b))
+            | (Self::Library(a), Self::Library(b)) => Rc::ptr_eq(a, b) || a == b,
+            (Self::File(a, a_writes), Self::File(b, b_writes)) => a == b && a_writes == b_writes,
+            (Self::List(a), Self::List(b))
+            | (Self::Dict(a), Self::Dict(b))
+            | (Self::Either(a), Self::Either(b)) => Rc::ptr_eq(a, b) || a == b,
+            (Self::Function(a), Self::Function(b)) => a == b,
+            (Self::Bound(a), Self::Bound(b)) => a == b,
+            (Self::Object(a), Self::Object(b)) => a == b,
+            _ => false,
+        }
+    }
 }
 
 /// A truth that is not known, and what it would show.
@@ -189,6 +212,11 @@ impl Value {
         }
     }
 
+    fn has_unknown_root(&self) -> bool {
+        let (Self::Text(path) | Self::Path(path) | Self::File(path, _)) = self else { return false };
+        path.starts_with(text::UNKNOWN) && !path.contains([' ', '\n', ';'])
+    }
+
     /// The same with `change` made to all the text in it that is not fully known.
     pub fn rewritten(&self, change: &impl Fn(&str) -> String) -> Self {
         match self {
@@ -198,6 +226,22 @@ impl Value {
             Self::Either(values) => Self::any(values.iter().map(|value| value.rewritten(change))),
             other => other.clone(),
         }
+    }
+
+    /// The keys and values of a dictionary, or of a list of pairs.
+    pub fn pairs(&self) -> Vec<(Self, Self)> {
+        let pair =
+            |items: &[Self]| if let [key, value] = items { Some((key.clone(), value.clone())) } else { None };
+        match self {
+            Self::Dict(items) => items.chunks(2).filter_map(pair).collect(),
+            Self::List(rows) => rows.iter().filter_map(|row| pair(&row.items())).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether both are one list or dictionary, and not merely equal.
+    pub fn is_same_container(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::List(a), Self::List(b)) | (Self::Dict(a), Self::Dict(b)) if Rc::ptr_eq(a, b))
     }
 
     pub fn entry(&self, key: &Self) -> Option<Self> {
@@ -251,27 +295,44 @@ impl Item for Value {
 
 impl Python<'_, '_> {
     /// One of `values`, summed up if they are too many.
-    pub(super) fn either(&mut self, mut values: Vec<Value>) -> Value {
+    pub(super) fn either(&mut self, values: Vec<Value>) -> Value {
+        let widest = values.iter().map(|value| value.alternatives().len()).max();
+        self.either_within(values, widest.unwrap_or(0))
+    }
+
+    /// The same where `allowed` values have been kept apart already, so that summing them up again gains nothing.
+    fn either_within(&mut self, mut values: Vec<Value>, allowed: usize) -> Value {
         if values.len() == 1 {
             return values.remove(0);
         }
-        let values: Vec<_> = values.iter().flat_map(Value::alternatives).cloned().collect();
-        if values.len() > self.analysis.most_values() {
-            return self.summed_up(values, false);
+        let mut values: Vec<_> = values.iter().flat_map(Value::alternatives).cloned().collect();
+        self.analysis.spend(values.iter().map(|value| 1 + value.size() / 8).sum());
+        if values.len() <= 4 * MOST_VALUES {
+            self.analysis.spend(values.len().pow(2) / 8);
+            values = union(Vec::new(), values);
         }
-        self.analysis.spend(values.iter().map(|value| value.size() / 8).sum());
-        Value::any(values)
+        match values.len() {
+            0 | 1 => values.pop().unwrap_or_default(),
+            count if count <= allowed.max(self.analysis.most_values()) => Value::Either(values.into()),
+            _ => self.summed_up(values, false),
+        }
+    }
+
+    /// Whether so much work has been done that only a few values are kept apart.
+    pub(super) fn is_saving_work(&self) -> bool {
+        self.analysis.most_values() < MOST_VALUES
     }
 
     /// What `values` share. Tuples and dictionaries of one size are summed up place by place.
     pub(super) fn summed_up(&mut self, values: Vec<Value>, however_few: bool) -> Value {
         let (mut rows, mut plain) = (Vec::<Vec<Value>>::new(), Vec::new());
+        let most_rows = if however_few { MOST_VALUES } else { self.analysis.most_values() };
         for value in values {
             let is_alike = |row: &&mut Vec<Value>| match (&row[0], &value) {
                 (Value::List(a), Value::List(b)) | (Value::Dict(a), Value::Dict(b)) => a.len() == b.len(),
                 _ => false,
             };
-            match rows.iter_mut().take(self.analysis.most_values()).find(is_alike) {
+            match rows.iter_mut().take(MOST_VALUES).find(is_alike) {
                 Some(row) => row.push(value),
                 None if matches!(value, Value::List(_) | Value::Dict(_)) => rows.push(vec![value]),
                 None => plain.push(value),
@@ -279,7 +340,12 @@ impl Python<'_, '_> {
         }
         // Lists of many lengths come from a loop that appends, and the longest hold what the others do.
         rows.sort_by_key(|row| std::cmp::Reverse(row[0].size()));
-        rows.truncate(self.analysis.most_values());
+        rows.truncate(most_rows);
+        if self.analysis.frame.on_disk && self.is_saving_work() {
+            // No path below an unknown directory is a certain violation, so one stands for them all.
+            let mut is_first = true;
+            plain.retain(|value| !value.has_unknown_root() || std::mem::take(&mut is_first));
+        }
         let mut kept: Vec<_> = rows.iter().map(|row| self.place_by_place(row)).collect();
         match (plain.is_empty(), however_few) {
             (true, _) => {}
@@ -318,7 +384,7 @@ impl Python<'_, '_> {
     ) -> Value {
         let Value::Either(values) = value else { return operation(self, value) };
         let results = values.iter().map(|value| operation(self, value)).collect();
-        self.either(results)
+        self.either_within(results, values.len())
     }
 }
 
@@ -340,6 +406,13 @@ impl Arguments {
             positional: [&self.positional[..], &more.positional].concat(),
             named: [&more.named[..], &self.named].concat(),
         }
+    }
+
+    /// These with the entries of each dictionary among them as keywords.
+    pub fn with_pairs_named(&self) -> Self {
+        let pairs =
+            self.positional.iter().flat_map(Value::pairs).map(|(key, value)| (key.string().into(), value));
+        Self { positional: Vec::new(), named: self.named.iter().cloned().chain(pairs).collect() }
     }
 
     pub fn values(&self) -> impl Iterator<Item = &Value> {

@@ -82,6 +82,7 @@ impl Lowering<'_> {
             "//" => Operator::FloorDivide,
             "%" => Operator::Remainder,
             "**" => Operator::Power,
+            "|" => Operator::Union,
             _ => Operator::Other,
         }
     }

@@ -1,15 +1,19 @@
 //! The syntax tree of a Python program: only the distinctions that bear on what it does to files and processes.
 
 mod expressions;
+mod outline;
 mod statements;
 mod tree;
 
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use crate::analysis::engine::Analysis;
+use crate::analysis::engine::{Analysis, cost};
 use crate::analysis::grammar;
 use crate::model::limits::{self, Exceeded};
 use crate::model::text;
+use outline::{Code, Outline};
 use tree::{Node, Tree};
 
 pub type Name = Rc<str>;
@@ -66,6 +70,8 @@ pub enum Statement {
     Class {
         name: Name,
         bases: Vec<Expression>,
+        /// The names that have a type, which a dataclass takes as arguments.
+        fields: Vec<Name>,
         body: Block,
     },
     Import {
@@ -100,7 +106,22 @@ pub struct Case {
 pub struct Function {
     pub name: Name,
     pub parameters: Vec<Parameter>,
-    pub body: Block,
+    body: OnceCell<Block>,
+    /// The text of a body that is parsed at the first call.
+    source: String,
+}
+
+impl Function {
+    pub fn body(&self, analysis: &mut Analysis<'_>) -> &Block {
+        // A header makes the indented lines a program.
+        self.body.get_or_init(|| {
+            let mut block = parse(analysis, &format!("if True:\n{}", self.source));
+            match &mut block[..] {
+                [Statement::If { arms, .. }] if arms.len() == 1 => arms.remove(0).1,
+                _ => block,
+            }
+        })
+    }
 }
 
 #[derive(Debug)]
@@ -188,6 +209,7 @@ pub enum Operator {
     FloorDivide,
     Remainder,
     Power,
+    Union,
     Other,
 }
 
@@ -204,16 +226,28 @@ pub enum Comparison {
 
 /// The statements of `source`. Where it has errors, those that can be made out.
 pub fn parse(analysis: &mut Analysis<'_>, source: &str) -> Block {
-    let Some(parsed) = grammar::parse(analysis, tree_sitter_python::LANGUAGE.into(), source) else {
+    analysis.spend(cost::of_text(source.len()));
+    let mut parse = |text: &str| grammar::parse(analysis, tree_sitter_python::LANGUAGE.into(), text);
+    let code = Code::new(source);
+    let mut outline = code.outline();
+    let mut parsed = parse(&outline.text);
+    // Recovery from an error may lose a `def`, and its body must not go with it.
+    if !outline.bodies.is_empty() && parsed.as_ref().is_some_and(|tree| tree.root_node().has_error()) {
+        outline = code.whole();
+        parsed = parse(&outline.text);
+    }
+    let Some(parsed) = parsed else {
         analysis.exceed(Exceeded::Work);
         return Block::new();
     };
     if parsed.root_node().has_error() && text::is_known(source) {
         analysis.unreadable("Python with a syntax error", "");
     }
-    let mut lowering = Lowering { source, depth: 0, is_too_deep: false };
+    let Outline { text, bodies } = outline;
+    let mut lowering = Lowering { source: &text, bodies, depth: 0, is_too_deep: false };
     let block = lowering.block(Some(Tree::new(&parsed).root()));
-    if lowering.is_too_deep {
+    // In a file on disk, being opaque is no offence, so what lies too deep is only unknown.
+    if lowering.is_too_deep && !analysis.frame.on_disk {
         analysis.exceed(Exceeded::Nesting);
     }
     block
@@ -221,6 +255,7 @@ pub fn parse(analysis: &mut Analysis<'_>, source: &str) -> Block {
 
 struct Lowering<'s> {
     source: &'s str,
+    bodies: BTreeMap<usize, String>,
     depth: usize,
     is_too_deep: bool,
 }
@@ -235,8 +270,8 @@ impl<'s> Lowering<'s> {
     }
 
     fn nested<T: Default>(&mut self, inner: impl FnOnce(&mut Self) -> T) -> T {
-        self.is_too_deep |= self.depth >= limits::NESTING;
-        if self.is_too_deep {
+        if self.depth >= limits::NESTING {
+            self.is_too_deep = true;
             return T::default();
         }
         self.depth += 1;

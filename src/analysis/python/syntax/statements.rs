@@ -1,9 +1,10 @@
 //! From tree-sitter's statements to ours.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use super::tree::Node;
-use super::{Block, Case, Expression, Function, Lowering, Parameter, Spread, Statement};
+use super::{Block, Case, Expression, Function, Lowering, Name, Parameter, Spread, Statement};
 
 impl Lowering<'_> {
     pub(super) fn block(&mut self, node: Option<Node<'_>>) -> Block {
@@ -79,6 +80,7 @@ impl Lowering<'_> {
             "class_definition" => Statement::Class {
                 name: self.name(field("name")),
                 bases: field("superclasses").map(|list| self.parts(list)).unwrap_or_default(),
+                fields: field("body").map(|body| self.typed_names(body)).unwrap_or_default(),
                 body: self.block(field("body")),
             },
             "import_from_statement" => {
@@ -123,6 +125,12 @@ impl Lowering<'_> {
         }
         let value = self.expression(node);
         if targets.is_empty() { Statement::Expression(value) } else { Statement::Assign { targets, value } }
+    }
+
+    fn typed_names(&self, body: Node<'_>) -> Vec<Name> {
+        let statements = body.children().into_iter().filter_map(Node::first_child);
+        let typed = statements.filter(|node| node.kind() == "assignment" && node.field("type").is_some());
+        typed.map(|node| self.name(node.field("left"))).collect()
     }
 
     fn import(&self, name: Node<'_>) -> Statement {
@@ -189,6 +197,8 @@ impl Lowering<'_> {
             "lambda" => ("lambda".into(), vec![Statement::Return(self.part(node.field("body")))]),
             _ => (self.name(node.field("name")), self.block(node.field("body"))),
         };
-        Rc::new(Function { name, parameters, body })
+        let source = self.bodies.extract_if(node.bytes(), |_, _| true).next().map(|(_, source)| source);
+        let body = if source.is_some() { OnceCell::new() } else { OnceCell::from(body) };
+        Rc::new(Function { name, parameters, body, source: source.unwrap_or_default() })
     }
 }
