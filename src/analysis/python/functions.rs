@@ -149,7 +149,7 @@ impl Python<'_, '_> {
         let is_object = name.starts_with("pathlib") || name.contains("Temporary");
         self.analysis
             .afford(path.len())
-            .then(|| if is_object { Value::Path(path.into()) } else { Value::text(path) })
+            .then(|| if is_object { Value::path(&path) } else { Value::text(path) })
     }
 
     fn temporary(&mut self, arguments: &Arguments, change: Change) -> String {
@@ -199,8 +199,12 @@ impl Python<'_, '_> {
                 .items()
                 .first()
                 .map(|item| if let Value::List(_) = item { item.clone() } else { some(item) })?,
-            "max" | "min" if arguments.positional.len() == 1 => self.either(some(first?).items()),
-            "max" | "min" => self.either(arguments.positional.clone()),
+            "max" | "min" => {
+                let is_list = arguments.positional.len() == 1;
+                let items = if is_list { some(first?).items() } else { arguments.positional.clone() };
+                let exact = if arguments.named.is_empty() { extreme(&items, name == "max") } else { None };
+                exact.unwrap_or_else(|| self.either(items))
+            }
             "zip" => self.zip(&arguments.positional)?,
             "enumerate" => {
                 let mut next = arguments.get(1, "start").map_or(Some(0), Value::integer);
@@ -318,6 +322,13 @@ impl Python<'_, '_> {
             _ => return None,
         })
     }
+}
+
+/// The largest or the smallest of `items`, if they are all known numbers.
+fn extreme(items: &[Value], is_largest: bool) -> Option<Value> {
+    let number = |item: &Value| if let Value::Number(number) = item { Some(*number) } else { None };
+    let numbers: Vec<_> = items.iter().map(number).collect::<Option<_>>()?;
+    numbers.into_iter().reduce(if is_largest { f64::max } else { f64::min }).map(Value::Number)
 }
 
 fn from_json(json: &serde_json::Value) -> Value {

@@ -118,7 +118,7 @@ impl Python<'_, '_> {
                 return self.call_library(&format!("{}.{name}", library::PATH), &arguments);
             }
         };
-        path.map(|path| Value::Path(path.into())).unwrap_or_default()
+        path.map(|path| Value::path(&path)).unwrap_or_default()
     }
 
     pub(super) fn string_method(&mut self, own: &str, name: &str, arguments: &Arguments) -> Option<Value> {

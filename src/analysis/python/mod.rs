@@ -3,6 +3,7 @@
 //! tree-sitter's tree is lowered once to [`syntax`]. Branches and loops are the engine's. What the library does
 //! to files and processes is one table, in [`library`], which mostly names the program that does the same.
 
+mod alternatives;
 mod argparse;
 mod calls;
 mod conditions;
@@ -22,7 +23,7 @@ mod syntax;
 mod unwinding;
 mod value;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 use crate::analysis::engine::{
@@ -61,6 +62,7 @@ struct Python<'p, 'a> {
     /// The programs that have been started, and wait for their input.
     waiting: Vec<processes::Waiting>,
     buffers: Vec<files::Buffer>,
+    summaries: VecDeque<alternatives::Summary>,
 }
 
 /// What differs between the paths that reach one point.
@@ -75,7 +77,7 @@ struct State {
 pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[String]) {
     let state = State { names: Names::default(), process, submitted: Submission::default() };
     let (jumps, scopes, scope, calls, modules, entered, walk_levels, listings_seen) = Default::default();
-    let (declared, commands, waiting, buffers) = Default::default();
+    let (declared, commands, waiting, buffers, summaries) = Default::default();
     let is_reached = true;
     let mut python = Python {
         analysis,
@@ -94,6 +96,7 @@ pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[St
         commands,
         waiting,
         buffers,
+        summaries,
     };
     python.run_main(code);
     python.finish_waiting(None);

@@ -51,7 +51,7 @@ impl Python<'_, '_> {
             }
             (Value::Path(_), Operator::Divide, _)
             | (_, Operator::Divide, Value::Path(_) | Value::Text(_)) => {
-                Value::Path(joined(&left.string(), &right.string()).into())
+                Value::path(&joined(&left.string(), &right.string()))
             }
             (Value::Dict(_), Operator::Union, Value::Dict(_)) => {
                 self.changed(left, "update", &Arguments::of([right.clone()]))

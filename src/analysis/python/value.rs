@@ -2,10 +2,9 @@
 
 use std::rc::Rc;
 
-use super::Python;
 use super::scopes::ScopeId;
 use super::syntax::{Function, Name};
-use crate::analysis::engine::{self, Item, MOST_VALUES, union};
+use crate::analysis::engine::{self, Item, union};
 use crate::model::text;
 
 /// Lists that hold more than this in all, or lie deeper, are forgotten, so that none can explode.
@@ -94,6 +93,16 @@ impl Value {
         Self::Text(text.into().into())
     }
 
+    /// `pathlib` drops a leading `./`.
+    pub fn path(path: &str) -> Self {
+        Self::Path(
+            path.strip_prefix("./")
+                .filter(|rest| !rest.is_empty() && !rest.starts_with('/'))
+                .unwrap_or(path)
+                .into(),
+        )
+    }
+
     pub fn list(items: impl IntoIterator<Item = Self>) -> Self {
         Self::List(items.into_iter().collect()).bounded()
     }
@@ -111,7 +120,7 @@ impl Value {
         sequence.iter().map(|item| item.parse().map_or_else(|_| Self::text(item), Self::Number)).collect()
     }
 
-    /// One of a few `values`. [`Python::either`] is for when they may be many.
+    /// One of a few `values`. [`super::Python::either`] is for when they may be many.
     pub fn any(values: impl IntoIterator<Item = Self>) -> Self {
         let mut distinct = Vec::new();
         for value in values {
@@ -120,7 +129,7 @@ impl Value {
         if distinct.len() > 1 { Self::Either(distinct.into()) } else { distinct.pop().unwrap_or_default() }
     }
 
-    fn bounded(self) -> Self {
+    pub fn bounded(self) -> Self {
         if self.fits(&mut { HEAVIEST }, DEEPEST) { self } else { Self::Unknown }
     }
 
@@ -212,7 +221,7 @@ impl Value {
         }
     }
 
-    fn has_unknown_root(&self) -> bool {
+    pub fn has_unknown_root(&self) -> bool {
         let (Self::Text(path) | Self::Path(path) | Self::File(path, _)) = self else { return false };
         path.starts_with(text::UNKNOWN) && !path.contains([' ', '\n', ';'])
     }
@@ -290,101 +299,6 @@ impl Item for Value {
         let is_run =
             matches!(items, [Self::Number(_), Self::Text(_), Self::Number(_)]) && items[1].is_number();
         is_run.then(|| Self::numbers(&text::unrolled(&Vec::from_iter(items.iter().map(Self::string)))))
-    }
-}
-
-impl Python<'_, '_> {
-    /// One of `values`, summed up if they are too many.
-    pub(super) fn either(&mut self, values: Vec<Value>) -> Value {
-        let widest = values.iter().map(|value| value.alternatives().len()).max();
-        self.either_within(values, widest.unwrap_or(0))
-    }
-
-    /// The same where `allowed` values have been kept apart already, so that summing them up again gains nothing.
-    fn either_within(&mut self, mut values: Vec<Value>, allowed: usize) -> Value {
-        if values.len() == 1 {
-            return values.remove(0);
-        }
-        let mut values: Vec<_> = values.iter().flat_map(Value::alternatives).cloned().collect();
-        self.analysis.spend(values.iter().map(|value| 1 + value.size() / 8).sum());
-        if values.len() <= 4 * MOST_VALUES {
-            self.analysis.spend(values.len().pow(2) / 8);
-            values = union(Vec::new(), values);
-        }
-        match values.len() {
-            0 | 1 => values.pop().unwrap_or_default(),
-            count if count <= allowed.max(self.analysis.most_values()) => Value::Either(values.into()),
-            _ => self.summed_up(values, false),
-        }
-    }
-
-    /// Whether so much work has been done that only a few values are kept apart.
-    pub(super) fn is_saving_work(&self) -> bool {
-        self.analysis.most_values() < MOST_VALUES
-    }
-
-    /// What `values` share. Tuples and dictionaries of one size are summed up place by place.
-    pub(super) fn summed_up(&mut self, values: Vec<Value>, however_few: bool) -> Value {
-        let (mut rows, mut plain) = (Vec::<Vec<Value>>::new(), Vec::new());
-        let most_rows = if however_few { MOST_VALUES } else { self.analysis.most_values() };
-        for value in values {
-            let is_alike = |row: &&mut Vec<Value>| match (&row[0], &value) {
-                (Value::List(a), Value::List(b)) | (Value::Dict(a), Value::Dict(b)) => a.len() == b.len(),
-                _ => false,
-            };
-            match rows.iter_mut().take(MOST_VALUES).find(is_alike) {
-                Some(row) => row.push(value),
-                None if matches!(value, Value::List(_) | Value::Dict(_)) => rows.push(vec![value]),
-                None => plain.push(value),
-            }
-        }
-        // Lists of many lengths come from a loop that appends, and the longest hold what the others do.
-        rows.sort_by_key(|row| std::cmp::Reverse(row[0].size()));
-        rows.truncate(most_rows);
-        if self.analysis.frame.on_disk && self.is_saving_work() {
-            // No path below an unknown directory is a certain violation, so one stands for them all.
-            let mut is_first = true;
-            plain.retain(|value| !value.has_unknown_root() || std::mem::take(&mut is_first));
-        }
-        let mut kept: Vec<_> = rows.iter().map(|row| self.place_by_place(row)).collect();
-        match (plain.is_empty(), however_few) {
-            (true, _) => {}
-            (false, true) => kept.extend(self.analysis.summed_up(plain)),
-            (false, false) => kept.extend(self.analysis.one_of(plain)),
-        }
-        Value::any(kept)
-    }
-
-    fn place_by_place(&mut self, alike: &[Value]) -> Value {
-        let places = |value: &Value| match value {
-            Value::List(items) | Value::Dict(items) => Rc::clone(items),
-            _ => Rc::default(),
-        };
-        let all: Vec<_> = alike.iter().map(places).collect();
-        if all.len() == 1 || !self.analysis.spend(all.len() * all[0].len()) {
-            return alike[0].clone();
-        }
-        let column = |at: usize| {
-            let column = Vec::from_iter(all.iter().flat_map(|items| items[at].alternatives()).cloned());
-            if column.iter().all(|value| *value == column[0]) {
-                column[0].clone()
-            } else {
-                self.summed_up(column, true)
-            }
-        };
-        let items = (0..all[0].len()).map(column).collect();
-        if matches!(alike[0], Value::Dict(_)) { Value::Dict(items) } else { Value::List(items) }.bounded()
-    }
-
-    /// Applies `operation`, which has no effects, to each value that `value` may be.
-    pub(super) fn map(
-        &mut self,
-        value: &Value,
-        mut operation: impl FnMut(&mut Self, &Value) -> Value,
-    ) -> Value {
-        let Value::Either(values) = value else { return operation(self, value) };
-        let results = values.iter().map(|value| operation(self, value)).collect();
-        self.either_within(results, values.len())
     }
 }
 
