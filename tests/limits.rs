@@ -50,3 +50,40 @@ fn links_on_disk_may_loop() {
     }
     assert_eq!(sandbox.hook(&["--policy", SITE], "rm -rf a/x c/; sh b").verdict(), "pass");
 }
+
+/// A parser that is quadratic in them meets the deadline, and the delete is denied for the wrong reason.
+#[test]
+fn python_may_have_any_number_of_comments_in_a_row() {
+    let sandbox = Sandbox::new();
+    let comments = "    # it's only a note\n".repeat(20_000);
+    let code = format!(
+        "import shutil\nif True:\n    d = [\n{comments}'/scratch/alice']\n{comments}shutil.rmtree(d[0])\n"
+    );
+    sandbox.write("work/a.py", code);
+    sandbox.hook(&["--policy", SITE], "python3 a.py").assert_denied(&["storage.delete"]);
+}
+
+#[test]
+fn a_deep_nest_of_python_loops_over_several_lists_hides_nothing() {
+    let sandbox = Sandbox::new();
+    let mut code =
+        "import os, shutil\nlists = {'a': ['p', 'q'], 'b': ['r'], 'c': ['s', 't', 'u']}\n".to_owned();
+    for depth in 0..14 {
+        code += &format!("{}for v{depth} in lists[os.environ['V{depth}']]:\n", " ".repeat(depth));
+    }
+    code += &format!("{}os.system(f'echo {{v0}} {{v13}}')\n", " ".repeat(14));
+    sandbox.write("work/a.py", &code);
+    assert_eq!(sandbox.hook(&["--policy", SITE], "python3 a.py").verdict(), "pass");
+    sandbox.write("work/a.py", code + "shutil.rmtree('/scratch/alice')\n");
+    sandbox.hook(&["--policy", SITE], "python3 a.py").assert_denied(&["storage.delete"]);
+}
+
+#[test]
+fn a_long_python_function_is_read_when_it_is_called() {
+    let sandbox = Sandbox::new();
+    let filler = "    note = '''\nnot the end\n'''\n".repeat(50);
+    sandbox.write("work/lib.py", format!("import shutil\ndef wipe(d):\n{filler}    shutil.rmtree(d)\n"));
+    assert_eq!(sandbox.hook(&["--policy", SITE], "python3 -c 'import lib'").verdict(), "pass");
+    let called = r#"python3 -c 'import lib; lib.wipe("/scratch/alice")'"#;
+    sandbox.hook(&["--policy", SITE], called).assert_denied(&["storage.delete"]);
+}
