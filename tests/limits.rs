@@ -87,3 +87,15 @@ fn a_long_python_function_is_read_when_it_is_called() {
     let called = r#"python3 -c 'import lib; lib.wipe("/scratch/alice")'"#;
     sandbox.hook(&["--policy", SITE], called).assert_denied(&["storage.delete"]);
 }
+
+#[test]
+fn after_heavy_python_the_shortest_of_many_commands_is_still_judged() {
+    let sandbox = Sandbox::new();
+    let mut code = "import os, subprocess\n".to_owned() + &"x = str(1) + 'a'\n".repeat(3000);
+    code += "command = ['rm', '-r', '/scratch/alice']\n";
+    for length in 3..12 {
+        code += &format!("if os.path.exists('f{length}'): command = ['ls'] + ['x'] * {length}\n");
+    }
+    sandbox.write("work/a.py", code + "subprocess.run(command)\n");
+    sandbox.hook(&["--policy", SITE], "python3 a.py").assert_denied(&["storage.delete"]);
+}

@@ -1,10 +1,12 @@
 //! Keeping apart the values that an expression may have, and summing them up when they are too many.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::Python;
 use super::value::Value;
 use crate::analysis::engine::{MOST_VALUES, union};
+use crate::model::text;
 
 /// How many of the latest summaries are remembered. The rounds of a loop ask for the same ones again and again.
 const REMEMBERED: usize = 256;
@@ -48,7 +50,6 @@ impl Python<'_, '_> {
     /// What `values` share. Tuples and dictionaries of one size are summed up place by place.
     pub(super) fn summed_up(&mut self, values: Vec<Value>, however_few: bool) -> Value {
         let (mut rows, mut plain) = (Vec::<Vec<Value>>::new(), Vec::new());
-        let most_rows = if however_few { MOST_VALUES } else { self.analysis.most_values() };
         for value in values {
             let is_alike = |row: &&mut Vec<Value>| match (&row[0], &value) {
                 (Value::List(a), Value::List(b)) | (Value::Dict(a), Value::Dict(b)) => a.len() == b.len(),
@@ -60,9 +61,11 @@ impl Python<'_, '_> {
                 None => plain.push(value),
             }
         }
-        // Lists of many lengths come from a loop that appends, and the longest hold what the others do.
         rows.sort_by_key(|row| std::cmp::Reverse(row[0].size()));
-        rows.truncate(most_rows);
+        if rows.len() > self.analysis.most_values() {
+            self.drop_covered(&mut rows);
+        }
+        rows.truncate(MOST_VALUES);
         if self.analysis.frame.on_disk && self.is_saving_work() {
             // No path below an unknown directory is a certain violation, so one stands for them all.
             let mut is_first = true;
@@ -75,6 +78,28 @@ impl Python<'_, '_> {
             (false, false) => kept.extend(self.few_of(plain)),
         }
         Value::any(kept)
+    }
+
+    /// Drops each row whose known texts are all in earlier ones. Lists of many lengths mostly come from a loop
+    /// that appends, where the longest holds what the others do, but they may also be different commands.
+    fn drop_covered(&mut self, rows: &mut Vec<Vec<Value>>) {
+        let (mut seen, mut is_first) = (BTreeSet::new(), true);
+        rows.retain(|row| {
+            let (before, mut pending) = (seen.len(), Vec::from_iter(row));
+            while let Some(value) = pending.pop() {
+                self.analysis.spend(1);
+                match value {
+                    Value::List(items) | Value::Dict(items) | Value::Either(items) => {
+                        pending.extend(&items[..])
+                    }
+                    Value::Text(own) | Value::Path(own) if text::is_known(own) => {
+                        seen.insert(Rc::clone(own));
+                    }
+                    _ => {}
+                }
+            }
+            std::mem::take(&mut is_first) || seen.len() > before
+        });
     }
 
     fn few_of(&mut self, values: Vec<Value>) -> Vec<Value> {

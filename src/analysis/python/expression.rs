@@ -147,8 +147,11 @@ impl Python<'_, '_> {
                         python.method(object, name, &arguments)
                     });
                     if methods::changes_object(name) {
-                        let changed =
-                            self.map(&value, |python, object| python.changed(object, name, &arguments));
+                        let changed = self.map(&value, |python, object| {
+                            let changed = python.changed(object, name, &arguments);
+                            python.note_filling(object, &changed);
+                            changed
+                        });
                         self.replace_chain(first, &links[..at], changed);
                     }
                     at += 1;

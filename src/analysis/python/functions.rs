@@ -218,7 +218,14 @@ impl Python<'_, '_> {
                     ])
                 }))
             }
-            "range" => range(&arguments.positional)?,
+            "range" | "tqdm.trange" | "numpy.arange" => range(&arguments.positional)?,
+            "numpy.linspace" | "numpy.logspace" | "numpy.geomspace" => {
+                let count = arguments.get(2, "num").map_or(Some(50), Value::integer)?;
+                Value::list([Value::text(text::labelled(
+                    text::MANY,
+                    &u32::try_from(count).ok()?.to_string(),
+                ))])
+            }
             "itertools.count" => {
                 Value::list([Value::text(text::labelled(text::MANY, &u32::MAX.to_string()))])
             }

@@ -6,6 +6,9 @@ use super::{Outcome, Python, State};
 use crate::analysis::engine::{Ends, Interpreter, Loops, Scoped};
 use crate::model::text;
 
+/// How many of the latest lists to be filled are remembered.
+const MOST_FILLED: usize = 64;
+
 impl Python<'_, '_> {
     pub(super) fn for_loop(
         &mut self,
@@ -51,7 +54,8 @@ impl Python<'_, '_> {
     /// The lists that `source` may be. Going through each in turn multiplies with every level of a nest, so to
     /// save work they become one list, whose items have several values.
     fn lists_of(&mut self, source: &Value) -> Vec<Vec<Value>> {
-        let lists: Vec<_> = source.alternatives().iter().map(|list| self.items_of(list)).collect();
+        let lists: Vec<_> =
+            source.alternatives().iter().map(|list| self.items_of(&self.as_filled(list))).collect();
         if lists.len() == 1 || !self.is_saving_work() {
             return lists;
         }
@@ -59,6 +63,20 @@ impl Python<'_, '_> {
         let column = |at: usize| lists.iter().filter_map(|list| list.get(at)).cloned().collect();
         let merged = (0..longest).map(|at| self.either(column(at))).collect();
         if lists.iter().any(Vec::is_empty) { vec![merged, Vec::new()] } else { vec![merged] }
+    }
+
+    /// A change is written back only to the name through which it was made. Under any other name, a list that
+    /// still looked empty would hide the whole body of a loop.
+    pub(super) fn note_filling(&mut self, before: &Value, after: &Value) {
+        if matches!(before, Value::List(items) | Value::Dict(items) if items.is_empty()) {
+            self.filled.truncate(MOST_FILLED);
+            self.filled.push_front((before.clone(), after.clone()));
+        }
+    }
+
+    fn as_filled(&self, list: &Value) -> Value {
+        let filled = self.filled.iter().find(|(before, _)| before.is_same_container(list));
+        filled.map_or(list, |(_, after)| after).clone()
     }
 
     pub(super) fn items_of(&mut self, source: &Value) -> Vec<Value> {

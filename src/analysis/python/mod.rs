@@ -62,6 +62,8 @@ struct Python<'p, 'a> {
     /// The programs that have been started, and wait for their input.
     waiting: Vec<processes::Waiting>,
     buffers: Vec<files::Buffer>,
+    /// Lists and dictionaries that were empty, each with what it has become. Other names may still hold the first.
+    filled: VecDeque<(Value, Value)>,
     summaries: VecDeque<alternatives::Summary>,
 }
 
@@ -77,7 +79,7 @@ struct State {
 pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[String]) {
     let state = State { names: Names::default(), process, submitted: Submission::default() };
     let (jumps, scopes, scope, calls, modules, entered, walk_levels, listings_seen) = Default::default();
-    let (declared, commands, waiting, buffers, summaries) = Default::default();
+    let (declared, commands, waiting, buffers, filled, summaries) = Default::default();
     let is_reached = true;
     let mut python = Python {
         analysis,
@@ -96,6 +98,7 @@ pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[St
         commands,
         waiting,
         buffers,
+        filled,
         summaries,
     };
     python.run_main(code);

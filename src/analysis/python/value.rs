@@ -231,7 +231,10 @@ impl Value {
         match self {
             Self::Text(text) if !text::is_known(text) => Self::Text(change(text).into()),
             Self::Path(text) if !text::is_known(text) => Self::Path(change(text).into()),
-            Self::List(items) => Self::List(items.iter().map(|item| item.rewritten(change)).collect()),
+            // An empty list stays the same list, since it may have been filled under another name.
+            Self::List(items) if !items.is_empty() => {
+                Self::List(items.iter().map(|item| item.rewritten(change)).collect())
+            }
             Self::Either(values) => Self::any(values.iter().map(|value| value.rewritten(change))),
             other => other.clone(),
         }
