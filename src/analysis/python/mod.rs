@@ -3,11 +3,13 @@
 //! tree-sitter's tree is lowered once to [`syntax`]. Branches and loops are the engine's. What the library does
 //! to files and processes is one table, in [`library`], which mostly names the program that does the same.
 
+mod alternatives;
 mod argparse;
 mod calls;
 mod conditions;
 mod entry_points;
 mod expression;
+mod files;
 mod functions;
 mod imports;
 mod library;
@@ -21,7 +23,7 @@ mod syntax;
 mod unwinding;
 mod value;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 use crate::analysis::engine::{
@@ -59,6 +61,10 @@ struct Python<'p, 'a> {
     commands: Vec<Value>,
     /// The programs that have been started, and wait for their input.
     waiting: Vec<processes::Waiting>,
+    buffers: Vec<files::Buffer>,
+    /// Lists and dictionaries that were empty, each with what it has become. Other names may still hold the first.
+    filled: VecDeque<(Value, Value)>,
+    summaries: VecDeque<alternatives::Summary>,
 }
 
 /// What differs between the paths that reach one point.
@@ -73,7 +79,7 @@ struct State {
 pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[String]) {
     let state = State { names: Names::default(), process, submitted: Submission::default() };
     let (jumps, scopes, scope, calls, modules, entered, walk_levels, listings_seen) = Default::default();
-    let (declared, commands, waiting) = Default::default();
+    let (declared, commands, waiting, buffers, filled, summaries) = Default::default();
     let is_reached = true;
     let mut python = Python {
         analysis,
@@ -91,6 +97,9 @@ pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[St
         declared,
         commands,
         waiting,
+        buffers,
+        filled,
+        summaries,
     };
     python.run_main(code);
     python.finish_waiting(None);

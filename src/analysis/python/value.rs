@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use super::Python;
 use super::scopes::ScopeId;
 use super::syntax::{Function, Name};
 use crate::analysis::engine::{self, Item, union};
@@ -12,7 +11,7 @@ use crate::model::text;
 const HEAVIEST: usize = 8192;
 const DEEPEST: usize = 16;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub(super) enum Value {
     #[default]
     Unknown,
@@ -37,6 +36,29 @@ pub(super) enum Value {
     /// A module, a class or an instance of the code's own.
     Object(ScopeId),
     Either(Rc<[Value]>),
+}
+
+/// Values are mostly compared with copies of themselves, which need not be looked into.
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Unknown, Self::Unknown) | (Self::None, Self::None) => true,
+            (Self::Bool(a), Self::Bool(b)) => a == b,
+            (Self::Number(a), Self::Number(b)) => a == b,
+            (Self::Test(a), Self::Test(b)) => a == b,
+            (Self::Text(a), Self::Text(b))
+            | (Self::Path(a), Self::Path(b))
+            | (Self::Library(a), Self::Library(b)) => Rc::ptr_eq(a, b) || a == b,
+            (Self::File(a, a_writes), Self::File(b, b_writes)) => a == b && a_writes == b_writes,
+            (Self::List(a), Self::List(b))
+            | (Self::Dict(a), Self::Dict(b))
+            | (Self::Either(a), Self::Either(b)) => Rc::ptr_eq(a, b) || a == b,
+            (Self::Function(a), Self::Function(b)) => a == b,
+            (Self::Bound(a), Self::Bound(b)) => a == b,
+            (Self::Object(a), Self::Object(b)) => a == b,
+            _ => false,
+        }
+    }
 }
 
 /// A truth that is not known, and what it would show.
@@ -71,6 +93,16 @@ impl Value {
         Self::Text(text.into().into())
     }
 
+    /// `pathlib` drops a leading `./`.
+    pub fn path(path: &str) -> Self {
+        Self::Path(
+            path.strip_prefix("./")
+                .filter(|rest| !rest.is_empty() && !rest.starts_with('/'))
+                .unwrap_or(path)
+                .into(),
+        )
+    }
+
     pub fn list(items: impl IntoIterator<Item = Self>) -> Self {
         Self::List(items.into_iter().collect()).bounded()
     }
@@ -88,7 +120,7 @@ impl Value {
         sequence.iter().map(|item| item.parse().map_or_else(|_| Self::text(item), Self::Number)).collect()
     }
 
-    /// One of a few `values`. [`Python::either`] is for when they may be many.
+    /// One of a few `values`. [`super::Python::either`] is for when they may be many.
     pub fn any(values: impl IntoIterator<Item = Self>) -> Self {
         let mut distinct = Vec::new();
         for value in values {
@@ -97,7 +129,7 @@ impl Value {
         if distinct.len() > 1 { Self::Either(distinct.into()) } else { distinct.pop().unwrap_or_default() }
     }
 
-    fn bounded(self) -> Self {
+    pub fn bounded(self) -> Self {
         if self.fits(&mut { HEAVIEST }, DEEPEST) { self } else { Self::Unknown }
     }
 
@@ -189,15 +221,39 @@ impl Value {
         }
     }
 
+    pub fn has_unknown_root(&self) -> bool {
+        let (Self::Text(path) | Self::Path(path) | Self::File(path, _)) = self else { return false };
+        path.starts_with(text::UNKNOWN) && !path.contains([' ', '\n', ';'])
+    }
+
     /// The same with `change` made to all the text in it that is not fully known.
     pub fn rewritten(&self, change: &impl Fn(&str) -> String) -> Self {
         match self {
             Self::Text(text) if !text::is_known(text) => Self::Text(change(text).into()),
             Self::Path(text) if !text::is_known(text) => Self::Path(change(text).into()),
-            Self::List(items) => Self::List(items.iter().map(|item| item.rewritten(change)).collect()),
+            // An empty list stays the same list, since it may have been filled under another name.
+            Self::List(items) if !items.is_empty() => {
+                Self::List(items.iter().map(|item| item.rewritten(change)).collect())
+            }
             Self::Either(values) => Self::any(values.iter().map(|value| value.rewritten(change))),
             other => other.clone(),
         }
+    }
+
+    /// The keys and values of a dictionary, or of a list of pairs.
+    pub fn pairs(&self) -> Vec<(Self, Self)> {
+        let pair =
+            |items: &[Self]| if let [key, value] = items { Some((key.clone(), value.clone())) } else { None };
+        match self {
+            Self::Dict(items) => items.chunks(2).filter_map(pair).collect(),
+            Self::List(rows) => rows.iter().filter_map(|row| pair(&row.items())).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether both are one list or dictionary, and not merely equal.
+    pub fn is_same_container(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::List(a), Self::List(b)) | (Self::Dict(a), Self::Dict(b)) if Rc::ptr_eq(a, b))
     }
 
     pub fn entry(&self, key: &Self) -> Option<Self> {
@@ -249,79 +305,6 @@ impl Item for Value {
     }
 }
 
-impl Python<'_, '_> {
-    /// One of `values`, summed up if they are too many.
-    pub(super) fn either(&mut self, mut values: Vec<Value>) -> Value {
-        if values.len() == 1 {
-            return values.remove(0);
-        }
-        let values: Vec<_> = values.iter().flat_map(Value::alternatives).cloned().collect();
-        if values.len() > self.analysis.most_values() {
-            return self.summed_up(values, false);
-        }
-        self.analysis.spend(values.iter().map(|value| value.size() / 8).sum());
-        Value::any(values)
-    }
-
-    /// What `values` share. Tuples and dictionaries of one size are summed up place by place.
-    pub(super) fn summed_up(&mut self, values: Vec<Value>, however_few: bool) -> Value {
-        let (mut rows, mut plain) = (Vec::<Vec<Value>>::new(), Vec::new());
-        for value in values {
-            let is_alike = |row: &&mut Vec<Value>| match (&row[0], &value) {
-                (Value::List(a), Value::List(b)) | (Value::Dict(a), Value::Dict(b)) => a.len() == b.len(),
-                _ => false,
-            };
-            match rows.iter_mut().take(self.analysis.most_values()).find(is_alike) {
-                Some(row) => row.push(value),
-                None if matches!(value, Value::List(_) | Value::Dict(_)) => rows.push(vec![value]),
-                None => plain.push(value),
-            }
-        }
-        // Lists of many lengths come from a loop that appends, and the longest hold what the others do.
-        rows.sort_by_key(|row| std::cmp::Reverse(row[0].size()));
-        rows.truncate(self.analysis.most_values());
-        let mut kept: Vec<_> = rows.iter().map(|row| self.place_by_place(row)).collect();
-        match (plain.is_empty(), however_few) {
-            (true, _) => {}
-            (false, true) => kept.extend(self.analysis.summed_up(plain)),
-            (false, false) => kept.extend(self.analysis.one_of(plain)),
-        }
-        Value::any(kept)
-    }
-
-    fn place_by_place(&mut self, alike: &[Value]) -> Value {
-        let places = |value: &Value| match value {
-            Value::List(items) | Value::Dict(items) => Rc::clone(items),
-            _ => Rc::default(),
-        };
-        let all: Vec<_> = alike.iter().map(places).collect();
-        if all.len() == 1 || !self.analysis.spend(all.len() * all[0].len()) {
-            return alike[0].clone();
-        }
-        let column = |at: usize| {
-            let column = Vec::from_iter(all.iter().flat_map(|items| items[at].alternatives()).cloned());
-            if column.iter().all(|value| *value == column[0]) {
-                column[0].clone()
-            } else {
-                self.summed_up(column, true)
-            }
-        };
-        let items = (0..all[0].len()).map(column).collect();
-        if matches!(alike[0], Value::Dict(_)) { Value::Dict(items) } else { Value::List(items) }.bounded()
-    }
-
-    /// Applies `operation`, which has no effects, to each value that `value` may be.
-    pub(super) fn map(
-        &mut self,
-        value: &Value,
-        mut operation: impl FnMut(&mut Self, &Value) -> Value,
-    ) -> Value {
-        let Value::Either(values) = value else { return operation(self, value) };
-        let results = values.iter().map(|value| operation(self, value)).collect();
-        self.either(results)
-    }
-}
-
 /// The arguments of one call.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Arguments {
@@ -340,6 +323,13 @@ impl Arguments {
             positional: [&self.positional[..], &more.positional].concat(),
             named: [&more.named[..], &self.named].concat(),
         }
+    }
+
+    /// These with the entries of each dictionary among them as keywords.
+    pub fn with_pairs_named(&self) -> Self {
+        let pairs =
+            self.positional.iter().flat_map(Value::pairs).map(|(key, value)| (key.string().into(), value));
+        Self { positional: Vec::new(), named: self.named.iter().cloned().chain(pairs).collect() }
     }
 
     pub fn values(&self) -> impl Iterator<Item = &Value> {
