@@ -34,7 +34,12 @@ pub fn before_an_empty_scheduler() {
     let ledger = glob::glob(&sandbox.path("full/stanchion/ledger/*/*")).unwrap().next().unwrap().unwrap();
     fs::write(&ledger, fs::read(&ledger).unwrap().repeat(RECORDS)).unwrap();
 
-    let names = ["empty static program", "`sbatch`, site.toml", "`squeue`, site.toml", "`sbatch`, a budget over 100,000 records"];
+    let names = [
+        "empty static program",
+        "`sbatch`, site.toml",
+        "`squeue`, site.toml",
+        "`sbatch`, a budget over 100,000 records",
+    ];
     let mut samples = vec![Vec::new(); names.len()];
     for run in 0..RUNS {
         samples[0].push(measure::seconds(&mut sandbox.anywhere(&sbatch), "/dev/null"));

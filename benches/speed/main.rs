@@ -4,14 +4,16 @@
 mod common;
 #[path = "../../tests/common/extremes.rs"]
 mod extremes;
+mod gate;
 mod growth;
 mod measure;
 mod replay;
 mod scripts;
 mod startup;
 
-const BENCHMARKS: [(&str, fn()); 6] = [
+const BENCHMARKS: [(&str, fn()); 7] = [
     ("startup", startup::beside_an_empty_program),
+    ("gate", gate::before_an_empty_scheduler),
     ("footprint", startup::footprint),
     ("scaling", growth::tenfold),
     ("limits", growth::extremes),
