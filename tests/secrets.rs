@@ -104,7 +104,7 @@ fn leak<'o>(output: &'o str, secret: &str) -> Option<&'o str> {
 }
 
 fn stored_log(sandbox: &Sandbox) -> String {
-    let files = glob::glob(&sandbox.path(&format!("{STATE}/**/*.*"))).unwrap();
+    let files = glob::glob(&sandbox.path(&format!("{STATE}/*.*"))).unwrap();
     files.map(|file| std::fs::read_to_string(file.unwrap()).unwrap()).collect()
 }
 
@@ -123,6 +123,11 @@ fn assert_kept<S: AsRef<[String]>>(cases: &[(String, S)]) {
     }
     outputs.push(("the audit log", stored_log(&sandbox)));
     assert_eq!(stored_log(&sandbox).lines().count(), cases.len());
+    let others = glob::glob(&sandbox.path(&format!("{STATE}/*/**/*.*")))
+        .unwrap()
+        .map(|file| std::fs::read(file.unwrap()).unwrap());
+    outputs
+        .extend(others.map(|bytes| ("the ledger or a grant", String::from_utf8_lossy(&bytes).into_owned())));
     outputs.push(("log", sandbox.run(&["log", "-n", "100000"]).stdout));
     outputs.push(("log", sandbox.run(&["log", "-n", "100000", "--json"]).stdout));
     let lines: String =

@@ -1,7 +1,7 @@
 //! Counted work, and how exactly code is followed as it mounts up.
 //!
 //! Nothing is ever skipped to save work. First a loop's remaining rounds are summed up, then fewer values are
-//! kept apart, and at last a function that has been followed once is not followed again with the same
+//! kept apart, and at last a function that has been followed a few times is not followed again with the same
 //! arguments. Only input that is built to explode gets past all of that, and it meets `guard.limit`.
 
 use std::collections::BTreeSet;

@@ -3,7 +3,7 @@
 //! An interpreter follows every path at once. Its state holds each value that a variable may have, and is
 //! absent where no path leads.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
@@ -13,6 +13,9 @@ use crate::model::effect::Times;
 
 /// How many times a function may be active at once while its arguments keep changing.
 const DEEPEST_RECURSION: usize = 8;
+/// How often one call from within a function is followed once the analysis is coarse. The arguments may be the
+/// same and the variables not, so once is too few.
+const COARSE_CALLS: usize = 3;
 
 /// The states after a command or a condition. `None` means that it cannot end that way.
 pub struct Outcome<S> {
@@ -46,8 +49,8 @@ pub trait Flow: Clone {
 #[derive(Default)]
 pub(super) struct Calls {
     active: Vec<Call>,
-    /// The calls that have been followed since the analysis turned coarse.
-    followed: BTreeSet<(u64, u64)>,
+    /// How often each call has been followed since the analysis turned coarse.
+    followed: BTreeMap<(u64, u64), usize>,
 }
 
 struct Call {
@@ -214,8 +217,12 @@ fn digest(value: impl Hash) -> u64 {
 impl Analysis<'_> {
     /// Whether the call is to be followed, and if so whether it has begun a nest of loops.
     fn enter_call(&mut self, function: u64, arguments: u64) -> Option<bool> {
-        if self.is_coarse() && !self.calls.followed.insert((function, arguments)) {
-            return None;
+        if self.is_coarse() {
+            let followed = self.calls.followed.entry((function, arguments)).or_default();
+            *followed += 1;
+            if *followed > COARSE_CALLS && !self.calls.active.is_empty() {
+                return None;
+            }
         }
         let active: Vec<_> = self.calls.active.iter().filter(|call| call.function == function).collect();
         let mut starts_nest = false;

@@ -88,7 +88,12 @@ pub fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
     let verb = verb.then(|| rest.split_off_first()).flatten();
     let given = |code: String| (Script::given(&code), "-c".to_owned());
     let (script, name) = match options.value(Role::Script) {
-        _ if options.has(Role::Code) => given(options.strings(Role::Code).join("\n")),
+        _ if options.has(Role::Code) => {
+            let code = options.strings(Role::Code).join("\n");
+            call.analysis
+                .with_long_files(&code)
+                .map_or_else(|| given(code), |script| (script, "-c".to_owned()))
+        }
         None if verb.is_some_and(|verb| verb == "eval") => given(rest.split_off_first()?.clone()),
         file => {
             let file = file.or_else(|| rest.split_off_first().map(String::as_str)).unwrap_or("-");

@@ -68,7 +68,7 @@ impl Python<'_, '_> {
             }
             "map" | "*.map" | "*.imap" | "*.imap_unordered" | "*.starmap" => {
                 let (function, mut results, outer) = (first?, Vec::new(), self.analysis.frame.times);
-                let ends = self.for_each_item(arguments.positional.get(1)?, &mut |python, item| {
+                let ends = self.for_each_item(None, arguments.positional.get(1)?, &mut |python, item| {
                     let given = if name == "*.starmap" { item.items() } else { vec![item] };
                     let result = python.call_value(function, &Arguments::of(given));
                     results.extend(python.repeated(result, outer));

@@ -19,23 +19,24 @@ impl Python<'_, '_> {
     ) {
         let levels = self.levels_let_through(target, body);
         let source = self.iterate(levels, |python| python.evaluate(source));
-        let ends = self.for_each_item(&source, &mut |python, item| {
+        let ends = self.for_each_item(Some(body.as_ptr().addr()), &source, &mut |python, item| {
             python.assign(target, item);
             python.block(body);
         });
         self.after_loop(ends, otherwise);
     }
 
-    /// Runs `body` for each item of `source`, or of each list that it may be.
+    /// Runs `body` for each item of `source`, or of each list that it may be. `name` tells the loop from all others.
     pub(super) fn for_each_item(
         &mut self,
+        name: Option<usize>,
         source: &Value,
         body: &mut dyn FnMut(&mut Self, Value),
     ) -> Ends<State> {
         let Some(state) = self.here() else { return Ends::default() };
         let lists = self.lists_of(source);
         let outcome = self.each(lists, state, |python, items, state| {
-            let ends = python.over(&items, state, &mut |python, items, state| {
+            let ends = python.over_named(name, &items, state, &mut |python, items, state| {
                 let mut values: Vec<_> = items.iter().map(|item| item.rewritten(&text::one_of)).collect();
                 let item = match values.len() {
                     1 => values.remove(0),
@@ -123,7 +124,7 @@ impl Python<'_, '_> {
             None => take(self),
             Some((Clause::For(target, source), rest)) => {
                 let source = self.evaluate(source);
-                let ends = self.for_each_item(&source, &mut |python, item| {
+                let ends = self.for_each_item(None, &source, &mut |python, item| {
                     python.assign(target, item);
                     python.comprehend(rest, take);
                 });

@@ -45,7 +45,11 @@ fn replace(variables: &mut dyn TableLike, script: Option<String>) -> bool {
         return false;
     }
     // A first-level Bash whose input is a socket, as in the sandbox, takes itself for a remote login and skips BASH_ENV.
-    if script.is_some() { variables.entry("SHLVL").or_insert(value("1")); } else if variables.get("SHLVL").and_then(Item::as_str) == Some("1") { variables.remove("SHLVL"); }
+    if script.is_some() {
+        variables.entry("SHLVL").or_insert(value("1"));
+    } else if variables.get("SHLVL").and_then(Item::as_str) == Some("1") {
+        variables.remove("SHLVL");
+    }
     match script {
         Some(script) => {
             if let Some(own) =
