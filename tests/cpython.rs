@@ -4,16 +4,14 @@
 //! `STANCHION_SEEDS=FIRST..END` chooses the programs, and `tests/data/python.grammar` says what they are made of.
 
 mod common;
-
-use std::collections::BTreeMap;
+mod generator;
 
 use common::{PROJECT, Sandbox, feed};
+use generator::{Generator, Grammar};
 use regex::Regex;
 use serde_json::Value;
 
 const USUAL_SEEDS: &str = "0..100";
-/// Choices in one program, after which each rule takes its first.
-const LARGE_ENOUGH: usize = 40;
 /// A program that makes more calls may have its loops summed up.
 const MOST_EXACT_CALLS: usize = 12;
 
@@ -24,11 +22,12 @@ type Call = Vec<String>;
 fn every_call_that_cpython_makes_is_predicted() {
     let seeds = std::env::var("STANCHION_SEEDS").unwrap_or_else(|_| USUAL_SEEDS.to_owned());
     let (first, end) = seeds.split_once("..").expect("STANCHION_SEEDS is FIRST..END");
-    let (grammar, sandbox) = (grammar(), Sandbox::new());
+    let (grammar, sandbox) = (Grammar::new(&[include_str!("data/python.grammar")]), Sandbox::new());
     let (mut calls, mut exact, mut failures) = (0, 0, Vec::new());
     for seed in first.parse().unwrap()..end.parse().unwrap() {
-        let mut generator =
-            Generator { grammar: &grammar, random: fastrand::Rng::with_seed(seed), choices: 0, known: true };
+        let mut random = fastrand::Rng::with_seed(seed);
+        let pick = &mut |choices| random.usize(..choices);
+        let mut generator = Generator::new(&grammar, pick);
         let program = generator.choose("program");
         let (mut predicted, mut made) = (predict(&sandbox, &program), run(&sandbox, &program));
         let is_exact = generator.known && made.len() <= MOST_EXACT_CALLS;
@@ -48,39 +47,6 @@ fn every_call_that_cpython_makes_is_predicted() {
     assert!(calls > 0, "no stub ran");
     failures.sort_by_key(String::len);
     assert!(failures.is_empty(), "{} programs differ:\n\n{}", failures.len(), failures.join("\n"));
-}
-
-fn grammar() -> BTreeMap<&'static str, Vec<&'static str>> {
-    let rules = include_str!("data/python.grammar").split("\n\n").filter(|rule| !rule.starts_with('#'));
-    let lines = rules.map(|rule| rule.lines().map(str::trim_start));
-    lines.map(|mut lines| (lines.next().unwrap(), lines.collect())).collect()
-}
-
-struct Generator<'g> {
-    grammar: &'g BTreeMap<&'static str, Vec<&'static str>>,
-    random: fastrand::Rng,
-    choices: usize,
-    /// Whether everything that the program does follows from its text.
-    known: bool,
-}
-
-impl Generator<'_> {
-    fn choose(&mut self, rule: &str) -> String {
-        if let Some(rule) = rule.strip_prefix('>') {
-            return format!("\n{}", self.choose(rule)).replace('\n', "\n    ");
-        }
-        self.choices += 1;
-        let choices = &self.grammar[rule];
-        let choice =
-            choices[if self.choices > LARGE_ENOUGH { 0 } else { self.random.usize(..choices.len()) }];
-        self.known &= !choice.starts_with("? ");
-        let choice =
-            choice.trim_start_matches("? ").replace('§', &self.choices.to_string()).replace('⏎', "\n");
-        let pieces = choice.split(['«', '»']).enumerate();
-        pieces
-            .map(|(index, piece)| if index % 2 == 0 { piece.to_owned() } else { self.choose(piece) })
-            .collect()
-    }
 }
 
 fn run(sandbox: &Sandbox, program: &str) -> Vec<Call> {

@@ -186,3 +186,16 @@ fn only_the_user_lifts_a_denial_of_their_own() {
     assert_eq!(cluster.call("s", LONG).verdict(), "deny");
     assert!(!cluster.call("s", "stanchion uninstall").stderr.contains("stanchion allow"));
 }
+
+/// The samples are what the first release of each format wrote, and must never be regenerated.
+#[test]
+fn version_1_of_the_ledger_and_of_grants_opens() {
+    let cluster = Cluster::new(&format!("{ASKS}[[jobs.budget]]\nper = '1000y'\nmax_gpu_hours = 100\n"));
+    let state = "home/.local/state/stanchion";
+    cluster.write(&format!("{state}/ledger/default/2026-01-05-login1.v1"), include_bytes!("data/ledger.v1"));
+    assert_eq!(cluster.used(), 8.0);
+    cluster.write(&format!("{state}/grants/granted-3f2a9c41d07b.json"), include_str!("data/grant-v1.json"));
+    assert!(
+        cluster.run(&["allow"]).stdout.contains("3f2a9c41d07b  until 2999-01-01T00:00:00Z  [jobs.limit]")
+    );
+}
