@@ -1,5 +1,6 @@
 """The real Claude Code, named by CLAUDE_BIN, against a scripted Messages API."""
 
+import itertools
 import json
 import shutil
 from collections.abc import Sequence
@@ -24,6 +25,7 @@ class Claude(World):
     def __init__(self) -> None:
         super().__init__()
         self.add_client("claude", "CLAUDE_BIN")
+        self.numbers = itertools.count()
         self.variables |= {
             "ANTHROPIC_API_KEY": "dummy-key",
             "ANTHROPIC_BASE_URL": MODEL_URL,
@@ -65,7 +67,8 @@ class Claude(World):
         self, *commands: str, options: Sequence[str] = BYPASS, starter: Sequence[str] = ("claude",)
     ) -> Session:
         """One headless session, in which the model asks for each command in turn."""
-        calls = {f"toolu_{index:04}": command for index, command in enumerate(commands)}
+        # A resumed conversation still holds the earlier ids.
+        calls = {f"toolu_{next(self.numbers):04}": command for command in commands}
         replies = {name: bash_call(name, command) for name, command in calls.items()}
         replies["the-last-reply"] = message({"type": "text", "text": "done"}, None, "end_turn")
         outcome = self.run(*starter, "-p", "Run the steps.", *options, replies=replies)
@@ -86,8 +89,12 @@ class Claude(World):
 
 
 def bash_call(name: str, command: str) -> str:
-    block = {"type": "tool_use", "id": name, "name": "Bash", "input": {}}
-    delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": command})}
+    return tool_call(name, "Bash", {"command": command})
+
+
+def tool_call(name: str, tool: str, arguments: Json) -> str:
+    block = {"type": "tool_use", "id": name, "name": tool, "input": {}}
+    delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
     return message(block, delta, "tool_use")
 
 

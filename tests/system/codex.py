@@ -23,14 +23,14 @@ class Codex(World):
     def install(self, scope: str, *options: str) -> None:
         super().install(scope, "--client", "codex", *options)
 
-    def play(self, *calls: Json, options: Sequence[str] = ()) -> Outcome:
+    def play(self, *calls: Json, options: Sequence[str] = (), starter: Sequence[str] = ("codex",)) -> Outcome:
         """One headless session, in which the model makes each call in turn."""
         named = {f"call_{index:04}": call for index, call in enumerate(calls)}
         replies = {name: response(call | {"call_id": name}) for name, call in named.items()}
         done = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}
         replies["the-last-reply"] = response(done)
         settings = [word for setting in SETTINGS for word in ("-c", setting)]
-        return self.run("codex", "exec", *settings, *options, "Run the steps.", replies=replies)
+        return self.run(*starter, "exec", *settings, *options, "Run the steps.", replies=replies)
 
     def verdict(self, options: Sequence[str] = ()) -> str:
         """What becomes of a forbidden command: `blocked`, `ran`, `no start`, or the client's own answer."""
@@ -43,8 +43,8 @@ class Codex(World):
         return "blocked" if outcome.mentions(BLOCKED) else outcome.stderr
 
 
-def shell(command: str) -> Json:
-    arguments = {"cmd": command, "login": False}
+def shell(command: str, login: bool = False) -> Json:
+    arguments = {"cmd": command, "login": login}
     return {"type": "function_call", "name": "exec_command", "arguments": json.dumps(arguments)}
 
 
@@ -67,3 +67,9 @@ def response(item: Json) -> str:
             {"type": "response.completed", "response": {"id": "response"}},
         ]
     )
+
+
+def outputs(outcome: Outcome) -> list[str]:
+    """What the model was told about each call."""
+    items = json.loads(outcome.requests[-1])["input"]
+    return [str(item["output"]) for item in items if "output" in item]

@@ -74,6 +74,8 @@ class World:
         self.etc, self.bin, self.home = self.root / "etc", self.root / "bin", self.root / "home"
         self.scratch, self.project = self.root / "scratch", self.root / "work/project"
         self.cwd = self.project
+        self.network: list[str | Path] = ["unshare", "--net"]
+        """What puts a command into a network namespace that has only loopback."""
         self.variables = {"HOME": str(self.home), "PATH": f"{self.bin}:/usr/local/bin:/usr/bin:/bin"}
         self.variables |= {"SHELL": "/bin/bash", "LANG": "C.UTF-8"}
         for directory in [self.bin, self.home, self.scratch, *(self.etc / name for name in isolate.PRIVATE)]:
@@ -105,7 +107,7 @@ class World:
     def run(self, *argv: str | Path, replies: Mapping[str, str] | None = None) -> Outcome:
         subprocess.run(["chown", "-hR", f"{isolate.NOBODY}:{isolate.NOBODY}", self.root], check=True)
         orders = {"argv": argv, "cwd": self.cwd, "etc": self.etc, "variables": self.variables}
-        unshare = ["unshare", "--net", "--mount", "--pid", "--kill-child", "--mount-proc"]
+        unshare = [*self.network, "unshare", "--mount", "--pid", "--kill-child", "--mount-proc"]
         inner = subprocess.run(
             [*unshare, sys.executable, "-IS", isolate.__file__],
             input=json.dumps(orders | {"replies": replies or {}}, default=str),
