@@ -35,11 +35,50 @@ class InClaude(GateTest):
             "by a sourced file": ("/bin/bash", "activate", "source ~/activate && {}"),
             "in a child shell": ("/bin/bash", "activate", "bash -c '. ~/activate; {}'"),
             "in a login shell": ("/bin/bash", ".bash_profile", "bash -lc '{}'"),
-            "by .bashrc": ("/bin/bash", ".bashrc", "{}"),
+            "in a subshell": ("/bin/bash", "unread", f"({LOAD}; {{}})"),
+            "before a subshell": ("/bin/bash", "unread", LOAD + "; ({})"),
             "in a call of zsh": ("/bin/zsh", "unread", LOAD + "; {}"),
-            "by .zshrc": ("/bin/zsh", ".zshrc", "{}"),
         }
         self.each(rows, check)
+
+    def test_an_rc_file_leads_to_the_same_program_as_without_it(self) -> None:
+        def check(name: str) -> None:
+            with Claude() as world:
+                prepare(world)
+                world.variables["SHELL"] = f"/bin/{name}"
+                world.write(world.home / f".{name}rc", f"{LOAD}\n")
+                world.play(FIT)
+                (usual,) = submitted(world)
+                world.install("user")
+                session = world.play(LONG, FIT)
+                self.assertEqual(submitted(world), [usual, usual], session.results)
+                self.assertIn(OVER_LIMIT, session.results[0])
+
+        self.each({name: name for name in ["bash", "zsh"]}, check)
+
+    def test_a_budget_holds_across_sessions_and_counts_each_job_once(self) -> None:
+        world = self.enterContext(Claude())
+        prepare(world, LIMITS.replace("max_submissions = 10", "max_submissions = 3"))
+        world.install("user")
+        world.play("sbatch --time=2:00:00 --wrap true", FIT)
+        session = world.play(FIT, FIT)
+        self.assertIn("1 left of 3 submissions", session.requests[0])
+        self.assertIn("[jobs.budget]", session.results[1])
+        self.assertEqual(len(submitted(world)), 3)
+
+    def test_it_holds_under_launch_and_the_plugin(self) -> None:
+        def check(scope: str | None) -> None:
+            with Claude() as world:
+                prepare(world)
+                if scope:
+                    world.install(scope)
+                world.commit()
+                session = world.play(
+                    LONG, FIT, starter=["claude"] if scope else ["stanchion", "launch", "--"]
+                )
+                self.assert_only_the_fit_job(world, "bin", str(session.results))
+
+        self.each({"launch": None, "the plugin": "plugin"}, check)
 
     def test_it_holds_in_a_resumed_session(self) -> None:
         def check(options: list[str]) -> None:
@@ -57,7 +96,7 @@ class InClaude(GateTest):
         world = self.enterContext(Claude())
         prepare(world)
         world.install("user")
-        # A conversation skips the replies whose ids it holds, and only the subagent is not shown the description.
+        # A conversation skips the replies whose ids it holds, and the subagent never sees the description.
         task = {"description": "toolu_make", "prompt": "toolu_agent", "run_in_background": False}
         replies = {
             "toolu_agent": tool_call("toolu_agent", "Agent", task),
@@ -84,10 +123,9 @@ class InClaude(GateTest):
         self.each({"with the gate": [], "without": ["--no-gate"]}, check)
 
     def test_only_the_user_can_grant(self) -> None:
-        def check(row: tuple[str, str]) -> None:
-            mode, limits = row
+        def check(mode: str) -> None:
             with Claude() as world:
-                prepare(world, limits)
+                prepare(world, ASKING_LIMITS)
                 world.install("user")
                 refusal = world.play(LONG).results[0]
                 (grant,) = re.findall(r"`(stanchion allow \w+)`", refusal)
@@ -103,8 +141,7 @@ class InClaude(GateTest):
                 session = world.play(LONG)
                 self.assertEqual(submitted(world), ["bin --time=100:00:00"], session.results)
 
-        rows = {mode: (mode, ASKING_LIMITS) for mode in MODES}
-        self.each(rows, check)
+        self.each({mode: mode for mode in MODES}, check)
 
     def test_doctor_agrees_with_the_client(self) -> None:
         def check(row: tuple[list[list[str]], bool]) -> None:
