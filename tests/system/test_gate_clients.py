@@ -171,7 +171,7 @@ class InCodex(GateTest):
             with Codex() as world:
                 prepare(world)
                 world.write(world.home / ".bash_profile", f"{LOAD}\n")
-                world.install("user", "--trust")
+                world.install("user", "--trust", "--no-gate")
                 calls = [shell(prefix + command, login) for command in (LONG, FIT)]
                 outcome = world.play(*calls, starter=["stanchion", "gate", "--", "codex"])
                 self.assert_only_the_fit_job(world, directory, "".join(outputs(outcome)))
@@ -183,3 +183,30 @@ class InCodex(GateTest):
             "PATH changed in a login shell": (True, f"{LOAD}; ", "module"),
         }
         self.each(rows, check)
+
+    def test_install_switches_it_on_and_doctor_agrees(self) -> None:
+        def check(row: tuple[list[str], bool]) -> None:
+            words, is_live = row
+            with Codex() as world:
+                prepare(world)
+                world.write(world.home / ".bash_profile", f"{LOAD}\n")
+                world.install(*words)
+                told = outputs(world.play(shell(LONG), shell(LONG, login=True), shell(FIT)))
+                self.assertEqual([OVER_LIMIT in text for text in told], [is_live, is_live, False], told)
+                self.assertEqual(len(submitted(world)), 1 if is_live else 3)
+                self.assertEqual(world.doctor("--client", "codex")["gate"]["live"], is_live)
+
+                world.must("stanchion", "uninstall", "--client", "codex", "--scope", words[0])
+                self.assertIn("Submitted", outputs(world.play(shell(LONG)))[0])
+
+        rows = {"user": (["user", "--trust"], True), "--no-gate": (["user", "--trust", "--no-gate"], False)}
+        self.each(rows, check)
+
+    def test_it_holds_in_the_sandbox(self) -> None:
+        world = self.enterContext(Codex())
+        prepare(world)
+        world.install("user", "--trust")
+        sandbox = ['sandbox_mode="workspace-write"', "sandbox_workspace_write.exclude_slash_tmp=true"]
+        options = [word for setting in sandbox for word in ("-c", setting)]
+        told = outputs(world.play(shell(LONG), shell(LONG, login=True), options=options))
+        self.assertEqual([OVER_LIMIT in text for text in told], [True, True], told)
