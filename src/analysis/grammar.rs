@@ -1,5 +1,6 @@
 //! Running a tree-sitter grammar under the work budget.
 
+use std::cell::Cell;
 use std::ops::ControlFlow;
 
 use tree_sitter::{Language, ParseOptions, Parser, Tree};
@@ -11,6 +12,10 @@ use crate::model::limits;
 const PER_REPORT: u64 = 400;
 /// Recovering from an error costs far more than an ordinary operation.
 const PER_REPORT_IN_ERROR: u64 = 60 * PER_REPORT;
+
+/// A lexer may scan far ahead for each token, which no report shows. So it gets its text in counted pieces.
+const PIECE: usize = 256;
+const PER_PIECE: u64 = 100;
 
 /// The tree of `source`, or nothing if parsing it is too much work.
 pub fn parse(analysis: &mut Analysis<'_>, language: Language, source: &str) -> Option<Tree> {
@@ -24,12 +29,20 @@ pub fn parse(analysis: &mut Analysis<'_>, language: Language, source: &str) -> O
 pub fn parse_within(language: Language, source: &str, most: u64) -> (Option<Tree>, u64) {
     let mut parser = Parser::new();
     parser.set_language(&language).expect("the grammars are built with this tree-sitter");
-    let mut work = 0;
+    let work = Cell::new(0);
+    let spend = |units| {
+        work.set(work.get() + units);
+        work.get() <= most
+    };
     let mut progress = |state: &tree_sitter::ParseState| {
-        work += if state.has_error() { PER_REPORT_IN_ERROR } else { PER_REPORT };
-        if work > most { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        let units = if state.has_error() { PER_REPORT_IN_ERROR } else { PER_REPORT };
+        if spend(units) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     };
     let options = ParseOptions::new().progress_callback(&mut progress);
-    let read = &mut |at, _| source.as_bytes().get(at..).unwrap_or_default();
-    (parser.parse_with_options(read, None, Some(options)), work)
+    let read = &mut |at, _| {
+        let rest = source.as_bytes().get(at..).filter(|_| spend(PER_PIECE)).unwrap_or_default();
+        &rest[..rest.len().min(PIECE)]
+    };
+    let tree = parser.parse_with_options(read, None, Some(options));
+    (tree.filter(|_| work.get() <= most), work.get())
 }

@@ -37,7 +37,8 @@ pub fn recover<'s>(analysis: &mut Analysis<'_>, failure: &Failure<'s>, dialect: 
     // Another shell's blocks mean nothing to this grammar, so its lines are taken one by one.
     let wanted = if dialect.is_bourne() { wanted } else { line_end(0) };
     let window = &source[..source.floor_char_boundary(wanted.min(LONGEST))];
-    analysis.spend(failure.offset / 4);
+    // The strict parser has come this far in vain, and may do so again after each recovery.
+    analysis.spend(2 * failure.offset);
     let (mut list, mut end) = (List::new(), 0);
     if let Some(tree) = grammar::parse(analysis, tree_sitter_bash::LANGUAGE.into(), window) {
         let lowering = Lowering { source: window, dialect, trusts_tree: false };
