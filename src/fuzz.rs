@@ -29,7 +29,8 @@ static POLICIES: LazyLock<[Policy; 3]> = LazyLock::new(|| {
 pub fn payload(json: &str) {
     if let Ok(Some(request)) = Payload::parse(json).and_then(|payload| payload.request()) {
         request.summary(&secrets::Secrets::default());
-        Client::Claude.reply(&clients::guard(&POLICIES[0], &machine("")).judge(request.call(CWD)).findings);
+        Client::Claude
+            .reply(&clients::guard(&POLICIES[0], &machine("")).judge(request.call(CWD)).findings, "");
     }
 }
 
@@ -96,5 +97,5 @@ fn machine(job: &str) -> ImaginedMachine {
 
 fn judge(policy: &Policy, command: &str, job: &str) {
     Client::Claude
-        .reply(&clients::guard(policy, &machine(job)).judge(Ok(ToolCall::shell(command, CWD))).findings);
+        .reply(&clients::guard(policy, &machine(job)).judge(Ok(ToolCall::shell(command, CWD))).findings, "");
 }
