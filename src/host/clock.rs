@@ -22,6 +22,11 @@ pub fn show(moment: Moment) -> String {
     humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(moment.min(END_OF_9999))).to_string()
 }
 
+/// The date in UTC, such as `2026-01-05`.
+pub fn day(moment: Moment) -> String {
+    show(moment)[..10].to_owned()
+}
+
 /// A wait, rounded up to seconds if it is short and to minutes if it is not.
 pub fn show_wait(milliseconds: u64) -> String {
     let seconds = milliseconds.div_ceil(SECOND);

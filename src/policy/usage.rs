@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 
 use super::schema::Budget;
+use super::values::selection;
 use crate::host::clock::{Moment, SECOND};
 use crate::records::ledger::{Entry, Event, Ledger};
 
@@ -105,12 +106,7 @@ impl Budget {
 
     /// Such as ` per 1h in partition gpu`.
     pub fn scope(&self) -> String {
-        let selectors =
-            [("in partition", &self.partition), ("under QOS", &self.qos), ("with", &self.program)];
-        let used = selectors.iter().filter(|(_, globs)| !globs.is_empty());
-        let named =
-            used.map(|(lead, globs)| format!(" {lead} {}", globs.join(", ").replace('!', "other than ")));
-        format!(" per {}{}", self.per.written, named.collect::<String>())
+        format!(" per {}{}", self.per.written, selection(&self.partition, &self.qos, &self.program))
     }
 }
 

@@ -198,3 +198,10 @@ pub fn names_rule(name: &str, id: &str) -> bool {
     let rest = id.strip_prefix(name.trim_end_matches(['.', '*']));
     rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
+
+/// The selectors of a limit or a budget in words, such as ` in partition gpu`.
+pub fn selection(partition: &[String], qos: &[String], program: &[String]) -> String {
+    let selectors = [("in partition", partition), ("under QOS", qos), ("with", program)];
+    let used = selectors.iter().filter(|(_, globs)| !globs.is_empty());
+    used.map(|(lead, globs)| format!(" {lead} {}", globs.join(", ").replace('!', "other than "))).collect()
+}

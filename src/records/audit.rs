@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::host::machine::{Machine, ThisMachine};
-use crate::host::{disk, names};
+use crate::host::{clock, disk, names};
 use crate::model::json;
 use crate::model::request::{Input, Request};
 use crate::model::secrets::Secrets;
@@ -82,10 +82,6 @@ pub fn files(directory: &Path) -> anyhow::Result<Vec<(String, PathBuf)>> {
     let mut files: Vec<_> = disk::drop_ins(directory, "jsonl")?.into_iter().filter_map(dated).collect();
     files.sort();
     Ok(files)
-}
-
-pub fn day(time: SystemTime) -> String {
-    humantime::format_rfc3339_seconds(time).to_string()[..10].to_owned()
 }
 
 impl Audit {
@@ -167,7 +163,10 @@ impl Record {
 
 fn expire(directory: &Path, keep_days: u32) {
     let age = Duration::from_secs(u64::from(keep_days) * 24 * 60 * 60);
-    let oldest = SystemTime::now().checked_sub(age).filter(|time| *time > SystemTime::UNIX_EPOCH).map(day);
+    let oldest = SystemTime::now()
+        .checked_sub(age)
+        .filter(|time| *time > SystemTime::UNIX_EPOCH)
+        .map(|time| clock::day(clock::of(time)));
     let files = files(directory).unwrap_or_default();
     for (_, file) in files.iter().filter(|(day, _)| oldest.as_ref().is_some_and(|oldest| day < oldest)) {
         let _ = fs::remove_file(file);

@@ -6,7 +6,7 @@ use crate::model::job::{show_megabytes, show_minutes};
 use crate::model::text::counted;
 use crate::model::{path, text};
 use crate::policy::schema::{Document, Jobs, Limit, Mode, Pack, Rule, Storage};
-use crate::policy::values::Action;
+use crate::policy::values::{Action, selection};
 use crate::policy::{File, Layer, Policy};
 
 /// Claude Code cuts a longer text down to a preview.
@@ -172,11 +172,7 @@ fn about_jobs(jobs: &Jobs, on: &dyn Fn(&str) -> bool) -> Option<String> {
 }
 
 fn about_limit(limit: &Limit) -> String {
-    let selectors = [("in partition", &limit.partition), ("under QOS", &limit.qos), ("with", &limit.program)];
-    let used = selectors.iter().filter(|(_, globs)| !globs.is_empty());
-    let scope: String = used
-        .map(|(label, globs)| format!(" {label} {}", globs.join(", ").replace('!', "other than ")))
-        .collect();
+    let scope = selection(&limit.partition, &limit.qos, &limit.program);
     let most = |amount: Option<String>, unit: &str| amount.map(|amount| format!("at most {amount}{unit}"));
     let count = |count: Option<u64>, noun: &str| match count? {
         0 => Some(format!("no {noun}s")),

@@ -7,10 +7,10 @@ use serde::Serialize;
 
 use super::source::Source;
 use super::{Logged, Outcome};
+use crate::host::clock;
 use crate::model::secrets;
 use crate::model::verdict::{Finding, Verdict};
 use crate::policy::values::names_rule;
-use crate::records::audit;
 
 /// Different facts that are kept for one rule. Calls with other facts are only counted.
 const MOST_EXAMPLES: usize = 200;
@@ -158,7 +158,7 @@ impl super::Listener for Tally {
         report.opaque += u64::from(outcome.is_opaque);
         *report.verdicts.slot(verdict) += 1;
         if let Some(time) = call.time {
-            *report.days.entry(audit::day(time)).or_default().slot(verdict) += 1;
+            *report.days.entry(clock::day(clock::of(time))).or_default().slot(verdict) += 1;
         }
         if let (Some(changed), Some(before)) = (&mut report.changed, &outcome.before) {
             *changed += u64::from(Verdict::if_enforced(before) != verdict);

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use super::entry::{self, Entry};
 use super::{Charge, DIRECTORY, Ledger};
-use crate::host::clock::{self, DAY, Moment};
+use crate::host::clock::{self, DAY, Moment, day};
 use crate::host::disk::is_absent;
 use crate::host::machine::{Machine, ThisMachine};
 use crate::records;
@@ -114,10 +114,6 @@ impl Ledger for OnDisk {
 
 fn directory(cluster: &str) -> io::Result<PathBuf> {
     Ok(records::state(DIRECTORY)?.join(cluster))
-}
-
-fn day(moment: Moment) -> String {
-    clock::show(moment)[..10].to_owned()
 }
 
 fn about(path: &Path, error: &io::Error) -> io::Error {
