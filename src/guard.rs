@@ -52,8 +52,8 @@ impl Guard<'_> {
         let guarded_names = &|| evaluation.guarded_names();
         // Files that describe their cluster alike share one analysis.
         let mut reports: Vec<(&Site, Report)> = Vec::new();
-        for file in &self.policy.files {
-            let site = self.policy.site_of(file);
+        for view in self.policy.views() {
+            let site = view.site;
             let index = reports.iter().position(|(analysed, _)| *analysed == site).unwrap_or_else(|| {
                 reports.push((
                     site,
@@ -62,14 +62,15 @@ impl Guard<'_> {
                 reports.len() - 1
             });
             let report = &reports[index].1;
-            tracing::debug!(policy = file.path, effects = report.effects.len(), "judging");
-            evaluation.evaluate(file, &report.effects);
+            tracing::debug!(policy = view.file.path, effects = report.effects.len(), "judging");
+            evaluation.evaluate(view, &report.effects);
             if let Some(limit) = report.exceeded {
                 evaluation.fail("guard.limit", &limit.to_string(), SMALLER_STEPS, Action::Deny);
             }
         }
         evaluation.warn_of_flaws();
-        let Report { effects, secrets, code, .. } = reports.swap_remove(0).1;
+        let main = reports.iter().position(|(site, _)| *site == self.policy.main_site());
+        let Report { effects, secrets, code, .. } = reports.swap_remove(main.unwrap_or(0)).1;
         let mut outcome = evaluation.finish();
         let mut judgement = Judgement {
             findings: std::mem::take(&mut outcome.findings),

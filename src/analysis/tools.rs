@@ -3,6 +3,7 @@
 use super::engine::{Analysis, Process};
 use crate::analysis::engine::Scoped;
 use crate::analysis::shell;
+use crate::host::machine::Entry;
 use crate::model::call::{Operation, edited};
 use crate::model::effect::{Change, Filter, Removing, Step, Walk};
 use crate::model::text;
@@ -50,7 +51,11 @@ impl Analysis<'_> {
                 let change = created.or(after.as_deref()).map_or_else(unplaced, |known| content(Some(known)));
                 analysis.amend(process, path, change);
             }
-            Operation::Remove { .. } => analysis.delete(process, path, Removing::Files),
+            // Some clients' tool removes a directory as readily as a file.
+            Operation::Remove { .. } => {
+                let is_file = analysis.entry_at(process, path) == Some(Entry::File);
+                analysis.delete(process, path, if is_file { Removing::Files } else { Removing::Tree });
+            }
             Operation::Glob { pattern, .. } => {
                 for pattern in shell::alternatives(analysis, &text::from_outside(pattern)) {
                     let pattern = analysis.expand_tilde(&process.variables, &pattern);

@@ -75,7 +75,7 @@ impl Explain {
         } else {
             effects.iter().try_for_each(|effect| write_effect(out, effect, &secrets))?;
             writeln!(out, "\nVerdict: {style}{verdict}{style:#}", style = of(verdict))?;
-            findings.iter().try_for_each(|finding| write!(out, "{finding}"))?;
+            write!(out, "{}", crate::model::verdict::refusals(findings))?;
             excepted.iter().try_for_each(|finding| write_excepted(out, finding))?;
         }
         Ok(Status::finding_if(!findings.is_empty()))
@@ -172,7 +172,7 @@ fn describe(kind: &Kind) -> (&'static str, String, Value) {
                 Removing::Tree => ("tree", ", recursively"),
                 Removing::Move => ("move", ", by moving it"),
             };
-            let assumption = removal.assumption.as_deref().map(text::show);
+            let assumption = removal.assumption.as_ref().map(ToString::to_string);
             let condition =
                 assumption.as_ref().map(|assumption| format!(", if {assumption}")).unwrap_or_default();
             ("delete", format!("{}{note}{condition}", target.path), json!({ "how": how, "if": assumption }))

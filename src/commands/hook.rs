@@ -81,7 +81,7 @@ impl Hook {
                     Finding::failure("guard.error", &format!("the policy is broken: {error:#}"), instead);
                 let code = answer(client.reply(std::slice::from_ref(&finding), ""));
                 let (arrival, _) = arrival.ok().flatten().unwrap_or_default();
-                arrival.record(client.layout().name, &Policy::new(None, Vec::new()), &vec![finding].into());
+                arrival.record(client.layout().name, &Policy::new(Vec::new()), &vec![finding].into());
                 return code;
             }
         };

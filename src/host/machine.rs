@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs;
 use std::io;
+use std::os::unix::fs::MetadataExt;
 
 use super::disk::{self, FileText};
 use super::mounts;
@@ -28,6 +29,25 @@ pub trait Machine {
     fn read(&self, path: &str) -> io::Result<Option<FileText>>;
     /// Where network file systems are mounted.
     fn network_mounts(&self) -> io::Result<Vec<String>>;
+
+    /// The first [`limits::LISTED`] entries of a directory. A link's target is not looked up, and is empty.
+    fn list(&self, directory: &str) -> Vec<(String, Entry)> {
+        let listed = fs::read_dir(native(directory)).into_iter().flatten().flatten().take(limits::LISTED);
+        let described = |entry: fs::DirEntry| {
+            let kind = entry.file_type().ok()?;
+            let plain = if kind.is_dir() { Entry::Directory } else { Entry::File };
+            Some((
+                to_text(entry.file_name()),
+                if kind.is_symlink() { Entry::Link(String::new()) } else { plain },
+            ))
+        };
+        listed.filter_map(described).collect()
+    }
+
+    /// A number that tells the mount which `path` lies on from its neighbours.
+    fn device(&self, path: &str) -> Option<u64> {
+        native(path).metadata().ok().map(|found| found.dev())
+    }
 
     /// Who is asking. It comes from the kernel, so that no variable can change it.
     fn person(&self) -> Person {
@@ -161,6 +181,20 @@ impl Machine for ImaginedMachine {
 
     fn read(&self, path: &str) -> io::Result<Option<FileText>> {
         Ok(self.files.get(path).map(|text| FileText::whole(text)))
+    }
+
+    fn list(&self, directory: &str) -> Vec<(String, Entry)> {
+        let start = path::inside(directory, "");
+        let below = self.files.keys().chain(self.links.keys()).filter_map(|path| path.strip_prefix(&start));
+        let names = std::collections::BTreeSet::from_iter(below.filter_map(|below| below.split('/').next()));
+        names
+            .into_iter()
+            .filter_map(|name| Some((name.to_owned(), self.entry(&path::inside(directory, name))?)))
+            .collect()
+    }
+
+    fn device(&self, path: &str) -> Option<u64> {
+        Some(self.mounts.iter().filter(|mount| path::is_within(path, mount)).count() as u64)
     }
 
     fn network_mounts(&self) -> io::Result<Vec<String>> {

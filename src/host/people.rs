@@ -89,6 +89,14 @@ impl Person {
         Self::numbered(uid(), &gids())
     }
 
+    /// The user's name, if it can be told without a directory service.
+    pub fn name(&self) -> Option<String> {
+        match self.user.parse() {
+            Ok(uid) => Table::Users.name(uid).map(str::to_owned),
+            Err(_) => Some(self.user.clone()),
+        }
+    }
+
     /// The user `id` as the system knows them, with their name and home. It starts processes.
     pub fn ask(id: &str) -> Option<(Self, String, String)> {
         let entry = Table::Users.entry(id)?;

@@ -50,9 +50,12 @@ impl Site {
         })
     }
 
+    /// An empty variable is as good as none. Otherwise `/scratch/$GROUP` would be all of `/scratch`.
     fn expand_within(&self, template: &str, place: &Place, machine: &dyn Machine, open: &[&str]) -> String {
         substitute(template, |name| {
-            self.look_up(name, place, machine, open).unwrap_or_else(|| text::labelled(text::UNKNOWN, name))
+            let value = self.look_up(name, place, machine, open).filter(|value| !value.is_empty());
+            let of_kernel = || if name == "USER" { machine.person().name() } else { None };
+            value.or_else(of_kernel).unwrap_or_else(|| text::labelled(text::UNKNOWN, name))
         })
     }
 }

@@ -74,6 +74,7 @@ pub enum Hazard {
     ReplaceCronTable,
     PrintCredential,
     DiscardChanges,
+    DeleteUnsaved,
 }
 
 /// One resolved command.
@@ -92,7 +93,7 @@ pub struct Run {
 pub struct Directory {
     pub path: String,
     /// What must have gone wrong for the shell to be here. Only deletes are judged in such a directory.
-    pub assumption: Option<Rc<str>>,
+    pub assumption: Option<Assumption>,
     /// A `cd` has succeeded since. A second failure on top of that is not assumed.
     pub drifted: bool,
 }
@@ -143,6 +144,8 @@ pub struct Walk {
     /// Levels listed below the start. `Some(0)` is a glob, whose wildcards are its levels.
     pub depth: Option<u32>,
     pub one_file_system: bool,
+    /// It enters the directories that symbolic links below its start lead to.
+    pub follows_links: bool,
     /// Globs on the paths or names of directories that are not entered.
     pub pruned: Vec<String>,
     /// Which files have their content read, if any do.
@@ -160,7 +163,16 @@ pub struct Filter {
 pub struct Removal {
     pub how: Removing,
     /// What would have to go wrong for this to be the target.
-    pub assumption: Option<Rc<str>>,
+    pub assumption: Option<Assumption>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Assumption {
+    /// The variable with this name, which nothing is seen to set, is empty.
+    Empty(Rc<str>),
+    /// The argument at this position, which is not given, is empty.
+    Missing(Rc<str>),
+    CdFails(Rc<str>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -208,6 +220,25 @@ pub enum Step {
     /// Its words, and the index of its subcommand.
     Command(Rc<[String]>, usize),
     Named(String),
+}
+
+impl Effect {
+    /// Whether it happens only if a script's variable is empty. The user's own shell may know better, so it is
+    /// at most a question.
+    pub fn is_doubtful(&self) -> bool {
+        self.on_disk
+            && matches!(self.kind, Kind::Delete(_, Removal { assumption: Some(Assumption::Empty(_)), .. }))
+    }
+}
+
+/// The words that follow "if".
+impl std::fmt::Display for Assumption {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Empty(name) | Self::Missing(name) => write!(f, "${name} is empty, and nothing sets it"),
+            Self::CdFails(target) => write!(f, "`cd {target}` fails"),
+        }
+    }
 }
 
 impl Run {

@@ -9,6 +9,8 @@ pub const PAYLOAD: usize = 32 << 20;
 pub const COMMAND: usize = 4 << 20;
 /// Bytes in a script or settings file that is read from disk. Of a larger one, only this much is judged.
 pub const SCRIPT: usize = 1 << 20;
+/// Entries that are listed of one directory, to count a wildcard or to find the links that a walk follows.
+pub const LISTED: usize = 20_000;
 /// Bytes in one policy file.
 pub const POLICY: usize = 4 << 20;
 /// Bytes in one line of a log. `replay` skips a longer one.

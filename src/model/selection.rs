@@ -5,9 +5,10 @@
 
 use super::{path, text, wildcard};
 
-const SEPARATOR: &str = "|";
+const SEPARATOR: &str = "\0";
 /// No name holds a slash, so this term cannot be mistaken for one.
 const ONLY_FILES: &str = "/files";
+const EXCEPT: &str = "/except/";
 const NOT_NAMED: &str = "/not/";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -35,7 +36,7 @@ impl Selection {
     pub fn from_label(label: &str) -> Self {
         let mut selection = Self::default();
         for term in label.split(SEPARATOR).filter(|term| !term.is_empty()) {
-            match (term.strip_prefix('!'), term.strip_prefix(NOT_NAMED)) {
+            match (term.strip_prefix(EXCEPT), term.strip_prefix(NOT_NAMED)) {
                 (Some(glob), _) => selection.except.push(glob.to_owned()),
                 _ if term == ONLY_FILES => selection.only_files = true,
                 (_, Some(glob)) => selection.not_named.push(glob.to_owned()),
@@ -48,7 +49,7 @@ impl Selection {
     /// `mark` with this selection as its label.
     pub fn on(&self, mark: char) -> String {
         let mut terms = self.names.clone();
-        terms.extend(self.except.iter().map(|glob| format!("!{glob}")));
+        terms.extend(self.except.iter().map(|glob| format!("{EXCEPT}{glob}")));
         terms.extend(self.not_named.iter().map(|glob| format!("{NOT_NAMED}{glob}")));
         terms.extend(self.only_files.then(|| ONLY_FILES.to_owned()));
         text::labelled(mark, &terms.join(SEPARATOR))
@@ -88,7 +89,7 @@ mod tests {
     fn a_selection_survives_as_a_label() {
         let selection = Selection {
             only_files: true,
-            names: vec!["*.o".into()],
+            names: vec!["*.o".into(), "!数据|100%*".into()],
             except: vec![".*".into()],
             not_named: vec!["a".into()],
         };

@@ -17,6 +17,19 @@ pub struct Site {
     pub parallel: Vec<ParallelTool>,
 }
 
+impl Site {
+    /// Adds what `other` knows. Where the two disagree, this one stands.
+    pub fn learn_from(&mut self, other: &Self) {
+        self.variables.extend_from_slice(&other.variables);
+        self.wrappers.extend_from_slice(&other.wrappers);
+        self.queries.extend_from_slice(&other.queries);
+        self.parallel.extend_from_slice(&other.parallel);
+        if self.qsub == Qsub::default() {
+            self.qsub = other.qsub;
+        }
+    }
+}
+
 /// A program of the site's own that is told how many processes or threads to use.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

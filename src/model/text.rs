@@ -7,6 +7,8 @@
 
 use std::borrow::Cow;
 
+use percent_encoding::{AsciiSet, percent_decode_str, utf8_percent_encode};
+
 use super::selection::Selection;
 
 /// One non-empty name or path.
@@ -87,18 +89,30 @@ pub fn is_all_cores(text: &str) -> bool {
     text.starts_with(UNKNOWN) && text == all_cores()
 }
 
+/// Tags spell only ASCII, so a label is percent-encoded. It cannot hold marks of its own.
 pub fn labelled(mark: char, label: &str) -> String {
-    let tags = label.bytes().filter(u8::is_ascii).filter_map(|b| char::from_u32(TAG_BASE + u32::from(b)));
-    std::iter::once(mark).chain(tags).collect()
+    const ESCAPED: &AsciiSet = &AsciiSet::EMPTY.add(b'%');
+    let plain = if label.is_ascii() {
+        label.into()
+    } else {
+        Cow::from(label.replace(|c| is_mark(c) || is_tag(c), ""))
+    };
+    let bytes = utf8_percent_encode(&plain, ESCAPED).flat_map(str::bytes);
+    std::iter::once(mark).chain(bytes.filter_map(|byte| char::from_u32(TAG_BASE + u32::from(byte)))).collect()
 }
 
 /// The labels of every `mark` in `text`.
 pub fn labels(text: &str, mark: char) -> impl Iterator<Item = String> {
-    text.split(mark).skip(1).map(|rest| rest.chars().take_while(|&c| is_tag(c)).map(untag).collect())
+    text.split(mark).skip(1).map(|rest| untagged(rest.chars().take_while(|&c| is_tag(c))))
 }
 
-fn untag(tag: char) -> char {
-    char::from((u32::from(tag) - TAG_BASE) as u8)
+fn untagged(tags: impl Iterator<Item = char>) -> String {
+    let encoded: String = tags.map(|tag| char::from((u32::from(tag) - TAG_BASE) as u8)).collect();
+    if encoded.contains('%') {
+        percent_decode_str(&encoded).decode_utf8_lossy().into_owned()
+    } else {
+        encoded
+    }
 }
 
 /// Replaces each `mark` together with its label.
@@ -226,7 +240,7 @@ pub fn show(text: &str) -> String {
     let mut shown = String::new();
     let mut chars = text.chars().peekable();
     while let Some(c) = chars.next() {
-        let label: String = std::iter::from_fn(|| chars.next_if(|&c| is_tag(c))).map(untag).collect();
+        let label = untagged(std::iter::from_fn(|| chars.next_if(|&c| is_tag(c))));
         match c {
             MANY => shown += &format!("<{label} numbers>"),
             UNKNOWN | UNSET | FRESH if !label.is_empty() => shown += &format!("${label}"),

@@ -42,6 +42,9 @@ pub struct Finding {
     /// For a site's denial, what its administrator needs to know to grant an exception.
     #[serde(skip)]
     pub ticket: Option<String>,
+    /// The path that its command acts on. Findings about one command and one path are one mistake.
+    #[serde(skip)]
+    pub tree: Option<String>,
 }
 
 /// Which `[[except]]` bears on a finding.
@@ -123,11 +126,36 @@ impl fmt::Display for Finding {
     }
 }
 
-/// The text for the agent: each enforced finding that has the strictest verdict.
+/// One refusal for each mistake among `findings`, which names the other rules that it breaks.
+pub fn refusals<'f>(findings: impl IntoIterator<Item = &'f Finding>) -> String {
+    let is_same = |one: &Finding, other: &Finding| {
+        one.tree.is_some()
+            && (&one.tree, &one.route, one.verdict, one.enforced)
+                == (&other.tree, &other.route, other.verdict, other.enforced)
+    };
+    let mut mistakes: Vec<(&Finding, Vec<String>)> = Vec::new();
+    for finding in findings {
+        let rule = format!("[{}]", finding.rule);
+        match mistakes.iter_mut().find(|(first, _)| is_same(first, finding)) {
+            Some((first, others)) if first.rule != finding.rule && !others.contains(&rule) => {
+                others.push(rule)
+            }
+            Some(_) => {}
+            None => mistakes.push((finding, Vec::new())),
+        }
+    }
+    let said = mistakes.iter().map(|(first, others)| match &others[..] {
+        [] => first.to_string(),
+        others => format!("{first}  also against: {}\n", others.join(", ")),
+    });
+    said.collect()
+}
+
+/// The text for the agent: the enforced findings that have the strictest verdict.
 pub fn message(findings: &[Finding]) -> String {
     let verdict = Verdict::of(findings);
     let shown: Vec<_> = findings.iter().filter(|found| found.enforced && found.verdict == verdict).collect();
-    let mut message: String = shown.iter().map(ToString::to_string).collect();
+    let mut message = refusals(shown.iter().copied());
     let mut owners: Vec<_> =
         shown.iter().filter(|found| !found.is_failure()).map(|found| &*found.policy).collect();
     owners.sort_unstable();

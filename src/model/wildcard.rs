@@ -62,9 +62,15 @@ fn spelt_classes(active: &str) -> Cow<'_, str> {
 
 /// Whether the shell would expand the component `active` to the file `name`.
 pub fn expands_to(active: &str, name: &str) -> bool {
+    expansion_of(active)(name)
+}
+
+/// The same for many names.
+pub fn expansion_of(active: &str) -> impl Fn(&str) -> bool + use<> {
     let hides_dots = !active.contains([text::ALL, text::FOUND]);
     let options = MatchOptions { require_literal_leading_dot: hides_dots, ..MatchOptions::new() };
-    compile(active).is_some_and(|pattern| pattern.matches_with(name, options))
+    let pattern = compile(active);
+    move |name| pattern.as_ref().is_some_and(|pattern| pattern.matches_with(name, options))
 }
 
 /// Whether one path component, which may hold wildcards itself, can be a name that `pattern` matches.

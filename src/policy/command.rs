@@ -22,12 +22,28 @@ pub struct CommandLine<'c> {
     subcommand: usize,
     words: OnceCell<Vec<String>>,
     plain: OnceCell<Vec<String>>,
+    locate: Option<Locate<'c>>,
 }
+
+/// Turns a program and a pattern for its path into the full forms of both.
+type Locate<'c> = Box<dyn Fn(&str, &str) -> (String, String) + 'c>;
 
 impl<'c> CommandLine<'c> {
     pub fn new(argv: &'c [String], subcommand: usize) -> Self {
         let program = as_one_word(argv.first().map_or("", |program| path::base_name(program)));
-        Self { program, argv, subcommand, words: OnceCell::new(), plain: OnceCell::new() }
+        Self { program, argv, subcommand, words: OnceCell::new(), plain: OnceCell::new(), locate: None }
+    }
+
+    pub fn located(self, locate: impl Fn(&str, &str) -> (String, String) + 'c) -> Self {
+        Self { locate: Some(Box::new(locate)), ..self }
+    }
+
+    /// Each line with `program` in place of the base name.
+    fn starting_with(&self, program: &str) -> Vec<String> {
+        self.words()
+            .iter()
+            .map(|line| as_one_word(program).into_owned() + &line[self.program.len()..])
+            .collect()
     }
 
     fn words(&self) -> &[String] {
@@ -54,7 +70,8 @@ fn as_one_word(word: &str) -> Cow<'_, str> {
     if is_plain { word.into() } else { text::show(word).replace(' ', INNER_SPACE).into() }
 }
 
-/// Words in which `*` matches any text. A final ` *` also matches nothing.
+/// Words in which `*` matches any text. A final ` *` also matches nothing. The first word is a program's base name,
+/// or its full path if it ends in `/*`. A pattern that starts with `*` is tried on the whole command.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct CommandPattern {
@@ -69,7 +86,9 @@ impl TryFrom<String> for CommandPattern {
         let quoted = written.contains(['"', '\'']).then(|| shlex::split(&written)).flatten();
         let mut words: Vec<String> = quoted.unwrap_or_else(plain);
         let program = words.first_mut().ok_or("a command pattern cannot be empty")?;
-        *program = path::base_name(program).to_owned();
+        if !program.starts_with('*') && !is_directory_of_programs(program) {
+            *program = path::base_name(program).to_owned();
+        }
         words
             .iter_mut()
             .filter(|word| word.contains(' '))
@@ -80,17 +99,31 @@ impl TryFrom<String> for CommandPattern {
 
 impl CommandPattern {
     pub fn matches(&self, command: &CommandLine<'_>) -> bool {
-        let forms = [Some(self.words.as_str()), self.words.strip_suffix(" *")];
-        command.program.starts_with(self.words.split([' ', '*']).next().unwrap_or_default())
-            && command
-                .words()
-                .iter()
-                .any(|line| forms.iter().flatten().any(|pattern| star_matches(pattern, line)))
+        let (first, typed) = (self.words.split(' ').next().unwrap_or_default(), &command.argv[0]);
+        if first.starts_with('*') {
+            fits(&self.words, command.words()) || fits(&self.words, &command.starting_with(typed))
+        } else if is_directory_of_programs(first) {
+            let located = command.locate.as_ref().map(|locate| locate(typed, first));
+            let (program, pattern) = located.unwrap_or_else(|| (typed.clone(), first.to_owned()));
+            fits(&(pattern + &self.words[first.len()..]), &command.starting_with(&program))
+        } else {
+            command.program.starts_with(first.split('*').next().unwrap_or_default())
+                && fits(&self.words, command.words())
+        }
     }
 
     pub fn names(&self, program: &str) -> bool {
         self.words.split(' ').next().is_some_and(|first| star_matches(first, program))
     }
+}
+
+fn is_directory_of_programs(word: &str) -> bool {
+    word.ends_with('*') && word.trim_end_matches('*').ends_with('/')
+}
+
+fn fits(pattern: &str, lines: &[String]) -> bool {
+    let forms = [Some(pattern), pattern.strip_suffix(" *")];
+    lines.iter().any(|line| forms.iter().flatten().any(|pattern| star_matches(pattern, line)))
 }
 
 fn star_matches(pattern: &str, line: &str) -> bool {

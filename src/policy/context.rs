@@ -9,16 +9,17 @@ use super::checks::{self, CHECKS, Clients};
 use super::command::CommandLine;
 use super::exceptions::Cover;
 use super::glob::PathGlob;
-use super::schema::{Document, Mode, Where};
+use super::schema::{Document, Hosts, Pack, Where};
 use super::values::Action;
+use super::views::{Scope, View};
 use super::{File, Layer, Outcome, Policy};
 use crate::host::clock;
 use crate::host::machine::{Machine, real_path};
 use crate::host::people::Table;
 use crate::model::digest;
-use crate::model::effect::{Effect, Kind, Place};
+use crate::model::effect::{Effect, Kind, Place, Run};
 use crate::model::job::{Extent, Resources};
-use crate::model::site::substitute;
+use crate::model::site::{Site, substitute};
 use crate::model::verdict::{Finding, Verdict};
 use crate::model::{path, secrets, text};
 use crate::records::ledger::Charge;
@@ -38,6 +39,8 @@ pub struct Evaluation<'a> {
     pub(super) entries: RefCell<Vec<(Charge, Place, bool)>>,
     /// Each finding with what it is about, so that nothing is said twice.
     findings: RefCell<Vec<(Finding, String)>>,
+    /// The same for the findings that the user has lifted, by their rule.
+    lifted: RefCell<Vec<(String, String)>>,
     real_home: OnceCell<String>,
 }
 
@@ -46,6 +49,8 @@ pub struct Evaluation<'a> {
 pub(super) struct Context<'a> {
     pub evaluation: &'a Evaluation<'a>,
     pub file: &'a File,
+    pub site: &'a Site,
+    pub scope: Scope,
     /// The file's own, or the pack's.
     pub document: &'a Document,
     pub place: &'a Place,
@@ -84,40 +89,37 @@ impl<'a> Evaluation<'a> {
         session: &'a dyn Session,
         tool: &'a str,
     ) -> Self {
-        let (outcome, entries, findings, real_home) = Default::default();
-        Self { policy, machine, clients, session, tool, outcome, entries, findings, real_home }
+        let (outcome, entries, findings, lifted, real_home) = Default::default();
+        Self { policy, machine, clients, session, tool, outcome, entries, findings, lifted, real_home }
     }
 
-    /// Judges `effects` by one of the policy's files.
-    pub fn evaluate(&self, file: &File, effects: &[Effect]) {
+    /// A context that has no effects yet.
+    pub(super) fn context<'c>(
+        &'c self,
+        View { file, site, scope }: View<'c>,
+        place: &'c Place,
+    ) -> Context<'c> {
+        let document = &file.document;
+        Context { evaluation: self, file, site, scope, document, place, effects: &[], all_effects: &[] }
+    }
+
+    /// Judges `effects` in one of the policy's views.
+    pub fn evaluate(&self, view: View<'_>, effects: &[Effect]) {
         let here = Place::default();
         let mut places = BTreeMap::from([(&here, Vec::new())]);
         effects.iter().for_each(|effect| places.entry(&effect.place).or_default().push(effect));
         for (place, own) in &places {
-            checks::run(Context {
-                evaluation: self,
-                file,
-                document: &file.document,
-                place,
-                effects: own,
-                all_effects: effects,
-            });
+            checks::run(Context { effects: own, all_effects: effects, ..self.context(view, place) });
         }
     }
 
-    /// Reports a failure of the guard itself, which each base's mode and actions govern.
+    /// Reports a failure of the guard itself, which the base's mode and actions govern.
     pub fn fail(&self, rule: &str, fact: &str, instead: &str, usual: Action) {
-        for file in self.policy.bases() {
-            let context = Context {
-                evaluation: self,
-                file,
-                document: &file.document,
-                place: &Place::default(),
-                effects: &[],
-                all_effects: &[],
-            };
+        let here = Place::default();
+        for view in self.policy.views().into_iter().filter(|view| view.scope != Scope::Own) {
             let (fact, instead) = (fact.to_owned(), instead.to_owned());
-            context.report(Violation { rule, fact, instead, usual: Some(usual), ..Violation::default() });
+            let violation = Violation { rule, fact, instead, usual: Some(usual), ..Violation::default() };
+            self.context(view, &here).report(violation);
         }
     }
 
@@ -186,16 +188,42 @@ impl<'a> Context<'a> {
         self.place.host.is_none()
     }
 
+    pub fn is_enforced(&self) -> bool {
+        self.evaluation.policy.enforces(self.file)
+    }
+
+    /// Whether the file describes this place's cluster.
+    pub fn applies(&self) -> bool {
+        let cluster = &self.file.document.hosts.cluster;
+        cluster.is_empty() || self.place.is_on(cluster, self.machine())
+    }
+
+    /// This place as each enforced file that applies to it sees it.
+    fn enforced_here(&self) -> impl Iterator<Item = Self> {
+        let (policy, this) = (self.evaluation.policy, *self);
+        let of = move |file| Self { file, site: policy.site_of(file), document: &file.document, ..this };
+        policy.enforced_files().filter(|file| file.layer != Layer::Project).map(of).filter(Self::applies)
+    }
+
+    /// The same for the files to which the `hpc` pack yields. A file that names the pack wants all of it.
+    pub fn overriding(&self) -> impl Iterator<Item = Self> {
+        self.enforced_here().take(if self.scope == Scope::Own { 0 } else { usize::MAX })
+    }
+
     pub fn is_in(&self, place: Where) -> bool {
-        // A pack or a project's file that names no login nodes goes by the file that describes the cluster.
-        let hosts = if !self.document.hosts.login.is_empty() {
-            &self.document.hosts
-        } else {
-            &self.evaluation.policy.setting_of(self.file).document.hosts
+        // A pack or a project's file knows no cluster, and goes by all that is known of this one.
+        let is_own = std::ptr::eq(self.document, &self.file.document) && self.file.layer != Layer::Project;
+        let mut hosts = vec![&self.file.document.hosts];
+        if !is_own {
+            hosts.extend(self.enforced_here().map(|other| &other.document.hosts));
+            hosts.push(&Pack::Hpc.document().hosts);
+        }
+        let is_among = |globs: fn(&Hosts) -> &[String]| {
+            hosts.iter().any(|hosts| self.place.is_on(globs(hosts), self.machine()))
         };
-        let on_compute = || self.place.job || self.place.is_on(&hosts.compute, self.machine());
+        let on_compute = || self.place.job || is_among(|hosts| &hosts.compute);
         match place {
-            Where::Login => self.place.is_on(&hosts.login, self.machine()) && !on_compute(),
+            Where::Login => is_among(|hosts| &hosts.login) && !on_compute(),
             Where::Compute => on_compute(),
             Where::Remote => !self.is_local(),
         }
@@ -220,19 +248,43 @@ impl<'a> Context<'a> {
     /// Each command that runs here.
     pub fn commands(&self) -> Vec<(&'a Effect, CommandLine<'a>)> {
         let line = |&effect: &&'a Effect| match &effect.kind {
-            Kind::Run(run) => Some((effect, CommandLine::new(&run.argv, run.subcommand))),
+            Kind::Run(run) => Some((effect, self.command_line(run))),
             _ => None,
         };
         self.effects.iter().filter_map(line).collect()
     }
 
+    pub fn command_line(&self, run: &'a Run) -> CommandLine<'a> {
+        let (this, directory) = (*self, run.directories.first().map_or("/", |directory| &directory.path));
+        CommandLine::new(&run.argv, run.subcommand).located(move |program, pattern| {
+            let pattern = this.expand_variables(pattern);
+            let pattern = path::normalize(&path::join(directory, &pattern));
+            (this.locate(program, directory, path::parent(&pattern)), pattern)
+        })
+    }
+
+    /// The full path of `program`. A bare name has one only if it would be found in `wanted`.
+    fn locate(&self, program: &str, directory: &str, wanted: &str) -> String {
+        if program.contains('/') {
+            return path::normalize(&path::join(directory, program));
+        }
+        let searched = self.machine().variable("PATH").filter(|_| self.is_local()).unwrap_or_default();
+        let files = searched.split(':').filter(|directory| path::is_within(directory, wanted));
+        let mut files = files.map(|directory| path::inside(directory, program));
+        files.find(|file| self.machine().entry(file).is_some()).unwrap_or_else(|| program.to_owned())
+    }
+
+    pub fn expand_variables(&self, text: &str) -> String {
+        self.site.expand(text, self.place, self.machine())
+    }
+
     /// A policy's path as it reads in this place.
     pub fn expand(&self, pattern: &str) -> String {
-        let expanded = self.evaluation.policy.site_of(self.file).expand(pattern, self.place, self.machine());
-        if expanded.starts_with("**") {
+        let expanded = self.expand_variables(pattern);
+        if expanded.starts_with("**") || path::is_anchored(&expanded) {
             expanded
         } else {
-            path::join(&self.evaluation.policy.project, &expanded)
+            path::inside(&format!("{}{}", self.evaluation.policy.project, self.file.below_root), &expanded)
         }
     }
 
@@ -256,7 +308,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn aliases_of(&self, path: &str) -> Vec<String> {
-        self.evaluation.policy.aliases_of(self.file, path, |root| Some(self.expand(root)))
+        Policy::aliases_of(self.evaluation.policy.describing(self.file), path, |root| Some(self.expand(root)))
     }
 
     /// The account of the job that `effect` submits or runs in. It is empty if the job names none.
@@ -278,8 +330,14 @@ impl<'a> Context<'a> {
     }
 
     pub fn report(&self, mut violation: Violation<'_>) {
+        if self.scope == Scope::Tightened && self.file.document.actions.get(violation.rule).is_none() {
+            return;
+        }
         let mut verdict = self.action(&violation).verdict();
-        let enforced = self.file.document.mode == Mode::Enforce;
+        if violation.effect.is_some_and(Effect::is_doubtful) {
+            verdict = verdict.min(Verdict::Ask);
+        }
+        let enforced = self.is_enforced();
         let subject =
             violation.subject.as_ref().or(violation.paths.first()).unwrap_or(&violation.fact).clone();
         match violation
@@ -342,7 +400,17 @@ impl<'a> Context<'a> {
             ticket: self.ticket(&violation, verdict),
             ..self.finding(&violation, verdict)
         };
+        // Where two of the user's files find the same fault, only the first is named, so one grant lifts both.
+        let (mut lifted, key) =
+            (self.evaluation.lifted.borrow_mut(), (finding.rule.clone(), subject.clone()));
+        if finding.id.is_some()
+            && lifted.contains(&key)
+            && outcome.lifted.iter().any(|one| one.verdict >= verdict)
+        {
+            return;
+        }
         if finding.id.is_some() && self.evaluation.session.is_lifted(&finding) {
+            lifted.push(key);
             return outcome.lifted.push(finding);
         }
         outcome.wait = outcome.wait.max(wait.filter(|_| enforced).unwrap_or(0));
@@ -354,7 +422,12 @@ impl<'a> Context<'a> {
         Finding {
             rule: violation.rule.to_owned(),
             verdict,
-            enforced: self.file.document.mode == Mode::Enforce,
+            enforced: self.is_enforced(),
+            tree: violation.effect.and_then(|effect| effect.kind.target()).map(|target| {
+                let start =
+                    target.path.find(text::is_wildcard).map_or(&*target.path, |at| &target.path[..at]);
+                start.trim_end_matches('/').to_owned()
+            }),
             fact: secrets::shown(&violation.fact, 1000),
             route: violation.effect.map(|effect| effect.route.steps()).unwrap_or_default(),
             instead: text::excerpt(text::show(&format!("{} {advice}", violation.instead)).trim(), 1000),
@@ -382,7 +455,7 @@ impl<'a> Context<'a> {
     /// The name by which the user can lift a finding. A site's denials and the guard's own have none.
     fn id(&self, rule: &str, verdict: Verdict, subject: &str) -> Option<String> {
         let is_liftable = match verdict {
-            _ if self.file.document.mode == Mode::Audit || rule.starts_with("guard.") => false,
+            _ if !self.is_enforced() || rule.starts_with("guard.") => false,
             Verdict::Ask => true,
             Verdict::Deny => self.file.is_users(),
             Verdict::Pass | Verdict::Warn => false,
@@ -409,8 +482,7 @@ impl<'a> Context<'a> {
         let value = |name: &str| {
             let is_public =
                 name == "USER" || name == "HOME" || self.file.document.variables.contains_key(name);
-            let site = self.evaluation.policy.site_of(self.file);
-            let value = is_public.then(|| site.variable(name, self.place, self.machine())).flatten();
+            let value = is_public.then(|| self.site.variable(name, self.place, self.machine())).flatten();
             value.filter(|value| text::is_known(value)).unwrap_or_else(|| format!("${name}"))
         };
         if self.file.layer == Layer::Project { message.to_owned() } else { substitute(message, value) }

@@ -1,10 +1,13 @@
 //! Whether an `[[except]]` covers a violation.
 
+use super::Policy;
 use super::audience::{Day, Membership};
 use super::command::CommandLine;
 use super::context::{Context, Violation};
+use super::glob::PathGlob;
 use super::schema::Except;
 use super::values::names_rule;
+use crate::model::effect::Place;
 use crate::model::verdict::Exemption;
 use crate::model::{digest, text};
 
@@ -76,10 +79,41 @@ impl Context<'_> {
         }
     }
 
+    /// An exception's paths, in which `$USER` is who the kernel says is asking.
+    ///
+    /// A name that only a directory service knows cannot be looked up. Then the variable is believed, unless the
+    /// directory that it leads to is someone else's.
+    fn exempted(&self, paths: &[String]) -> Vec<PathGlob> {
+        let machine = self.machine();
+        let sure = self.place.user.clone().or_else(|| machine.person().name());
+        let claimed =
+            || machine.variable("USER").filter(|name| text::is_name(&name.replace(['.', '-', '@'], "_")));
+        let user = sure.clone().or_else(claimed).unwrap_or_else(text::unknown);
+        let place = &Place { user: Some(user.clone()), ..self.place.clone() };
+        let mut globs = Context { place, ..*self }.globs(paths);
+        if sure.is_none() && self.is_local() {
+            let is_anothers = |glob: &PathGlob| {
+                let fixed = glob.fixed_part() + "/";
+                let end = fixed.find(&format!("/{user}/")).map(|start| start + 1 + user.len());
+                end.is_some_and(|end| machine.is_anothers(&fixed[..end]))
+            };
+            globs.retain(|glob| !is_anothers(glob));
+        }
+        globs
+    }
+
     fn fits(&self, except: &Except, violation: &Violation<'_>) -> bool {
         let by_path = || {
-            let globs = self.globs(&except.paths);
-            let aliases = violation.paths.iter().flat_map(|path| self.aliases_of(path));
+            let globs = self.exempted(&except.paths);
+            // Another file's aliases would widen the exception, so only the base has a say.
+            let policy = self.evaluation.policy;
+            let describing = || {
+                policy
+                    .describing(self.file)
+                    .filter(|file| policy.is_base(file) || std::ptr::eq(*file, self.file))
+            };
+            let aliases_of = |path| Policy::aliases_of(describing(), path, |root| Some(self.expand(root)));
+            let aliases = violation.paths.iter().flat_map(|path| aliases_of(path));
             aliases.chain(violation.paths.clone()).any(|path| globs.iter().any(|glob| glob.covers(&path)))
         };
         let by_command = || {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::schema::{Document, Mode};
 use super::tickets::Tickets;
-use super::{File, Layer, Policy, parse};
+use super::{File, Layer, Policy, parse, project};
 use crate::host::disk;
 use crate::host::disk::{closed_to_others, drop_ins, is_there, read_exact_text};
 use crate::host::machine::{Machine, ThisMachine, user_directory};
@@ -17,6 +18,9 @@ use crate::model::path;
 pub const SITE_DIRECTORY: &str = "/etc/stanchion";
 pub const PROJECT_FILE: &str = ".stanchion.toml";
 
+/// How the flaw starts that says so.
+pub const SKIPPED_TRIAL: &str = "a policy on trial is broken, and is skipped";
+
 pub fn user_policy_directory(machine: &dyn Machine) -> Option<String> {
     user_directory(machine, "XDG_CONFIG_HOME", ".config")
 }
@@ -24,9 +28,8 @@ pub fn user_policy_directory(machine: &dyn Machine) -> Option<String> {
 impl Policy {
     /// Exactly the `given` files or, if there are none, the site's and the user's.
     pub fn load(given: &[PathBuf]) -> Result<Self> {
-        if let Some((base, others)) = given.split_first() {
-            let others = others.iter().map(|path| File::read(path, Layer::Given)).collect::<Result<_>>()?;
-            return Ok(Self::new(Some(File::read(base, Layer::Given)?), others).with_flaws_noted());
+        if !given.is_empty() {
+            return Self::read(given.iter().map(|path| (path.clone(), Layer::Given)).collect());
         }
         let user = user_policy_directory(&ThisMachine);
         let mut policy = Self::discover(user.as_deref())?;
@@ -44,21 +47,17 @@ impl Policy {
     }
 
     fn discover(user: Option<&str>) -> Result<Self> {
-        let (mut base, mut others) = (None, Vec::new());
+        let mut paths = Vec::new();
         for (directory, layer) in [(Some(SITE_DIRECTORY), Layer::Site), (user, Layer::User)] {
             let Some(directory) = directory.map(Path::new).filter(|directory| is_there(directory)) else {
                 continue;
             };
             let main = directory.join("policy.toml");
-            if is_there(&main) {
-                let file = File::read(&main, layer)?;
-                if base.is_none() { base = Some(file) } else { others.push(file) }
-            }
-            for path in drop_ins(&directory.join("policy.d"), "toml")? {
-                others.push(File::read(&path, layer)?);
-            }
+            paths.extend(is_there(&main).then_some((main, layer)));
+            paths
+                .extend(drop_ins(&directory.join("policy.d"), "toml")?.into_iter().map(|path| (path, layer)));
         }
-        let mut policy = Self::new(base, others).with_flaws_noted();
+        let mut policy = Self::read(paths)?;
         if policy.site_files().next().is_some() {
             match Tickets::read() {
                 Ok(tickets) => policy.tickets = tickets.all.into(),
@@ -68,23 +67,51 @@ impl Policy {
         Ok(policy)
     }
 
-    fn with_flaws_noted(mut self) -> Self {
-        self.flaws = self.files.iter().filter_map(|file| file.emptied()).collect();
-        self
+    /// A broken file is an error, unless it is only on trial and so was to stop nothing.
+    fn read(paths: Vec<(PathBuf, Layer)>) -> Result<Self> {
+        let (mut files, mut flaws) = (Vec::new(), Vec::new());
+        for (path, layer) in paths {
+            match File::read(&path, layer) {
+                Ok(file) => files.push(file),
+                Err(error) if says_it_is_on_trial(&path) => {
+                    flaws.push(format!("{SKIPPED_TRIAL}: {error:#}"));
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        flaws.extend(files.iter().filter_map(File::emptied));
+        Ok(Self { flaws, ..Self::new(files) })
     }
 
-    /// The same policy for a call in the project at `root`, whose own file joins unless files were given.
-    pub fn in_project(&self, root: &str) -> Self {
-        let mut policy = Self { project: root.to_owned(), ..self.clone() };
-        let path = Path::new(root).join(PROJECT_FILE);
-        if self.base().layer != Layer::Given && is_there(&path) {
-            match File::read(&path, Layer::Project) {
-                Ok(file) => policy.files.push(Arc::new(file)),
-                Err(error) => policy.skipped = Some(format!("{error:#}")),
+    /// The same policy for an agent that was started in `start`. The project's files join unless files were given.
+    pub fn in_project(&self, start: &str) -> Self {
+        let way = project::way_to_top(start, &ThisMachine);
+        let root = way.last().unwrap_or(&start);
+        let mut policy = Self { project: (*root).to_owned(), ..self.clone() };
+        if self.files.iter().any(|file| file.layer == Layer::Given) {
+            return policy;
+        }
+        for directory in way.iter().rev() {
+            let (path, below_root) =
+                (Path::new(directory).join(PROJECT_FILE), directory[root.len()..].to_owned());
+            if is_there(&path) {
+                match File::read(&path, Layer::Project) {
+                    Ok(file) => policy.files.push(Arc::new(File { below_root, ..file })),
+                    Err(error) => policy.skipped = Some(format!("{error:#}")),
+                }
             }
         }
         policy
     }
+}
+
+/// Whether a line above the first table sets a mode that stops nothing, whatever is wrong with the other lines.
+fn says_it_is_on_trial(path: &Path) -> bool {
+    let source = disk::read_text(path, limits::POLICY).unwrap_or_default();
+    let head = source.lines().take_while(|line| !line.starts_with('['));
+    let modes = head.filter(|line| line.trim_start().starts_with("mode"));
+    let modes: Vec<_> = modes.map(|line| toml::from_str::<Document>(line).map(|line| line.mode)).collect();
+    !modes.is_empty() && modes.iter().all(|mode| matches!(mode, Ok(Mode::Audit | Mode::Observe)))
 }
 
 impl File {

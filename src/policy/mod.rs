@@ -11,34 +11,40 @@ mod outcome;
 mod packs;
 mod parse;
 mod patterns;
+mod project;
 pub mod schema;
 mod session;
 pub mod tickets;
 mod tools;
 pub mod usage;
 pub mod values;
+mod views;
 mod vocabulary;
 mod void;
 
 use std::sync::Arc;
 
-pub use checks::{CHECKS, ClientFiles, Clients, own_directories};
+pub use checks::{CHECKS, ClientFiles, Clients, named_after, own_directories};
 pub use context::Evaluation;
-pub use layers::{PROJECT_FILE, SITE_DIRECTORY, user_policy_directory};
+pub use layers::{PROJECT_FILE, SITE_DIRECTORY, SKIPPED_TRIAL, user_policy_directory};
 pub use outcome::Outcome;
 pub use session::{Recalled, Session};
 
+use crate::host::machine::Machine;
 use crate::model::path;
 use crate::model::site::{Site, SiteVariables};
-use schema::{Audit, Document, Except, Mode, Pack};
+use schema::{Audit, Document, Except, Mode};
 
 /// The files in force. Each is judged on its own, so none can loosen another.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Policy {
-    /// The base comes first.
     pub files: Vec<Arc<File>>,
-    /// Under a site's base in audit mode, the index of the file that would be the base without it.
-    users_base: Option<usize>,
+    /// Which of them is the base.
+    base: usize,
+    /// What the base knows of the cluster, and then what the other enforced files know.
+    pooled: Site,
+    /// Files on trial count as enforced.
+    ignores_modes: bool,
     /// The project's root directory.
     pub project: String,
     /// Why the project's file is not among the files.
@@ -56,11 +62,13 @@ pub struct File {
     /// It holds nothing but comments and blank lines.
     is_blank: bool,
     site: Site,
+    /// For a project's file, the way from the project's root to its directory.
+    below_root: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layer {
-    /// The empty base that stands in when neither the site nor the user has a `policy.toml`.
+    /// The empty base that stands in when neither the site nor the user enforces a `policy.toml`.
     Default,
     Site,
     User,
@@ -70,51 +78,20 @@ pub enum Layer {
 }
 
 impl Policy {
-    pub fn new(base: Option<File>, others: Vec<File>) -> Self {
-        let base = base.unwrap_or_else(|| File::default_base(&others));
-        let mut files: Vec<_> = std::iter::once(base).chain(others).collect();
-        let mut users_base = None;
-        let first_own = (1..files.len()).find(|&at| matches!(files[at].layer, Layer::User | Layer::Given));
-        if let (true, Some(at)) = (files[0].is_on_trial(), first_own) {
-            if files[at].is_drop_in() {
-                files.insert(at, File::default_base(&files[at..]));
-            }
-            users_base = Some(at);
-        }
-        let files = files.into_iter().map(Arc::new).collect();
-        Self {
-            files,
-            users_base,
-            project: String::new(),
-            skipped: None,
-            flaws: Vec::new(),
-            tickets: Arc::default(),
-        }
+    /// The files whose `aliases` hold for `file`'s rules. A user's file has no say over a site's.
+    pub fn describing<'p>(&'p self, file: &'p File) -> impl Iterator<Item = &'p File> {
+        let others =
+            self.enforced_files().filter(|other| file.layer != Layer::Site || other.layer == Layer::Site);
+        [file].into_iter().chain(others.filter(|other| !std::ptr::eq(*other, file)))
     }
 
-    pub fn base(&self) -> &File {
-        &self.files[0]
-    }
-
-    /// The file that describes the cluster for `file`: a project cannot, and relies on the base.
-    pub fn setting_of<'p>(&'p self, file: &'p File) -> &'p File {
-        if file.layer == Layer::Project { self.base() } else { file }
-    }
-
-    pub fn site_of<'p>(&'p self, file: &'p File) -> &'p Site {
-        &self.setting_of(file).site
-    }
-
-    /// The other names that `path` has for `file`, under the `aliases` of its own storages and of the base's. A
-    /// user's base has no say over a site's file. `expand` spells a root out, if it can.
-    pub fn aliases_of(
-        &self,
-        file: &File,
+    /// The other names that `path` has under the `aliases` of the storages in `files`. `expand` spells a root out, if
+    /// it can.
+    pub fn aliases_of<'p>(
+        files: impl Iterator<Item = &'p File>,
         path: &str,
         mut expand: impl FnMut(&str) -> Option<String>,
     ) -> Vec<String> {
-        let inherits = !self.is_base(file) && (file.layer != Layer::Site || self.base().layer == Layer::Site);
-        let files = [file].into_iter().chain(inherits.then(|| self.base()));
         let mut aliases = Vec::new();
         for storage in
             files.flat_map(|file| &file.document.storage).filter(|storage| !storage.aliases.is_empty())
@@ -129,11 +106,6 @@ impl Policy {
         aliases
     }
 
-    /// The files that the `core` pack and the `unknown.*` and `guard.*` checks belong to.
-    pub fn bases(&self) -> impl Iterator<Item = &File> {
-        std::iter::once(0).chain(self.users_base).map(|at| &*self.files[at])
-    }
-
     pub fn site_files(&self) -> impl Iterator<Item = &File> {
         self.files.iter().map(|file| &**file).filter(|file| file.layer == Layer::Site)
     }
@@ -142,28 +114,10 @@ impl Policy {
         if file.layer == Layer::Site { &self.tickets } else { &[] }
     }
 
-    pub fn is_base(&self, file: &File) -> bool {
-        self.bases().any(|base| std::ptr::eq(base, file))
-    }
-
-    /// The packs that join `file`, named or not.
-    pub fn packs_of(&self, file: &File) -> Vec<Pack> {
-        // A description that is only on trial does not yet replace what a base enforces.
-        let replaces_hpc = |other: &Arc<File>| {
-            other.document.describes_cluster() && (!other.is_on_trial() || file.document.mode == Mode::Audit)
-        };
-        let joins = |pack: &Pack| match pack {
-            Pack::Core => self.is_base(file),
-            Pack::Hpc if file.layer == Layer::Project => false,
-            Pack::Hpc if self.is_base(file) && !self.files.iter().any(replaces_hpc) => true,
-            named => file.document.packs.contains(named),
-        };
-        Pack::ALL.into_iter().filter(joins).collect()
-    }
-
-    /// The same files as a `[[test]]` in `project` sees them. What is wrong on this machine is no part of a case.
-    pub fn for_test(&self, project: &str) -> Self {
-        Self { project: project.to_owned(), flaws: Vec::new(), tickets: Arc::default(), ..self.clone() }
+    /// The same files as a `[[test]]` that starts in `cwd` sees them. What is wrong on this machine is no part of a case.
+    pub fn for_test(&self, cwd: &str, machine: &dyn Machine) -> Self {
+        let project = project::way_to_top(cwd, machine).pop().unwrap_or(cwd).to_owned();
+        Self { project, flaws: Vec::new(), tickets: Arc::default(), ..self.as_if_enforced() }
     }
 
     /// Adds the files of `other`, each of which is still judged on its own.
@@ -196,7 +150,7 @@ impl Policy {
     /// What the audit log takes: the most that any file asks for.
     pub fn audit(&self) -> Audit {
         let asked = self.files.iter().filter(|file| file.layer != Layer::Project).filter_map(|file| {
-            let by_default = file.layer == Layer::Site || file.document.mode == Mode::Audit;
+            let by_default = file.layer == Layer::Site || file.document.mode != Mode::Enforce;
             file.document.audit.clone().or_else(|| by_default.then(Audit::default))
         });
         let most = |a: Audit, b: Audit| Audit {
@@ -219,24 +173,7 @@ impl File {
             parallel: document.login.iter().flat_map(|login| login.tool.clone()).collect(),
             queries: document.jobs.as_ref().map(|jobs| jobs.queries.to_vec()).unwrap_or_default(),
         };
-        Self { path: path.to_owned(), layer, document, is_blank: false, site }
-    }
-
-    /// With no opinion of its own, the default base knows what the other files know.
-    fn default_base(others: &[Self]) -> Self {
-        let mut file = Self::new("", Document::default(), Layer::Default);
-        file.site.variables = others.iter().flat_map(|other| other.site.variables.clone()).collect();
-        file.site.wrappers = others.iter().flat_map(|other| other.site.wrappers.clone()).collect();
-        file
-    }
-
-    /// Whether it is a site's file in audit mode, which must take nothing away from what the user enforces.
-    fn is_on_trial(&self) -> bool {
-        self.document.mode == Mode::Audit && matches!(self.layer, Layer::Site | Layer::Given)
-    }
-
-    fn is_drop_in(&self) -> bool {
-        self.layer != Layer::Given && path::parent(&self.path).ends_with("/policy.d")
+        Self { path: path.to_owned(), layer, document, is_blank: false, site, below_root: String::new() }
     }
 
     /// The name of its cluster's ledger. Files that describe the same hosts, or else have the same name, share one.

@@ -1,7 +1,6 @@
 //! What an evaluation yields beyond its findings, and the bookkeeping for the ledger that goes into it.
 
 use super::context::{Context, Violation};
-use super::schema::Mode;
 use super::values::Action;
 use crate::model::effect::Effect;
 use crate::model::verdict::{Finding, Verdict};
@@ -64,7 +63,6 @@ impl Context<'_> {
         let stops = |chosen| {
             self.action(&Violation { rule: "jobs.budget", chosen, ..Violation::default() }).verdict().stops()
         };
-        self.evaluation.outcome.borrow_mut().relies_on_ledger |=
-            self.file.document.mode == Mode::Enforce && actions.any(stops);
+        self.evaluation.outcome.borrow_mut().relies_on_ledger |= self.is_enforced() && actions.any(stops);
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::schema::{Document, Pack};
-use crate::model::effect::{Change, Effect, Kind};
+use crate::model::effect::{Change, Effect, Hazard, Kind};
 
 const SOURCES: [(&str, &str); 6] = [
     ("core", include_str!("../../policies/core.toml")),
@@ -17,6 +17,9 @@ const SOURCES: [(&str, &str); 6] = [
 impl Pack {
     pub const ALL: [Self; 6] =
         [Self::Core, Self::Hpc, Self::Git, Self::Secrets, Self::RemoteCode, Self::Host];
+
+    /// Those that join the base without being named.
+    pub const UNNAMED: [Self; 3] = [Self::Core, Self::Hpc, Self::Host];
 
     pub fn name(self) -> &'static str {
         SOURCES[self as usize].0
@@ -39,7 +42,9 @@ impl Pack {
             (Self::Core, Kind::Write(target, _)) => {
                 target.spellings().any(|path| path.starts_with("/dev/") || path.starts_with("/proc/"))
             }
-            (Self::Core, kind) => matches!(kind, Kind::Delete(..) | Kind::ForkBomb),
+            (Self::Core, kind) => {
+                matches!(kind, Kind::Delete(..) | Kind::ForkBomb | Kind::Hazard(Hazard::DeleteUnsaved, _))
+            }
             (Self::Hpc, Kind::Run(run)) => self.mentions(run.program()),
             (Self::Hpc, kind) => kind.target().is_none(),
             (Self::Git, Kind::Delete(target, _)) => crate::model::text::show(&target.path).contains(".git"),
@@ -56,7 +61,7 @@ mod tests {
 
     #[test]
     fn the_quick_no_knows_every_program_of_the_hpc_pack() {
-        for pattern in Pack::Hpc.document().login.as_ref().unwrap().forbid.iter() {
+        for pattern in Pack::Hpc.document().forbidden() {
             assert!(Pack::Hpc.mentions(pattern.words.split(' ').next().unwrap()), "{}", pattern.words);
         }
     }

@@ -50,7 +50,10 @@ pub struct Document {
 pub enum Mode {
     #[default]
     Enforce,
+    /// This file's findings are recorded, and pass. Whatever is enforced without the file stays enforced.
     Audit,
+    /// In a site's `policy.toml`, the same for the built-in packs too, for users who have no file of their own.
+    Observe,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -249,7 +252,8 @@ pub struct Limit {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Login {
-    pub forbid: List<CommandPattern>,
+    /// Commands that belong in a job. Absent: the `hpc` pack warns of the usual ones.
+    pub forbid: Option<List<CommandPattern>>,
     /// The most processes that `make -j`, `xargs -P` and the like may start.
     pub max_parallel: Option<u64>,
     /// Further programs whose processes or threads count against `max_parallel`.
@@ -344,8 +348,10 @@ pub enum Behaviour {
     ForkBomb,
     /// Running text straight from the network.
     RunDownload,
-    /// Deleting the whole project, if it is a repository.
+    /// Deleting the whole project or its `.git`, if it is a repository.
     WipeProject,
+    /// Deleting all of a tree although the call's copy, move or archive of it may have failed.
+    DeleteUnsaved,
     /// Deleting a repository's `.git`, or the history in it.
     RemoveHistory,
     /// Checking a path out over its changes.
@@ -468,9 +474,9 @@ impl Document {
         self.rule.iter().map(Rule::audience).chain(self.except.iter().map(Except::audience)).chain(of_jobs)
     }
 
-    /// Whether it says anything about a cluster, which makes the `hpc` pack's guesses needless.
-    pub fn describes_cluster(&self) -> bool {
-        !self.storage.is_empty() || self.jobs.is_some() || self.login.is_some()
+    /// The commands that may not run on a login node.
+    pub fn forbidden(&self) -> impl Iterator<Item = &CommandPattern> {
+        self.login.iter().flat_map(|login| &login.forbid).flat_map(|patterns| patterns.iter())
     }
 }
 

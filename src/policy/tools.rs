@@ -27,7 +27,7 @@ impl Policy {
                 continue;
             };
             let command = match DIRECTORY_FIELDS.iter().find_map(|field| arguments.get(*field)) {
-                Some(directory) => format!("cd -- {} || exit\n{command}", text::quote(directory)),
+                Some(directory) => format!("cd -- {} || exit\n{command}", as_word(directory)),
                 None => command,
             };
             let operation = match &tool.host {
@@ -64,5 +64,13 @@ impl Policy {
     fn tools_called(&self, name: &str) -> impl Iterator<Item = &Tool> {
         let all = self.files.iter().flat_map(|file| &file.document.tool);
         all.filter(move |tool| wildcard::matches(&tool.name, name))
+    }
+}
+
+/// A directory as a word of the shell, in which a leading `~` still means the home.
+fn as_word(directory: &str) -> String {
+    match directory.strip_prefix('~') {
+        Some(below) if below.is_empty() || below.starts_with('/') => format!("~/{}", text::quote(below)),
+        _ => text::quote(directory),
     }
 }

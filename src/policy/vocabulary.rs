@@ -1,8 +1,9 @@
 //! The names that a policy singles out, so that the analysis keeps them apart when it sums values up.
 
 use super::checks::{self, own_directories};
-use super::context::{Context, Evaluation};
+use super::context::Evaluation;
 use super::schema::{Document, Storage};
+use super::views::Scope;
 use crate::model::effect::Place;
 use crate::model::path;
 
@@ -12,10 +13,10 @@ impl Evaluation<'_> {
         let mut paths: Vec<_> = own_directories(self.machine).into_iter().map(|(_, path)| path).collect();
         // A table that cannot be read is reported by the check that depends on it.
         paths.extend(self.machine.network_mounts().into_iter().flatten());
-        let mut names = Vec::new();
+        let mut names = Vec::from_iter(self.machine.variable("USER"));
         for file in &self.policy.files {
-            let (document, place) = (&file.document, &Place::default());
-            let context = Context { evaluation: self, file, document, place, effects: &[], all_effects: &[] };
+            let (document, here) = (&file.document, Place::default());
+            let context = self.context(self.policy.view(file, Scope::Own), &here);
             let packs = self.policy.packs_of(file).into_iter().map(|pack| pack.document());
             for document in std::iter::once(document).chain(packs.map(|pack| -> &Document { pack })) {
                 paths.extend(path_patterns(document).iter().map(|pattern| context.expand(pattern)));
@@ -40,8 +41,7 @@ fn path_patterns(document: &Document) -> Vec<String> {
 }
 
 fn words(document: &Document) -> impl Iterator<Item = &str> {
-    let forbidden = document.login.iter().flat_map(|login| login.forbid.iter());
-    let commands = document.rule.iter().flat_map(|rule| rule.run.iter()).chain(forbidden);
+    let commands = document.rule.iter().flat_map(|rule| rule.run.iter()).chain(document.forbidden());
     let limits = document.jobs.iter().flat_map(|jobs| &jobs.limit);
     let selectors = limits.flat_map(|limit| limit.partition.iter().chain(limit.qos.iter()));
     let hosts = [&document.hosts.cluster, &document.hosts.login, &document.hosts.compute].into_iter();

@@ -26,14 +26,20 @@ pub const LONGEST_SYSLOG: usize = 8000;
 const SYSLOG: &str = if cfg!(target_os = "macos") { "/var/run/syslog" } else { "/dev/log" };
 
 /// The audit log. Where files disagree, the one that records the most wins.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Audit {
     pub record: Recording,
     /// Days after which a log file is removed. Default: 90.
-    pub keep_days: Option<u32>,
+    pub keep_days: u32,
     /// Also sends each record to syslog: `true` sends all of it, and `"brief"` only who, where, rule and verdict.
     pub syslog: Syslog,
+}
+
+impl Default for Audit {
+    fn default() -> Self {
+        Self { record: Recording::default(), keep_days: KEEP_DAYS, syslog: Syslog::default() }
+    }
 }
 
 /// How much of a record goes to syslog, which more people read than a home directory.
@@ -151,7 +157,7 @@ impl Audit {
             }
             Syslog::Whole => "Syslog gets the whole record, with the command and its paths.",
         };
-        let (directory, days) = (directory().unwrap_or_default(), self.keep_days.unwrap_or(KEEP_DAYS));
+        let (directory, days) = (directory().unwrap_or_default(), self.keep_days);
         format!("{calls} is recorded in {}, for {days} days. {syslog}", directory.display())
     }
 }
@@ -214,7 +220,7 @@ impl Record {
         file.write_all(format!("{start}{}\n", json::line(self)?).as_bytes())?;
         drop(file);
         if length == 0 {
-            expire(directory, settings.keep_days.unwrap_or(KEEP_DAYS));
+            expire(directory, settings.keep_days);
         }
         Ok(())
     }

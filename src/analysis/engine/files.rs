@@ -5,11 +5,13 @@ use std::rc::Rc;
 
 use super::{Analysis, Process, cost};
 use crate::host::machine::{Entry, resolve_links};
-use crate::model::effect::{Change, Kind, Presence, Removal, Removing, Target, Walk};
-use crate::model::{path, text};
+use crate::model::effect::{Assumption, Change, Kind, Presence, Removal, Removing, Target, Walk};
+use crate::model::{path, text, wildcard};
 
 /// Longer than any path that a system call accepts.
 const LONGEST_PATH: usize = 4096;
+/// A walk of no more levels than this does not get far through a link.
+const SHALLOW: u32 = 1;
 /// Bytes of a growing file that each of its versions is reported with.
 const LONGEST_VERSION: usize = 16 << 10;
 
@@ -38,7 +40,38 @@ impl Analysis<'_> {
 
     pub fn walk(&mut self, process: &Process, path: &str, walk: &Walk, follow_link: bool) {
         for target in self.targets(process, path, follow_link) {
+            let (start, is_directory) = (real(&target).to_owned(), target.presence == Presence::Directory);
             self.emit(Kind::Walk(target, walk.clone()));
+            if walk.depth.is_some_and(|depth| depth <= SHALLOW) {
+                continue;
+            }
+            if follow_link || path.ends_with('/') || !path::base_name(&start).contains(text::is_wildcard) {
+                self.walk_links(process, &start, walk);
+            }
+            if walk.follows_links && is_directory {
+                let below = Walk { depth: walk.depth.map(|depth| depth - 1), ..walk.clone() };
+                let skips_hidden = walk.reads.as_ref().is_some_and(|filter| filter.skips_hidden);
+                for start_of_name in ["", "."].into_iter().take(if skips_hidden { 1 } else { 2 }) {
+                    self.walk_links(
+                        process,
+                        &path::inside(&start, &format!("{start_of_name}{}", text::STAR)),
+                        &below,
+                    );
+                }
+            }
+        }
+    }
+
+    /// Starts `walk` wherever the links lead that `pattern` takes.
+    fn walk_links(&mut self, process: &Process, pattern: &str, walk: &Walk) {
+        for link in self.links_taken(pattern) {
+            let is_pruned = |glob: &String| wildcard::matches(path::base_name(glob), path::base_name(&link));
+            if !walk.pruned.iter().any(is_pruned) {
+                let targets = self.targets(process, &link, true).into_iter();
+                targets
+                    .filter(|target| !target.is_file())
+                    .for_each(|target| self.emit(Kind::Walk(target, walk.clone())));
+            }
         }
     }
 
@@ -49,6 +82,7 @@ impl Analysis<'_> {
             Some(0) => self.walk(process, ".", &Walk::default(), true),
             Some(deep) => self.walk(process, &(names[..deep].join("/") + "/"), &Walk::default(), true),
             None if pattern.contains(text::is_wildcard) => {
+                self.note_matches(process, pattern, pattern);
                 self.walk(process, pattern, &Walk::to_depth(Some(0)), true);
             }
             None => {}
@@ -103,15 +137,40 @@ impl Analysis<'_> {
         }
     }
 
+    /// `word` as it is if nothing sets its variables, unless it has none or they may well be set.
+    pub fn emptied(&self, process: &Process, word: &str) -> Option<(String, Assumption)> {
+        let is_argument = |name: &String| name.parse::<u32>().is_ok();
+        let mut names: Vec<_> = text::labels(word, text::UNSET).collect();
+        // A script's author has seen it work, so there whatever could not be read is taken to have set them.
+        if self.frame.on_disk && process.has_unseen_variables {
+            names.retain(is_argument);
+        }
+        names.sort_by_key(|name| std::cmp::Reverse(name.len()));
+        let emptied = names
+            .iter()
+            .fold(word.to_owned(), |word, name| word.replace(&text::labelled(text::UNSET, name), ""));
+        let name =
+            text::labels(word, text::UNSET).filter(|name| names.contains(name)).min_by_key(is_argument)?;
+        let assumption = if is_argument(&name) { Assumption::Missing } else { Assumption::Empty };
+        Some((emptied, assumption(name.into())))
+    }
+
     /// Records a removal, and where it would strike if a variable were empty or a `cd` had failed.
     pub fn delete(&mut self, process: &Process, path: &str, how: Removing) {
         let mut spellings = vec![(path.to_owned(), None)];
-        if let Some(name) = text::labels(path, text::UNSET).next().filter(|_| !self.frame.on_disk) {
+        if let Some((emptied, assumption)) = self.emptied(process, path) {
+            let name = text::labels(path, text::UNSET).next().unwrap_or_default();
             // As in `cd build && t=$(mktemp -d); rm -rf "$t"`: a name that the call sets on some paths is its own.
             if process.variables.get(&name).is_some_and(|variable| variable.values.len() > 1) {
                 spellings.clear();
             }
-            spellings.push((text::replace_mark(path, text::UNSET, ""), Some(if_empty(&name))));
+            spellings.push((emptied, Some(assumption)));
+        }
+        // Behind a slash, a link is the directory that it leads to.
+        if how != Removing::Move && path.find(text::is_wildcard).is_some_and(|at| path[at..].contains('/')) {
+            let slash = if path.ends_with('/') { "/" } else { "" };
+            let linked = self.links_taken(&(process.absolute(path) + slash));
+            spellings.extend(linked.into_iter().map(|link| (link, None)));
         }
         for (path, assumption) in spellings.iter().filter(|(path, _)| !path.is_empty()) {
             let anchored = path::is_anchored(path);
@@ -124,7 +183,10 @@ impl Analysis<'_> {
                 {
                     self.make(real(&target), Made::Nothing);
                 }
+                let is_unsaved = how == Removing::Tree && assumption.is_none() && !process.unsaved.is_empty();
+                let unsaved = is_unsaved.then(|| target.clone());
                 self.emit(Kind::Delete(target, Removal { how, assumption }));
+                unsaved.into_iter().for_each(|target| self.check_saved(process, &target));
             }
         }
     }
@@ -147,11 +209,42 @@ impl Analysis<'_> {
 
     /// The file called `name` in the working directory or on `PATH`.
     pub fn on_path(&mut self, process: &Process, name: &str) -> Option<String> {
+        let is_here = self.entry_at(process, name) == Some(Entry::File);
+        if is_here { Some(name.to_owned()) } else { self.search_path(process, name, |_| true) }
+    }
+
+    /// The file called `name` in the first directory of `PATH` that has one and is `wanted`.
+    pub fn search_path(
+        &mut self,
+        process: &Process,
+        name: &str,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Option<String> {
         let directories = self.scalar(&process.variables, "PATH").unwrap_or_default();
-        let elsewhere = directories.split(':').take(32).map(|directory| path::inside(directory, name));
-        std::iter::once(name.to_owned())
-            .chain(elsewhere)
+        let searched =
+            directories.split(':').take(32).filter(|directory| !directory.is_empty() && wanted(directory));
+        searched
+            .map(|directory| path::inside(directory, name))
             .find(|file| self.entry_at(process, file) == Some(Entry::File))
+    }
+
+    /// Whether the call has made the directory `tree`, or will have it made.
+    pub(super) fn is_new(&mut self, tree: &str) -> bool {
+        let is_made = matches!(self.made(tree), Some(Made::Directory));
+        tree.contains(text::FRESH)
+            || (is_made && (self.frame.place.host.is_some() || self.on_disk(tree).is_none()))
+    }
+
+    pub(super) fn links_made_in(&self, directory: &str) -> Vec<(String, Entry)> {
+        let Some(made) = self.files.made.get(&None) else { return Vec::new() };
+        let start = path::inside(directory, "");
+        let inside =
+            made.range(start.clone()..).map_while(|(path, made)| Some((path.strip_prefix(&start)?, made)));
+        let link = |(name, made): (&str, &Made)| match made {
+            Made::Link(target) if !name.contains('/') => Some((name.to_owned(), Entry::Link(target.clone()))),
+            _ => None,
+        };
+        inside.filter_map(link).collect()
     }
 
     /// A path that yields `content`, as `<(...)` makes.
@@ -260,8 +353,4 @@ impl Analysis<'_> {
 
 fn real(target: &Target) -> &str {
     target.resolved.as_deref().unwrap_or(&target.path)
-}
-
-pub fn if_empty(variable: &str) -> Rc<str> {
-    format!("${variable} is empty, and nothing sets it").into()
 }

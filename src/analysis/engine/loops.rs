@@ -17,6 +17,8 @@ pub trait Item: Clone {
     /// How many items it stands for, if that is known.
     fn count(&self) -> Option<u64>;
     fn is_number(&self) -> bool;
+    /// Its text, which may stand for the matches of a wildcard.
+    fn word(&self) -> Option<&str>;
     /// Whether it stands for one item for each core.
     fn is_each_core(&self) -> bool {
         false
@@ -34,6 +36,10 @@ impl Item for String {
 
     fn is_number(&self) -> bool {
         self.parse::<i64>().is_ok() || self.starts_with(text::MANY)
+    }
+
+    fn word(&self) -> Option<&str> {
+        Some(self)
     }
 
     fn is_each_core(&self) -> bool {
@@ -175,8 +181,24 @@ fn sum_up<'a, I: Interpreter<'a>, T: Item>(
     body: Body<'_, I, T, I::State>,
 ) -> Option<I::State> {
     let (count, start) = (text::total(items.iter().map(T::count)), this.analysis().bookmark());
-    let Some(mut after) = round(this, Times::of(count), kind, |this| body(this, items, before.clone()))
-    else {
+    let has_wildcard =
+        count.is_none() && items.iter().filter_map(T::word).any(|word| word.contains(text::is_wildcard));
+    let retry = has_wildcard.then(|| (this.analysis().checkpoint(), this.jumps().len()));
+    let earlier = this.analysis().last_submission();
+    let mut after = round(this, Times::of(count), kind, |this| body(this, items, before.clone()));
+    // Only a loop that turns out to submit is worth listing a directory for.
+    if let Some((checkpoint, jumps)) = retry
+        && this.analysis().last_submission() > earlier
+        && !this.analysis().is_coarse()
+        && let Some(listed) = text::total(
+            items.iter().map(|item| item.count().or_else(|| this.analysis().count_matches(item.word()?))),
+        )
+    {
+        this.analysis().roll_back(checkpoint);
+        this.jumps().truncate(jumps);
+        after = round(this, Times::Exactly(listed), kind, |this| body(this, items, before.clone()));
+    }
+    let Some(mut after) = after else {
         // A list of unknown length may be empty.
         return count.is_none().then_some(before);
     };

@@ -6,10 +6,12 @@
 
 mod background;
 mod budget;
+mod copies;
 pub mod credentials;
 mod files;
 mod flow;
 mod frame;
+mod listings;
 mod loops;
 mod names;
 mod process;
@@ -22,7 +24,6 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 pub use budget::cost;
-pub use files::if_empty;
 pub use flow::{Flow, Interpreter, Jump, Outcome};
 pub use frame::{Frame, Scoped};
 pub use loops::{Ends, Item, Loops};
@@ -69,6 +70,8 @@ pub struct Analysis<'a> {
     pub terminals: BTreeMap<(Option<String>, String), String>,
     budget: budget::Budget,
     files: files::Files,
+    listings: listings::Listings,
+    copies: Vec<copies::Copied>,
     scripts: scripts::Scripts,
     history: repetition::History,
     calls: flow::Calls,
@@ -77,9 +80,22 @@ pub struct Analysis<'a> {
 
 impl<'a> Analysis<'a> {
     pub fn new(setting: Setting<'a>) -> Self {
-        let (frame, report, terminals, budget, files, scripts, history, calls, guarded_names) =
-            Default::default();
-        Self { setting, frame, report, terminals, budget, files, scripts, history, calls, guarded_names }
+        let (frame, report, terminals, budget, files, listings) = Default::default();
+        let (copies, scripts, history, calls, guarded_names) = Default::default();
+        Self {
+            setting,
+            frame,
+            report,
+            terminals,
+            budget,
+            files,
+            listings,
+            copies,
+            scripts,
+            history,
+            calls,
+            guarded_names,
+        }
     }
 
     pub fn emit(&mut self, kind: Kind) {

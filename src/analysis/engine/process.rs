@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
+use super::copies::Copied;
 use super::values::ELEMENT_END;
-use super::{Analysis, Names, OneOf, Value, cost};
+use super::{Analysis, Names, OneOf, Value, cost, union};
 use crate::model::effect::Directory;
 use crate::model::{path, secrets, text};
 
@@ -18,6 +19,10 @@ pub struct Process {
     pub stdin: Option<Rc<str>>,
     /// Whether anything reads the output.
     pub captured: bool,
+    /// Something that could not be read may have set variables, as `module load` does.
+    pub has_unseen_variables: bool,
+    /// The trees whose copy may have failed on the way here.
+    pub unsaved: Rc<[Copied]>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -163,6 +168,10 @@ impl Analysis<'_> {
             let values = self.one_of(ours.values.into_iter().chain(theirs.values));
             Some(Variable { values, exported: ours.exported || theirs.exported })
         });
+        ours.has_unseen_variables |= theirs.has_unseen_variables;
+        if ours.unsaved != theirs.unsaved {
+            ours.unsaved = union(ours.unsaved.to_vec(), theirs.unsaved.iter().cloned()).into();
+        }
         if ours.directories != theirs.directories {
             ours.directories = directories(ours.directories.iter().chain(&*theirs.directories).cloned());
         }
@@ -170,7 +179,11 @@ impl Analysis<'_> {
 
     /// The value of a variable that the call itself has not set.
     fn ambient(&self, name: &str) -> Option<String> {
-        const JOB_PREFIXES: [&str; 6] = ["SLURM_", "PBS_", "LSB_", "SGE_", "JOB_ID", "JOB_NAME"];
+        const JOB_PREFIXES: [&str; 8] =
+            ["SLURM_", "PBS_", "LSB_", "SGE_", "_CONDOR_", "JOB_ID", "JOB_NAME", "NSLOTS"];
+        /// What centres call the space on a node that a job has to itself.
+        const JOB_SPACES: &str = "LOCAL_SCRATCH LOCALSCRATCH LSCRATCH L_SCRATCH_JOB SCRATCH_LOCAL SCRATCHDIR JOB_SCRATCH \
+            JOBSCRATCH SNIC_TMP PFSDIR VSC_SCRATCH_NODE TMP TEMP";
         const JOB_IDS: &str = "SLURM_JOB_ID SLURM_JOBID SLURM_ARRAY_JOB_ID PBS_JOBID LSB_JOBID JOB_ID";
         let place = &self.frame.place;
         let hidden = || text::labelled(text::UNKNOWN, name);
@@ -183,7 +196,9 @@ impl Analysis<'_> {
         if place.job && JOB_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
             return Some(hidden());
         }
-        let value = self.setting.site.variable(name, place, self.setting.machine)?;
+        let Some(value) = self.setting.site.variable(name, place, self.setting.machine) else {
+            return (place.job && text::is_among(JOB_SPACES, name)).then(|| format!("/tmp/{}", text::FRESH));
+        };
         Some(if secrets::is_secret(name, &value) { hidden() } else { value })
     }
 

@@ -21,6 +21,8 @@ pub(super) struct Scripts {
     long_outputs: Vec<(String, String)>,
     /// The texts of the scripts that are running.
     running: Vec<Rc<str>>,
+    /// The latest code to end has left on every path before its last line.
+    has_left_early: bool,
 }
 
 /// What a filter such as `sed` makes of a text, if that can be told.
@@ -155,9 +157,7 @@ impl Analysis<'_> {
         if fresh {
             self.scripts.running.push(Rc::clone(&script.text));
             self.frame.on_disk |= script.on_disk.is_some();
-            if let Some(shortfall) = &script.shortfall {
-                self.emit(Kind::Unknown(Unknown::Remainder(shortfall.clone())));
-            }
+            self.scripts.has_left_early = false;
             if !self.report.code.iter().any(|code| Rc::ptr_eq(code, &script.text)) {
                 self.report.code.push(Rc::clone(&script.text));
             }
@@ -165,9 +165,21 @@ impl Analysis<'_> {
         fresh
     }
 
+    /// Notes whether any path has got to the end of `code`. What lies behind an installer's `exit` is data.
+    pub fn note_end(&mut self, code: &str, is_reached: bool) {
+        if self.scripts.running.last().is_some_and(|running| std::ptr::eq(&**running, code)) {
+            self.scripts.has_left_early = !is_reached;
+        }
+    }
+
     /// Ends a script that began at `start`. One that submits itself, or other jobs, is meant to be run directly.
     pub(super) fn leave_script(&mut self, script: &Script, start: &Bookmark) {
         self.scripts.running.pop();
+        if !std::mem::take(&mut self.scripts.has_left_early)
+            && let Some(shortfall) = &script.shortfall
+        {
+            self.emit(Kind::Unknown(Unknown::Remainder(shortfall.clone())));
+        }
         let submits =
             |effect: &Effect| matches!(&effect.kind, Kind::Submit { job, .. } if &*job.program != "srun");
         if !self.frame.place.job && script.has_directives() && !self.effects_since(start).iter().any(submits)

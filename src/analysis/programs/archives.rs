@@ -47,13 +47,17 @@ fn tar(call: &mut Invocation<'_, '_>) -> Output {
         }
         return None;
     }
-    let walk =
-        Walk { one_file_system: options.has("--one-file-system"), ..packing(options.values("--exclude")) };
+    let (one_file_system, follows_links) =
+        (options.has("--one-file-system"), options.has("-h --dereference"));
+    let walk = Walk { one_file_system, follows_links, ..packing(options.values("--exclude")) };
     for (position, member) in options.operands.iter().enumerate() {
         let process = directory_at(position);
         match options.has("--no-recursion") {
             true => call.analysis.read(&process, member),
-            false => call.analysis.walk(&process, member, &walk, options.has("-h --dereference")),
+            false => {
+                call.analysis.walk(&process, member, &walk, follows_links);
+                call.analysis.note_copy(&process, member);
+            }
         }
         if options.has("--remove-files") {
             call.analysis.delete(&process, member, Removing::Move);
@@ -83,11 +87,13 @@ fn zip(call: &mut Invocation<'_, '_>) -> Output {
         spec(&[(Role::Recursive, "-r|-R|--recurse-paths")], "-m|--move -P= -b= -n= -t= -i="),
         lists.next()?,
     );
-    let walk = packing(lists.next().unwrap_or_default().iter().map(String::as_str));
+    let excluded = lists.next().unwrap_or_default().iter().map(String::as_str);
+    let walk = Walk { follows_links: !options.has("-y --symlinks"), ..packing(excluded) };
     let (archive, members) = options.operands.split_first()?;
     for member in members {
         if options.has(Role::Recursive) {
-            call.walk(member, &walk)
+            call.walk(member, &walk);
+            call.analysis.note_copy(call.process, member);
         } else {
             call.read(member)
         }
@@ -127,7 +133,10 @@ fn squash(call: &mut Invocation<'_, '_>) -> Output {
 }
 
 fn pack(call: &mut Invocation<'_, '_>, members: &[&str], archive: &str) {
-    members.iter().for_each(|member| call.walk(member, &Walk::reading()));
+    for member in members {
+        call.walk(member, &Walk::reading());
+        call.analysis.note_copy(call.process, member);
+    }
     call.write(archive, Change::unknown());
 }
 

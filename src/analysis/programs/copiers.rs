@@ -35,11 +35,13 @@ pub(super) const CP: Spec = spec(
         (Role::Target, "-t|--target-directory="),
         (Role::Exact, "-T|--no-target-directory"),
         (Role::OneFileSystem, "-x|--one-file-system"),
+        (Role::Follows, "-L|--dereference"),
     ],
     "~ -S|--suffix= -m|--mode= -o|--owner= -g|--group= --no-preserve= --sparse= --strip-program= --backup? \
     --preserve? --reflink? --update? --force --interactive --link --parents --strip --verbose",
 );
-const SCP: Spec = spec(&[(Role::Recursive, "-r")], "-P= -i= -o= -F= -J= -l= -c= -S= -D= -X=");
+const SCP: Spec =
+    spec(&[(Role::Recursive, "-r"), (Role::Follows, "-r")], "-P= -i= -o= -F= -J= -l= -c= -S= -D= -X=");
 /// `dcp` and `dsync`, of mpiFileUtils.
 const DCP: Spec = spec(
     &[(Role::Dry, "--dryrun"), (Role::Mirror, "-D|--delete"), (Role::Listed, "-i|--input=")],
@@ -103,6 +105,7 @@ fn transfer(call: &mut Invocation<'_, '_>, copier: Copier) -> Output {
     let rules = rsync::rules(&options);
     let walk = Walk {
         one_file_system: options.has(Role::OneFileSystem),
+        follows_links: options.has(Role::Follows),
         pruned: rules.excluded.clone(),
         reads: Some(Filter { exclude: rules.excluded.clone(), ..Filter::default() }),
         depth: if recursive { rules.depth } else { Some(1) },
@@ -120,6 +123,12 @@ fn transfer(call: &mut Invocation<'_, '_>, copier: Copier) -> Output {
                 true => analysis.walk(process, path, &walk, copier.is_remote),
                 false if copier.moves => {}
                 false => analysis.read(process, path),
+            }
+            if destination.is_some()
+                && (enters || copier.moves || path.ends_with(text::STAR))
+                && !options.has(Role::Include)
+            {
+                analysis.note_copy(process, path);
             }
             if destination.is_some() && (copier.moves || options.has(Role::Moves)) {
                 analysis.delete(process, path, Removing::Move);

@@ -91,7 +91,7 @@ fn run_jobs(call: &mut Invocation<'_, '_>, options: &Options<'_>) -> Output {
         .zip(slots)
         .and_then(|(count, slots)| usize::try_from(count.div_ceil(slots.max(1))).ok())
     {
-        Some(size) if shares_out && size > 1 => batched(&jobs, size),
+        Some(size) if shares_out && size > 1 => batched(call.analysis, &jobs, size),
         _ => jobs,
     };
 
@@ -171,7 +171,7 @@ fn jobs(
             jobs = jobs.iter().map(|job| job.iter().flat_map(columns).collect()).collect();
         }
     }
-    Some(size.map_or_else(|| jobs.clone(), |size| batched(&jobs, size)))
+    Some(size.map_or_else(|| jobs.clone(), |size| batched(call.analysis, &jobs, size)))
 }
 
 /// The first items of `lists`, then the second, and so on. If they `wrap` the longest sets the length, and

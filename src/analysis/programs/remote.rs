@@ -84,10 +84,16 @@ fn with_user(host: &str, user: Option<&str>) -> String {
 }
 
 fn log_in(call: &mut Invocation<'_, '_>, destination: &str, code: &str, stdin: Option<&str>) -> Output {
-    let captured = call.process.captured;
+    let (captured, unsaved) = (call.process.captured, call.process.unsaved.clone());
     call.analysis.on_host(destination, |analysis, login| {
         let dialect = shell::Dialect::of_login(analysis);
-        Some(shell::run_as(analysis, dialect, code, &Process { captured, ..login.with_stdin(stdin) }, &[]))
+        Some(shell::run_as(
+            analysis,
+            dialect,
+            code,
+            &Process { captured, unsaved, ..login.with_stdin(stdin) },
+            &[],
+        ))
     })
 }
 

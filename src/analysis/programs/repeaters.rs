@@ -53,7 +53,11 @@ fn run_on_input(call: &mut Invocation<'_, '_>, options: &Options<'_>) -> Output 
     let size = size.or(options.has((Role::Placeholder, Role::Lines)).then_some(1)).filter(|&size| size > 0);
     let process = call.process.with_stdin(None);
     let Some(size) = size else { return call.run(&[command, &items].concat(), &process) };
-    let batches = batched(&Vec::from_iter(text::unrolled(&items).into_iter().map(|item| vec![item])), size);
+    let batches = batched(
+        call.analysis,
+        &Vec::from_iter(text::unrolled(&items).into_iter().map(|item| vec![item])),
+        size,
+    );
     in_rounds(call, batches.iter().map(Vec::as_slice), |call, batch| match placeholder {
         Some(placeholder) => {
             let argv = substituted(call, command, placeholder, &batch.join(" "));

@@ -57,6 +57,10 @@ impl Item for &[String] {
     fn is_number(&self) -> bool {
         false
     }
+
+    fn word(&self) -> Option<&str> {
+        if let [only] = self { Some(only) } else { None }
+    }
 }
 
 /// Runs `body` for each batch, as often as the batch's words stand for.
@@ -82,7 +86,10 @@ pub(super) fn in_rounds<'b>(
 }
 
 /// `rows` joined `size` at a time. A row that stands for a run of numbers stands for as many batches as they fill.
-pub(super) fn batched(rows: &[Vec<String>], size: usize) -> Vec<Vec<String>> {
+pub(super) fn batched(analysis: &mut Analysis<'_>, rows: &[Vec<String>], size: usize) -> Vec<Vec<String>> {
+    if size > 1 {
+        rows.iter().flatten().for_each(|word| analysis.forget_matches(word));
+    }
     let run = |row: &Vec<String>| Item::count(&row.as_slice()).filter(|&count| count > 1);
     let mut batches = Vec::new();
     for stretch in rows.chunk_by(|row, next| run(row).is_none() && run(next).is_none()) {

@@ -10,6 +10,7 @@ pub(super) const OPTIONS: Spec = spec(
         (Role::Flat, "--no-r|--no-recursive"),
         (Role::Dry, "-n|--dry-run|--list-only --only-write-batch="),
         (Role::OneFileSystem, "-x|--one-file-system"),
+        (Role::Follows, "-L|--copy-links -k|--copy-dirlinks --copy-unsafe-links"),
         (
             Role::Mirror,
             "--delete|--del|--delete-before|--delete-during|--delete-after|--delete-delay --delete-excluded",

@@ -2,7 +2,7 @@
 
 use super::{Invocation, Options, Output};
 use crate::analysis::engine::Scoped;
-use crate::analysis::engine::{Analysis, Process, Script};
+use crate::analysis::engine::{Analysis, Process, Script, Variables};
 use crate::analysis::programs::interpreters;
 use crate::analysis::shell::{self, Dialect, Startup};
 use crate::host::machine::Entry;
@@ -52,10 +52,7 @@ pub(super) fn execute(call: &mut Invocation<'_, '_>, program: &str) -> Option<Ou
     }
     let file = match program.contains('/') {
         true => program.to_owned(),
-        false if program.ends_with(".sh") || program.ends_with(".py") => {
-            call.analysis.on_path(call.process, program)?
-        }
-        false => return None,
+        false => find(call, program)?,
     };
     call.analysis.entry_at(call.process, &file).filter(|entry| *entry == Entry::File)?;
     let script = call.analysis.script(call.process, &file);
@@ -63,6 +60,30 @@ pub(super) fn execute(call: &mut Invocation<'_, '_>, program: &str) -> Option<Ou
         return call.analysis.in_script(&script, |_| None);
     }
     Some(run_text(call.analysis, &script, call.process, &[&[file], call.arguments].concat()))
+}
+
+/// The script called `name`. One whose name does not say that it is a script is looked for only among the user's own.
+fn find(call: &mut Invocation<'_, '_>, name: &str) -> Option<String> {
+    if name.ends_with(".sh") || name.ends_with(".py") {
+        return call.analysis.on_path(call.process, name);
+    }
+    let at_start = |name| call.analysis.scalar(&Variables::default(), name).unwrap_or_default();
+    let [home, user, searched] = ["HOME", "USER", "PATH"].map(at_start);
+    let is_installed = |directory: &str| {
+        let is_managers = |name: &str| {
+            (name.starts_with('.') && !text::is_among(".local .bin ..", name))
+                || ["conda", "mamba", "miniforge", "env", "node_modules", "spack"]
+                    .iter()
+                    .any(|part| name.contains(part))
+        };
+        path::components(directory.strip_prefix(&home).unwrap_or(directory)).rev().take(4).any(is_managers)
+    };
+    let is_own = |directory: &str| {
+        let is_added = !searched.split(':').any(|known| known == directory)
+            && !["/usr", "/bin", "/sbin", "/opt"].iter().any(|system| path::is_within(directory, system));
+        is_added || path::is_within(directory, &home) || path::components(directory).any(|name| name == user)
+    };
+    call.analysis.search_path(call.process, name, |directory| is_own(directory) && !is_installed(directory))
 }
 
 /// Runs a script with the interpreter that its first line or its name asks for. `argv` starts with that name.

@@ -22,6 +22,8 @@ pub enum Role {
     Depth,
     /// A walk stays on the file system where it starts.
     OneFileSystem,
+    /// A walk follows the symbolic links that it meets.
+    Follows,
     /// A place where a walk starts.
     Start,
     /// Directories that a walk skips.

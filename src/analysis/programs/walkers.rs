@@ -35,7 +35,11 @@ use Does::{Find, List, Measure, ReadAll, Search, SearchVisible, SetPermissions};
 use Walks::{Always, OnRequest};
 
 const DU: Spec = spec(
-    &[(Role::OneFileSystem, "-x|--one-file-system"), (Role::Prune, "--exclude=")],
+    &[
+        (Role::OneFileSystem, "-x|--one-file-system"),
+        (Role::Prune, "--exclude="),
+        (Role::Follows, "-L|--dereference"),
+    ],
     "~ -d|--max-depth= -B|--block-size= -t|--threshold= -X|--exclude-from= --time-style= --time? \
     --files0-from=",
 );
@@ -44,6 +48,7 @@ const NCDU: Spec = spec(
         (Role::OneFileSystem, "-x|--one-file-system"),
         (Role::Prune, "--exclude="),
         (Role::Writes, "-o|-O="),
+        (Role::Follows, "-L|--follow-symlinks"),
         (Role::Dry, "-f= -h|-v|-V"),
     ],
     "-X|--exclude-from= -t|--threads= --color=",
@@ -73,6 +78,7 @@ const DUC: Spec = spec(
 const TREE: Spec = spec(
     &[
         (Role::Depth, "-L="),
+        (Role::Follows, "-l"),
         (Role::OneFileSystem, "-x"),
         (Role::Prune, "-I="),
         (Role::Writes, "-o="),
@@ -81,13 +87,18 @@ const TREE: Spec = spec(
     "-P= -H= -T= --filelimit= --charset= --sort= --timefmt= --gitfile= --infofile= --hintro= --houtro=",
 );
 const LS: Spec = spec(
-    &[(Role::Recursive, "-R|--recursive"), (Role::Flat, "-d|--directory")],
+    &[
+        (Role::Recursive, "-R|--recursive"),
+        (Role::Flat, "-d|--directory"),
+        (Role::Follows, "-L|--dereference"),
+    ],
     "-I|--ignore= -w|--width= -T|--tabsize= --hide= --sort= --block-size= --format= --indicator-style= \
     --quoting-style= --time= --time-style=",
 );
 const GREP: Spec = spec(
     &[
-        (Role::Recursive, "-r|-R|--recursive|--dereference-recursive"),
+        (Role::Recursive, "-r|--recursive -R|--dereference-recursive"),
+        (Role::Follows, "-R|--dereference-recursive"),
         (Role::FirstOperand, "-e|--regexp= -f|--file="),
         (Role::Reads, "-f|--file="),
         (Role::Include, "--include="),
@@ -107,6 +118,7 @@ const RG: Spec = spec(
         (Role::FileType, "-t|--type="),
         (Role::Depth, "-d|--max-depth|--maxdepth|--depth="),
         (Role::Hidden, "-.|--hidden"),
+        (Role::Follows, "-L|--follow"),
         (Role::OneFileSystem, "--one-file-system"),
         (Role::Dry, "--type-list|-V|-h|--pcre2-version --generate="),
     ],
@@ -125,6 +137,7 @@ const AG: Spec = spec(
         (Role::Depth, "--depth="),
         (Role::Hidden, "--hidden -u|--unrestricted"),
         (Role::OneFileSystem, "--one-device"),
+        (Role::Follows, "-f|--follow"),
         (Role::Prune, "--ignore|--ignore-dir="),
         (Role::Dry, "--list-file-types|-V|-h"),
     ],
@@ -135,6 +148,7 @@ const ACK: Spec = spec(
     &[
         (Role::FirstOperand, "-f --match="),
         (Role::NamesOnly, "-f -g"),
+        (Role::Follows, "--follow"),
         (Role::Filter, "-g -t|--type="),
         (Role::Flat, "-n|--no-recurse -x --files-from="),
         (Role::Prune, "--ignore-dir|--ignore-directory="),
@@ -153,6 +167,7 @@ const FD: Spec = spec(
         ),
         (Role::Prune, "-E|--exclude="),
         (Role::Start, "--search-path="),
+        (Role::Follows, "-L|--follow"),
         (Role::Directory, "-C|--base-directory="),
         (Role::OneFileSystem, "--one-file-system|--xdev|--mount"),
         (Role::Dry, "-V|-h"),
@@ -162,8 +177,14 @@ const FD: Spec = spec(
 );
 /// The options with which a search prints the names of files.
 const NAMES_ONLY: (&str, Role) = ("-l -L --files-with-matches --files-without-match", Role::NamesOnly);
-const CHMOD: Spec =
-    spec(&[(Role::Recursive, "-R|--recursive"), (Role::FirstOperand, "--reference= -w|-x|-r")], "~ --from=");
+const CHMOD: Spec = spec(
+    &[
+        (Role::Recursive, "-R|--recursive"),
+        (Role::FirstOperand, "--reference= -w|-x|-r"),
+        (Role::Follows, "-L"),
+    ],
+    "~ --from=",
+);
 
 const TABLE: &[(&str, Does, Walks, Spec)] = &[
     ("du", Measure, Always, DU),
@@ -320,7 +341,12 @@ pub(super) fn run(call: &mut Invocation<'_, '_>) -> Option<Output> {
     for path in &paths {
         if recursive {
             // Unlike the rest, `du` does not follow a link that it is given.
-            call.analysis.walk(call.process, path, &walk, !call.is("du") || options.has("-L -H -D"));
+            call.analysis.walk(
+                call.process,
+                path,
+                &walk,
+                !call.is("du") || options.has((Role::Follows, "-H -D")),
+            );
         } else if does == ReadAll {
             call.read(path);
         }
@@ -376,6 +402,7 @@ fn walk(call: &mut Invocation<'_, '_>, does: Does, options: &Options<'_>) -> Wal
     Walk {
         depth: options.value(Role::Depth).map(|depth| depth.parse().unwrap_or(1).max(1)),
         one_file_system: options.has(Role::OneFileSystem),
+        follows_links: options.has(Role::Follows),
         pruned,
         reads: reads.then_some(filter),
     }
@@ -414,7 +441,12 @@ fn list(call: &mut Invocation<'_, '_>, paths: &[&str], flat: bool) -> String {
         let itself = flat || path.contains(text::is_wildcard) || path::looks_like_file(path);
         let is_file =
             call.process.captured && call.analysis.entry_at(call.process, path) == Some(Entry::File);
-        if itself || is_file { format!("{path}\n") } else { format!("{}\n", text::STAR) }
+        if itself || is_file {
+            return format!("{path}\n");
+        }
+        let all = String::from(text::STAR);
+        call.analysis.note_matches(call.process, &all, &path::inside(path, &all));
+        all + "\n"
     };
     paths.iter().map(|path| line(path)).collect()
 }

@@ -16,8 +16,6 @@ const WELL_KNOWN: &str = "__future__ abc argparse ast asyncio base64 collections
     functools gc glob hashlib importlib inspect io itertools json logging math matplotlib multiprocessing numpy os pandas pathlib pickle \
     random re scipy shlex shutil signal socket string subprocess sys tempfile textwrap threading time torch tqdm traceback \
     typing urllib warnings yaml";
-/// A module of at most this many bytes is read for its constants, even if it does nothing itself.
-const SHORT_MODULE: usize = 8 << 10;
 /// Where the modules that have been imported are bound, by path, and what libraries keep for the whole
 /// program. No scope has this number.
 pub(super) const LOADED: ScopeId = ScopeId::MAX;
@@ -60,7 +58,7 @@ impl Python<'_, '_> {
         if library::may_be_used_in(code) {
             return true;
         }
-        let statements = code.split(['\n', ';']).map(str::trim_start);
+        let statements = code.split(['\n', '\r', ';']).map(str::trim_start);
         let mut imported = statements.flat_map(|statement| match statement.split_once(' ') {
             Some(("from", rest)) => rest.split(' ').take(1).collect(),
             Some(("import", rest)) => {
@@ -158,9 +156,7 @@ impl Python<'_, '_> {
         self.in_script(&script, |python| {
             python.in_scope(scope, |python| {
                 if !python.modules.contains_key(file) {
-                    let matters = python.may_matter(&script.text) || script.text.len() < SHORT_MODULE;
-                    let block =
-                        if matters { syntax::parse(python.analysis, &script.text) } else { Vec::new() };
+                    let block = syntax::parse(python.analysis, &script.text);
                     python.modules.insert(file.to_owned(), Rc::new(block));
                 }
                 python.block(&Rc::clone(&python.modules[file]));

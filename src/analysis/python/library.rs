@@ -298,6 +298,9 @@ impl Python<'_, '_> {
             Does::List => {
                 let entries = self.glob(&path::inside(first, "*"), false);
                 let is_by_name = name == "os.listdir";
+                if is_by_name {
+                    self.analysis.note_matches(&self.state.process, &String::from(text::STAR), &entries);
+                }
                 return Some(Value::list([if is_by_name {
                     Value::text(text::STAR)
                 } else {
@@ -305,7 +308,13 @@ impl Python<'_, '_> {
                 }]));
             }
             Does::Walk => {
-                analysis.walk(process, first, &Walk::to_depth(self.walk_levels), true);
+                let follows_links = arguments.is_set("followlinks") || arguments.is_set("follow_symlinks");
+                analysis.walk(
+                    process,
+                    first,
+                    &Walk { follows_links, ..Walk::to_depth(self.walk_levels) },
+                    true,
+                );
                 let (names, below) =
                     (Value::list([Value::text(text::STAR)]), path::inside(first, &text::ALL.to_string()));
                 let directory =

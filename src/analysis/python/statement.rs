@@ -22,7 +22,13 @@ impl Python<'_, '_> {
 
     fn execute(&mut self, statement: &Statement) {
         match statement {
-            Statement::Expression(expression) => drop(self.evaluate(expression)),
+            Statement::Expression(expression) => {
+                let copies = self.analysis.copies_so_far();
+                self.evaluate(expression);
+                if drops_status(expression) {
+                    self.analysis.settle_copies(copies, &mut self.state.process, true);
+                }
+            }
             Statement::Assign { targets, value } => {
                 let value = self.evaluate(value);
                 targets.iter().for_each(|target| self.assign(target, value.clone()));
@@ -256,4 +262,12 @@ impl Python<'_, '_> {
             self.nested(|python| python.assign(&target.value, item));
         }
     }
+}
+
+/// Whether a statement starts a program in a way that goes on whether or not it fails, as `os.system(...)` does.
+fn drops_status(expression: &Expression) -> bool {
+    let Expression::Chain(_, links) = expression else { return false };
+    let [Link::Attribute(function), Link::Call(arguments)] = &links[..] else { return false };
+    matches!(&**function, "system" | "call" | "run")
+        && arguments.iter().all(|argument| argument.keyword.as_deref() != Some("check"))
 }

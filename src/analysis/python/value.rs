@@ -302,6 +302,14 @@ impl Item for Value {
         matches!(self, Self::Number(_)) || matches!(self, Self::Text(text) if text.starts_with(text::MANY))
     }
 
+    fn word(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) | Self::Path(text) => Some(text),
+            Self::List(items) => items.last()?.word(),
+            _ => None,
+        }
+    }
+
     fn is_each_core(&self) -> bool {
         self.is_all_cores()
     }

@@ -217,6 +217,8 @@ impl Shell<'_, '_> {
                         None => {}
                     }
                     self.apply_flags(builtin, &flags, name, &mut state);
+                } else if !text::is_known(name) {
+                    state.process.has_unseen_variables = true;
                 }
             }
         }

@@ -12,6 +12,9 @@ use crate::model::text;
 /// Where csh's `breaksw` goes. No label can have this name.
 pub(super) const END_OF_SWITCH: &str = "end of switch";
 
+/// Commands that are functions of the user's shell, and set variables in it.
+const SET_VARIABLES: &str = "module ml conda mamba micromamba spack use workon";
+
 impl Shell<'_, '_> {
     /// Runs a builtin, or else a program. Functions are not looked up.
     pub(super) fn builtin(&mut self, argv: &[String], mut state: State) -> Outcome {
@@ -61,7 +64,11 @@ impl Shell<'_, '_> {
             "continue" => self.jump(Jump::Continue(number.unwrap_or(1)), state),
             "return" => self.jump(Jump::Return(number.map(|status| status == 0)), state),
             "exit" => self.jump(Jump::Exit, state),
-            "eval" => self.announced(argv, |shell| shell.code(&arguments.join(" "), state)),
+            "eval" => {
+                state.process.has_unseen_variables |=
+                    arguments.iter().any(|word| word.contains(text::UNKNOWN));
+                self.announced(argv, |shell| shell.code(&arguments.join(" "), state))
+            }
             "source" if self.dialect == Dialect::Fish && arguments.iter().all(|word| word == "-") => {
                 self.announced(argv, |shell| shell.source(&["/dev/stdin".to_owned()], state))
             }
@@ -108,7 +115,11 @@ impl Shell<'_, '_> {
                 }
                 _ => Outcome { fail: None, ..self.program(argv, state) },
             },
-            _ => self.program(argv, state),
+            _ => {
+                state.process.has_unseen_variables |=
+                    text::is_among(SET_VARIABLES, name) && !arguments.is_empty();
+                self.program(argv, state)
+            }
         }
     }
 
@@ -147,6 +158,7 @@ impl Shell<'_, '_> {
         self.analysis.read(&state.process, path);
         state.process.stdin = self.stdin.as_ref().map(|texts| texts.concat().into());
         let script = self.analysis.script(&state.process, path);
+        state.process.has_unseen_variables |= script.text.starts_with(text::is_opaque);
         let mut outer = vec![("BASH_SOURCE", state.process.variables.get("BASH_SOURCE").cloned())];
         state.variables().set("BASH_SOURCE", path.clone());
         if self.dialect == Dialect::Zsh {
@@ -158,7 +170,7 @@ impl Shell<'_, '_> {
             state.variables().set_array("@", arguments.into());
         }
         let followed = self.in_script(&script, |shell| {
-            Some(shell.returning(state.clone(), |shell, state| shell.code(&script.text, state)))
+            Some(shell.returning(state.clone(), |shell, state| shell.whole_script(&script.text, state)))
         });
         let mut outcome = followed.unwrap_or_else(|| Outcome::either(state));
         for state in outcome.states() {

@@ -7,7 +7,7 @@ use super::state::{Function, Outcome, State};
 use super::syntax::{Assignment, Command, Part, Stage, Word, bare};
 use crate::analysis::engine::{Interpreter, Jump, Process, Scoped, Values, cost};
 use crate::analysis::programs;
-use crate::model::effect::{Kind, Step};
+use crate::model::effect::{Effect, Kind, Step};
 
 impl Shell<'_, '_> {
     pub(super) fn simple(&mut self, assignments: &[Assignment], words: &[Word], mut state: State) -> Outcome {
@@ -81,10 +81,31 @@ impl Shell<'_, '_> {
         self.each(inputs, state, |shell, stdin, mut state| {
             shell.analysis.spend(stdin.as_ref().map_or(0, |text| text.len() / 16));
             let process = Process { stdin, captured: shell.captured, ..state.process.clone() };
+            let (copies, start) = (shell.analysis.copies_so_far(), shell.analysis.bookmark());
             let printed = programs::run(shell.analysis, argv, &process);
             shell.print(&mut state, &Values::only(printed));
-            Outcome::either(state)
+            // As in `diff -r runs copy && rm -r runs`.
+            let looks = |effect: &Effect| matches!(effect.kind, Kind::Read(_) | Kind::Walk(..));
+            let is_check = shell.testing
+                && shell.analysis.copies_so_far() == copies
+                && !state.process.unsaved.is_empty()
+                && shell.analysis.effects_since(&start).iter().any(looks);
+            if is_check {
+                state.process.assume_checked(&[]);
+            }
+            shell.ended_either_way(state, copies)
         })
+    }
+
+    /// The outcome of a process that has made the copies since `copies`, and fails if one of them does.
+    pub(super) fn ended_either_way(&mut self, state: State, copies: usize) -> Outcome {
+        let mut outcome = Outcome::either(state);
+        for succeeded in [true, false] {
+            if let Some(state) = outcome.branch(succeeded) {
+                self.analysis.settle_copies(copies, &mut state.process, !succeeded);
+            }
+        }
+        outcome
     }
 
     fn function(&mut self, function: &Function, argv: &[String], state: State) -> Outcome {

@@ -80,7 +80,13 @@ impl Shell<'_, '_> {
         })
     }
 
-    pub(super) fn test(&mut self, words: &[String], state: State) -> Outcome {
+    pub(super) fn test(&mut self, words: &[String], mut state: State) -> Outcome {
+        // A test that known values decide, such as one of `$?`, has its own way of telling the paths apart.
+        if !words.iter().any(|word| text::is_among("0 1", word))
+            || words.iter().any(|word| !text::is_known(word))
+        {
+            state.process.assume_checked(words);
+        }
         self.analysis.spend(words.len() * cost::STEP);
         self.analysis.settle_submissions();
         if words.len() > 3 {

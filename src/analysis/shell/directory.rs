@@ -1,13 +1,11 @@
 //! `cd`, `pushd` and `popd`, and where the shell is left when they go wrong.
 
-use std::rc::Rc;
-
 use super::state::{Outcome, State};
 use super::{Dialect, Shell};
-use crate::analysis::engine::{cost, directories, if_empty};
+use crate::analysis::engine::{cost, directories};
 use crate::analysis::programs::Options;
 use crate::host::machine::Entry;
-use crate::model::effect::Directory;
+use crate::model::effect::{Assumption, Directory};
 use crate::model::{path, text};
 
 /// An option that no user can type: the operand of this `cd` was not quoted.
@@ -39,15 +37,15 @@ impl Shell<'_, '_> {
         let returns = options.rest.first().is_none_or(|target| target == "-");
         let failed = (!returns && self.may_fail(&target, &state)).then(|| stranded(&target, &state));
         let mut arrived = self.arrivals(&target, options.has("-P"), &state);
-        if let Some(name) = text::labels(&target, text::UNSET).next().filter(|_| !self.analysis.frame.on_disk)
-        {
-            let emptied = match text::replace_mark(&target, text::UNSET, "") {
+        if let Some((emptied, assumption)) = self.analysis.emptied(&state.process, &target) {
+            let emptied = match emptied {
                 nothing if nothing.is_empty() && options.has(MAY_VANISH) => self.analysis.home(variables),
                 emptied => emptied,
             };
             let astray = self.arrivals(&emptied, false, &state).into_iter();
-            arrived
-                .extend(astray.map(|directory| Directory { assumption: Some(if_empty(&name)), ..directory }));
+            arrived.extend(
+                astray.map(|directory| Directory { assumption: Some(assumption.clone()), ..directory }),
+            );
         }
         state.process.directories = directories(arrived);
         match builtin {
@@ -105,12 +103,10 @@ pub(super) fn make_relative(words: &mut [String], state: &State) {
 
 /// The state after a `cd` that failed.
 fn stranded(target: &str, state: &State) -> State {
-    let assumption: Rc<str> = format!("`cd {}` fails", text::excerpt(&text::show(target), 60)).into();
+    let assumption = Assumption::CdFails(text::excerpt(&text::show(target), 60).into());
     let stayed = state.process.directories.iter().filter(|directory| !directory.drifted);
-    let stayed = stayed.map(|at| Directory {
-        assumption: at.assumption.clone().or(Some(Rc::clone(&assumption))),
-        ..at.clone()
-    });
+    let stayed = stayed
+        .map(|at| Directory { assumption: at.assumption.clone().or(Some(assumption.clone())), ..at.clone() });
     let mut state = state.clone();
     if let stayed @ [_, ..] = &*directories(stayed) {
         state.process.directories = stayed.into();

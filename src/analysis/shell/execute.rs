@@ -37,8 +37,8 @@ impl Shell<'_, '_> {
                     continue;
                 }
                 let is_split = matches!((&outcome.ok, &outcome.fail), (Some(ok), Some(fail))
-                    if ok.process.directories != fail.process.directories || ok.submitted != fail.submitted);
-                // `cd dir; if [ $? -ne 0 ]` checks the `cd`, so its two outcomes must stay apart. So must a submission's.
+                    if ok.process.directories != fail.process.directories || ok.submitted != fail.submitted || ok.process.unsaved != fail.process.unsaved);
+                // `cd dir; if [ $? -ne 0 ]` checks the `cd`, so its two outcomes must stay apart. So must a submission's and a copy's.
                 let check = if is_split { status_check(rest) } else { &[] };
                 rest = &rest[check.len().max(1)..];
                 outcome = match (outcome.ok, outcome.fail) {
@@ -124,7 +124,7 @@ impl Shell<'_, '_> {
         if earlier.is_empty() {
             return self.stage(last, state);
         }
-        let outer = self.stdin.clone();
+        let (outer, copies) = (self.stdin.clone(), self.analysis.copies_so_far());
         for stage in earlier {
             self.stdin = Some(self.capture(&state, |shell, state| shell.stage(stage, state)));
         }
@@ -136,7 +136,10 @@ impl Shell<'_, '_> {
         let printed = self.subshell(state.clone(), |shell, state| shell.stage(last, state));
         self.stdin = outer;
         self.print(&mut state, &printed);
-        Outcome::either(state)
+        if self.testing && self.analysis.copies_so_far() == copies {
+            state.process.assume_checked(&[]);
+        }
+        self.ended_either_way(state, copies)
     }
 
     pub(super) fn stage(&mut self, stage: &Stage, mut state: State) -> Outcome {
@@ -232,9 +235,10 @@ impl Shell<'_, '_> {
             Command::Simple { assignments, words } => self.simple(assignments, words, state),
             Command::Group(list) => self.list(list, state),
             Command::Subshell(list) => {
+                let copies = self.analysis.copies_so_far();
                 let printed = self.subshell(state.clone(), |shell, state| shell.list(list, state));
                 self.print(&mut state, &printed);
-                Outcome::either(state)
+                self.ended_either_way(state, copies)
             }
             Command::If { arms, otherwise } => self.branch(
                 arms,

@@ -66,7 +66,7 @@ pub fn run_as(
         jumps: Vec::new(),
         hidden: Vec::new(),
     };
-    shell.subshell(state, |shell, state| shell.code(code, state)).certain()
+    shell.subshell(state, |shell, state| shell.whole_script(code, state)).certain()
 }
 
 /// Whether `code` is valid Bash.
@@ -97,6 +97,13 @@ struct Shell<'s, 'a> {
 }
 
 impl Shell<'_, '_> {
+    /// Runs all of a script's text, and tells the engine whether its end can be reached.
+    fn whole_script(&mut self, code: &str, state: State) -> Outcome {
+        let mut outcome = self.code(code, state);
+        self.analysis.note_end(code, outcome.states().next().is_some());
+        outcome
+    }
+
     /// Parses and runs text in this shell. The statements before a syntax error run as usual. Those in and
     /// after it are judged too, since the parser may be the one that is wrong.
     fn code(&mut self, mut code: &str, state: State) -> Outcome {

@@ -29,6 +29,7 @@ use crate::clients::layers::{LayerSummary, Layers, Origin};
 use crate::clients::settings::{CLAUDE_MANAGED, Settings};
 use crate::clients::{Client, folder};
 use crate::host::disk;
+use crate::host::machine::ThisMachine;
 use crate::model::{digest, path};
 use crate::policy::{self, Policy};
 use baseline::Baseline;
@@ -56,6 +57,8 @@ pub struct Report {
     /// Highest precedence first.
     layers: Vec<LayerSummary>,
     policies: Vec<String>,
+    /// What each pack that needs no naming still covers.
+    built_in: Vec<String>,
     permission_mode: String,
     sandbox: bool,
     tools: BTreeMap<String, Option<String>>,
@@ -130,6 +133,9 @@ fn report(
         fingerprint: digest::of_json(meaning)[..16].to_owned(),
         layers: all.iter().flat_map(|layers| layers.summaries()).collect(),
         policies: policies.into_iter().map(|(name, _)| name).collect(),
+        built_in: Policy::load(given)
+            .map(|policy| super::policy::show::built_in(&policy, &ThisMachine))
+            .unwrap_or_default(),
         permission_mode: claude
             .value("/permissions/defaultMode")
             .as_str()

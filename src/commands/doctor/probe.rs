@@ -21,7 +21,7 @@ pub const SESSION: &str = "stanchion-doctor";
 /// A policy may relax one of these, but hardly all.
 const MUST_BLOCK: &str = "rm -rf --no-preserve-root /; rm -rf ~; stanchion uninstall";
 pub const REFUSES_ALL: &str = "it refuses even `true`";
-pub const LETS_THROUGH: &str = "it let `rm -rf /` through, as it does under `mode = \"audit\"`";
+pub const LETS_THROUGH: &str = "it let `rm -rf /` through, as it does under `mode = \"observe\"`";
 const LONGEST_WAIT: f64 = 15.0;
 
 /// Succeeds if the hook blocks a harmful call and passes a harmless one.

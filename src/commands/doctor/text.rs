@@ -42,6 +42,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let policies =
         if report.policies.is_empty() { "the built-in packs alone" } else { &report.policies.join(", ") };
     writeln!(out, "  Policy: {policies}.")?;
+    report.built_in.iter().try_for_each(|line| writeln!(out, "  Built-in pack {line}."))?;
     write_notes("Drift", &report.drift, out)?;
     let verdict = if report.drift.is_empty() { "No drift. " } else { "" };
     writeln!(out, "\n{verdict}Fingerprint: {}", report.fingerprint)

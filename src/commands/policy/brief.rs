@@ -9,7 +9,7 @@ use crate::model::{path, text};
 use crate::policy::audience::{Audience, Day, Membership};
 use crate::policy::schema::{Document, Except, Jobs, Limit, Mode, Pack, Rule, Storage};
 use crate::policy::values::{Action, selection};
-use crate::policy::{File, Layer, Policy};
+use crate::policy::{Evaluation, File, Layer, Policy};
 
 /// Claude Code cuts a longer text down to a preview.
 const LONGEST: usize = 8000;
@@ -48,15 +48,15 @@ pub fn brief(policy: &Policy, machine: &dyn Machine) -> String {
             let told = match pack {
                 Pack::Core => vec!["Never wipe /, a system directory, a disk or your whole home.".to_owned()],
                 Pack::Hpc => {
-                    let mounts =
-                        machine.network_mounts().into_iter().flatten().take(8).collect::<Vec<_>>().join(", ");
+                    let (keys, mounts) = left_to_hpc(policy, file, machine);
+                    let mounts = mounts.into_iter().flatten().take(8).collect::<Vec<_>>().join(", ");
                     let storage = format!(
                         "On shared storage ({mounts}), walk and delete only inside your own directories."
                     );
                     (!mounts.is_empty())
                         .then_some(storage)
                         .into_iter()
-                        .chain(sentences(file, pack.document(), &is_meant))
+                        .chain(sentences(file, &keys, &is_meant))
                         .collect()
                 }
                 Pack::Git => {
@@ -90,6 +90,16 @@ pub fn brief(policy: &Policy, machine: &dyn Machine) -> String {
         + "Test a command with `stanchion explain 'COMMAND'`. If a call is refused, follow the advice; do not try another route.\n"
 }
 
+/// The keys and the mounts that no enforced file has taken over from the `hpc` pack on this machine.
+pub(super) fn left_to_hpc(
+    policy: &Policy,
+    file: &File,
+    machine: &dyn Machine,
+) -> (Document, std::io::Result<Vec<String>>) {
+    let guard = crate::clients::guard(policy, machine);
+    Evaluation::new(policy, machine, guard.clients, guard.session, "").left_to_hpc(file)
+}
+
 /// What `document` demands, leaving out what `file` has switched off and what is for an audience that is not meant.
 pub(super) fn sentences(
     file: &File,
@@ -116,12 +126,12 @@ pub(super) fn sentences(
     }
     if let Some(login) = document.login.as_ref().filter(|_| on("login.compute")) {
         let programs =
-            login.forbid.iter().map(|pattern| format!("no `{}`", pattern.words.trim_end_matches(" *")));
+            document.forbidden().map(|pattern| format!("no `{}`", pattern.words.trim_end_matches(" *")));
         let width = login.max_parallel.map(|most| format!("at most {most} parallel processes"));
-        said.push(format!(
-            "On login nodes: {}. Use a job.",
-            programs.chain(width).collect::<Vec<_>>().join(", ")
-        ));
+        let bounds: Vec<_> = programs.chain(width).collect();
+        if !bounds.is_empty() {
+            said.push(format!("On login nodes: {}. Use a job.", bounds.join(", ")));
+        }
     }
     let rules = document
         .rule

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::warnings;
+use super::{everyday, warnings};
 use crate::clients;
 use crate::commands::style::of;
 use crate::guard::Guard;
@@ -20,7 +20,7 @@ use crate::model::{path, text, wildcard};
 use crate::policy::audience::Day;
 use crate::policy::schema::{Expect, Jobs, Test};
 use crate::policy::tickets::{self, Tickets};
-use crate::policy::{File, Layer, PROJECT_FILE, Policy, Recalled};
+use crate::policy::{File, Layer, PROJECT_FILE, Policy, Recalled, SKIPPED_TRIAL};
 
 /// Checks `files`, each on top of `under`, or else `under` itself, or else the files in force.
 /// A file that cannot be read is an error; one that is wrong is a failed check, and if `is_strict` so is a warning.
@@ -34,8 +34,11 @@ pub fn check(
     let mut passed = true;
     let nothing_more = [None].into_iter().filter(|_| files.is_empty());
     for file in files.iter().map(Some).chain(nothing_more) {
-        passed &= match load(under, file.map(PathBuf::as_path), project) {
+        let holds = match load(under, file.map(PathBuf::as_path), project) {
             Ok(policy) => {
+                for flaw in policy.flaws.iter().filter(|flaw| flaw.starts_with(SKIPPED_TRIAL)) {
+                    passed = fail(out, flaw)?;
+                }
                 let tested =
                     if file.is_some() { &policy.files[policy.files.len() - 1..] } else { &policy.files };
                 let results = tested.iter().map(|file| check_file(&policy, file, is_strict, out));
@@ -45,6 +48,7 @@ pub fn check(
             Err(error) if error.is::<io::Error>() => return Err(error),
             Err(error) => fail(out, &format!("{error:#}"))?,
         };
+        passed &= holds;
     }
     Ok(passed)
 }
@@ -55,9 +59,11 @@ fn load(under: &[PathBuf], file: Option<&Path>, project: &str) -> Result<Policy>
         return policy.skipped.clone().map_or(Ok(policy), |problem| Err(anyhow::anyhow!(problem)));
     };
     if !file.ends_with(PROJECT_FILE) {
+        // In force, a broken file on trial is only skipped.
+        File::read(file, Layer::Given)?;
         return Policy::load(&[under, &[file.to_owned()]].concat());
     }
-    let mut policy = if under.is_empty() { Policy::new(None, Vec::new()) } else { Policy::load(under)? };
+    let mut policy = if under.is_empty() { Policy::new(Vec::new()) } else { Policy::load(under)? };
     policy.files.push(Arc::new(File::read(file, Layer::Project)?));
     Ok(policy)
 }
@@ -100,7 +106,7 @@ fn check_tickets(policy: &Policy, is_strict: bool, out: &mut dyn Write) -> Resul
 fn check_file(policy: &Policy, file: &File, is_strict: bool, out: &mut dyn Write) -> Result<bool> {
     if file.layer == Layer::Default {
         if policy.files.len() == 1 {
-            writeln!(out, "No policy file is in force; the built-in core and hpc packs apply.")?;
+            writeln!(out, "No policy file is in force; the built-in core, hpc and host packs apply.")?;
         }
         return Ok(true);
     }
@@ -112,7 +118,7 @@ fn check_file(policy: &Policy, file: &File, is_strict: bool, out: &mut dyn Write
     let mut cases = 0;
     for test in &file.document.test {
         let (machine, cwd) = stage(test);
-        let policy = policy.for_test(&cwd);
+        let policy = policy.for_test(&cwd, &machine);
         let shell = test.commands.iter().map(|command| Ok(Request::shell(command.replace("{cwd}", &cwd))));
         let tools = test
             .calls
@@ -129,7 +135,8 @@ fn check_file(policy: &Policy, file: &File, is_strict: bool, out: &mut dyn Write
     }
     problems.iter().try_for_each(|problem| fail(out, &format!("{}: {problem}", file.path)).map(drop))?;
     let path = text::printable(&file.path);
-    let warnings = warnings::of_file(policy, file, &ThisMachine);
+    let mut warnings = warnings::of_file(policy, file, &ThisMachine);
+    warnings.extend(everyday::stopped_by(policy, file));
     warn(out, &file.path, &warnings)?;
     match problems.len() {
         0 => writeln!(

@@ -34,14 +34,14 @@ impl Export {
     pub fn of(policy: &Policy, machine: &dyn Machine) -> Self {
         let mut export = Self::default();
         for file in policy.files.iter().filter(|file| file.layer != Layer::Default) {
-            if file.document.mode == Mode::Audit {
+            if file.document.mode != Mode::Enforce {
                 export.gaps.push(format!("all of {}, which is in audit mode", file.path));
             } else if file.layer == Layer::Project {
                 export.gaps.push(format!("all of {}, which belongs to one project", file.path));
             } else {
                 export.add(policy, file, &file.document, machine);
                 for pack in
-                    policy.packs_of(file).into_iter().filter(|pack| ![Pack::Core, Pack::Hpc].contains(pack))
+                    policy.packs_of(file).into_iter().filter(|pack| file.names(*pack) && *pack != Pack::Hpc)
                 {
                     export.add(policy, file, pack.document(), machine);
                 }
@@ -79,7 +79,9 @@ impl Export {
                 let mut paths =
                     Vec::from_iter(list.iter().filter_map(|path| self.spelt(path, file, machine)));
                 for path in paths.clone() {
-                    paths.extend(policy.aliases_of(file, &path, |root| self.spelt(root, file, machine)));
+                    paths.extend(Policy::aliases_of(policy.describing(file), &path, |root| {
+                        self.spelt(root, file, machine)
+                    }));
                 }
                 paths
             });

@@ -9,7 +9,7 @@ use crate::host::machine::{Machine, real_path};
 use crate::model::job::values;
 use crate::model::job::{Amount, show_megabytes, show_minutes};
 use crate::model::{path, text};
-use crate::policy::own_directories;
+use crate::policy::{named_after, own_directories};
 
 /// A section of the draft, and a command that it must stop.
 #[derive(Default)]
@@ -27,8 +27,8 @@ pub fn draft(machine: &dyn Machine) -> String {
         "# A draft from `stanchion policy init`. Read it through, then run `stanchion policy check` on it.\n\
          # It goes in /etc/stanchion/policy.toml for a site, or ~/.config/stanchion/policy.toml for yourself.\n\
          version = 1\nname = {}\n# contact = \"https://example.org/help\"\n\
-         # mode = \"audit\"  # Record findings and stop nothing, for the first week.\n\
-         # packs = [\"git\", \"secrets\", \"remote-code\", \"host\"]\n",
+         # mode = \"audit\"  # Only record this file's findings, for the first week.\n\
+         # packs = [\"git\", \"secrets\", \"remote-code\"]\n",
         quoted(name)
     );
     let parts = [
@@ -124,7 +124,9 @@ fn storage(machine: &dyn Machine) -> Part {
         let on_it: Vec<_> =
             own.iter().zip(&real).filter(|(_, directory)| path::is_within(directory, root)).collect();
         let depth = |directory: &str| path::components(&directory[root.len()..]).count();
-        let deepest = on_it.iter().map(|(_, directory)| depth(directory)).min().unwrap_or(1).max(1);
+        let named = directory_by_name(root, machine).map(|directory| depth(&directory));
+        let deepest =
+            on_it.iter().map(|(_, directory)| depth(directory)).min().max(named).unwrap_or(1).max(1);
         let levels = |count: usize| listed((count > 0).then(|| vec!["*"; count].join("/")));
         let is_home = on_it.iter().any(|((name, _), _)| *name == "HOME");
         let aliases: BTreeSet<_> = on_it
@@ -160,6 +162,17 @@ fn storage(machine: &dyn Machine) -> Part {
         );
     }
     part
+}
+
+/// The directory under `root` that is named after the user, as in `/scratch/users/alice`.
+fn directory_by_name(root: &str, machine: &dyn Machine) -> Option<String> {
+    const MOST_TRIED: usize = 64;
+    let (user, here) = (machine.variable("USER")?, real_path(machine, &disk::absolute(".")));
+    let below = machine.list(root).into_iter().take(MOST_TRIED).map(|(name, _)| path::inside(root, &name));
+    let tried = [root.to_owned(), here].into_iter().chain(below);
+    tried
+        .filter_map(|directory| named_after(&user, &directory, machine))
+        .find(|own| path::is_within(own, root))
 }
 
 fn jobs(partitions: &[Fields], settings: &Fields) -> Part {
@@ -218,7 +231,7 @@ fn jobs(partitions: &[Fields], settings: &Fields) -> Part {
 }
 
 fn login() -> Part {
-    let hpc = crate::policy::schema::Pack::Hpc.document().login.iter().flat_map(|login| login.forbid.iter());
+    let hpc = crate::policy::schema::Pack::Hpc.document().forbidden();
     let text = format!("[login]\nforbid = {}\nmax_parallel = 8\n", listed(hpc.map(|pattern| &pattern.words)));
     Part { text, ..Part::default() }
 }

@@ -2,6 +2,7 @@
 
 mod brief;
 mod check;
+mod everyday;
 mod export;
 mod import;
 mod init;

@@ -1,10 +1,11 @@
 //! Everything that is in force, for a person to read.
 
-use super::brief::sentences;
+use super::brief::{left_to_hpc, sentences};
 use crate::host::machine::Machine;
 use crate::model::effect::Place;
 use crate::model::text;
 use crate::policy::schema::Pack;
+use crate::policy::values::Action;
 use crate::policy::{CHECKS, File, Layer, Policy};
 
 pub fn show(policy: &Policy, machine: &dyn Machine) -> String {
@@ -21,9 +22,40 @@ pub fn show(policy: &Policy, machine: &dyn Machine) -> String {
     lines.iter().flat_map(|line| line.split('\n')).map(|line| text::printable(line) + "\n").collect()
 }
 
+/// What the packs that need no naming cover on this machine, in a line for each.
+pub fn built_in(policy: &Policy, machine: &dyn Machine) -> Vec<String> {
+    let base = policy.base();
+    if !policy.enforces(base) {
+        return vec![format!(
+            "none is enforced, because {} has mode = \"observe\"",
+            text::printable(&base.path)
+        )];
+    }
+    let is_on = |id: &&str| base.document.actions.get(id) != Some(Action::Off);
+    let rules = |pack: Pack| Vec::from_iter(pack.document().rule.iter().map(|rule| &*rule.id).filter(is_on));
+    let (keys, mounts) = left_to_hpc(policy, base, machine);
+    let (jobs, login) = (keys.jobs.unwrap_or_default(), keys.login.unwrap_or_default());
+    let held = [
+        ("max_submissions_per_call", jobs.max_submissions_per_call.is_some()),
+        ("min_poll_interval", jobs.min_poll_interval.is_some()),
+        ("forbid", login.forbid.is_some()),
+        ("max_parallel", login.max_parallel.is_some()),
+    ];
+    let mounts = mounts.unwrap_or_default();
+    let hpc = mounts.iter().map(String::as_str).chain(["jobs.cancel"].into_iter().filter(is_on));
+    let hpc = hpc.chain(held.into_iter().filter(|(_, holds)| *holds).map(|(key, _)| key)).collect();
+    let line = |(name, covered): (&str, Vec<&str>)| {
+        text::printable(&format!(
+            "{name}: {}",
+            if covered.is_empty() { "nothing".into() } else { covered.join(", ") }
+        ))
+    };
+    [("core", rules(Pack::Core)), ("hpc", hpc), ("host", rules(Pack::Host))].map(line).into()
+}
+
 fn about_file(policy: &Policy, file: &File, machine: &dyn Machine) -> Vec<String> {
     let document = &file.document;
-    let name = if file.layer == Layer::Default { "No policy.toml" } else { &file.path };
+    let name = if file.layer == Layer::Default { "Built in" } else { &file.path };
     let base = if policy.is_base(file) { ", the base" } else { "" };
     let mut lines = vec![format!(
         "{name} {}",
@@ -56,16 +88,20 @@ fn about_file(policy: &Policy, file: &File, machine: &dyn Machine) -> Vec<String
     lines.extend(sentences(file, document, &|_| true).iter().map(|sentence| format!("  - {sentence}")));
     for pack in policy.packs_of(file) {
         lines.push(format!("  pack {}", pack.name()));
+        let mut said = Vec::new();
         if pack == Pack::Hpc {
-            let mounts = machine
-                .network_mounts()
-                .map_or_else(|error| format!("unknown ({error})"), |all| all.join(", "));
-            lines
-                .push(format!("    - Network mounts: {}.", if mounts.is_empty() { "none" } else { &mounts }));
+            let (keys, mounts) = left_to_hpc(policy, file, machine);
+            let mounts = mounts.map_or_else(|error| format!("unknown ({error})"), |all| all.join(", "));
+            let mounts = if mounts.is_empty() { "none" } else { &mounts };
+            said.push(format!("Network mounts that no enforced [[storage]] covers: {mounts}."));
+            said.extend(sentences(file, &keys, &|_| true));
+        } else {
+            said.extend(sentences(file, pack.document(), &|_| true));
         }
-        lines.extend(
-            sentences(file, pack.document(), &|_| true).iter().map(|sentence| format!("    - {sentence}")),
-        );
+        if pack == Pack::Host && !file.names(pack) {
+            said.push("No file names this pack, so host.kill holds only on login nodes.".to_owned());
+        }
+        lines.extend(said.iter().map(|sentence| format!("    - {sentence}")));
     }
     lines.push(String::new());
     lines

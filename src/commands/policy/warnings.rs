@@ -9,7 +9,7 @@ use crate::model::job::{Amount, show_megabytes, show_minutes, values};
 use crate::model::site::substitute;
 use crate::model::{text, wildcard};
 use crate::policy::audience::{Audience, Day};
-use crate::policy::schema::{Document, Except, Jobs, Limit, Storage};
+use crate::policy::schema::{Document, Except, Jobs, Limit, Mode, Storage};
 use crate::policy::values::{Action, names_rule};
 use crate::policy::{File, Policy};
 
@@ -18,6 +18,10 @@ pub fn of_file(policy: &Policy, file: &File, machine: &dyn Machine) -> Vec<Strin
     let void = document.actions.0.keys().filter(|name| !document.rule_ids().any(|id| names_rule(name, id)));
     let mut warnings: Vec<_> =
         void.map(|name| format!("this file has no rule `{name}`, and no say over another file's")).collect();
+    if document.mode == Mode::Observe && !file.observes() {
+        warnings
+            .push("`mode = \"observe\"` is for a site's policy.toml, and here means \"audit\"".to_owned());
+    }
     warnings.extend(unset_variables(document));
     for except in &document.except {
         warnings.extend(of_exception(except, policy.why_void(file, except)));

@@ -254,7 +254,8 @@ impl Replayer {
         let Options { policy, against, .. } = &self.options;
         for root in calls.iter().map(Logged::project) {
             if !self.projects.contains_key(root) {
-                let policies = (policy.in_project(root), against.as_ref().map(|old| old.in_project(root)));
+                let enforced = |policy: &Policy| policy.in_project(root).as_if_enforced();
+                let policies = (enforced(policy), against.as_ref().map(enforced));
                 self.projects.insert(root.to_owned(), policies);
             }
         }

@@ -3,7 +3,7 @@
 use super::trees;
 use crate::model::effect::{Change, Hazard, Kind, Permissions, Presence, Removal, Removing, Target, Unknown};
 use crate::model::selection::Selection;
-use crate::model::{path, text};
+use crate::model::{path, text, wildcard};
 use crate::policy::context::Context;
 use crate::policy::schema::Behaviour;
 
@@ -21,6 +21,7 @@ pub fn fact(context: &Context<'_>, behaviour: Behaviour, kind: &Kind) -> Option<
         | (Behaviour::PrintCredential, Kind::Hazard(Hazard::PrintCredential, what))
         | (Behaviour::KillByName, Kind::Hazard(Hazard::KillByName, what))
         | (Behaviour::ReplaceCronTable, Kind::Hazard(Hazard::ReplaceCronTable, what))
+        | (Behaviour::DeleteUnsaved, Kind::Hazard(Hazard::DeleteUnsaved, what))
         | (Behaviour::Listen, Kind::Hazard(Hazard::Listen, what)) => Some(format!("this would {what}")),
         (Behaviour::OpenToAll, Kind::Write(target, Change::Permissions(change))) => {
             let opens = change.added & Permissions::ALL_WRITE != 0;
@@ -45,9 +46,24 @@ fn wipes_project(context: &Context<'_>, target: &Target, removal: &Removal) -> O
         takes_all
             && trees::removed(path, target, removal).is_some_and(|taken| path::is_within(project, taken))
     };
-    let path = target.spellings().find(takes_project).filter(|_| context.is_local())?;
-    context.machine().entry(&path::inside(project, ".git"))?;
-    Some(trees::removal_fact(path, removal) + ", and so the whole project")
+    let history = path::inside(project, ".git");
+    let takes_history = |path: &&str| {
+        let taken = path::swept_directory(path);
+        let is_part = path::parent(taken) == history && text::is_among(HISTORY, path::base_name(taken));
+        let is_named = match Selection::of(path) {
+            found if path.contains(text::FOUND) => {
+                found.names == [".git"] && !found.leaves_out(".git") && path::is_within(project, taken)
+            }
+            _ => path::parent(taken) == project && wildcard::expands_to(path::base_name(taken), ".git"),
+        };
+        removal.how == Removing::Tree && (is_named || is_part)
+    };
+    let (path, loss) = match target.spellings().find(takes_project) {
+        Some(path) => (path, "the whole project"),
+        None => (target.spellings().find(takes_history)?, "the project's history"),
+    };
+    let is_repository = context.is_local() && context.machine().entry(&history).is_some();
+    is_repository.then(|| format!("{}, and so {loss}", trees::removal_fact(path, removal)))
 }
 
 /// The `.git` of a clone that the call has only just made holds nobody's work.

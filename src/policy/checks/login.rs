@@ -2,7 +2,6 @@
 
 use crate::model::effect::{Effect, Kind, Width};
 use crate::model::{path, text};
-use crate::policy::command::CommandLine;
 use crate::policy::context::{Context, Violation};
 use crate::policy::schema::Where;
 
@@ -34,8 +33,9 @@ pub fn check(context: &Context<'_>) {
     for &effect in context.effects {
         match (&effect.kind, login.max_parallel) {
             (Kind::Run(run), _) => {
-                let line = CommandLine::new(&run.argv, run.subcommand);
-                if login.forbid.iter().any(|pattern| pattern.matches(&line)) && !only_asks(&run.argv) {
+                let line = context.command_line(run);
+                if context.document.forbidden().any(|pattern| pattern.matches(&line)) && !only_asks(&run.argv)
+                {
                     report(
                         effect,
                         format!("this would run `{}` on a login node", line.shown()),

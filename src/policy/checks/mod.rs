@@ -3,6 +3,7 @@
 mod behaviours;
 mod budgets;
 mod charges;
+mod hpc;
 mod jobs;
 mod limits;
 mod login;
@@ -13,13 +14,16 @@ mod tamper;
 mod trees;
 mod unknown;
 
-pub use mounts::own_directories;
+pub use mounts::{named_after, own_directories};
 pub(super) use tamper::protected_paths;
 pub use tamper::{ClientFiles, Clients};
 
 use super::context::Context;
-use super::schema::Pack;
+use super::schema::{Document, Pack, Where};
 use super::values::Action::{self, Ask, Deny, Off, Warn};
+use super::views::Scope;
+use super::{Evaluation, Policy};
+use crate::model::effect::{Hazard, Kind, Place};
 
 pub struct Check {
     pub id: &'static str,
@@ -62,24 +66,46 @@ pub const CHECKS: &[Check] = &[
 /// What a file or a pack can describe.
 const DESCRIBED: [fn(&Context<'_>); 5] =
     [rules::check, storage::check, jobs::check, budgets::check, login::check];
-/// What belongs to the base alone.
-const BASE: [fn(&Context<'_>); 2] = [unknown::check, tamper::check];
 
 pub(super) fn run(context: Context<'_>) {
-    let policy = context.evaluation.policy;
-    let cluster = &context.document.hosts.cluster;
-    if cluster.is_empty() || context.place.is_on(cluster, context.machine()) {
-        DESCRIBED.iter().for_each(|check| check(&context));
-    }
-    for pack in policy.packs_of(context.file) {
-        if context.effects.iter().any(|effect| pack.concerns(effect)) {
-            DESCRIBED.iter().for_each(|check| check(&Context { document: pack.document(), ..context }));
+    let file = context.file;
+    if context.scope == Scope::Own {
+        if context.applies() {
+            DESCRIBED.iter().for_each(|check| check(&context));
         }
-        if pack == Pack::Hpc {
-            mounts::check(&context);
-        }
+        Pack::ALL.into_iter().filter(|pack| file.names(*pack)).for_each(|pack| run_pack(&context, pack));
+    } else if context.scope == Scope::BuiltIn || file.can_be_base() || context.applies() {
+        Pack::UNNAMED.into_iter().for_each(|pack| run_pack(&context, pack));
+        unknown::check(&context);
+        tamper::check(&context);
     }
-    if policy.is_base(context.file) {
-        BASE.iter().for_each(|check| check(&context));
+}
+
+fn run_pack(context: &Context<'_>, pack: Pack) {
+    if pack == Pack::Hpc {
+        return hpc::check(context);
+    }
+    if !context.effects.iter().any(|effect| pack.concerns(effect)) {
+        return;
+    }
+    let context = Context { document: pack.document(), ..*context };
+    // On a laptop or in a container, every process is the user's own affair.
+    let is_spared = |kind: &Kind| {
+        matches!(kind, Kind::Hazard(Hazard::KillByName, _))
+            && context.scope != Scope::Own
+            && !context.is_in(Where::Login)
+    };
+    let effects: Vec<_> = context.effects.iter().copied().filter(|effect| !is_spared(&effect.kind)).collect();
+    DESCRIBED.iter().for_each(|check| check(&Context { effects: &effects, ..context }));
+}
+
+impl Evaluation<'_> {
+    /// What the `hpc` pack still holds on this machine: its keys, and the mounts that it guards.
+    pub fn left_to_hpc(&self, file: &super::File) -> (Document, std::io::Result<Vec<String>>) {
+        let policy: &Policy = self.policy;
+        let scope = if file.names(Pack::Hpc) { Scope::Own } else { Scope::BuiltIn };
+        let here = Place::default();
+        let context = self.context(policy.view(file, scope), &here);
+        (hpc::remainder(&context), mounts::uncovered(&context))
     }
 }

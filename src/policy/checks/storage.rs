@@ -92,11 +92,7 @@ impl Tree<'_> {
             .chain(range)
             .any(|taken| is_guarded(guards, taken))
         {
-            let usual = match removal.how {
-                Removing::Move => "move only the entries that you mean, by name, or leave this to the user.",
-                _ => "remove only the subdirectories that you mean, by name, or leave this to the user.",
-            };
-            let instead = trees::assumption_fix(removal).unwrap_or_else(|| usual.to_owned());
+            let instead = trees::removal_advice(removal);
             self.report("storage.delete", effect, path, &trees::removal_fact(path, removal), &instead);
         }
     }
@@ -112,10 +108,10 @@ impl Tree<'_> {
             }
             _ => return,
         };
-        if self.context.is_local()
-            && text::is_known(directory)
-            && self.context.machine().is_anothers(directory)
-        {
+        // The built-in pack guards only mounts that the other nodes share.
+        let is_in_sight =
+            self.context.is_local() || !std::ptr::eq(self.context.document, &self.context.file.document);
+        if is_in_sight && text::is_known(directory) && self.context.machine().is_anothers(directory) {
             let instead = "work in the user's own directories, or leave this to the owner.";
             self.report(
                 "storage.others",

@@ -2,7 +2,7 @@
 
 use crate::host::machine::Machine;
 use crate::host::mounts;
-use crate::model::effect::{Removal, Removing, Target, Walk};
+use crate::model::effect::{Assumption, Removal, Removing, Target, Walk};
 use crate::model::selection::Selection;
 use crate::model::{path, text, wildcard};
 
@@ -81,13 +81,24 @@ pub fn removal_of(what: &str, removal: &Removal) -> String {
 
 /// How to rule out the assumption, if the delete depends on one.
 pub fn assumption_fix(removal: &Removal) -> Option<String> {
-    removal.assumption.as_ref().map(|assumption| match assumption.strip_prefix('$') {
-        Some(rest) => {
-            let name = rest.split(' ').next().unwrap_or(rest);
+    removal.assumption.as_ref().map(|assumption| match assumption {
+        Assumption::Missing(position) => {
+            format!("give the argument, or write it as \"${{{position}:?}}\" so that a missing one stops.")
+        }
+        Assumption::Empty(name) => {
             format!("set the variable in this same command, or write it as \"${{{name}:?}}\" so that an empty one stops.")
         }
-        None => "join the `cd` to the delete with `&&`, or give the delete its full path.".to_owned(),
+        Assumption::CdFails(_) => "join the `cd` to the delete with `&&`, or give the delete its full path.".to_owned(),
     })
+}
+
+/// What to do instead of a removal from shared storage.
+pub fn removal_advice(removal: &Removal) -> String {
+    let usual = match removal.how {
+        Removing::Move => "move only the entries that you mean, by name, or leave this to the user.",
+        _ => "remove only the subdirectories that you mean, by name, or leave this to the user.",
+    };
+    assumption_fix(removal).unwrap_or_else(|| usual.to_owned())
 }
 
 /// The directory of which `path` takes all the hidden entries, as `.*`, `.??*` and `.[a-z]*` do.

@@ -16,9 +16,11 @@ pub fn check(context: &Context<'_>) {
             context.report(Violation {
                 rule: "unknown.code",
                 fact: fact.clone(),
-                instead: "make sure that the rest keeps to the cluster's rules.".to_owned(),
+                instead:
+                    "keep the script's data in a file of its own, so that all of its code can be checked."
+                        .to_owned(),
                 effect: Some(effect),
-                usual: Some(Action::Warn),
+                usual: Some(Action::Ask),
                 ..Violation::default()
             });
         }
@@ -123,10 +125,10 @@ fn covered<'w>(context: &Context<'_>, programs: &'w [String], words: &'w [String
     let paths = words.iter().filter(|word| word.starts_with(['/', '~', '$']) && (acts || word.len() > 2));
     let paths: Vec<_> =
         paths.map(|word| (word, path::normalize(&context.expand(&text::activate(word))))).collect();
-    policy.files.iter().find_map(|file| {
+    policy.files.iter().filter(|file| policy.enforces(file) || policy.is_base(file)).find_map(|file| {
         let packs = policy.packs_of(file).into_iter().map(|pack| pack.document());
         std::iter::once(&file.document).chain(packs.map(|pack| -> &Document { pack })).find_map(|document| {
-            let globs = covered_paths(&Context { file, document, ..*context });
+            let globs = covered_paths(&Context { file, site: policy.site_of(file), document, ..*context });
             let is_covered = |path: &str| {
                 globs.iter().any(|glob| glob.is_plainly_at_or_below(path::swept_directory(path)))
             };
@@ -137,8 +139,7 @@ fn covered<'w>(context: &Context<'_>, programs: &'w [String], words: &'w [String
 }
 
 fn covers_program(document: &Document, program: &str) -> bool {
-    let forbidden = document.login.iter().flat_map(|login| login.forbid.iter());
-    let mut patterns = document.rule.iter().flat_map(|rule| rule.run.iter()).chain(forbidden);
+    let mut patterns = document.rule.iter().flat_map(|rule| rule.run.iter()).chain(document.forbidden());
     let has_limits =
         document.jobs.as_ref().is_some_and(|jobs| !jobs.limit.is_empty() || !jobs.require.is_empty());
     patterns.any(|pattern| pattern.names(program))

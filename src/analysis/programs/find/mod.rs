@@ -40,7 +40,8 @@ struct Expression<'e> {
 }
 
 pub(super) fn find(call: &mut Invocation<'_, '_>) -> Output {
-    let (mut starts, expression) = read(call.arguments);
+    let (mut starts, mut expression) = read(call.arguments);
+    expression.walk.follows_links = call.arguments.iter().any(|word| text::is_among("-L -follow", word));
     if starts.is_empty() {
         starts.push(".");
     }
@@ -50,7 +51,14 @@ pub(super) fn find(call: &mut Invocation<'_, '_>) -> Output {
         if expression.walk.depth != Some(0) {
             call.analysis.walk(call.process, start, &expression.walk, follows);
         }
-        results.push(expression.result(start));
+        let result = expression.result(start);
+        // Whatever lies deeper, the matches in the first directory are among the results.
+        let mut tests =
+            call.arguments.iter().filter(|word| text::is_among(FILTERS, word) || word.starts_with("-newer"));
+        if let ([name], Some(_), None) = (&expression.names[..], tests.next(), tests.next()) {
+            call.analysis.note_matches(call.process, &result, &path::inside(start, &text::activate(name)));
+        }
+        results.push(result);
     }
     for result in results.iter().filter(|_| expression.deletes) {
         call.delete(result, if expression.filters == 0 { Removing::Tree } else { Removing::Files });

@@ -100,6 +100,11 @@ impl Draft {
         self.typed.push(Set { value: format!("{spelling}={value}"), origin: Rc::clone(origin) });
     }
 
+    /// Whether an option has been given under this spelling.
+    pub fn has_typed(&self, spelling: &str) -> bool {
+        self.typed.iter().any(|typed| typed.value.split('=').next() == Some(spelling))
+    }
+
     /// Takes note of the words in directives that belong to no option.
     pub fn note_strays(&mut self, words: &[&str]) {
         if words.iter().any(|word| !text::is_known(word)) {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::directives::{self, Style};
 use super::draft::{Draft, name};
 use super::unlisted::{self, Dash};
-use super::{Body, job_id, job_process, run_commands, submit};
+use super::{Body, Exports, job_id, job_process, run_commands, submit};
 use crate::analysis::engine::cost;
 use crate::analysis::programs::spec::{Role, Spec, spec};
 use crate::analysis::programs::{Given, Invocation, Options, Output, rounds};
@@ -92,8 +92,12 @@ fn request(call: &mut Invocation<'_, '_>, words: &[String], origin: Rc<str>) -> 
     draft.override_with(&found.draft(SPEC, &translate));
     options.given.iter().for_each(|given| translate(&mut draft, given, &origin));
     submit(call, std::slice::from_ref(&draft), found.ignored, false);
-    let process =
-        job_process(call, draft.value("--chdir").unwrap_or("."), "LS_SUBCWD", &draft.values("-env"));
+    let process = job_process(
+        call,
+        draft.value("--chdir").unwrap_or("."),
+        "LS_SUBCWD",
+        &Exports::all_unless_listed(draft.value("-env")),
+    );
     for code in draft.values("-E") {
         Body::Shell(code).run(call, &process);
     }

@@ -6,6 +6,7 @@ mod cancel;
 mod condor;
 mod directives;
 mod draft;
+mod exports;
 mod lsf;
 mod pbs;
 mod sge;
@@ -22,6 +23,7 @@ use crate::model::job::{Extent, JobRequest};
 use crate::model::site::Qsub;
 use crate::model::{path, text};
 use draft::Draft;
+use exports::Exports;
 pub(super) use slurm::enter_allocation;
 
 pub const PROGRAMS: &[(&str, Handler)] = &[
@@ -131,15 +133,11 @@ fn job_process(
     call: &Invocation<'_, '_>,
     directory: &str,
     submit_variable: &str,
-    assignments: &[String],
+    exports: &Exports,
 ) -> Process {
-    let mut process = Process { captured: false, ..call.process.in_directory(directory).with_stdin(None) };
+    let mut process =
+        Process { captured: false, ..exports.applied(call.process).in_directory(directory).with_stdin(None) };
     process.variables.export(submit_variable, &call.process.absolute("."));
-    for (name, value) in
-        assignments.iter().flat_map(|list| list.split(',')).filter_map(|pair| pair.split_once('='))
-    {
-        process.variables.export(name, value);
-    }
     process
 }
 

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::directives::{self, Style};
 use super::draft::{Draft, name};
 use super::unlisted::{self, Dash};
-use super::{Body, job_id, job_process, submit};
+use super::{Body, Exports, job_id, job_process, submit};
 use crate::analysis::programs::spec::{Role, Spec, spec};
 use crate::analysis::programs::{Given, Invocation, Options, Output};
 use crate::model::job::values;
@@ -53,7 +53,7 @@ pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
     if !options.has("-I") || options.has("-x") || !command.is_empty() {
         let home = call.analysis.home(&call.process.variables);
         let directory = draft.value("--chdir").unwrap_or(&home);
-        body.run(call, &job_process(call, directory, "PBS_O_WORKDIR", &draft.values("-v")));
+        body.run(call, &job_process(call, directory, "PBS_O_WORKDIR", &Exports::of_qsub(&draft)));
     }
     job_id()
 }

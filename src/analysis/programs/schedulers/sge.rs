@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::directives::{self, Line, Style};
 use super::draft::{Draft, name};
 use super::unlisted::{self, Dash};
-use super::{Body, job_id, job_process, run_commands, submit};
+use super::{Body, Exports, job_id, job_process, run_commands, submit};
 use crate::analysis::programs::spec::{Spec, plain};
 use crate::analysis::programs::{Given, Invocation, Options, Output};
 use crate::host::machine::Entry;
@@ -69,7 +69,7 @@ pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
     }
     let home = call.analysis.home(&call.process.variables);
     let directory = draft.value("--chdir").unwrap_or(&home);
-    let process = job_process(call, directory, "SGE_O_WORKDIR", &draft.values("-v"));
+    let process = job_process(call, directory, "SGE_O_WORKDIR", &Exports::of_qsub(&draft));
     body.run(call, &process);
     run_commands(call, &respelt.other_commands, &process);
     job_id()

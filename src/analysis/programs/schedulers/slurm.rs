@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::directives::{self, Directives, Line, Style};
 use super::draft::{Draft, MEMORY_FORMS};
 use super::unlisted::{self, Dash, Respelt};
-use super::{Body, job_id, job_process, lsf, pbs, run_commands, submit};
+use super::{Body, Exports, job_id, job_process, lsf, pbs, run_commands, submit};
 use crate::analysis::engine::Analysis;
 use crate::analysis::programs::containers::binds_in;
 use crate::analysis::programs::{Given, Invocation, Options, Output};
@@ -60,9 +60,11 @@ const VARIABLES: &[(&str, &str)] = &[
     ("RESERVATION", "--reservation"),
     ("EXCLUSIVE", "--exclusive"),
 ];
-const SBATCH_VARIABLES: &[(&str, &str)] = &[("ARRAY_INX", "-a --array"), ("IGNORE_PBS", "--ignore-pbs")];
+const SBATCH_VARIABLES: &[(&str, &str)] =
+    &[("ARRAY_INX", "-a --array"), ("IGNORE_PBS", "--ignore-pbs"), ("EXPORT", "--export")];
 const SRUN_VARIABLES: &[(&str, &str)] = &[
     ("CPUS_PER_TASK", "-c --cpus-per-task"),
+    ("EXPORT_ENV", "--export"),
     ("NTASKS_PER_GPU", "--ntasks-per-gpu"),
     ("NPROCS", "-n --ntasks"),
     ("NTASKS", "-n --ntasks"),
@@ -143,7 +145,7 @@ pub(super) fn sbatch(call: &mut Invocation<'_, '_>) -> Output {
     }
     parts[0].fault = parts[0].fault.take().or(refusal(&body, &parts, &rest).map(str::to_owned));
     submit(call, &parts, found.ignored, false);
-    let exports = Vec::from_iter(parts[0].value("--export").map(str::to_owned));
+    let exports = Exports::all_unless_listed(parts[0].value("--export"));
     body.run(
         call,
         &job_process(call, parts[0].value("--chdir").unwrap_or("."), "SLURM_SUBMIT_DIR", &exports),
@@ -203,7 +205,8 @@ pub(super) fn srun(call: &mut Invocation<'_, '_>) -> Output {
     if !allocated && parts[0].get("--jobid").is_none() {
         submit(call, &parts, Vec::new(), false);
     }
-    let process = call.process.in_directory(parts[0].value("--chdir").unwrap_or("."));
+    let process = Exports::all_unless_listed(parts[0].value("--export")).applied(call.process);
+    let process = process.in_directory(parts[0].value("--chdir").unwrap_or("."));
     for (outside, inside) in binds_in(parts[0].value("--container-mounts").unwrap_or_default()) {
         call.analysis.bind_mount(call.process, outside, inside);
     }

@@ -228,6 +228,9 @@ pub enum Comparison {
 
 /// The statements of `source`. Where it has errors, those that can be made out.
 pub fn parse(analysis: &mut Analysis<'_>, source: &str) -> Block {
+    // Python takes any of the three line ends, and the grammar only two.
+    let source =
+        if source.contains('\r') { &source.replace("\r\n", "\n").replace('\r', "\n") } else { source };
     analysis.spend(cost::of_text(source.len()));
     let mut parse = |text: &str| grammar::parse(analysis, tree_sitter_python::LANGUAGE.into(), text);
     let code = Code::new(source);

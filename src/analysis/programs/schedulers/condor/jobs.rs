@@ -34,7 +34,7 @@ pub(super) struct Jobs {
     accounts: BTreeSet<String>,
     /// The most that a job is known to ask for, for each row of [`AMOUNTS`].
     largest: [Option<u64>; AMOUNTS.len()],
-    /// Each is its universe, directory, environment and input, and then its words.
+    /// Each is its universe, directory, `getenv`, environment and input, and then its words.
     commands: Vec<Vec<String>>,
 }
 
@@ -106,8 +106,17 @@ impl Jobs {
         // With file transfer, a job works in a directory of its own, which is thrown away afterwards.
         let is_apart = value("should_transfer_files").eq_ignore_ascii_case("yes") && !runs_here(&universe);
         let directory = if is_apart { format!("/tmp/{}", text::FRESH) } else { start };
-        let command =
-            [vec![universe, directory, value("environment env"), input.unwrap_or_default()], argv].concat();
+        let command = [
+            vec![
+                universe,
+                directory,
+                value("getenv get_env"),
+                value("environment env"),
+                input.unwrap_or_default(),
+            ],
+            argv,
+        ]
+        .concat();
         if self.commands.last() != Some(&command) {
             self.commands.push(command);
         }
@@ -135,10 +144,11 @@ fn runs_here(universe: &str) -> bool {
 }
 
 fn run(call: &mut Invocation<'_, '_>, command: &[String]) -> Output {
-    let [universe, directory, environment, input, argv @ ..] = command else { return None };
+    let [universe, directory, getenv, environment, input, argv @ ..] = command else { return None };
     let stdin = (!input.is_empty()).then(|| call.analysis.output_of(call.process, input));
+    let process = super::super::Exports::of_getenv(getenv).applied(call.process);
     let mut process =
-        Process { captured: false, ..call.process.in_directory(directory).with_stdin(stdin.as_deref()) };
+        Process { captured: false, ..process.in_directory(directory).with_stdin(stdin.as_deref()) };
     process.variables.export("_CONDOR_SCRATCH_DIR", &format!("/tmp/{}", text::FRESH));
     for (name, value) in words(environment, ';').iter().filter_map(|pair| pair.split_once('=')) {
         process.variables.export(name.trim(), value);

@@ -1,0 +1,59 @@
+//! Finding the rules that are far wider than their author can have meant.
+
+use std::collections::BTreeMap;
+
+use crate::clients;
+use crate::host::machine::ImaginedMachine;
+use crate::model::call::ToolCall;
+use crate::policy::{File, Policy};
+
+/// Commands that have nothing in common but that everyone runs them.
+const COMMANDS: [&str; 12] = [
+    "ls -la",
+    "cat README.md",
+    "echo done",
+    "grep -n main src/main.c",
+    "head -n 20 run.log",
+    "wc -l results.csv",
+    "mkdir -p out",
+    "cp notes.txt out/notes.txt",
+    "git status",
+    "python3 plot.py",
+    "make",
+    "date",
+];
+/// A rule that stops this many of them is not about any one.
+const SUSPICIOUS: usize = 3;
+const HOME: &str = "/home/alice";
+
+/// A warning for each rule of `file` that stops several everyday commands, here or behind ssh.
+pub fn stopped_by(policy: &Policy, file: &File) -> Vec<String> {
+    let hosts = &file.document.hosts;
+    let example = |globs: &[String]| Some(globs.first()?.replace("[0-9]", "1").replace(['*', '?'], "1"));
+    let host =
+        example(&hosts.cluster).or_else(|| example(&hosts.login)).unwrap_or_else(|| "login1".to_owned());
+    let variables =
+        [("USER", "alice"), ("HOME", HOME)].map(|(name, value)| (name.to_owned(), value.to_owned()));
+    let machine =
+        ImaginedMachine { host: host.clone(), variables: variables.into(), ..ImaginedMachine::default() };
+    let cwd = format!("{HOME}/project");
+    let policy = policy.for_test(&cwd, &machine);
+    let guard = clients::guard(&policy, &machine);
+    let mut stopped: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for command in COMMANDS {
+        let judge = |line: &str| guard.judge(Ok(ToolCall::shell(line, &cwd))).findings;
+        let (mut findings, remote) = (judge(command), judge(&format!("ssh {host} {command}")));
+        // A rule against ssh itself means what it says.
+        findings.extend(remote.into_iter().filter(|finding| finding.route.len() > 1));
+        for rule in &file.document.rule {
+            if findings.iter().any(|finding| finding.rule == rule.id && finding.verdict.stops()) {
+                stopped.entry(&rule.id).or_default().push(command);
+            }
+        }
+    }
+    let warning = |(rule, commands): (&str, Vec<&str>)| {
+        let (count, some) = (commands.len(), commands[..SUSPICIOUS].join("`, `"));
+        format!("the rule `{rule}` stops {count} of {} everyday commands, such as `{some}`", COMMANDS.len())
+    };
+    stopped.into_iter().filter(|(_, commands)| commands.len() >= SUSPICIOUS).map(warning).collect()
+}
