@@ -1,7 +1,6 @@
 //! How the cost grows with the input, up to the limits and past them.
 
-use crate::common::{SITE, Sandbox, feed, payload};
-use crate::extremes;
+use crate::common::{SITE, Sandbox, extremes, feed, payload};
 use crate::measure::{self, CWD};
 
 /// From a size to a policy file and a command.

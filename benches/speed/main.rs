@@ -1,9 +1,8 @@
 //! Whole-process benchmarks of the release binary. `cargo bench -- NAME` runs one of them.
 
-#[path = "../../tests/common/mod.rs"]
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/suite/common/mod.rs"]
 mod common;
-#[path = "../../tests/common/extremes.rs"]
-mod extremes;
 mod gate;
 mod growth;
 mod measure;

@@ -1,7 +1,7 @@
 //! Whole valid programs, judged with a small work budget so that short ones reach the coarse paths.
 #![no_main]
 
-#[path = "../../tests/generator/mod.rs"]
+#[path = "../../tests/suite/common/generator.rs"]
 #[allow(dead_code, reason = "only the tests ask whether a program is fully known")]
 mod generator;
 

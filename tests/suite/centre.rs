@@ -1,0 +1,174 @@
+//! What a centre's administrator uses: exceptions by person and date, the warnings of `policy check`, and `policy export`.
+
+use serde_json::{Value, json};
+
+use crate::common::{PROJECT, SITE, Sandbox};
+
+const SCRATCH: &str = "version = 1\n[[storage]]\nroot = '/scratch'\nguard_scan = ['*']\n";
+
+fn own_uid() -> u32 {
+    use std::os::unix::fs::MetadataExt;
+    tempfile::tempfile().unwrap().metadata().unwrap().uid()
+}
+
+fn with_exception(sandbox: &Sandbox, keys: &str) -> String {
+    sandbox
+        .write("policy.toml", format!("{SCRATCH}[[except]]\nrule = 'storage.scan'\nreason = 'T-1'\n{keys}\n"))
+}
+
+#[test]
+fn the_hook_goes_by_the_kernel_and_the_calendar() {
+    let (sandbox, uid) = (Sandbox::new(), own_uid());
+    let verdicts = [
+        (format!("users = [{uid}]"), 0),
+        (format!("users = [{uid}]\nuntil = 9999-01-01"), 0),
+        (format!("users = [{uid}]\nuntil = 2020-01-01"), 2),
+        (format!("users = [{}]", uid + 1), 2),
+        // The sandbox sets USER to this name.
+        ("users = ['alice']".to_owned(), 2),
+        ("groups = ['!no-such-group']".to_owned(), 2),
+    ];
+    for (keys, code) in verdicts {
+        let policy = with_exception(&sandbox, &keys);
+        assert_eq!(sandbox.hook(&["--policy", &policy], "du /scratch/alice").code, code, "{keys}");
+    }
+    let report: Value = serde_json::from_str(&sandbox.run(&["report", "--format", "json"]).stdout).unwrap();
+    assert_eq!(
+        (&report["exceptions"][0]["uses"], &report["exceptions"][0]["reason"]),
+        (&json!(2), &json!("T-1"))
+    );
+    assert_eq!(report["by_rule"], json!({ "storage.scan": { "deny": 4, "ask": 0, "warn": 0 } }));
+}
+
+#[test]
+fn explain_says_which_exception_applied_or_has_expired() {
+    let sandbox = Sandbox::new();
+    let policy = with_exception(&sandbox, "users = [54321]\nuntil = 2026-03-31");
+    let explain = |user, date| {
+        sandbox.run(&["explain", "--policy", &policy, "--user", user, "--date", date, "du /scratch/x"])
+    };
+    let (within, after, other) =
+        (explain("54321", "2026-03-31"), explain("54321", "2026-04-01"), explain("54322", "2026-03-31"));
+    assert!(within.code == 0 && within.stdout.contains(", until 2026-03-31. T-1"), "{within:?}");
+    assert!(after.code == 1 && after.stdout.contains("expired on 2026-03-31"), "{after:?}");
+    assert!(other.code == 1 && !other.stdout.contains("exception"), "{other:?}");
+    assert_eq!(explain("no-such-user", "2026-03-31").code, 2);
+}
+
+#[test]
+fn replay_judges_a_record_as_its_user_on_its_day() {
+    let sandbox = Sandbox::new();
+    let log = format!("{}/tests/fixtures/audit-login1-2026-11-30.jsonl", PROJECT);
+    let denials = |keys: &str| {
+        let policy = with_exception(&sandbox, &format!("{keys}\n[variables]\nSCRATCH = '/scratch/$USER'"));
+        let replayed = sandbox.run(&["replay", "--policy", &policy, "--format", "json", &log]);
+        assert!(replayed.stderr.contains("`stanchion report`"), "{replayed:?}");
+        serde_json::from_str::<Value>(&replayed.stdout).unwrap()["verdicts"]["deny"].clone()
+    };
+    let tried =
+        ["users = 'alice'\nuntil = 2026-11-30", "users = 'alice'\nuntil = 2026-11-29", "users = 'bob'"];
+    assert_eq!(tried.map(denials), [0, 1, 1]);
+}
+
+#[test]
+fn check_warns_of_what_cannot_be_meant_and_fails_only_if_asked() {
+    let sandbox = Sandbox::new();
+    let stub = "#!/bin/sh\necho PartitionName=cpu MaxTime=1-00:00:00 MaxNodes=8\necho PartitionName=new MaxTime=UNLIMITED\n";
+    for (name, script) in [("scontrol", stub), ("sinfo", "#!/bin/sh\necho cn001\n")] {
+        std::fs::remove_file(sandbox.path(&format!("no-slurm/{name}"))).unwrap();
+        let path = sandbox.write(&format!("no-slurm/{name}"), script);
+        std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    let policy = sandbox.write(
+        "policy.toml",
+        "version = 1
+        hosts = { login = 'no-such-host*', compute = ['cn0*', 'gpu0*'] }
+        storage = [{ root = '/no/such/root' }]
+        except = [
+          { rule = 'storage.scan', users = 'no-such-user', until = 2020-01-01 },
+          { rule = 'jobs.limit', paths = '/no/such/root' },
+          { rule = 'storage', paths = '/elsewhere' },
+          { rule = 'git.clean', run = 'git *' },
+        ]
+        [jobs]
+        partitions = ['cpu', 'old']
+        limit = [{ partition = 'gpu', max_nodes = 1 }, { partition = 'cpu', max_time = '12h', max_nodes = 8 }]",
+    );
+    let checked = sandbox.run(&["policy", "check", &policy]);
+    let wanted = [
+        "`storage.scan` for user no-such-user expired on 2020-01-01",
+        "`jobs.limit` is not about paths",
+        "none of its paths lies in a [[storage]]",
+        "has no rule `git.clean`",
+        "cannot resolve the user `no-such-user`",
+        "the partition \"gpu\", which is not among",
+        "/no/such/root does not exist",
+        "(no-such-host*) does not match this machine",
+        "\"gpu0*\" in `hosts.compute`",
+        "no partition \"old\"",
+        "`max_time` is 12h in partition \"cpu\"",
+        "partition \"new\" is not among",
+    ];
+    let warnings: Vec<_> = checked.stdout.lines().filter(|line| line.starts_with("warn")).collect();
+    assert_eq!((checked.code, warnings.len()), (0, wanted.len()), "{}", checked.stdout);
+    warnings.iter().zip(wanted).for_each(|(warning, wanted)| assert!(warning.contains(wanted), "{warning}"));
+    assert_eq!(sandbox.run(&["policy", "check", "--strict", &policy]).code, 1);
+    let sound = sandbox.write("sound.toml", "version = 1\n[[storage]]\nroot = '/usr'\n");
+    assert_eq!(sandbox.run(&["policy", "check", "--strict", &sound]).code, 0);
+}
+
+#[test]
+fn export_leaves_out_the_globs_that_a_client_would_ignore_or_choke_on() {
+    let sandbox = Sandbox::new();
+    let policy = sandbox.write(
+        "policy.toml",
+        "version = 1
+        variables = { VAULT = '$HOME/vault' }
+        storage = [{ root = '/data', aliases = '/lustre/data', read_only = true }]
+        rule = [
+          { id = 'a', read = ['$VAULT/**', '/data/*/key', '**/.env', '$UNSET/x'], write = ['/p/*/raw/**', '/p/final/**'] },
+          { id = 'b', read = '/asks', action = 'ask' },
+          { id = 'c', read = '/some', users = 7 },
+        ]",
+    );
+    let export = |client| sandbox.run(&["policy", "export", "--client", client, "--policy", &policy]);
+    let (claude, codex) = (export("claude"), export("codex"));
+    let settings: Value = serde_json::from_str(&claude.stdout).unwrap();
+    let files = json!({ "denyWrite": ["/data", "/lustre/data", "/p/final"], "denyRead": ["/data/*/key", "/lustre/data/*/key", "~/vault"] });
+    assert_eq!(settings["sandbox"]["filesystem"], files);
+    for rule in ["Edit(//data/**)", "Edit(//p/*/raw/**)", "Read(~/vault/**)", "Read(**/.env)"] {
+        assert!(settings["permissions"]["deny"].as_array().unwrap().contains(&json!(rule)), "{rule}");
+    }
+    let profile: Value = toml::from_str(&codex.stdout).unwrap();
+    let files = json!({
+        "/data": "read", "/lustre/data": "read", "/p/final": "read", "~/vault": "deny",
+    });
+    assert_eq!(profile["permissions"]["stanchion"]["filesystem"], files);
+    assert!(codex.stderr.contains("reading /data/*/key"));
+    for gap in ["$UNSET/x", "/p/*/raw", "**/.env", "the rule b", "the rule c"] {
+        assert!(claude.stderr.contains(gap) && codex.stderr.contains(gap), "{gap}: {claude:?} {codex:?}");
+    }
+    assert!(sandbox.run(&["policy", "export", "--policy", SITE]).stdout.contains("\"sbatch *\""));
+}
+
+#[test]
+fn a_storage_gives_a_scan_and_a_delete_advice_of_their_own() {
+    let sandbox = Sandbox::new();
+    let policy =
+        sandbox.write("policy.toml", format!("{SCRATCH}guard_delete = '*'\nscan_message = 'See quota.'\n"));
+    let said = |command| sandbox.hook(&["--policy", &policy], command).stderr;
+    assert!(said("du /scratch/alice").contains("See quota."));
+    let delete = said("rm -rf /scratch/alice/$RUN");
+    assert!(delete.contains("\"${RUN:?}\"") && !delete.contains("quota"), "{delete}");
+}
+
+#[test]
+fn a_later_file_has_the_aliases_of_the_base() {
+    let sandbox = Sandbox::new();
+    let base = sandbox.write("base.toml", "storage = [{ root = '/data/', aliases = '/lustre/data' }]");
+    let more = sandbox.write("more.toml", "rule = [{ id = 'closed', read = '/data/closed/**' }]");
+    let files = ["--policy", &base, "--policy", &more];
+    sandbox.hook(&files, "cat /lustre/data/closed/a").assert_denied(&["closed"]);
+    let exported = sandbox.run(&[&["policy", "export", "--client", "codex"], &files[..]].concat()).stdout;
+    assert!(exported.contains(r#""/lustre/data/closed" = "deny""#), "{exported}");
+}
