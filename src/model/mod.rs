@@ -9,6 +9,8 @@ pub mod job;
 pub mod json;
 pub mod limits;
 pub mod path;
+#[allow(dead_code, unused_imports)]
+pub mod program;
 pub mod request;
 pub mod secrets;
 pub mod selection;

@@ -6,9 +6,6 @@ use crate::host::machine::Entry;
 use crate::model::effect::{Change, Hazard, Kind, Removing, Walk};
 use crate::model::{path, text};
 
-pub(super) const GLOBAL_OPTIONS: &str =
-    "-C= -c= --git-dir= --work-tree= --namespace= --config-env= -P|--no-pager -p|--paginate --bare";
-
 pub(super) fn git(call: &mut Invocation<'_, '_>) -> Output {
     const SPEC: Spec = spec(
         &[(Role::Dry, "-n|--dry-run|--cached")],

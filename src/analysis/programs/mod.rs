@@ -2,6 +2,7 @@
 
 mod account;
 mod archives;
+mod catalogue;
 mod cloud;
 mod containers;
 mod copiers;
