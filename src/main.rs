@@ -7,7 +7,5 @@
 
 #[unsafe(no_mangle)]
 extern "C" fn main() -> libc::c_int {
-    // SAFETY: no other thread exists yet. A closed pipe must be an error that we see, and not the end.
-    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
     stanchion::run().into()
 }

@@ -13,7 +13,7 @@ mod tools;
 
 use engine::{Analysis, Process};
 pub use engine::{Report, Setting};
-pub use programs::{is_query, scheduler_programs};
+pub use programs::{scheduler_programs, starts_job};
 
 use crate::model::call::ToolCall;
 use crate::model::text;

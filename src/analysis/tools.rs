@@ -16,9 +16,13 @@ impl Analysis<'_> {
                 let dialect = shell::Dialect::of_client(self);
                 shell::run_as(self, dialect, &text::from_outside(command), process, &[]);
             }
-            Operation::Program { argv, input } => {
+            Operation::Program { argv, input, variables } => {
                 let input = input.as_ref().map(|file| self.output_of(process, file));
-                super::programs::run(self, argv, &process.with_stdin(input.as_deref()));
+                let mut process = process.with_stdin(input.as_deref());
+                variables
+                    .iter()
+                    .for_each(|(name, value)| process.variables.export(name, &text::from_outside(value)));
+                super::programs::run(self, argv, &process);
             }
             _ => {}
         }

@@ -174,6 +174,7 @@ impl Request {
             // One level is no walk. It is a read, as in the clients whose Read tool also lists directories.
             "List" => input.starts().map(|path| Operation::Read { path }).collect(),
             "MakeDirectory" => vec![Operation::Program {
+                variables: Vec::new(),
                 argv: vec!["mkdir".to_owned(), "--".to_owned(), file()?],
                 input: None,
             }],

@@ -88,9 +88,14 @@ impl Allow {
                     .iter()
                     .any(|asked| asked.rule == "guard.tamper" && asked.fact.contains(id))
         };
-        if session::is_of_agent() && !self.ids.iter().zip(&findings).all(is_approved) {
+        if session::is_of_agent()
+            && !self.ids.iter().zip(&findings).all(is_approved)
+            && !session::is_in_users_pane()
+        {
             eprintln!(
-                "stanchion: nothing is granted, because the user was not asked. They can run this in their own terminal."
+                "stanchion: nothing is granted, because the user was not asked. This shell has an agent's variables, \
+                 as does every window of a screen or tmux server that an agent started. The user can run this from a \
+                 new login, outside that server."
             );
             return Ok(Status::Finding);
         }

@@ -43,7 +43,6 @@ pub fn arm() {
         for signal in [libc::SIGABRT, libc::SIGSEGV, libc::SIGBUS] {
             libc::sigaction(signal, &action, null_mut());
         }
-        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
 
         // A look-up on a hung mount is deaf to an alarm, so this takes a thread. One from `std` would set up
         // its own heap and signal stack, which is a tenth of the hook's life.

@@ -13,6 +13,7 @@ use crate::clients::payload::{self, Payload, Received};
 use crate::clients::{BLOCK, Client, Reply};
 use crate::host::disk;
 use crate::host::machine::ThisMachine;
+use crate::model::digest;
 use crate::model::verdict::{Finding, Verdict};
 use crate::policy::Policy;
 
@@ -80,17 +81,19 @@ impl Hook {
                 let finding =
                     Finding::failure("guard.error", &format!("the policy is broken: {error:#}"), instead);
                 let code = answer(client.reply(std::slice::from_ref(&finding), ""));
-                let (arrival, _) = arrival.ok().flatten().unwrap_or_default();
+                let (arrival, ..) = arrival.ok().flatten().unwrap_or_default();
                 arrival.record(client.layout().name, &Policy::new(Vec::new()), &vec![finding].into());
                 return code;
             }
         };
-        let (policy, arrival, failure) = match arrival {
+        let (policy, arrival, call, failure) = match arrival {
             Ok(None) => return answer(client.pass()),
-            Ok(Some((arrival, project))) => (policy.in_project(&super::project_of(&project)), arrival, None),
-            Err(error) => (policy, Arrival::default(), Some(error)),
+            Ok(Some((arrival, project, call))) => {
+                (policy.in_project(&super::project_of(&project)), arrival, call, None)
+            }
+            Err(error) => (policy, Arrival::default(), None, Some(error)),
         };
-        let session = Live::of_hook(client, arrival.session.clone());
+        let session = Live::of_hook(client, arrival.session.clone(), call);
         let judge = |failure: Option<_>| {
             session
                 .guard(&policy, &ThisMachine)
@@ -99,7 +102,7 @@ impl Hook {
         let is_attended = client.is_attended(&ThisMachine);
         let can_ask = is_attended != Some(false);
         let goes_ahead = if can_ask { Verdict::Ask } else { Verdict::Warn };
-        let judgement = session.enter(&policy, judge(failure), goes_ahead, || judge(None));
+        let judgement = session.enter(&policy, judge(failure), || judge(None));
         let verdict = Verdict::of(&judgement.findings);
         if arrival.request.input.command.is_some() {
             let asked = judgement
@@ -122,8 +125,11 @@ impl Hook {
     }
 }
 
-/// The client that has sent the payload, and its call with the directory of its session.
-fn receive(expected: Client) -> (Client, Result<Option<(Arrival, String)>>) {
+/// A call, the directory of its session, and a number that stands for the call if the client gives it an id.
+type Sent = (Arrival, String, Option<u64>);
+
+/// The client that has sent the payload, and its call.
+fn receive(expected: Client) -> (Client, Result<Option<Sent>>) {
     backstop::answer_as(expected);
     let mut sender = expected;
     let mut read = || {
@@ -133,7 +139,9 @@ fn receive(expected: Client) -> (Client, Result<Option<(Arrival, String)>>) {
         backstop::answer_as(sender);
         let absolute = |path: &str| disk::absolute(if path.is_empty() { "." } else { path });
         Ok(payload.receive(sender)?.map(|Received { request, session, cwd, project }| {
-            (Arrival { request, cwd: absolute(&cwd), session }, absolute(&project))
+            let id = payload.text("tool_use_id").ok().flatten();
+            let call = id.map(|id| digest::number(&format!("{session:?} {id} {:?}", request.input.command)));
+            (Arrival { request, cwd: absolute(&cwd), session }, absolute(&project), call)
         }))
     };
     let arrival = read();

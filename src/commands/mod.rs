@@ -114,9 +114,10 @@ fn project_of(cwd: &str) -> String {
 }
 
 pub fn main() -> u8 {
+    gate::signals::take_over();
     let arguments: Vec<OsString> = std::env::args_os().collect();
-    if let Some(name) = arguments.first().and_then(|started_as| gate::program_name(started_as)) {
-        gate::stand_in(name, &arguments)
+    if let Some(stand_in) = gate::StandIn::of(&arguments) {
+        stand_in.run()
     } else if arguments.get(1).is_some_and(|command| command == "hook") {
         hook::main(&arguments[1..])
     } else {

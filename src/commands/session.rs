@@ -6,6 +6,7 @@ use crate::clients::{self, Client};
 use crate::guard::{Guard, Judgement};
 use crate::host::clock::{self, Moment};
 use crate::host::machine::{Machine, ThisMachine};
+use crate::host::{child, disk};
 use crate::model::verdict::{Finding, Verdict};
 use crate::policy::{Policy, Session};
 use crate::records::gates;
@@ -23,12 +24,12 @@ pub struct Live {
     client: Option<Client>,
     is_at_gate: bool,
     now: OnceCell<Moment>,
-    has_gate: OnceCell<bool>,
 }
 
 impl Live {
-    pub fn of_hook(client: Client, id: Option<String>) -> Self {
-        Self { id, client: Some(client), ..Self::default() }
+    /// `call` stands for the tool call, if the client tells one from another.
+    pub fn of_hook(client: Client, id: Option<String>, call: Option<u64>) -> Self {
+        Self { id, client: Some(client), ledger: OnDisk::for_call(call), ..Self::default() }
     }
 
     pub fn at_gate() -> Self {
@@ -40,16 +41,15 @@ impl Live {
         Guard { session: self, ..clients::guard(policy, machine) }
     }
 
-    /// Enters the charges of a call whose verdict is at most `goes_ahead`. `again` judges the call anew,
-    /// in case another process has taken the room meanwhile.
+    /// Enters the charges of a call that is not stopped. `again` judges it anew, in case another process has taken
+    /// the room meanwhile. A call that the user is asked about is not entered, since no client says what they answer.
     pub fn enter(
         &self,
         policy: &Policy,
         mut judgement: Judgement,
-        goes_ahead: Verdict,
         again: impl FnOnce() -> Judgement,
     ) -> Judgement {
-        let is_stopped = |judgement: &Judgement| Verdict::of(&judgement.findings) > goes_ahead;
+        let is_stopped = |judgement: &Judgement| Verdict::of(&judgement.findings).stops();
         if judgement.outcome.charges.is_empty() || is_stopped(&judgement) {
             return judgement;
         }
@@ -106,15 +106,14 @@ impl Session for Live {
         self.is_at_gate
     }
 
-    fn has_gate(&self) -> bool {
-        let is_on_path = || gates::on_path().iter().any(|links| links.exists());
+    fn has_gate(&self, program: &str) -> bool {
+        // A scheduler that a module brings in later has no stand-in.
+        let is_of_session =
+            || self.id.as_deref().is_some_and(gates::has_session) && disk::which(program).is_some();
+        let is_on_path =
+            || gates::on_path().iter().any(|links| disk::is_this_program(&links.0.join(program)));
         let is_in_settings = || self.client.is_some_and(|client| client.gate_script(&ThisMachine).is_some());
-        *self.has_gate.get_or_init(|| {
-            self.is_at_gate
-                || self.id.as_deref().is_some_and(gates::has_session)
-                || is_on_path()
-                || is_in_settings()
-        })
+        self.is_at_gate || is_of_session() || is_on_path() || is_in_settings()
     }
 
     fn is_lifted(&self, finding: &Finding) -> bool {
@@ -140,8 +139,22 @@ fn id_from_environment() -> Option<String> {
 pub fn is_of_agent() -> bool {
     let is_set = |name| ThisMachine.variable(name).is_some();
     id_from_environment().is_some()
+        || is_set(super::gate::PROJECT)
         || Client::ALL.iter().flat_map(|client| client.layout().shell_variables.split(' ')).any(is_set)
         || !gates::on_path().is_empty()
+}
+
+/// Whether the input is a tmux pane that someone is looking at. It is the user's even if it has an agent's variables,
+/// as every pane does of a server that an agent started.
+pub fn is_in_users_pane() -> bool {
+    let (Some(pane), Ok(terminal)) =
+        (ThisMachine.variable("TMUX_PANE"), rustix::termios::ttyname(std::io::stdin(), []))
+    else {
+        return false;
+    };
+    let shown =
+        child::output(&["tmux", "display-message", "-p", "-t", &pane, "#{?session_attached,#{pane_tty},}"]);
+    shown.is_some_and(|shown| shown.trim_end().as_bytes() == terminal.to_bytes())
 }
 
 /// Puts a refusal's findings on file for `stanchion allow`, and words the offer if that would lift them all.

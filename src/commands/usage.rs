@@ -12,9 +12,9 @@ use crate::model::{json, text};
 use crate::policy::Policy;
 use crate::policy::audience::Membership;
 use crate::policy::schema::Mode;
-use crate::policy::usage::{Account, rounded};
+use crate::policy::usage::rounded;
 use crate::policy::values::Action;
-use crate::records::ledger::OnDisk;
+use crate::records::ledger::{Ledger, OnDisk};
 
 /// Show what is used and what is left of each [[jobs.budget]]
 #[derive(clap::Args)]
@@ -90,11 +90,12 @@ fn report(policy: &Policy) -> Result<Report> {
         {
             continue;
         }
-        let account = Account { ledger: &ledger, cluster: &file.cluster(), now: clock::now() };
-        let (used, flaws) = account.used(&[budget]).context("the ledger cannot be read")?;
-        report.problems.extend(flaws.iter().map(|flaw| text::printable(flaw)));
+        let now = clock::now();
+        let totals =
+            ledger.totals(&file.cluster(), budget.start(now)).context("the ledger cannot be read")?;
+        report.problems.extend(totals.flaws.iter().map(|flaw| text::printable(flaw)));
         for (measure, limit) in budget.bounds() {
-            let used = rounded(used[0].get(measure));
+            let used = rounded(budget.used(&totals, now).get(measure));
             let left = rounded(limit - used);
             report.budgets.push(Bound {
                 policy: text::printable(&file.owner()),

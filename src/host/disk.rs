@@ -2,6 +2,7 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
+use std::os::fd::IntoRawFd;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
@@ -46,8 +47,13 @@ pub fn read_bytes(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
 ///
 /// As for bash, only a NUL in the first line makes a file binary: an installer has its archive after its code.
 pub fn read_start(path: &str, limit: usize) -> io::Result<Option<FileText>> {
+    let (file, length) = open_regular(Path::new(path))?;
+    start_of(&file, length, limit)
+}
+
+/// The same for a file of this `length` that is open.
+pub fn start_of(mut file: &File, length: usize, limit: usize) -> io::Result<Option<FileText>> {
     const FIRST_BLOCK: usize = 4096;
-    let (mut file, length) = open_regular(Path::new(path))?;
     let mut bytes = Vec::with_capacity(length.min(limit) + 1);
     (&mut file).take(FIRST_BLOCK as u64).read_to_end(&mut bytes)?;
     let mut first_line = bytes.iter().take_while(|&&byte| byte != b'\n');
@@ -142,6 +148,35 @@ pub fn replace(path: &Path, text: &str, is_shared: bool) -> io::Result<()> {
     file.as_file().sync_all()?;
     file.persist(path)?;
     Ok(())
+}
+
+/// Waits until what was written to `file` is stored. NFS reports a full quota only then, or on closing.
+#[allow(unsafe_code, reason = "the standard library drops the result of closing")]
+pub fn close_stored(file: File) -> io::Result<()> {
+    file.sync_data()?;
+    // SAFETY: the descriptor is open, and has no other owner.
+    if unsafe { libc::close(file.into_raw_fd()) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+/// An empty file that has no name, and on Linux takes no room on any disk.
+pub fn in_memory() -> io::Result<File> {
+    #[cfg(target_os = "linux")]
+    return Ok(rustix::fs::memfd_create("stanchion", rustix::fs::MemfdFlags::CLOEXEC)?.into());
+    #[cfg(not(target_os = "linux"))]
+    tempfile::tempfile()
+}
+
+/// The path by which this process was started, with its links unresolved. No argument can change it.
+pub fn started_from() -> Option<PathBuf> {
+    #[cfg(target_os = "linux")]
+    return Some(
+        <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(
+            rustix::param::linux_execfn().to_bytes(),
+        )
+        .into(),
+    );
+    #[cfg(not(target_os = "linux"))]
+    std::env::current_exe().ok()
 }
 
 /// The program that a shell would start for `name`.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io;
 use std::os::unix::fs::MetadataExt;
+use std::sync::OnceLock;
 
 use super::disk::{self, FileText};
 use super::mounts;
@@ -79,8 +80,27 @@ pub trait Machine {
 /// The machine that this process runs on.
 pub struct ThisMachine;
 
+/// Variables by their names, each with its value if it has one.
+pub type Pinned = BTreeMap<String, Option<String>>;
+
+static PINNED: OnceLock<Pinned> = OnceLock::new();
+
+/// From now on these variables have these values, whatever the environment says. Only the first call counts.
+pub fn pin(variables: Pinned) {
+    let _ = PINNED.set(variables);
+}
+
+/// What the environment says of the variables that are pinned.
+pub fn unpinned() -> Vec<(String, String)> {
+    let own = |name: &String| Some((name.clone(), to_text(std::env::var_os(name)?)));
+    PINNED.get().into_iter().flat_map(Pinned::keys).filter_map(own).collect()
+}
+
 impl Machine for ThisMachine {
     fn variable(&self, name: &str) -> Option<String> {
+        if let Some(value) = PINNED.get().and_then(|pinned| pinned.get(name)) {
+            return value.clone();
+        }
         // The account's own home still holds the user's policy when a client is started without HOME.
         let home = || (name == "HOME").then(std::env::home_dir)?.map(Into::into);
         std::env::var_os(name).filter(|value| name != "HOME" || !value.is_empty()).or_else(home).map(to_text)

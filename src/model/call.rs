@@ -21,6 +21,8 @@ pub enum Operation {
     Program {
         argv: Vec<String>,
         input: Option<String>,
+        /// Those that it has in place of the session's.
+        variables: Vec<(String, String)>,
     },
     Read {
         path: String,

@@ -112,6 +112,12 @@ impl CommandPattern {
         }
     }
 
+    /// Whether it could match some command that starts with the bare name `program`.
+    pub fn may_name(&self, program: &str) -> bool {
+        let first = self.words.split(' ').next().unwrap_or_default();
+        first.starts_with('*') || is_directory_of_programs(first) || self.names(program)
+    }
+
     pub fn names(&self, program: &str) -> bool {
         self.words.split(' ').next().is_some_and(|first| star_matches(first, program))
     }
@@ -173,6 +179,11 @@ fn collect_needles(tree: &Ast, needles: &mut Vec<String>) -> bool {
 }
 
 impl Expression {
+    /// Text that every match holds. It may be empty.
+    pub fn longest_needle(&self) -> &str {
+        self.needles.iter().max_by_key(|needle| needle.len()).map_or("", String::as_str)
+    }
+
     pub fn compiled(&self) -> Result<&Regex, &str> {
         let build = || RegexBuilder::new(&self.source).build();
         let problem = |error: regex::Error| {

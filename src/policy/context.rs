@@ -237,7 +237,9 @@ impl<'a> Context<'a> {
     /// Whether the gate will judge `effect`'s program when it really starts.
     pub fn meets_gate(&self, effect: &Effect) -> bool {
         let opens_gate = |(argv, _): (&[String], _)| path::base_name(&argv[0]) == "stanchion";
-        let has_gate = || self.evaluation.session.has_gate() || effect.route.commands().any(opens_gate);
+        let program = effect.route.commands().next().map_or("", |(argv, _)| &argv[0]);
+        let has_gate =
+            || self.evaluation.session.has_gate(program) || effect.route.commands().any(opens_gate);
         effect.on_path && self.is_local() && !self.is_at_gate(effect) && has_gate()
     }
 

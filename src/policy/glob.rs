@@ -48,6 +48,10 @@ impl PathGlob {
         }
     }
 
+    pub fn written(&self) -> String {
+        path::normalize(&self.names.join("/"))
+    }
+
     /// The directory above the first wildcard, which is empty for a pattern that starts with one.
     pub fn fixed_part(&self) -> String {
         let fixed = self.names.iter().take_while(|name| is_literal(name));

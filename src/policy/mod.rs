@@ -14,6 +14,7 @@ mod patterns;
 mod project;
 pub mod schema;
 mod session;
+mod sieve;
 pub mod tickets;
 mod tools;
 pub mod usage;

@@ -13,8 +13,8 @@ pub trait Session {
         false
     }
 
-    /// Whether the programs that the call starts will meet the gate.
-    fn has_gate(&self) -> bool {
+    /// Whether the gate stands in for `program` when the call starts.
+    fn has_gate(&self, _program: &str) -> bool {
         false
     }
 

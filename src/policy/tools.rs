@@ -35,6 +35,7 @@ impl Policy {
                 Some(host) => {
                     let host = arguments.get(host).unwrap_or(host).clone();
                     Operation::Program {
+                        variables: Vec::new(),
                         argv: vec!["ssh".to_owned(), "--".to_owned(), host, command],
                         input: None,
                     }

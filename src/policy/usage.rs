@@ -1,12 +1,9 @@
 //! How much of a budget is used, and when there will be room in it.
 
-use std::collections::BTreeSet;
-use std::io;
-
 use super::schema::Budget;
 use super::values::selection;
 use crate::host::clock::{Moment, SECOND};
-use crate::records::ledger::{Entry, Event, Ledger};
+use crate::records::ledger::{Totals, Usage};
 
 /// Sums of hours are not exact, and a request that fits to the last digit must pass.
 const ROUNDING: f64 = 1e-6;
@@ -19,10 +16,6 @@ pub enum Measure {
     CpuHours,
     NodeHours,
 }
-
-/// An amount of each [`Measure`].
-#[derive(Clone, Copy, Default)]
-pub struct Usage([f64; 5]);
 
 impl Measure {
     pub const ALL: [Self; 5] =
@@ -60,24 +53,6 @@ pub fn fits(amount: f64, most: f64) -> bool {
 }
 
 impl Usage {
-    pub fn of(entry: &Entry) -> Self {
-        let hours = |size: f32| {
-            if size > 0.0 { f64::from(entry.minutes) * f64::from(size) * (1.0 / 60.0) } else { 0.0 }
-        };
-        let count = f64::from(entry.count);
-        match entry.event {
-            Event::Query => Self([0.0, count, 0.0, 0.0, 0.0]),
-            Event::Accepted => Self::default(),
-            Event::Submission | Event::Settled => {
-                Self([count, 0.0, hours(entry.gpus), hours(entry.cpus), hours(entry.nodes)])
-            }
-        }
-    }
-
-    pub fn add(&mut self, other: Self) {
-        self.0.iter_mut().zip(other.0).for_each(|(own, other)| *own += other);
-    }
-
     pub fn get(&self, measure: Measure) -> f64 {
         self.0[measure as usize]
     }
@@ -91,8 +66,28 @@ impl Budget {
         Measure::ALL.into_iter().zip(all).filter_map(|(measure, most)| Some((measure, most?)))
     }
 
-    fn window(&self) -> u64 {
-        self.per.seconds.saturating_mul(SECOND)
+    /// When the window that ends `now` starts.
+    pub fn start(&self, now: Moment) -> Moment {
+        now.saturating_sub(self.per.seconds.saturating_mul(SECOND))
+    }
+
+    pub fn used(&self, totals: &Totals, now: Moment) -> Usage {
+        totals.after(|label| self.selects(label))(self.start(now))
+    }
+
+    /// How many milliseconds it takes until no more than `allowed` is used.
+    pub fn wait(&self, totals: &Totals, now: Moment, measure: Measure, allowed: f64) -> u64 {
+        let after = totals.after(|label| self.selects(label));
+        let (mut too_soon, mut enough) = (0, u64::MAX / 2);
+        while too_soon + 1 < enough {
+            let middle = too_soon.midpoint(enough);
+            *if fits(after(self.start(now + middle)).get(measure), allowed) {
+                &mut enough
+            } else {
+                &mut too_soon
+            } = middle;
+        }
+        enough
     }
 
     /// Whether it counts the entries that have this label. A damaged record has none, and counts in all.
@@ -113,62 +108,5 @@ impl Budget {
             selection(&self.partition, &self.qos, &self.program),
             self.audience()
         )
-    }
-}
-
-/// One cluster's ledger at one moment.
-#[derive(Clone, Copy)]
-pub struct Account<'a> {
-    pub ledger: &'a dyn Ledger,
-    pub cluster: &'a str,
-    pub now: Moment,
-}
-
-impl Account<'_> {
-    /// What is used of each budget, and the ledger's flaws.
-    pub fn used(&self, budgets: &[&Budget]) -> io::Result<(Vec<Usage>, Vec<String>)> {
-        let mut used = vec![Usage::default(); budgets.len()];
-        let flaws = self.visit(budgets, |index, entry| used[index].add(Usage::of(entry)))?;
-        Ok((used, flaws))
-    }
-
-    /// How many milliseconds it takes until no more than `allowed` is used.
-    pub fn wait(&self, budget: &Budget, measure: Measure, allowed: f64) -> io::Result<u64> {
-        let mut amounts = Vec::new();
-        self.visit(&[budget], |_, entry| amounts.push((entry.time, Usage::of(entry).get(measure))))?;
-        amounts.sort_by_key(|(time, _)| *time);
-        let mut kept = 0.0;
-        // An entry and its corrections have one time, and leave the window together.
-        for together in amounts.chunk_by(|a, b| a.0 == b.0).rev() {
-            kept += together.iter().map(|(_, amount)| amount).sum::<f64>();
-            if !fits(kept, allowed) {
-                return Ok(together[0].0.saturating_add(budget.window()).saturating_sub(self.now));
-            }
-        }
-        Ok(0)
-    }
-
-    /// Visits each entry once for each budget that counts it.
-    fn visit(&self, budgets: &[&Budget], mut visit: impl FnMut(usize, &Entry)) -> io::Result<Vec<String>> {
-        let starts: Vec<_> = budgets.iter().map(|budget| self.now.saturating_sub(budget.window())).collect();
-        let Some(&since) = starts.iter().min() else { return Ok(Vec::new()) };
-        let mut labels: Vec<(Vec<u8>, Vec<usize>)> = Vec::new();
-        let mut settled = BTreeSet::new();
-        self.ledger.read(self.cluster, since, &mut |entry| {
-            // Two gates may have asked about the same job.
-            if entry.event == Event::Settled && !settled.insert((entry.time, entry.key)) {
-                return;
-            }
-            let known = labels.iter().position(|(label, _)| *label == entry.label).unwrap_or_else(|| {
-                let counting = (0..budgets.len()).filter(|&index| budgets[index].selects(&entry.label));
-                labels.push((entry.label.clone(), counting.collect()));
-                labels.len() - 1
-            });
-            labels[known]
-                .1
-                .iter()
-                .filter(|&&index| entry.time > starts[index])
-                .for_each(|&index| visit(index, entry));
-        })
     }
 }

@@ -74,7 +74,7 @@ impl Subject<'_> {
         if !disk::is_there(&path) {
             super::expire(&directory, LONGEST);
         }
-        fs::write(path, json::line(&term)?)?;
+        disk::replace(&path, &json::line(&term)?, false)?;
         Ok(term.until)
     }
 

@@ -254,13 +254,35 @@ impl Analysis<'_> {
         self.scalar(&process.variables, name).filter(|_| !private || self.ambient(name).is_some())
     }
 
-    /// Whether `process` still searches the `PATH` that the call started with, whatever it has added.
-    pub fn keeps_path(&self, process: &Process) -> bool {
-        let holds_start = |path: String| match self.ambient("PATH") {
-            Some(start) => path.contains(&start),
-            None => path.contains(text::UNSET),
+    /// Whether `program` is still looked up on the `PATH` that the call started with, whose first directory may be the gate.
+    pub fn is_found_as_at_start(&mut self, process: &Process, program: &str) -> bool {
+        if program.contains('/') || self.login_has_reset_path() {
+            return false;
+        }
+        if process.variables.get("PATH").is_none() {
+            return true;
+        }
+        let path = self.scalar(&process.variables, "PATH").unwrap_or_default();
+        let start = self.ambient("PATH").unwrap_or_else(|| text::UNSET.to_string());
+        let Some((ahead, _)) = path.split_once(&start) else { return false };
+        let is_ahead =
+            |directory: &str| text::is_known(directory) && ahead.split(':').any(|one| one == directory);
+        self.search_path(process, program, is_ahead).is_none()
+    }
+
+    /// Whether the frame is in a login shell whose profile sets `PATH` afresh, as Debian's does.
+    fn login_has_reset_path(&self) -> bool {
+        let is_login = |word: &String| word == "--login" || (!word.starts_with("--") && word.contains('l'));
+        let logs_in = |(argv, _): (&[String], usize)| {
+            text::is_among("bash sh dash", crate::model::path::base_name(&argv[0]))
+                && argv[1..].iter().take_while(|word| word.starts_with('-')).any(is_login)
         };
-        process.variables.get("PATH").is_none()
-            || self.scalar(&process.variables, "PATH").is_some_and(holds_start)
+        let resets = |line: &str| line.trim_start().starts_with("PATH=") && !line.contains('$');
+        self.frame.route.commands().any(logs_in)
+            && self
+                .setting
+                .machine
+                .read_whole("/etc/profile")
+                .is_some_and(|profile| profile.lines().any(resets))
     }
 }

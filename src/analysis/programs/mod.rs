@@ -42,7 +42,7 @@ use std::rc::Rc;
 
 pub use options::{Given, Options};
 pub use printers::{directory_of, name_of, printf, seconds};
-pub use schedulers::{is_query, names as scheduler_programs};
+pub use schedulers::{names as scheduler_programs, starts_job};
 pub use scripts::run_text;
 use spec::Role;
 pub use threads::parallelism;
@@ -159,7 +159,7 @@ pub fn announce(analysis: &mut Analysis<'_>, argv: &[String], process: &Process)
     let exported = |variable: &str| Some((variable.to_owned(), analysis.exported(process, variable)?));
     let own = process.variables.iter().map(|(variable, _)| variable);
     let environment = if Run::is_agent(name) { own.filter_map(exported).collect() } else { Vec::new() };
-    analysis.frame.on_path = !argv[0].contains('/') && analysis.keeps_path(process);
+    analysis.frame.on_path = analysis.is_found_as_at_start(process, &argv[0]);
     analysis.frame.route = analysis.frame.route.then(Step::Command(Rc::clone(&argv), subcommand));
     analysis.emit(Kind::Run(Run {
         argv,

@@ -16,7 +16,7 @@ use crate::clients::folder::Folder;
 use crate::clients::layers::Layers;
 use crate::host::{child, disk};
 use crate::model::{secrets, text};
-use crate::records::gates;
+use crate::records::gates::Links;
 
 const OFF: Kind = Kind(
     "gate.off",
@@ -24,8 +24,8 @@ const OFF: Kind = Kind(
     "Run `stanchion install` again with the same --client, and for Codex or Gemini CLI in the user's scope. Where the client cannot switch it on, start the client with `stanchion gate --`.",
 );
 const PATIENCE: Duration = Duration::from_secs(15);
-/// Prints what stands first on `PATH` after something else has been put there.
-const SCRIPT: &str = r#". "$1"; PATH=/usr/bin:$PATH; printf '%s\n' "${PATH%%:*}""#;
+/// Prints what stands first on `PATH`.
+const SCRIPT: &str = r#". "$1"; printf '%s\n' "${PATH%%:*}""#;
 
 #[derive(Default, Serialize)]
 pub struct Gate {
@@ -95,13 +95,12 @@ fn programs(
 /// The programs that the gate stands in for in a shell that has read `file`.
 fn met_after(file: &Path) -> Result<Vec<String>> {
     let shell = child::ask(Command::new("/bin/bash").args(["-c", SCRIPT, "bash"]).arg(file), "", PATIENCE)?;
-    let links = Path::new(shell.stdout.trim_end());
-    ensure!(gates::is_ours(links), "a shell does not find it first on PATH");
+    let links =
+        Links::at(Path::new(shell.stdout.trim_end())).context("a shell does not find it first on PATH")?;
     let mut programs = Vec::new();
-    for link in std::fs::read_dir(links)? {
-        let link = link?;
-        ensure!(disk::is_program(&link.path()), "{} leads nowhere", link.path().display());
-        programs.push(text::printable(&link.file_name().to_string_lossy()));
+    for (name, link) in links.all() {
+        ensure!(disk::is_program(&link), "{} leads nowhere", link.display());
+        programs.push(text::printable(&name));
     }
     programs.sort();
     Ok(programs)

@@ -1,94 +1,144 @@
-//! Putting the gate first on `PATH`, and keeping it there.
+//! Putting the gate first on `PATH`.
 //!
-//! `module load`, `conda activate` and a login shell's profile all change `PATH` afterwards. So the client's
-//! shell, and through `BASH_ENV` every Bash below it, looks before each command whether `PATH` has changed,
-//! and if so puts the gate back in front with links for the programs that are there now.
+//! That happens once, at the start of a command or of a client's call. Nothing is done to keep it there, because
+//! whatever could do that would also change how honest programs behave. Lmod keeps it first by a priority of its own.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::sync::mpsc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::real;
+use super::{job, plain, real};
 use crate::analysis::scheduler_programs;
-use crate::commands::session;
+use crate::commands::{project_of, session};
+use crate::host::machine::{Machine, ThisMachine};
 use crate::host::{disk, names};
 use crate::model::text::quote;
 use crate::policy::Policy;
-use crate::records::gates::{self, Configuration};
+use crate::records::gates::{self, Configuration, Links};
 
-/// The root of the session's project, whose policy file holds at the gate too.
+/// The directory that the session started in. Its project's policy holds at the gate too.
 pub const PROJECT: &str = "STANCHION_PROJECT";
-/// `PATH` as the gate last left it.
-const LAST_PATH: &str = "STANCHION_PATH";
 /// What `BASH_ENV` was without the gate. Lmod depends on it.
 pub const OWN_BASH_ENV: &str = "STANCHION_BASH_ENV";
-const NAME: &str = "keep-first.sh";
-const SCRIPT: &str = include_str!("keep-first.sh");
+pub const LMOD_PRIORITY: &str = "__LMOD_Priority_PATH";
+const NAME: &str = "start.sh";
+const SCRIPT: &str = include_str!("start.sh");
+/// They are behind the gate wherever there is shared storage.
+const WALKERS: [&str; 3] = ["du", "find", "rsync"];
+/// How long the directories on `PATH` have to say which programs they hold.
+const PATIENCE: Duration = Duration::from_secs(2);
 
-/// This process's `PATH` with `gate` first.
-pub fn path(gate: &Configuration) -> Result<OsString> {
+pub fn project() -> String {
+    ThisMachine.variable(PROJECT).unwrap_or_else(|| project_of(&disk::absolute(".")))
+}
+
+/// Makes the links for the programs that are on this process's `PATH`.
+fn links(gate: &Configuration) -> Result<Links> {
     // A broken policy is reported by each program that meets the gate, so the links must still be made.
     let policy = Policy::load(&Vec::from_iter(gate.policies.iter().map(PathBuf::from))).ok();
     let mut names: BTreeSet<&str> = policy.iter().flat_map(Policy::gated_programs).collect();
-    for name in scheduler_programs() {
+    for name in scheduler_programs().chain(["rm"]) {
         names.insert(name);
     }
-    let installed: Vec<_> =
-        names.into_iter().filter(|name| real::candidates(name).next().is_some()).collect();
+    let has_storage = policy.iter().flat_map(|all| &all.files).any(|file| !file.document.storage.is_empty());
+    if has_storage || !ThisMachine.network_mounts().is_ok_and(|mounts| mounts.is_empty()) {
+        names.extend(WALKERS);
+    }
+    let found = installed(names.into_iter().map(str::to_owned).collect());
+    let variables = policy.as_ref().unwrap_or(&Policy::new(Vec::new())).variables();
+    let gate = gate.with_variables(variables);
+    let make = || -> std::io::Result<Links> {
+        let links = gate.links(&found)?;
+        job::write_scripts(&links, &gate.program, found.keys().map(String::as_str))?;
+        plain::prepare(&links, policy.as_ref(), &project())?;
+        Ok(links)
+    };
     // In a sandbox nothing can be written, and the links that were made before are better than none.
-    let links = gate.links(&installed).or_else(|error| gate.latest_links().ok_or(error))?;
-    let others = disk::search_path().into_iter().filter(|directory| directory.parent() != links.parent());
-    Ok(std::env::join_paths(std::iter::once(links.clone()).chain(others))?)
+    Ok(make().or_else(|error| gate.latest_links().ok_or(error))?)
 }
 
-/// What puts a command behind `gate`.
-pub fn variables(gate: &Configuration) -> Result<Vec<(&'static str, OsString)>> {
-    let path = path(gate)?;
-    let mut variables = vec![("PATH", path.clone()), (LAST_PATH, path), ("BASH_ENV", script(gate)?.into())];
-    let earlier = std::env::var_os("BASH_ENV").filter(|file| !gates::is_ours(Path::new(file)));
-    variables.extend(earlier.map(|file| (OWN_BASH_ENV, file)));
+/// Where `PATH` leads for each of `names` that it has. A directory that hangs is passed over.
+fn installed(names: Vec<String>) -> BTreeMap<String, String> {
+    let ask = |directory: PathBuf| {
+        let (names, (sender, answer)) = (names.clone(), mpsc::channel());
+        let search = move || {
+            let found =
+                |name: &String| Some((name.clone(), names::to_text(real::program_in(&directory, name)?)));
+            let _ = sender.send(Vec::from_iter(names.iter().filter_map(found)));
+        };
+        if std::thread::Builder::new().spawn(search.clone()).is_err() {
+            search();
+        }
+        answer
+    };
+    let answers: Vec<_> = real::directories().into_iter().map(ask).collect();
+    let end = std::time::Instant::now() + PATIENCE;
+    let in_time = |answer: &mpsc::Receiver<_>| answer.recv_timeout(end - std::time::Instant::now()).ok();
+    // Of two programs with one name, the first on `PATH` is entered last, and stays.
+    answers.iter().rev().filter_map(in_time).flatten().collect()
+}
+
+fn path_with(links: &Links) -> Result<OsString> {
+    let others = disk::search_path().into_iter().filter(|directory| directory.parent() != links.0.parent());
+    Ok(std::env::join_paths(std::iter::once(links.0.clone()).chain(others))?)
+}
+
+/// This process's `PATH` with `gate` first.
+pub fn path(gate: &Configuration) -> Result<OsString> {
+    // A client's settings name the script that an earlier release wrote, and so that one is brought up to date.
+    if let Some(earlier) = std::env::var_os("BASH_ENV").filter(|file| gates::is_ours(Path::new(file))) {
+        let _ = gates::keep(Path::new(&earlier), &script_text(gate));
+    }
+    path_with(&links(gate)?)
+}
+
+/// What puts a command behind `gate`. A client starts login shells, which must each take the lead anew.
+pub fn variables(gate: &Configuration, is_client: bool) -> Result<Vec<(&'static str, OsString)>> {
+    let links = links(gate)?;
+    let priorities =
+        [Some(format!("{}:-1000", names::to_text(&links.0))), ThisMachine.variable(LMOD_PRIORITY)];
+    let priorities = Vec::from_iter(priorities.into_iter().flatten()).join(";");
+    let native = |text: &str| names::native(text).as_os_str().to_owned();
+    let mut variables = vec![
+        ("PATH", path_with(&links)?),
+        (PROJECT, native(&project())),
+        (LMOD_PRIORITY, native(&priorities)),
+    ];
+    if is_client {
+        variables.push(("BASH_ENV", script(gate)?.into()));
+        let own = std::env::var_os("BASH_ENV").filter(|file| !gates::is_ours(Path::new(file)));
+        variables.extend(own.map(|file| (OWN_BASH_ENV, file)));
+    }
     Ok(variables)
 }
 
 /// The same for a plugin, which gives them to each shell of the session `id`. It starts us in the project.
 pub fn as_json(gate: &Configuration, id: Option<&str>) -> Result<Value> {
-    let mut all = json!({ PROJECT: disk::absolute("."), session::VARIABLE: id.unwrap_or_default() });
-    for (name, value) in variables(gate)? {
+    let mut all = json!({ session::VARIABLE: id.unwrap_or_default() });
+    for (name, value) in variables(gate, true)? {
         all[name] = value.to_str().with_context(|| format!("{name} is not UTF-8 text"))?.into();
     }
     Ok(json!({ "variables": all }))
 }
 
-/// The lines for the file that a client's shell reads before each call.
-pub fn session_lines<const N: usize>(
-    gate: &Configuration,
-    exports: [(&str, Option<&str>); N],
-) -> Result<OsString> {
+/// The lines for the file that a client's shell reads before each call of the session `id`.
+pub fn session_lines(gate: &Configuration, id: Option<&str>) -> Result<OsString> {
     let script = quote(&names::to_text(prepare(gate)?));
+    let export = |name: &str, value: &str| format!("export {name}={}\n", quote(value));
     let exports =
-        exports.iter().filter_map(|(name, value)| Some(format!("export {name}={}\n", quote((*value)?))));
-    let lines = format!("\n{}if [ -r {script} ]; then . {script}; fi\n", exports.collect::<String>());
+        export(PROJECT, &project()) + &id.map(|id| export(session::VARIABLE, id)).unwrap_or_default();
+    let lines = format!("\n{exports}if [ -r {script} ]; then . {script}; fi\n");
     Ok(names::native(&lines).as_os_str().to_owned())
-}
-
-/// A job keeps the gate on its `PATH`, which is harmless on a node that lacks the directory. It gets the
-/// user's own `BASH_ENV` back, because ours would take that with it there.
-pub fn hand_to_job(command: &mut Command) {
-    if std::env::var_os("BASH_ENV").is_some_and(|file| gates::is_ours(Path::new(&file))) {
-        match std::env::var_os(OWN_BASH_ENV).filter(|file| !file.is_empty()) {
-            Some(file) => command.env("BASH_ENV", file),
-            None => command.env_remove("BASH_ENV"),
-        };
-    }
 }
 
 /// Makes the gate's links and the script that a shell is to read, and says where that is.
 pub fn prepare(gate: &Configuration) -> Result<PathBuf> {
-    path(gate)?;
+    links(gate)?;
     script(gate)
 }
 
@@ -97,11 +147,12 @@ pub fn script_path(gate: &Configuration) -> Result<PathBuf> {
 }
 
 fn script(gate: &Configuration) -> Result<PathBuf> {
-    let policies = gate.policies.iter().map(|file| format!(" --policy {}", quote(file)));
-    let (program, file) = (quote(&gate.program), quote(&names::to_text(script_path(gate)?)));
-    let head = format!(
-        "_stanchion_script={file}\n_stanchion_path() {{ {program} gate --print-path{}; }}\n",
-        policies.collect::<String>()
-    );
-    Ok(gate.keep(NAME, &(head + SCRIPT))?)
+    let file = script_path(gate)?;
+    gates::keep(&file, &script_text(gate))?;
+    Ok(file)
+}
+
+fn script_text(gate: &Configuration) -> String {
+    let policies: String = gate.policies.iter().map(|file| format!(" --policy {}", quote(file))).collect();
+    SCRIPT.replace("%GATE%", &format!("{} gate{policies}", quote(&gate.program)))
 }

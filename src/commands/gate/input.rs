@@ -1,7 +1,8 @@
 //! A job script that arrives on standard input or through `<(...)`.
 //!
 //! It can be read only once. So when the analysis asks for it, and only then, it is copied to a file that takes
-//! the descriptor's place, and the real program reads the very same bytes.
+//! the descriptor's place, and the real program reads the very same bytes. Where it can, the file stays in memory,
+//! so that a full disk costs no job.
 #![allow(unsafe_code, reason = "replacing a file descriptor")]
 
 use std::cell::RefCell;
@@ -10,9 +11,9 @@ use std::io::{self, Read, Seek};
 use std::mem::ManuallyDrop;
 use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 
-use crate::host::disk::FileText;
+use super::failsafe;
+use crate::host::disk::{self, FileText};
 use crate::host::machine::{Entry, Machine, ThisMachine};
-use crate::host::names;
 use crate::model::limits;
 
 /// What the analysis is told holds standard input.
@@ -34,7 +35,8 @@ fn descriptor(path: &str) -> Option<RawFd> {
 }
 
 fn capture(descriptor: RawFd) -> io::Result<Option<FileText>> {
-    let mut copy = tempfile::NamedTempFile::new()?;
+    let _not_cut_short = failsafe::hold();
+    let mut copy = disk::in_memory()?;
     // SAFETY: the descriptor is open, and is not closed here.
     let source = ManuallyDrop::new(unsafe { File::from_raw_fd(descriptor) });
     if io::copy(&mut (&*source).take(limits::PAYLOAD as u64 + 1), &mut copy)? > limits::PAYLOAD as u64 {
@@ -45,12 +47,19 @@ fn capture(descriptor: RawFd) -> io::Result<Option<FileText>> {
     if unsafe { libc::dup2(copy.as_raw_fd(), descriptor) } < 0 {
         return Err(io::Error::last_os_error());
     }
-    ThisMachine.read(&names::to_text(copy.path()))
+    let length = copy.metadata()?.len() as usize;
+    let text = disk::start_of(&copy, length, limits::SCRIPT);
+    copy.rewind()?;
+    text
 }
 
 impl Machine for WithInput {
     fn variable(&self, name: &str) -> Option<String> {
         ThisMachine.variable(name)
+    }
+
+    fn variable_names(&self) -> Vec<String> {
+        ThisMachine.variable_names()
     }
 
     fn is_anothers(&self, path: &str) -> bool {

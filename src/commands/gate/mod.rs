@@ -1,12 +1,16 @@
 //! The gate: this binary under the scheduler's program names, first on an agent's `PATH`.
 //!
-//! [`Gate`] puts it there. [`stand_in`] is what then runs in place of `sbatch` and the rest.
+//! [`Gate`] puts it there. [`StandIn`] is what then runs in place of `sbatch` and the rest.
 
 mod environment;
+mod failsafe;
 mod input;
+mod job;
 mod operands;
+mod plain;
 mod real;
 mod refunds;
+pub mod signals;
 mod stand_in;
 
 use std::ffi::OsString;
@@ -17,16 +21,16 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-pub use environment::{OWN_BASH_ENV, prepare, script_path};
-pub use stand_in::{program_name, stand_in};
+pub use environment::{OWN_BASH_ENV, PROJECT, prepare, script_path};
+pub use stand_in::StandIn;
 
 use super::install::Invocation;
-use super::{PolicyFiles, Status, session};
+use super::{PolicyFiles, Status};
 use crate::clients::payload::{self, Payload};
 use crate::clients::{Client, GateStart};
-use crate::host::disk;
-use crate::host::machine::{Machine, ThisMachine};
-use crate::model::text;
+use crate::host::{disk, machine, names};
+use crate::model::effect::Run;
+use crate::model::{path, text};
 use crate::policy::Policy;
 use crate::records::gates::{self, Configuration};
 
@@ -58,6 +62,10 @@ pub struct Gate {
 
 impl Gate {
     pub fn run(&self, out: &mut dyn Write) -> Result<Status> {
+        // Behind a gate already, the session is that one's.
+        if let Some(Ok(Some(outer))) = gates::on_path().last().map(Configuration::of) {
+            machine::pin(outer.variables);
+        }
         let policies = self.policy.policy.iter().map(disk::absolute).collect();
         let gate = Configuration::new(Invocation::own_program()?, policies);
         if self.print_path {
@@ -76,8 +84,11 @@ impl Gate {
             return Ok(Status::Fine);
         }
         Policy::load(&self.policy.policy)?;
-        let variables = environment::variables(&gate).context("cannot set the gate up")?;
-        let failure = Command::new(&self.command[0]).args(&self.command[1..]).envs(variables).exec();
+        let is_client = self.command.iter().any(|word| Run::is_agent(path::base_name(&names::to_text(word))));
+        let variables = environment::variables(&gate, is_client).context("cannot set the gate up")?;
+        let mut command = Command::new(&self.command[0]);
+        signals::hand_back(command.args(&self.command[1..]).envs(variables));
+        let failure = command.exec();
         eprintln!(
             "stanchion: {}",
             text::printable(&format!("cannot start {}: {failure}", self.command[0].display()))
@@ -98,9 +109,8 @@ fn start_session(gate: &Configuration, client: Client, out: &mut dyn Write) -> R
     } else {
         let file = std::env::var_os("CLAUDE_ENV_FILE")
             .context("the client names no file for the session's variables")?;
-        let (id, project) = (id()?, ThisMachine.variable("CLAUDE_PROJECT_DIR"));
-        let exports = [(session::VARIABLE, id.as_deref()), (environment::PROJECT, project.as_deref())];
-        let lines = environment::session_lines(gate, exports)?;
+        let id = id()?;
+        let lines = environment::session_lines(gate, id.as_deref())?;
         std::fs::File::options().append(true).create(true).open(file)?.write_all(lines.as_bytes())?;
         id
     };

@@ -249,7 +249,7 @@ impl Uninstall {
             && !self.place.dry_run
             && !Client::INSTALLABLE.into_iter().any(uses_gate)
         {
-            gates::remove_all()?;
+            gates::retire_all()?;
         }
         report_look_alikes(&target.settings_after(change)?, out)?;
         Ok(Status::Fine)

@@ -89,7 +89,8 @@ pub struct Replayer {
     options: Options,
     mounts: Vec<String>,
     program: Option<String>,
-    threads: rayon::ThreadPool,
+    /// Absent where the user may start no more threads.
+    threads: Option<rayon::ThreadPool>,
     projects: HashMap<String, (Policy, Option<Policy>)>,
     ids: [HashSet<u64>; 2],
     hasher: RandomState,
@@ -109,7 +110,7 @@ impl Replayer {
     pub fn new(options: Options) -> Result<Self> {
         // A login node has a hundred cores, and they are other people's.
         let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(4));
-        let threads = rayon::ThreadPoolBuilder::new().num_threads(cores).stack_size(16 << 20).build()?;
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(cores).stack_size(16 << 20).build().ok();
         let (mounts, program) =
             (ThisMachine.network_mounts().context("cannot read the mount table")?, ThisMachine.own_program());
         let (projects, ids, hasher, counted, ledgers) = Default::default();
@@ -210,11 +211,15 @@ impl Replayer {
             return Ok(());
         }
         self.meet_projects(&calls);
-        let judge = |looked_up: &mut _, call| {
+        let judge = |looked_up: &mut LookedUp, call| {
             self.judge(call, &Written::default(), looked_up, &mut Default::default()).0
         };
-        let outcomes: Vec<_> =
-            self.threads.install(|| calls.par_iter().map_init(LookedUp::default, judge).collect());
+        let outcomes: Vec<_> = match &self.threads {
+            Some(threads) => {
+                threads.install(|| calls.par_iter().map_init(LookedUp::default, judge).collect())
+            }
+            None => calls.iter().map(|call| judge(&mut LookedUp::default(), call)).collect(),
+        };
         for (call, outcome) in calls.into_iter().zip(outcomes) {
             match outcome.is_counted {
                 true => self.count(call, &Written::default(), source, listener)?,

@@ -25,12 +25,20 @@ pub struct JobRequest {
 impl JobRequest {
     /// Whether the command ends with the job, so that its failure may be the job's own.
     pub fn waits(&self) -> bool {
-        // Each is an option and its value, if any, joined by `=`.
-        const WAITING: &str = "--wait= -K= -I= -Is= -Ip= -IS= -ISp= -ISs= -IX= -interactive= \
-            -sync=y -sync=yes -W=block=true";
+        let is_waiting = |typed: &str| {
+            let (option, value) = typed.split_once('=').unwrap_or((typed, ""));
+            let value = value.to_ascii_lowercase();
+            match option {
+                "-sync" => value.starts_with(['y', 'r']),
+                "-W" => value
+                    .split(',')
+                    .any(|item| item.trim().starts_with("block=t") || item.trim() == "block=1"),
+                _ => text::is_among("--wait -K -I -Is -Ip -IS -ISp -ISs -IX -interactive", option),
+            }
+        };
         let mut options = self.parts.iter().flat_map(|part| &part.options);
-        !text::is_among("sbatch qsub bsub condor_submit condor_submit_dag", &self.program)
-            || options.any(|option| text::is_among(WAITING, &option.value))
+        text::is_among("srun salloc qrsh qsh qlogin", &self.program)
+            || options.any(|option| is_waiting(&option.value))
     }
 }
 

@@ -1,24 +1,27 @@
 //! `jobs.budget`, and `jobs.poll` across calls: the checks that read the ledger.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
-use super::charges;
-use crate::host::clock::{self, SECOND};
+use super::{charges, extensions};
+use crate::host::clock::{self, Moment, SECOND};
 use crate::model::effect::{Effect, FEW_QUERIES, Kind};
 use crate::model::job::phrases::Phrases;
+use crate::model::job::{Extent, Resources};
 use crate::model::text;
 use crate::policy::context::{Context, Violation};
 use crate::policy::schema::{Budget, Jobs};
-use crate::policy::usage::{Account, Measure, Usage, fits};
+use crate::policy::usage::{Measure, fits};
 use crate::policy::values::Action;
-use crate::records::ledger::{Entry, Event};
+use crate::records::ledger::{Entry, Event, Ledger, Totals, Usage};
 
 /// One call's entries in one place, before one cluster's ledger.
 struct Check<'c, 'a> {
     context: &'c Context<'a>,
     jobs: &'a Jobs,
-    account: Account<'c>,
+    ledger: &'c dyn Ledger,
+    cluster: &'c str,
+    now: Moment,
     entries: Vec<(&'a Effect, Entry)>,
 }
 
@@ -29,19 +32,26 @@ pub fn check(context: &Context<'_>) {
         return;
     }
     let (session, cluster) = (context.evaluation.session, &context.file.cluster());
-    context.charge(cluster, &entries);
-    let check = Check {
-        context,
-        jobs,
-        account: Account { ledger: session.ledger(), cluster, now: session.now() },
-        entries,
-    };
-    if let Err(error) = check.polling().and_then(|()| check.budgets()) {
+    let mut check = Check { context, jobs, ledger: session.ledger(), cluster, now: session.now(), entries };
+    let extended = check.add_extensions();
+    context.charge(cluster, &check.entries);
+    if let Err(error) = extended.and_then(|()| check.polling()).and_then(|()| check.budgets()) {
         context.evaluation.lose_ledger(&error);
     }
 }
 
 impl Check<'_, '_> {
+    fn add_extensions(&mut self) -> io::Result<()> {
+        let budgets = self.context.evaluation.policy.budgets().map(|(_, budget)| budget);
+        let of_hours = budgets.filter(|budget| budget.bounds().any(|(measure, _)| measure.is_hours()));
+        let Some(since) = of_hours.map(|budget| budget.start(self.now)).min() else { return Ok(()) };
+        for (effect, _) in self.entries.clone() {
+            let added = extensions::entries(effect, self.ledger, self.cluster, since)?;
+            self.entries.extend(added.into_iter().map(|entry| (effect, entry)));
+        }
+        Ok(())
+    }
+
     /// Finds each query that has been made several times at a pace above the limit, the last time just now.
     fn polling(&self) -> io::Result<()> {
         let Some(least) = &self.jobs.min_poll_interval else { return Ok(()) };
@@ -57,22 +67,23 @@ impl Check<'_, '_> {
         }
         self.context.evaluation.outcome.borrow_mut().reads_ledger = true;
         let (span, mut earlier) = (interval.saturating_mul(FEW_QUERIES), Vec::new());
-        self.account.ledger.read(
-            self.account.cluster,
-            self.account.now.saturating_sub(span),
-            &mut |entry| {
-                if entry.event == Event::Query && entry.key != 0 && keys.contains(&entry.key) {
-                    earlier.push((entry.key, entry.time, i64::from(entry.count)));
-                }
-            },
-        )?;
+        self.ledger.read(self.cluster, self.now.saturating_sub(span), &mut |entry| {
+            if entry.event == Event::Query && entry.key != 0 && keys.contains(&entry.key) {
+                earlier.push((entry.key, entry.time, i64::from(entry.count)));
+            }
+        })?;
         for (effect, entry) in queries {
             let Kind::Query { command, .. } = &effect.kind else { continue };
-            let recent = earlier.iter().filter(|(key, time, _)| {
-                *key == entry.key && *time <= entry.time + SECOND && time.saturating_add(span) > entry.time
-            });
-            let (count, last) =
-                recent.fold((0, 0), |(sum, last), (_, time, count)| (sum + count, last.max(*time)));
+            // At the gate, those that are still waiting come first.
+            let is_before = |time| time <= entry.time + SECOND || self.context.is_at_gate(effect);
+            let mut recent = BTreeMap::new();
+            for &(key, time, count) in &earlier {
+                if key == entry.key && is_before(time) && time.saturating_add(span) > entry.time {
+                    *recent.entry(time).or_insert(0) += count;
+                }
+            }
+            recent.retain(|_, count| *count > 0);
+            let (count, last): (i64, _) = (recent.values().sum(), recent.keys().copied().max().unwrap_or(0));
             let wait = last.saturating_add(interval).saturating_sub(entry.time);
             if count >= FEW_QUERIES as i64 && wait > 0 {
                 let (shown, waiter) = (text::excerpt(command, 80), Phrases::of(command, self.jobs.qsub).wait);
@@ -119,17 +130,16 @@ impl Check<'_, '_> {
             self.context.rely_on_ledger(budgets.iter().map(|budget| budget.action));
         }
         self.context.evaluation.outcome.borrow_mut().reads_ledger |= !budgets.is_empty();
-        let (used, flaws) = self.account.used(&budgets)?;
-        flaws.iter().for_each(|flaw| self.context.evaluation.warn(flaw, "tell the user."));
-        for (budget, used) in budgets.into_iter().zip(used) {
-            budget
-                .bounds()
-                .try_for_each(|(measure, most)| self.bound(budget, measure, used.get(measure), most))?;
+        let Some(since) = budgets.iter().map(|budget| budget.start(self.now)).min() else { return Ok(()) };
+        let totals = self.ledger.totals(self.cluster, since)?;
+        totals.flaws.iter().for_each(|flaw| self.context.evaluation.warn(flaw, "tell the user."));
+        for budget in budgets {
+            budget.bounds().for_each(|(measure, most)| self.bound(budget, measure, most, &totals));
         }
         Ok(())
     }
 
-    fn bound(&self, budget: &Budget, measure: Measure, used: f64, most: f64) -> io::Result<()> {
+    fn bound(&self, budget: &Budget, measure: Measure, most: f64, totals: &Totals) {
         let amount =
             |entry: &Entry| if budget.selects(&entry.label) { Usage::of(entry).get(measure) } else { 0.0 };
         let limit = format!("{}{}", measure.show(most), budget.scope());
@@ -147,7 +157,16 @@ impl Check<'_, '_> {
         let is_untimed =
             |entry: &Entry| entry.minutes == 0.0 && amount(&Entry { minutes: 1.0, ..entry.clone() }) > 0.0;
         for (effect, entry) in self.entries.iter().filter(|_| measure.is_hours()) {
-            if is_untimed(entry) && !self.context.meets_gate(effect) {
+            let Kind::Submit { job, .. } = &effect.kind else { continue };
+            if is_untimed(entry)
+                && job.extent == Extent::Whole
+                && Resources::total(&job.parts).minutes.is_none()
+            {
+                let fact = format!("this job states no time limit, so it cannot be counted against {limit}");
+                let instead =
+                    format!("state one, as with `{}`.", Phrases::of(&job.program, self.jobs.qsub).time);
+                self.context.report(Violation { subject: None, ..violation(effect, fact, &instead) });
+            } else if is_untimed(entry) && !self.context.meets_gate(effect) {
                 let fact =
                     format!("this job's time limit is not known, so it is not counted against {limit}");
                 self.context.report(Violation {
@@ -156,15 +175,14 @@ impl Check<'_, '_> {
                 });
             }
         }
-        let Some((effect, _)) = self.entries.iter().rfind(|(_, entry)| amount(entry) > 0.0) else {
-            return Ok(());
-        };
-        let asked = self.context.charged(self.account.cluster, amount);
+        let Some((effect, _)) = self.entries.iter().rfind(|(_, entry)| amount(entry) > 0.0) else { return };
+        let (used, asked) =
+            (budget.used(totals, self.now).get(measure), self.context.charged(self.cluster, amount));
         // The gate waits for room for a query, and knows what ended jobs really used.
         let is_left_to_gate = self.context.meets_gate(effect)
             && (measure == Measure::Queries || (measure.is_hours() && fits(asked, most)));
         if fits(used + asked, most) || is_left_to_gate {
-            return Ok(());
+            return;
         }
         let fact = format!(
             "this asks for {}, and the budget is {limit}, with {} used",
@@ -174,17 +192,22 @@ impl Check<'_, '_> {
         if !fits(asked, most) {
             let never = violation(*effect, fact, "ask for less, because this much will never fit.");
             self.context.report(Violation { wait: (measure == Measure::Queries).then_some(0), ..never });
-            return Ok(());
+            return;
         }
-        let wait = self.account.wait(budget, measure, most - asked)?;
-        let (left, when) = (clock::show_wait(wait), clock::show(self.account.now.saturating_add(wait)));
-        let instead =
-            format!("wait: there will be room in {left}, at {when}. `stanchion usage` shows what is left.");
+        let wait = budget.wait(totals, self.now, measure, most - asked);
+        let (left, when) = (clock::show_wait(wait), clock::show(self.now.saturating_add(wait)));
+        let instead = match totals.flaws.first() {
+            Some(flaw) => {
+                format!("tell the user that {flaw}. Otherwise there will be room in {left}, at {when}.")
+            }
+            None => format!(
+                "wait: there will be room in {left}, at {when}. `stanchion usage` shows what is left."
+            ),
+        };
         self.context.evaluation.outcome.borrow_mut().lacks_hours |= measure.is_hours();
         self.context.report(Violation {
             wait: (measure == Measure::Queries).then_some(wait),
             ..violation(*effect, fact, &instead)
         });
-        Ok(())
     }
 }

@@ -41,7 +41,9 @@ pub fn entries<'a>(context: &Context<'a>, jobs: &Jobs) -> Vec<(&'a Effect, Entry
             Kind::Query { command, after, .. } => {
                 let asked = format!("{} {command}", effect.place.host.as_deref().unwrap_or_default());
                 let key = if text::is_known(command) { digest::number(&asked) } else { 0 };
-                Entry { key, time: (after.min(LONGEST_DELAY) * SECOND as f64) as u64, ..query() }
+                let mut entry = Entry { key, ..query() };
+                entry.postpone((after.min(LONGEST_DELAY) * SECOND as f64) as u64);
+                entry
             }
             Kind::Cancel { .. } => query(),
             _ => continue,

@@ -3,6 +3,7 @@
 mod behaviours;
 mod budgets;
 mod charges;
+mod extensions;
 mod hpc;
 mod jobs;
 mod limits;
@@ -14,7 +15,7 @@ mod tamper;
 mod trees;
 mod unknown;
 
-pub use mounts::{named_after, own_directories};
+pub use mounts::{OWN_VARIABLES, named_after, own_directories};
 pub(super) use tamper::protected_paths;
 pub use tamper::{ClientFiles, Clients};
 

@@ -13,12 +13,13 @@ use crate::policy::schema::{Document, Except, SHALLOW_LEVELS, Storage};
 use crate::policy::values::{Action, List};
 
 /// Variables in which centres name a directory of the user's own.
-const OWN: &str = "HOME SCRATCH PSCRATCH CSCRATCH MYSCRATCH RCAC_SCRATCH CLUSTER_SCRATCH SCRATCH_DIR WORK WORKDIR \
+pub const OWN_VARIABLES: &str = "HOME SCRATCH PSCRATCH CSCRATCH MYSCRATCH RCAC_SCRATCH CLUSTER_SCRATCH SCRATCH_DIR WORK WORKDIR \
     WRKDIR STOCKYARD PROJECT PROJECTS STORE DATA ARCHIVE VSC_DATA VSC_SCRATCH GROUP_HOME GROUP_SCRATCH";
 
 /// The user's own directories, by the variable that names each.
 pub fn own_directories(machine: &dyn Machine) -> Vec<(&'static str, String)> {
-    let named = OWN.split_ascii_whitespace().filter_map(|name| Some((name, machine.variable(name)?)));
+    let named =
+        OWN_VARIABLES.split_ascii_whitespace().filter_map(|name| Some((name, machine.variable(name)?)));
     let named = named
         .filter(|(_, value)| value.starts_with('/'))
         .map(|(name, value)| (name, path::normalize(&value)));

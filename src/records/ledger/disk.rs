@@ -5,22 +5,24 @@
 //! it read, it judges again by what stands before them and takes them back if there was no room.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::entry::{self, Entry};
+use super::entry::{self, Entry, Event};
 use super::{Charge, DIRECTORY, Ledger};
 use crate::host::clock::{self, DAY, Moment, day};
-use crate::host::disk::is_absent;
+use crate::host::disk::{close_stored, is_absent};
 use crate::host::machine::{Machine, ThisMachine};
 use crate::records;
 
 /// Files are kept for this long beyond the longest window.
 const KEPT: Duration = Duration::from_millis(35 * DAY);
+/// The clocks of two login nodes may differ by this much. A query from later than that was entered before a jump.
+const SKEW: u64 = 10 * clock::SECOND;
 const BLOCK: usize = 64 << 10;
 const FLAGS: i32 = libc::O_NONBLOCK | libc::O_NOFOLLOW;
 const WAY_BACK: &str = "the user can remove that file from their own terminal";
@@ -28,6 +30,8 @@ const WAY_BACK: &str = "the user can remove that file from their own terminal";
 /// One process's view of the ledger. Nothing is opened until it is needed.
 #[derive(Default)]
 pub struct OnDisk {
+    /// Stands for the tool call in hand, which a second registration of the hook may see too.
+    call: Option<u64>,
     /// How long each file was when it was first read.
     seen: RefCell<BTreeMap<PathBuf, u64>>,
     /// Where this process's own entries start. Reading stops there.
@@ -35,16 +39,28 @@ pub struct OnDisk {
 }
 
 impl OnDisk {
+    pub fn for_call(call: Option<u64>) -> Self {
+        Self { call, ..Self::default() }
+    }
+
     /// Appends `charges`, and says whether another process has got in since this one read.
     pub fn append(&self, charges: &[Charge], longest_window: Duration) -> io::Result<bool> {
-        let mut by_cluster: BTreeMap<_, Vec<u8>> = BTreeMap::new();
-        charges.iter().for_each(|charge| charge.entry.encode(by_cluster.entry(&charge.cluster).or_default()));
+        self.append_as(self.call, charges, longest_window)
+    }
+
+    fn append_as(&self, call: Option<u64>, charges: &[Charge], longest_window: Duration) -> io::Result<bool> {
+        let mut by_cluster: BTreeMap<_, Vec<&Entry>> = BTreeMap::new();
+        charges.iter().for_each(|charge| by_cluster.entry(&charge.cluster).or_default().push(&charge.entry));
         let mut is_overtaken = false;
-        for (cluster, bytes) in by_cluster {
+        for (cluster, entries) in by_cluster {
+            let (mut bytes, count, time) = (Vec::new(), entries.len() as i32, clock::now());
+            let head = call.map(|key| Entry { event: Event::Call, key, count, time, ..Entry::default() });
+            head.iter().chain(entries.iter().copied()).for_each(|entry| entry.encode(&mut bytes));
+            let is_submission = entries.iter().any(|entry| entry.event == Event::Submission);
             let directory = directory(cluster)?;
             let host = ThisMachine.host_name().replace('/', "_");
             let path = directory.join(format!("{}-{host}.v{}", day(clock::now()), entry::VERSION));
-            let start = append(&path, &bytes).map_err(|error| about(&path, &error))?;
+            let start = append(&path, &bytes, is_submission).map_err(|error| about(&path, &error))?;
             if start == 0 {
                 records::expire(&directory, KEPT.saturating_add(longest_window));
             }
@@ -56,8 +72,13 @@ impl OnDisk {
 
     pub fn take_back(&self, charges: &[Charge], longest_window: Duration) {
         let negative = |charge: &Charge| Charge { entry: charge.entry.negative(), ..charge.clone() };
+        let charged = charges.iter().filter(|charge| charge.entry.event != Event::Accepted);
         // If this fails the entries still count, which errs on the cluster's side.
-        let _ = self.append(&charges.iter().map(negative).collect::<Vec<_>>(), longest_window);
+        let _ = self.append_as(
+            self.call.map(|call| !call),
+            &Vec::from_iter(charged.map(negative)),
+            longest_window,
+        );
     }
 
     fn read_file(&self, path: &Path, visit: &mut dyn FnMut(&Entry)) -> io::Result<usize> {
@@ -65,7 +86,13 @@ impl OnDisk {
         let found = file.metadata()?;
         self.seen.borrow_mut().entry(path.to_owned()).or_insert(found.len());
         let length = self.own.borrow().get(path).copied().unwrap_or(found.len());
-        scan(file.take(length), clock::of(found.modified()?), visit)
+        let (mut calls, mut repeated) =
+            (BTreeSet::from_iter(self.call.into_iter().flat_map(|own| [own, !own])), 0);
+        scan(file.take(length), clock::of(found.modified()?), &mut |entry| match entry.event {
+            Event::Call => repeated = if calls.insert(entry.key) { 0 } else { entry.count },
+            _ if repeated > 0 => repeated -= 1,
+            _ => visit(entry),
+        })
     }
 }
 
@@ -77,7 +104,7 @@ impl Ledger for OnDisk {
             listed => listed.map_err(|error| about(&directory, &error))?,
         };
         // An entry is dated when its call will be made, which may be on the day after it was written.
-        let (first_day, tomorrow) = (day(since.saturating_sub(DAY)), clock::now() + DAY);
+        let (first_day, now) = (day(since.saturating_sub(DAY)), clock::now());
         let mut flaws = Vec::new();
         for file in files {
             let path = file?.path();
@@ -92,8 +119,8 @@ impl Ledger for OnDisk {
             }
             let mut latest = 0;
             let read = self.read_file(&path, &mut |entry| {
-                latest = latest.max(entry.time);
-                if entry.time > since {
+                latest = latest.max(entry.entered());
+                if entry.time > since && (entry.event != Event::Query || entry.entered() <= now + SKEW) {
                     visit(entry);
                 }
             });
@@ -102,9 +129,9 @@ impl Ledger for OnDisk {
                     "{shown} has damaged records, each of which counts as a submission; {WAY_BACK}"
                 ));
             }
-            if latest > tomorrow {
+            if latest > now + DAY {
                 flaws.push(format!(
-                    "{shown} has records from the future, so a clock has jumped. They count; {WAY_BACK}"
+                    "{shown} has records from the future, so a clock has jumped. Its submissions count; {WAY_BACK}"
                 ));
             }
         }
@@ -120,13 +147,17 @@ fn about(path: &Path, error: &io::Error) -> io::Error {
     io::Error::other(format!("{}: {error}", path.display()))
 }
 
-/// Returns where `bytes` have come to stand.
-fn append(path: &Path, bytes: &[u8]) -> io::Result<u64> {
+/// Returns where `bytes` have come to stand. With `waits`, they are then known to be stored.
+fn append(path: &Path, bytes: &[u8], waits: bool) -> io::Result<u64> {
     let open = || File::options().append(true).create(true).mode(0o600).custom_flags(FLAGS).open(path);
     let mut file =
         open().or_else(|_| records::make_private(path.parent().unwrap_or(path)).and_then(|()| open()))?;
     file.write_all(bytes)?;
-    Ok(file.stream_position()?.saturating_sub(bytes.len() as u64))
+    let start = file.stream_position()?.saturating_sub(bytes.len() as u64);
+    if waits {
+        close_stored(file)?;
+    }
+    Ok(start)
 }
 
 /// Visits each record, and returns how many bytes were no record. What those could have held counts as

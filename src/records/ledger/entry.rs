@@ -7,6 +7,7 @@
 use crate::host::clock::Moment;
 
 pub const VERSION: u8 = 1;
+const MINUTE: f32 = 60_000.0;
 const MARK: u8 = 0xA5;
 const WORD: usize = 8;
 const BEFORE_LABEL: usize = 5 * WORD;
@@ -18,11 +19,14 @@ pub enum Event {
     #[default]
     Submission,
     /// A query or a cancellation. The key tells one query from another, and is 0 where nothing does.
+    /// `minutes` says how long before its time it was entered.
     Query,
-    /// The scheduler has taken a submission, and the key is the job's id. It adds to no sum.
+    /// The scheduler has taken a submission. The key is the job's id, and the count its array tasks. It adds to no sum.
     Accepted,
     /// That job has ended, and `minutes` corrects what it asked for to what it used.
     Settled,
+    /// The next `count` records are those of the tool call that the key stands for. A call counts once.
+    Call,
 }
 
 /// Nothing is ever changed in place. An entry is taken back by its negative, at the same time.
@@ -46,6 +50,20 @@ impl Entry {
         Self { count: -self.count, minutes: -self.minutes, ..self.clone() }
     }
 
+    /// Dates a query so many milliseconds later.
+    pub fn postpone(&mut self, delay: u64) {
+        if self.event == Event::Query {
+            self.time += delay;
+            self.minutes += delay as f32 / MINUTE;
+        }
+    }
+
+    /// When it was written.
+    pub fn entered(&self) -> Moment {
+        let ahead = if self.event == Event::Query { self.minutes.abs() * MINUTE } else { 0.0 };
+        self.time.saturating_sub(ahead as u64)
+    }
+
     pub fn encode(&self, bytes: &mut Vec<u8>) {
         let (start, label) = (bytes.len(), &self.label[..self.label.len().min(u8::MAX.into())]);
         bytes.extend([MARK, VERSION, self.event as u8, label.len() as u8]);
@@ -67,8 +85,8 @@ impl Entry {
         if checksum(body) != u64::from_le_bytes(*sum) {
             return None;
         }
-        self.event =
-            *[Event::Submission, Event::Query, Event::Accepted, Event::Settled].get(usize::from(event))?;
+        self.event = *[Event::Submission, Event::Query, Event::Accepted, Event::Settled, Event::Call]
+            .get(usize::from(event))?;
         self.count = i32::from_le_bytes(count);
         [self.time, self.key] = body[WORD..].as_chunks().0.first_chunk()?.map(u64::from_le_bytes);
         [self.minutes, self.gpus, self.cpus, self.nodes] =

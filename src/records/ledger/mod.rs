@@ -2,11 +2,16 @@
 
 mod disk;
 mod entry;
+mod totals;
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fs::File;
 use std::io;
 
 pub use disk::OnDisk;
 pub use entry::{Entry, Event};
+pub use totals::{Totals, Usage};
 
 use crate::host::clock::Moment;
 
@@ -23,6 +28,18 @@ pub trait Ledger {
     /// Visits the entries that are later than `since`, in no order. Returns what is wrong with the records,
     /// each with the way to mend it.
     fn read(&self, cluster: &str, since: Moment, visit: &mut dyn FnMut(&Entry)) -> io::Result<Vec<String>>;
+
+    /// Totals that take in at least the entries that are later than `since`.
+    fn totals(&self, cluster: &str, since: Moment) -> io::Result<Cow<'_, Totals>> {
+        Totals::of(|visit| self.read(cluster, since, visit)).map(Cow::Owned)
+    }
+}
+
+/// Waits until no other query on this machine is taking a turn, and keeps them out while the result is held.
+/// Where the file system has no locks, two queries may get the same turn.
+pub fn queue() -> Option<File> {
+    let directory = File::open(super::state("").ok()?).ok()?;
+    directory.lock().ok().map(|()| directory)
 }
 
 /// For `replay` and `[[test]]`s. Charges are added in the order of their calls.
@@ -30,12 +47,14 @@ pub trait Ledger {
 pub struct InMemory {
     /// Each with the latest time up to it, so that old ones need not be looked at.
     charges: Vec<(Moment, Charge)>,
+    totals: BTreeMap<String, Totals>,
 }
 
 impl InMemory {
-    pub const EMPTY: &Self = &Self { charges: Vec::new() };
+    pub const EMPTY: &Self = &Self { charges: Vec::new(), totals: BTreeMap::new() };
 
     pub fn add(&mut self, charge: Charge) {
+        self.totals.entry(charge.cluster.clone()).or_default().insert(&charge.entry);
         let latest = self.charges.last().map_or(0, |(latest, _)| *latest);
         self.charges.push((latest.max(charge.entry.time), charge));
     }
@@ -49,5 +68,9 @@ impl Ledger for InMemory {
             }
         }
         Ok(Vec::new())
+    }
+
+    fn totals(&self, cluster: &str, _: Moment) -> io::Result<Cow<'_, Totals>> {
+        Ok(self.totals.get(cluster).map_or(Cow::Owned(Totals::default()), Cow::Borrowed))
     }
 }

@@ -60,8 +60,8 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     PROGRAMS.iter().map(|(names, _)| *names).chain([LISTINGS, QUERIES]).flat_map(str::split_whitespace)
 }
 
-pub fn is_query(program: &str) -> bool {
-    text::is_among(LISTINGS, program) || text::is_among(QUERIES, program)
+pub fn starts_job(program: &str) -> bool {
+    text::is_among("sbatch srun salloc qsub qrsh qsh qlogin bsub condor_submit condor_submit_dag", program)
 }
 
 pub fn query(call: &mut Invocation<'_, '_>) -> Option<Output> {

@@ -60,8 +60,12 @@ const VARIABLES: &[(&str, &str)] = &[
     ("RESERVATION", "--reservation"),
     ("EXCLUSIVE", "--exclusive"),
 ];
-const SBATCH_VARIABLES: &[(&str, &str)] =
-    &[("ARRAY_INX", "-a --array"), ("IGNORE_PBS", "--ignore-pbs"), ("EXPORT", "--export")];
+const SBATCH_VARIABLES: &[(&str, &str)] = &[
+    ("ARRAY_INX", "-a --array"),
+    ("IGNORE_PBS", "--ignore-pbs"),
+    ("EXPORT", "--export"),
+    ("WAIT", "-W --wait"),
+];
 const SRUN_VARIABLES: &[(&str, &str)] = &[
     ("CPUS_PER_TASK", "-c --cpus-per-task"),
     ("EXPORT_ENV", "--export"),

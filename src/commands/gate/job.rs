@@ -1,0 +1,54 @@
+//! What a job gets of the gate: stand-ins for the programs that submit, and nothing else.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::Path;
+use std::process::Command;
+
+use super::environment::LMOD_PRIORITY;
+use crate::analysis::starts_job;
+use crate::host::machine::{Machine, ThisMachine};
+use crate::host::{disk, names};
+use crate::model::text::quote;
+use crate::records::gates::{self, Links};
+
+const SCRIPT: &str = include_str!("job.sh");
+
+/// The id of the job that this process runs in.
+pub fn id() -> Option<String> {
+    let set = |name| ThisMachine.variable(name).filter(|id| !id.is_empty());
+    ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "_CONDOR_JOB_AD"]
+        .into_iter()
+        .find_map(set)
+        .or_else(|| set("SGE_TASK_ID").and(set("JOB_ID")))
+}
+
+/// Whether `program` makes a new submission when a job starts it. There, `srun` is a step.
+pub fn submits(program: &str) -> bool {
+    starts_job(program) && program != "srun"
+}
+
+/// Writes the scripts that jobs get in place of `links`.
+pub fn write_scripts<'n>(links: &Links, program: &str, all: impl Iterator<Item = &'n str>) -> io::Result<()> {
+    // dash would drop the exported functions, such as `module`, that the next job is to inherit.
+    let shell = if disk::is_program(Path::new("/bin/bash")) { "/bin/bash -p" } else { "/bin/sh" };
+    for name in all.filter(|name| submits(name)) {
+        let link = quote(&names::to_text(links.0.join(name)));
+        let body = SCRIPT.replace("%NAME%", name).replace("%PROGRAM%", &quote(program));
+        links.keep_for_jobs(name, &format!("#!{shell}\n{}", body.replace("%LINK%", &link)))?;
+    }
+    Ok(())
+}
+
+/// Gives the job that `command` starts the scripts in place of the links.
+pub fn hand_over(command: &mut Command) {
+    for variable in ["PATH", LMOD_PRIORITY] {
+        let Some(mut value) = std::env::var_os(variable).map(names::to_text) else { continue };
+        for links in gates::on_path().into_iter().filter(|links| !links.is_for_jobs()) {
+            let (before, after) = (names::to_text(&links.0), names::to_text(links.for_jobs()));
+            value = (value + ":").replace(&format!("{before}:"), &format!("{after}:"));
+            value.pop();
+        }
+        command.env(variable, OsString::from(names::native(&value).as_os_str()));
+    }
+}
