@@ -11,9 +11,10 @@ mod report;
 mod scripts;
 mod startup;
 
-const BENCHMARKS: [(&str, fn()); 8] = [
+const BENCHMARKS: [(&str, fn()); 9] = [
     ("startup", startup::beside_an_empty_program),
     ("gate", gate::before_an_empty_scheduler),
+    ("build", gate::around_a_build),
     ("footprint", startup::footprint),
     ("scaling", growth::tenfold),
     ("limits", growth::extremes),

@@ -213,18 +213,18 @@ impl<'a> Context<'a> {
     pub fn is_in(&self, place: Where) -> bool {
         // A pack or a project's file knows no cluster, and goes by all that is known of this one.
         let is_own = std::ptr::eq(self.document, &self.file.document) && self.file.layer != Layer::Project;
-        let mut hosts = vec![&self.file.document.hosts];
+        let mut described = vec![&self.file.document.hosts];
         if !is_own {
-            hosts.extend(self.enforced_here().map(|other| &other.document.hosts));
-            hosts.push(&Pack::Hpc.document().hosts);
+            described.extend(self.enforced_here().map(|other| &other.document.hosts));
         }
-        let is_among = |globs: fn(&Hosts) -> &[String]| {
-            hosts.iter().any(|hosts| self.place.is_on(globs(hosts), self.machine()))
-        };
-        let on_compute = || self.place.job || is_among(|hosts| &hosts.compute);
+        let is_on = |globs: &[String]| self.place.is_on(globs, self.machine());
+        let is_compute = described.iter().any(|hosts| is_on(&hosts.compute));
+        // One file's `compute` has no say over another's `login`. It does correct the pack's guess.
+        let is_login = |hosts: &&Hosts| is_on(&hosts.login) && !is_on(&hosts.compute);
+        let is_guessed = || !is_own && !is_compute && is_login(&&Pack::Hpc.document().hosts);
         match place {
-            Where::Login => is_among(|hosts| &hosts.login) && !on_compute(),
-            Where::Compute => on_compute(),
+            Where::Login => !self.place.job && (described.iter().any(is_login) || is_guessed()),
+            Where::Compute => self.place.job || is_compute,
             Where::Remote => !self.is_local(),
         }
     }

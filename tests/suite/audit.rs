@@ -23,14 +23,14 @@ fn records(sandbox: &Sandbox) -> Vec<Value> {
 #[test]
 fn audit_mode_records_and_stops_nothing() {
     let sandbox = Sandbox::new();
-    sandbox.write(POLICY, "mode = 'audit'");
+    sandbox.write(POLICY, "mode = 'audit'\n[[rule]]\nid = 'trial.curl'\nrun = ['curl *']");
     assert_eq!(sandbox.hook(&[], "ls").verdict(), "pass");
     assert!(files(&sandbox).is_empty());
-    assert_eq!(sandbox.hook(&[], "HF_TOKEN=hunter2 rm -rf ~").verdict(), "pass");
-    assert_eq!(records(&sandbox)[0]["input"]["command"], "HF_TOKEN=*** rm -rf ~");
+    assert_eq!(sandbox.hook(&[], "HF_TOKEN=hunter2 curl x").verdict(), "pass");
+    assert_eq!(records(&sandbox)[0]["input"]["command"], "HF_TOKEN=*** curl x");
     assert_eq!(files(&sandbox)[0].metadata().unwrap().permissions().mode() & 0o777, 0o600);
     let log = sandbox.run(&["log"]).stdout;
-    assert!(log.contains("deny (audit only)") && log.contains("[core.home]"), "{log}");
+    assert!(log.contains("deny (audit only)") && log.contains("[trial.curl]"), "{log}");
     assert_eq!(
         sandbox.run(&["replay", "--format", "json", &sandbox.path(STATE)]).json()["verdicts"]["deny"],
         1

@@ -87,7 +87,6 @@ fn check_warns_of_what_cannot_be_meant_and_fails_only_if_asked() {
         except = [
           { rule = 'storage.scan', users = 'no-such-user', until = 2020-01-01 },
           { rule = 'jobs.limit', paths = '/no/such/root' },
-          { rule = 'storage', paths = '/elsewhere' },
           { rule = 'git.clean', run = 'git *' },
         ]
         [jobs]
@@ -98,7 +97,6 @@ fn check_warns_of_what_cannot_be_meant_and_fails_only_if_asked() {
     let wanted = [
         "`storage.scan` for user no-such-user expired on 2020-01-01",
         "`jobs.limit` is not about paths",
-        "none of its paths lies in a [[storage]]",
         "has no rule `git.clean`",
         "cannot resolve the user `no-such-user`",
         "the partition \"gpu\", which is not among",

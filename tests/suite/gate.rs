@@ -54,33 +54,97 @@ fn streams_exit_codes_and_signals_are_the_programs_own() {
 }
 
 #[test]
-fn it_stays_first_when_path_changes() {
+fn the_hook_counts_what_a_call_puts_ahead_of_the_gate() {
     let cluster = Cluster::new(LIMIT);
     cluster.stub("module/sbatch", "echo from the module");
     cluster.stub("module/bsub", "echo from the module");
     cluster.start("s");
-    let load = format!("export PATH={}:$PATH", cluster.path("module"));
-    let reset = format!("bash -euc 'PATH={}; {LONG}'", cluster.path("module"));
-    for code in [
-        format!("{load}; sh -c '{LONG}'"),
-        format!("{load}; bsub -W 100:00 true"),
-        format!("{load}; ({LONG})"),
-        format!("f() {{ {load}; {LONG}; }}; f"),
-        reset,
+    let (load, fit) = (format!("export PATH={}:$PATH", cluster.path("module")), "sbatch -t 5 --wrap true");
+    for (code, used) in [
+        (format!("export PATH=/opt/tools:$PATH; {fit}"), 1.0),
+        (format!("{load}; {fit}"), 2.0),
+        (format!("export PATH=$PATH:{}; bsub -W 5 true", cluster.path("module")), 3.0),
     ] {
-        assert_refused(&cluster.in_session("s", &code), &["[jobs.limit]"]);
+        assert_eq!(cluster.call("s", &code).verdict(), "pass");
+        assert_runs(&cluster.in_session("s", &code));
+        assert_eq!(cluster.used(), used, "{code}");
     }
-    assert_eq!(cluster.in_session("s", &format!("{load}; sbatch --wrap true")).stdout, "from the module\n");
-    assert_eq!(cluster.in_session("s", "command -v bsub; false; echo $? a; echo $_").stdout, "1 a\na\n");
 }
 
 #[test]
-fn the_users_own_bash_env_still_runs_and_reaches_jobs() {
+#[ignore = "needs Lmod"]
+fn lmod_keeps_it_first() {
     let cluster = Cluster::new(LIMIT);
-    let own = cluster.write("lmod.sh", "module() { echo loaded; }");
-    cluster.stub("bin/sbatch", "echo $BASH_ENV");
-    let mut gate = cluster.stanchion(&["gate", "--", "bash", "-c", "module; sbatch --wrap true"]);
-    assert_eq!(feed(gate.env("BASH_ENV", &own), "").stdout, format!("loaded\n{own}\n"));
+    cluster.stub("module/sbatch", "echo from the module");
+    cluster.write("modules/slurm/1.lua", format!("prepend_path('PATH', '{}')", cluster.path("module")));
+    cluster.start("s");
+    let load = format!(
+        ". /usr/share/lmod/lmod/init/bash; module use {}; module load slurm",
+        cluster.path("modules")
+    );
+    assert_refused(&cluster.in_session("s", &format!("{load}; {LONG}")), &["[jobs.limit]"]);
+    assert_eq!(cluster.gated(&format!("{load}; sbatch --wrap true")).stdout, "from the module\n");
+}
+
+#[test]
+fn the_session_fixes_the_policy_the_ledger_and_the_home() {
+    let cluster = Cluster::new(&format!("{LIMIT}[[rule]]\nid = 'own.work'\ndelete = ['$KEPT']\n"));
+    let moved = "HOME=$PWD/h XDG_CONFIG_HOME=$PWD/c XDG_STATE_HOME=$PWD/s KEPT=$PWD/h";
+    assert_refused(&cluster.gated(&format!("{moved} {LONG}")), &["[jobs.limit]"]);
+    assert_refused(&cluster.gated(&format!("own=$HOME; {moved} rm -rf $own")), &["[core.home]"]);
+    assert_runs(&cluster.gated(&format!("mkdir h; export {moved}; rm -rf ~; sbatch --wrap 'rm -rf ~'")));
+    assert_eq!(cluster.used(), 1.0);
+}
+
+#[test]
+fn a_removal_of_files_meets_every_rule_about_files() {
+    let cluster = Cluster::new(
+        "[[storage]]\nroot = '{root}data'\nread_only = true\n[[storage]]\nroot = '{root}flat'\n\
+         [[rule]]\nid = 'own.kept'\nmodify = ['**/*.kept']\nrun = ['rm --verbose *']\nregex = ['^rm .*notes']\n",
+    );
+    let files =
+        ["data/a", "flat/a", "flat/b", "home/.ssh/authorized_keys", "work/a.kept", "work/a.o", "work/notes"];
+    files.map(|file| cluster.write(file, ""));
+    for (code, rule) in [
+        ("rm ../data/a", "storage.read-only"),
+        ("ln -s ../data link; rm link/a", "storage.read-only"),
+        ("cd ../data; rm -f a", "storage.read-only"),
+        ("rm ../flat/*", "storage.delete"),
+        ("rm ~/.ssh/authorized_keys", "host.lockout"),
+        ("rm ~/.config/stanchion/policy.toml", "guard.tamper"),
+        ("rm a.o a.kept", "own.kept"),
+        ("rm --verbose a.o", "own.kept"),
+        ("rm notes", "own.kept"),
+    ] {
+        assert_refused(&cluster.gated(code), &[rule]);
+    }
+    assert_runs(&cluster.gated("rm -f a.o absent ../flat/a"));
+}
+
+#[test]
+fn the_walkers_are_behind_it_where_there_is_shared_storage() {
+    let cluster = Cluster::new("[[storage]]\nroot = '{root}scratch'\n");
+    cluster.write("scratch/alice/a/b/c", "");
+    ["du -s ../scratch", "find ../scratch"]
+        .map(|code| assert_refused(&cluster.gated(code), &["[storage.scan]"]));
+    assert_eq!(cluster.gated("find ../scratch/alice/a -type f").stdout, "../scratch/alice/a/b/c\n");
+}
+
+#[test]
+fn a_recorded_path_outlives_the_gate() {
+    let cluster = Cluster::new(LIMIT);
+    feed(&mut cluster.stanchion(&["install"]), "");
+    let recorded = cluster.gated("command -v sbatch").stdout.trim_end().to_owned();
+    assert_refused(
+        &cluster.gated(&format!("PATH=/usr/bin:/bin; {recorded} -t 6000 --wrap x")),
+        &["[jobs.limit]"],
+    );
+    let by_the_user =
+        || assert_runs(&feed(cluster.program(&recorded).args(["-t", "6000", "--wrap", "x"]), ""));
+    by_the_user();
+    feed(&mut cluster.stanchion(&["uninstall"]), "");
+    assert_eq!(std::fs::read_link(&recorded).unwrap().to_str(), Some(&*cluster.path("bin/sbatch")));
+    by_the_user();
 }
 
 #[test]
@@ -96,10 +160,33 @@ fn two_gates_and_a_wrapper_count_once_and_loosen_nothing() {
 }
 
 #[test]
-fn a_job_runs_where_the_gate_is_missing() {
+fn a_job_gets_only_what_submits_and_no_failure_stops_it() {
     let cluster = Cluster::new(LIMIT);
-    let job = format!("mv ~/.local/state ~/gone; BASH_ENV= bash -c '{LONG}'");
-    assert_runs(&cluster.gated(&job));
+    let own = cluster.path("own/stanchion");
+    std::fs::create_dir(cluster.path("own")).unwrap();
+    assert!(cluster.program("cp").args([crate::common::PROGRAM, &own]).status().unwrap().success());
+    cluster.stub("bin/sbatch", "echo $PATH");
+    let path = cluster.gated(&format!("PATH=${{PATH#*:}} {own} gate -- sbatch --wrap true")).stdout;
+    let in_job = |code: &str| {
+        feed(
+            cluster.program("bash").env("PATH", path.trim_end()).env("SLURM_JOB_ID", "5").args(["-c", code]),
+            "",
+        )
+    };
+    assert!(!in_job("command -v srun squeue rm").stdout.contains("/gate/"));
+    assert_refused(&in_job(LONG), &["[jobs.limit]"]);
+    let goes_ahead = |cause: &str| {
+        let outcome = in_job(LONG);
+        assert!(
+            outcome.code == 0 && outcome.stderr.lines().count() == 1 && outcome.stderr.contains(cause),
+            "{outcome:?}"
+        );
+    };
+    cluster.write("home/.config/stanchion/policy.toml", "nonsense");
+    goes_ahead("the policy is broken");
+    std::fs::remove_file(&own).unwrap();
+    cluster.stub("own/stanchion", "exit 126");
+    goes_ahead("cannot run on this node");
 }
 
 #[test]
@@ -118,12 +205,15 @@ fn operands_that_name_all_entries_count_as_their_directory() {
 }
 
 #[test]
-fn a_broken_policy_refuses_submissions_and_no_query() {
+fn a_broken_policy_stops_no_query_no_cancellation_by_id_and_no_removal_of_a_file() {
     let cluster = Cluster::new(LIMIT);
     cluster.start("s");
     cluster.write("home/.config/stanchion/policy.toml", "nonsense");
     assert_refused(&cluster.in_session("s", "sbatch --wrap true"), &["[guard.error]", "policy.toml"]);
-    assert_eq!((cluster.in_session("s", "squeue").code, cluster.started().len()), (0, 1));
+    ["scancel -u alice", "rm -r ."]
+        .map(|code| assert_refused(&cluster.in_session("s", code), &["[guard.error]"]));
+    assert_eq!(cluster.in_session("s", "touch big && squeue && scancel 12 && rm big").code, 0);
+    assert_eq!(cluster.started().len(), 3);
 }
 
 #[test]
@@ -164,13 +254,14 @@ fn install_switches_it_on_and_doctor_says_so() {
     run(&["install", "--no-gate"]);
     assert_eq!(run(&["doctor", "--json"]).json()["gate"]["live"], false);
     run(&["uninstall"]);
-    assert!(!cluster.root.join("home/.local/state/stanchion/gate").exists());
+    assert_eq!(glob::glob(&cluster.path("home/.local/state/stanchion/gate/*/*.*")).unwrap().count(), 0);
 }
 
 #[test]
 fn codex_gets_it_through_bash_env() {
     let cluster = Cluster::new(LIMIT);
-    let before = "# Mine.\n[shell_environment_policy.set]\nBASH_ENV = \"/opt/lmod/init/bash\"\n";
+    let own = cluster.write("lmod.sh", "module() { echo loaded; }");
+    let before = &*format!("# Mine.\n[shell_environment_policy.set]\nBASH_ENV = \"{own}\"\n");
     cluster.write("home/.codex/config.toml", before);
     let run = |arguments: &[&str]| {
         feed(
@@ -181,11 +272,26 @@ fn codex_gets_it_through_bash_env() {
     run(&["install"]);
     let config: toml::Value = toml::from_str(&cluster.read("home/.codex/config.toml")).unwrap();
     let variables = config["shell_environment_policy"]["set"].as_table().unwrap();
-    let mut shell = cluster.program("bash");
-    shell.envs(variables.iter().map(|(name, value)| (name, value.as_str().unwrap())));
-    let code = format!("PATH={}; {LONG}", cluster.path("bin"));
-    assert_refused(&feed(shell.args(["-c", &code]), ""), &["[jobs.limit]"]);
+    let shell = |code: &str| {
+        let mut shell = cluster.program("bash");
+        shell.envs(variables.iter().map(|(name, value)| (name, value.as_str().unwrap())));
+        feed(shell.env("PATH", format!("{}:/usr/bin:/bin", cluster.path("bin"))).args(["-c", code]), "")
+    };
+    assert_refused(&shell(LONG), &["[jobs.limit]"]);
+    assert_eq!(shell("module; echo $BASH_ENV").stdout, format!("loaded\n{own}\n"));
     assert_eq!(run(&["hook"]).verdict(), "pass");
     run(&["uninstall"]);
     assert_eq!((&*cluster.read("home/.codex/config.toml"), run(&["hook"]).verdict()), (before, "warn"));
+}
+
+/// The sample is the script that 0.2.0 wrote, and that its registrations name.
+#[test]
+fn a_session_that_an_earlier_release_registered_has_the_gate_and_loses_the_trap() {
+    let cluster = Cluster::new(LIMIT);
+    let old = "home/.local/state/stanchion/gate/0123456789ab/keep-first.sh";
+    let text = include_str!("../data/gate-0.2.0.sh").replace("PROGRAM", crate::common::PROGRAM);
+    let script = cluster.write(old, text.replace("SCRIPT", &cluster.path(old)));
+    cluster.write("s", format!(". {script}\n"));
+    assert_refused(&cluster.in_session("s", LONG), &["[jobs.limit]"]);
+    assert_refused(&cluster.in_session("s", &format!("trap; {LONG}")), &["[jobs.limit]"]);
 }

@@ -159,5 +159,5 @@ fn a_script_past_the_limit_is_read_as_far_as_it_fits() {
         sandbox.hook(&[], command).assert_denied(&["core.home"]);
     }
     let answer = sandbox.hook(&[], "bash last.sh");
-    assert!(answer.verdict() == "warn" && answer.stdout.contains("last.sh"), "{answer:?}");
+    assert!(answer.verdict() == "ask" && answer.stdout.contains("last.sh"), "{answer:?}");
 }

@@ -78,6 +78,50 @@ fn ended_jobs_give_back_the_hours_that_they_did_not_use() {
 }
 
 #[test]
+fn hours_are_counted_however_a_job_comes_by_them() {
+    let cluster = with_budget("max_gpu_hours = 100");
+    cluster.stub("bin/scontrol", "");
+    assert_refused(&cluster.gated("sbatch --gpus 1 --wrap true"), &["states no time limit"]);
+    assert_runs(&cluster.gated("sbatch --wrap true; sbatch -t 60 --gpus 4 --array 1-2 --wrap true"));
+    assert_runs(&cluster.gated("for t in 2:00:00 +60 10; do scontrol update jobid=2 TimeLimit=$t; done"));
+    assert_eq!(cluster.used(), 24.0);
+    assert_refused(&cluster.gated("scontrol update jobid=2 TimeLimit=20:00:00"), &["[jobs.budget]"]);
+    // The job that fails is no refused one, and job 3 of another cluster is not this one's.
+    assert_eq!(cluster.gated("SBATCH_WAIT=1 sbatch -t 60 --gpus 6 --wrap refuse").code, 7);
+    cluster.stub("bin/sbatch", "echo Submitted batch job 3 on cluster other");
+    cluster.stub("bin/sacct", "echo '3|COMPLETED|1'");
+    assert_runs(&cluster.gated("sbatch -M other -t 60:00:00 --gpus 1 --wrap true"));
+    assert_refused(&cluster.gated("sbatch -t 60:00:00 --gpus 1 --wrap true"), &["90 GPU hours used"]);
+}
+
+#[test]
+fn the_hook_charges_a_call_once_and_none_that_it_asks_about() {
+    let cluster = Cluster::new(&format!("{ASKS}[[jobs.budget]]\nper = '1h'\nmax_submissions = 1\n"));
+    assert_eq!((cluster.call("s", LONG).verdict(), cluster.used()), ("ask", 0.0));
+    let send = |id: &str| {
+        let payload = cluster.payload("s", SUBMIT).replacen('{', &format!("{{\"tool_use_id\":\"{id}\","), 1);
+        feed(&mut cluster.stanchion(&["hook"]), payload).verdict()
+    };
+    assert_eq!((["first", "first", "second"].map(send), cluster.used()), (["pass", "pass", "deny"], 1.0));
+}
+
+#[test]
+fn queries_that_wait_each_get_a_turn_of_their_own() {
+    let cluster = with_budget("max_queries = 2");
+    let waits = cluster.gated(
+        "for i in {1..8}; do squeue -j $i 2> said$i & done
+         until [ $(cat said* ~/started | wc -l) = 8 ]; do sleep 0.1; done 2> /dev/null
+         stanchion usage; kill $(jobs -p) 2> /dev/null; wait",
+    );
+    assert!(waits.stdout.contains("(8 used)"), "{waits:?}");
+    let said: String = (1..=8).map(|query| cluster.read(&format!("work/said{query}"))).collect();
+    for ahead in 2..8 {
+        assert_eq!(said.matches(&format!("with {ahead} queries used")).count(), 1, "{said}");
+    }
+    assert_eq!((cluster.started().len(), cluster.used()), (2, 2.0));
+}
+
+#[test]
 fn polling_across_calls_is_refused_by_the_hook_and_slowed_by_the_gate() {
     let cluster = Cluster::new("[jobs]\nmin_poll_interval = '1h'\n");
     (0..5).for_each(|_| assert_eq!(cluster.call("s", "squeue --me").verdict(), "pass"));
@@ -119,7 +163,7 @@ fn a_ledger_that_fails_is_never_silent() {
         warned.code == 0 && warned.stderr.contains("damaged") && warned.stderr.contains("can remove"),
         "{warned:?}"
     );
-    assert_refused(&cluster.gated(SUBMIT), &["[jobs.budget]"]);
+    assert_refused(&cluster.gated(SUBMIT), &["[jobs.budget]", "damaged"]);
     cluster.call("s", &format!("rm {}", file.display())).assert_denied(&["[guard.tamper]"]);
     cluster.call("s", "rm -rf ~/.local/state/stanchion").assert_denied(&["[guard.tamper]"]);
     fs::remove_file(&file).unwrap();

@@ -15,6 +15,7 @@ mod doctor;
 mod gate;
 mod hook;
 mod install;
+mod invisibility;
 mod ledger;
 mod limits;
 mod parity;

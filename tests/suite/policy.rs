@@ -149,7 +149,9 @@ fn a_site_in_audit_mode_takes_nothing_from_the_users_own_file() {
     let verdict = |command| sandbox.hook(&["--policy", &site, "--policy", &own], command).verdict();
     let commands = ["rm -rf ~/", "stanchion uninstall", "watch -n 1 squeue", "curl x", "du -s /scratch"];
     assert_eq!(commands.map(verdict), ["deny", "deny", "deny", "deny", "pass"]);
-    assert_eq!(sandbox.hook(&["--policy", &site], "rm -rf ~/").verdict(), "pass");
+    assert_eq!(sandbox.hook(&["--policy", &site], "rm -rf ~/").verdict(), "deny");
+    let observing = sandbox.write("observing.toml", "mode = 'observe'");
+    assert_eq!(sandbox.hook(&["--policy", &observing], "rm -rf ~/").verdict(), "pass");
 }
 
 #[test]

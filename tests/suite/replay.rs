@@ -190,7 +190,7 @@ fn a_comparison_lists_only_changes_and_filters_narrow_the_list() {
             .collect::<Vec<_>>()
     };
     assert_eq!(listed(&["--against", &old]), ["storage.scan deny", "site.push ask", "old.curl pass"]);
-    assert_eq!(listed(&["--verdict", "ask"]), ["site.push ask"]);
+    assert_eq!(listed(&["--verdict", "ask"]), ["host.lockout ask", "site.push ask"]);
     assert_eq!(listed(&["--rule", "storage.scan"]), ["storage.scan deny"]);
 }
 

@@ -198,7 +198,7 @@ impl Invocation<'_, '_> {
         let start = self.analysis.bookmark();
         let output = self.look_up().or_else(|| scripts::execute(self, program)).flatten();
         // These go by what the program has turned out to do, so they come after it.
-        if !self.arguments.iter().any(|word| word == "--help") {
+        if !self.arguments.iter().any(|word| word.starts_with("--help")) {
             threads::note(self, program, &start);
             services::note(self, &start);
         }

@@ -6,6 +6,8 @@ mod everyday;
 mod export;
 mod import;
 mod init;
+#[cfg(test)]
+mod layering;
 mod quoting;
 mod scheduler;
 pub mod show;
