@@ -104,7 +104,7 @@ fn a_removal_of_files_meets_every_rule_about_files() {
     );
     let files =
         ["data/a", "flat/a", "flat/b", "home/.ssh/authorized_keys", "work/a.kept", "work/a.o", "work/notes"];
-    files.map(|file| cluster.write(file, ""));
+    files.iter().for_each(|file| drop(cluster.write(file, "")));
     for (code, rule) in [
         ("rm ../data/a", "storage.read-only"),
         ("ln -s ../data link; rm link/a", "storage.read-only"),
@@ -126,7 +126,8 @@ fn the_walkers_are_behind_it_where_there_is_shared_storage() {
     let cluster = Cluster::new("[[storage]]\nroot = '{root}scratch'\n");
     cluster.write("scratch/alice/a/b/c", "");
     ["du -s ../scratch", "find ../scratch"]
-        .map(|code| assert_refused(&cluster.gated(code), &["[storage.scan]"]));
+        .iter()
+        .for_each(|code| assert_refused(&cluster.gated(code), &["[storage.scan]"]));
     assert_eq!(cluster.gated("find ../scratch/alice/a -type f").stdout, "../scratch/alice/a/b/c\n");
 }
 
@@ -211,7 +212,8 @@ fn a_broken_policy_stops_no_query_no_cancellation_by_id_and_no_removal_of_a_file
     cluster.write("home/.config/stanchion/policy.toml", "nonsense");
     assert_refused(&cluster.in_session("s", "sbatch --wrap true"), &["[guard.error]", "policy.toml"]);
     ["scancel -u alice", "rm -r ."]
-        .map(|code| assert_refused(&cluster.in_session("s", code), &["[guard.error]"]));
+        .iter()
+        .for_each(|code| assert_refused(&cluster.in_session("s", code), &["[guard.error]"]));
     assert_eq!(cluster.in_session("s", "touch big && squeue && scancel 12 && rm big").code, 0);
     assert_eq!(cluster.started().len(), 3);
 }
@@ -293,5 +295,5 @@ fn a_session_that_an_earlier_release_registered_has_the_gate_and_loses_the_trap(
     let script = cluster.write(old, text.replace("SCRIPT", &cluster.path(old)));
     cluster.write("s", format!(". {script}\n"));
     assert_refused(&cluster.in_session("s", LONG), &["[jobs.limit]"]);
-    assert_refused(&cluster.in_session("s", &format!("trap; {LONG}")), &["[jobs.limit]"]);
+    assert_refused(&cluster.in_session("s", &format!("trap -p DEBUG; {LONG}")), &["[jobs.limit]"]);
 }

@@ -46,7 +46,8 @@ fn observed(
     fs::remove_dir_all(cluster.path("work")).unwrap();
     cluster.write("home/started", "");
     ["sub/a.txt", "sub/b.txt", "sub/deep/c", "other dir/d"]
-        .map(|file| cluster.write(&format!("work/{file}"), ""));
+        .iter()
+        .for_each(|file| drop(cluster.write(&format!("work/{file}"), "")));
     let mut command = cluster.program(shell);
     command.env("PATH", format!("{}:/usr/bin:/bin", cluster.path("bin"))).env("ROOT", cluster.path("work"));
     let outcome = feed(command.args(["-c", &format!("{start}\n{code}")]), "");

@@ -70,7 +70,9 @@ class Cluster:
         return [dict(re.findall(r"(\S+?)=(\S*)", line)) for line in shown.stdout.splitlines() if line]
 
 
-def configuration(directory: Path) -> str:
+def configuration(directory: Path, with_node: bool) -> str:
+    """A node that really runs has none of the devices that the others claim."""
+    devices = "" if with_node else " Gres=gpu:a100:64,gpu:h100:64,scratch:100"
     addresses = ",".join(["127.0.0.1"] * NODES)
     lines = [
         "ClusterName=oracle",
@@ -79,6 +81,10 @@ def configuration(directory: Path) -> str:
         f"AuthInfo=socket={directory}/munge.socket",
         f"StateSaveLocation={directory}",
         f"SlurmctldPidFile={directory}/slurmctld.pid",
+        f"SlurmdPidFile={directory}/slurmd.pid",
+        f"SlurmdSpoolDir={directory}/spool",
+        "SlurmdParameters=config_overrides",
+        "ProctrackType=proctrack/linuxproc",
         "MailProg=/bin/true",
         "SelectType=select/cons_tres",
         "SelectTypeParameters=CR_CPU",
@@ -87,7 +93,7 @@ def configuration(directory: Path) -> str:
         f"MaxArraySize={MAX_ARRAY_SIZE}",
         "MaxJobCount=2000000",
         f"NodeName=n[1-{NODES}] NodeAddr={addresses} Port=[17001-{17000 + NODES}] CPUs=512"
-        " RealMemory=67108864 Gres=gpu:a100:64,gpu:h100:64,scratch:100",
+        f" RealMemory=67108864{devices}",
         f"PartitionName=DEFAULT Nodes=ALL DefaultTime={DEFAULT_MINUTES}",
         *(f"PartitionName={name} {limits}" for name, limits in PARTITIONS.items()),
     ]
@@ -95,14 +101,14 @@ def configuration(directory: Path) -> str:
 
 
 @contextmanager
-def running_cluster() -> Iterator[Cluster]:
-    """Needs root. No slurmd is started, so no job can ever run."""
+def running_cluster(with_node: bool = False) -> Iterator[Cluster]:
+    """Needs root. No job can ever run, unless `with_node` starts a slurmd for n1."""
     if missing := [name for name in PROGRAMS if not shutil.which(name, path=PATH)]:
         raise RuntimeError(f"{', '.join(missing)} not found: install slurm-wlm, munge and iproute2")
     with ExitStack() as stack:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stanchion-slurm-")))
         directory.chmod(0o755)
-        (directory / "slurm.conf").write_text(configuration(directory))
+        (directory / "slurm.conf").write_text(configuration(directory, with_node))
         key = directory / "munge.key"
         key.touch(0o600)
         key.write_bytes(os.urandom(1024))
@@ -123,6 +129,9 @@ def running_cluster() -> Iterator[Cluster]:
             (munged, ["test", "-S", "munge.socket"]),
             (["slurmctld", "-D"], ["scontrol", "show", "partition"]),
         ]
+        if with_node:
+            is_up = "scontrol show node n1 | grep -q 'SlurmdStartTime=[0-9]'"
+            daemons.append((["slurmd", "-D", "-N", "n1"], ["sh", "-c", is_up]))
         for argv, probe in daemons:
             daemon = stack.enter_context(
                 subprocess.Popen(

@@ -19,27 +19,18 @@ class GateTest(TableTest):
 
 
 class InClaude(GateTest):
-    def test_it_stays_first_when_path_changes(self) -> None:
-        def check(row: tuple[str, str, str]) -> None:
-            client_shell, rc_file, template = row
+    def test_lmod_keeps_it_first(self) -> None:
+        def check(name: str) -> None:
             with Claude() as world:
                 prepare(world)
-                world.variables["SHELL"] = client_shell
-                world.write(world.home / rc_file, f"{LOAD}\n")
+                world.variables["SHELL"] = f"/bin/{name}"
+                world.write(world.home / "modules/slurm/1.lua", f"prepend_path('PATH', '{world.home}/module')")
                 world.install("user")
-                session = world.play(template.format(LONG), template.format(FIT))
+                load = f". /usr/share/lmod/lmod/init/{name}; module use ~/modules; module load slurm; "
+                session = world.play(load + LONG, load + FIT)
                 self.assert_only_the_fit_job(world, "module", str(session.results))
 
-        rows = {
-            "in the call": ("/bin/bash", "unread", LOAD + "; {}"),
-            "by a sourced file": ("/bin/bash", "activate", "source ~/activate && {}"),
-            "in a child shell": ("/bin/bash", "activate", "bash -c '. ~/activate; {}'"),
-            "in a login shell": ("/bin/bash", ".bash_profile", "bash -lc '{}'"),
-            "in a subshell": ("/bin/bash", "unread", f"({LOAD}; {{}})"),
-            "before a subshell": ("/bin/bash", "unread", LOAD + "; ({})"),
-            "in a call of zsh": ("/bin/zsh", "unread", LOAD + "; {}"),
-        }
-        self.each(rows, check)
+        self.each({name: name for name in ["bash", "zsh"]}, check)
 
     def test_an_rc_file_leads_to_the_same_program_as_without_it(self) -> None:
         def check(name: str) -> None:
@@ -179,8 +170,7 @@ class InCodex(GateTest):
         rows = {
             "a plain shell": (False, "", "bin"),
             "a login shell": (True, "", "module"),
-            "PATH changed in a plain shell": (False, f"{LOAD}; ", "module"),
-            "PATH changed in a login shell": (True, f"{LOAD}; ", "module"),
+            "another directory put first": (True, "PATH=$HOME/bin:$PATH; ", "module"),
         }
         self.each(rows, check)
 

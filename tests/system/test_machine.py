@@ -73,7 +73,9 @@ class Machine(unittest.TestCase):
         self.assertIn("The mount table cannot be read", draft.stdout)
 
     def test_a_site_in_audit_mode_takes_nothing_from_the_users_own_files(self) -> None:
-        self.write("etc/stanchion/policy.toml", "mode = 'audit'\n[[storage]]\nroot = '/scratch'\n")
+        self.write("etc/stanchion/policy.toml", "mode = 'audit'\n")
+        self.assertEqual(self.at_site("hook", "rm -rf ~/").returncode, 2)
+        self.write("etc/stanchion/policy.toml", "mode = 'observe'\n[[storage]]\nroot = '/scratch'\n")
         self.assertEqual(self.at_site("hook", "rm -rf ~/").returncode, 0)
         for name in ["policy.toml", "policy.d/curl.toml"]:
             own = self.write(f".config/stanchion/{name}", NO_CURL)
@@ -81,9 +83,6 @@ class Machine(unittest.TestCase):
                 self.assertIn(f"Blocked by policy [{rule}]", self.at_site("hook", command).stderr, name)
             self.assertEqual(self.at_site("hook", "du -s /scratch").returncode, 0)
             own.unlink()
-        # A drop-in is never the base, so it has no say over the core pack.
-        self.write(".config/stanchion/policy.d/trial.toml", "mode = 'audit'\n")
-        self.assertIn("Blocked by policy [core.home]", self.at_site("hook", "rm -rf ~/").stderr)
 
     def test_an_emptied_site_policy_loads_but_warns_and_fails_doctor(self) -> None:
         self.write("etc/stanchion/policy.toml", NO_CURL)

@@ -40,7 +40,8 @@ pub fn program_in(directory: &Path, name: &str) -> Option<PathBuf> {
 }
 
 impl Real {
-    /// The next program of that name on `PATH`, or else the one that was found when `links` were made.
+    /// The next program of that name on `PATH`. Where no gate is on `PATH`, `links` were reached by a recorded path,
+    /// which stands for the program that they were made for.
     pub fn find(name: &str, links: Option<&Links>) -> Option<Self> {
         let head = format!("{} {name}", job::id().unwrap_or_default());
         let trail = ThisMachine
@@ -48,7 +49,12 @@ impl Real {
             .filter(|trail| trail.split(':').next() == Some(&head))
             .unwrap_or(head);
         let tried: Vec<_> = trail.split(':').skip(1).collect();
-        let candidates = || directories().into_iter().filter_map(|directory| program_in(&directory, name));
+        let recorded =
+            if gates::on_path().is_empty() { links.and_then(|links| links.original(name)) } else { None };
+        let candidates = || {
+            let on_path = directories().into_iter().filter_map(|directory| program_in(&directory, name));
+            recorded.clone().filter(|path| disk::is_program(path)).into_iter().chain(on_path)
+        };
         let (path, is_second_pass) =
             match candidates().find(|path| !tried.contains(&names::to_text(path).as_str())) {
                 Some(path) => (path, !tried.is_empty()),
