@@ -153,6 +153,11 @@ pub trait Adapter {
         Ok(None)
     }
 
+    /// For a client that trusts hooks one by one, the key under `hooks.state` in that file.
+    fn trust_key(&self, _scope: Scope, _project: &str, _handler: Handler<'_>) -> Option<String> {
+        None
+    }
+
     /// What a user who has installed the hook without `--trust` must know.
     fn trust_advice(&self, _scope: Scope) -> Option<&'static str> {
         None

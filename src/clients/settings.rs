@@ -3,12 +3,11 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use jsonc_parser::cst::CstRootNode;
 use serde_json::{Value, json};
 
-use super::Client;
 use super::opencode::plugin;
 use super::registration::{is_ours, runs_stanchion};
+use super::{Client, Layout};
 use crate::host::disk;
 use crate::host::machine::Machine;
 use crate::model::{json, limits, path, text};
@@ -95,16 +94,7 @@ impl Settings {
                 toml::from_str(source).map_err(|error| anyhow::anyhow!("{}", error.message().trim()))?
             }
             _ if plugin::is_plugin(file) => plugin::settings(source)?,
-            _ => {
-                let source = json::without_lone_surrogates(source);
-                match serde_json::from_str(&source) {
-                    Err(error) if client.layout().allows_comments(file) => {
-                        let commented = commented(&source, client.layout().allows_trailing_commas);
-                        commented.and_then(|tree| tree.to_serde_value()).ok_or(error)?
-                    }
-                    plain => plain?,
-                }
-            }
+            _ => parse_json(client.layout(), file, source)?,
         };
         ensure!(value.is_object(), "it is not a JSON object");
         Ok(Self { value, client, is_toml, has_bom })
@@ -261,8 +251,18 @@ pub(super) fn line(handler: &Value) -> &str {
     ["exec", "bash", "command"].iter().find_map(|key| handler[key].as_str()).unwrap_or_default()
 }
 
-/// The tree of a JSON text that has comments, and no other liberty but perhaps trailing commas.
-pub fn commented(text: &str, allow_trailing_commas: bool) -> Option<CstRootNode> {
+/// Reads JSON as the client reads `file`: perhaps with comments and trailing commas, but with no other liberty.
+pub fn parse_json(layout: &Layout, file: &str, text: &str) -> serde_json::Result<Value> {
+    let text = json::without_lone_surrogates(text);
+    match serde_json::from_str(&text) {
+        Err(error) if layout.allows_comments(file) => {
+            commented(&text, layout.allows_trailing_commas).ok_or(error)
+        }
+        plain => plain,
+    }
+}
+
+fn commented(text: &str, allow_trailing_commas: bool) -> Option<Value> {
     let options = jsonc_parser::ParseOptions {
         allow_comments: true,
         allow_trailing_commas,
@@ -275,7 +275,7 @@ pub fn commented(text: &str, allow_trailing_commas: bool) -> Option<CstRootNode>
         allow_non_finite_numbers: false,
         allow_extended_string_escapes: false,
     };
-    CstRootNode::parse(text, &options).ok()
+    jsonc_parser::parse_to_ast(text, &Default::default(), &options).ok()?.value.map(Value::from)
 }
 
 /// A handler's program and arguments, whichever form it has.

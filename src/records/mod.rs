@@ -1,9 +1,11 @@
-//! What is stored under the user's state directory: the audit log, the ledger, grants and the gate's links.
+//! What is stored under the user's state directory: the audit log, the ledger, grants, the gate's links, and the
+//! receipts of `install`.
 
 pub mod audit;
 pub mod gates;
 pub mod grants;
 pub mod ledger;
+pub mod receipts;
 
 use std::fs::{self, DirBuilder};
 use std::io;
@@ -15,7 +17,7 @@ use crate::host::machine::{Machine, ThisMachine, user_directory};
 use crate::host::names;
 
 /// The directories in which no agent may change anything.
-pub const GUARDED: [&str; 3] = [gates::DIRECTORY, grants::DIRECTORY, ledger::DIRECTORY];
+pub const GUARDED: [&str; 4] = [gates::DIRECTORY, grants::DIRECTORY, ledger::DIRECTORY, receipts::DIRECTORY];
 
 pub fn state_directory(machine: &dyn Machine) -> Option<String> {
     user_directory(machine, "XDG_STATE_HOME", ".local/state")

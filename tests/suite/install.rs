@@ -305,8 +305,9 @@ fn a_hook_that_only_looks_like_ours_stays_and_is_reported() {
 fn a_program_with_a_longer_name_is_ours_where_install_wrote_it() {
     let sandbox = Sandbox::new();
     succeed(&sandbox, &["install", "--program", "/opt/stanchion-0.1.0", "--policy", SITE]);
+    assert!(succeed(&sandbox, &["uninstall", "--dry-run"]).contains("stanchion-0.1.0 hook"));
     assert!(!succeed(&sandbox, &["uninstall"]).contains("Left as it is"));
-    assert_eq!(settings(&sandbox, USER), json!({}));
+    assert!(!Path::new(&sandbox.path(USER)).exists());
 }
 
 #[test]

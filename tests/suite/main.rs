@@ -27,3 +27,4 @@ mod report;
 mod rooms;
 mod secrets;
 mod shells;
+mod uninstall;

@@ -77,6 +77,13 @@ impl Adapter for Codex {
         trust::record(scope, project, registered).map(Some)
     }
 
+    fn trust_key(&self, scope: Scope, project: &str, handler: Handler<'_>) -> Option<String> {
+        if !self.layout().events.contains(&handler.event) {
+            return None;
+        }
+        Some(trust::codex_identity(&trust::hooks_file(scope, project)?, handler).0)
+    }
+
     fn trust_advice(&self, scope: Scope) -> Option<&'static str> {
         (scope != Scope::Managed)
             .then_some("Codex skips a hook until you trust it: add --trust, or use /hooks in Codex.")

@@ -17,20 +17,24 @@ pub fn codex_home() -> Option<String> {
     Some(if is_moved { real_path(&ThisMachine, &home) } else { home })
 }
 
+/// The name of `hooks.json` in the keys of its hooks.
+pub fn hooks_file(scope: Scope, project: &str) -> Option<String> {
+    Some(match scope {
+        Scope::Project => path::inside(&trust::in_main_checkout(project), ".codex/hooks.json"),
+        _ => path::inside(&codex_home()?, "hooks.json"),
+    })
+}
+
 /// The user's `config.toml`, and what it must say for Codex to run the hooks in `registered`.
 pub fn record(scope: Scope, project: &str, registered: &Settings) -> Result<(String, Value)> {
-    let (home, project) = (codex_home().context("HOME is not set")?, trust::in_main_checkout(project));
-    let hooks_file = match scope {
-        Scope::Project => path::inside(&project, ".codex/hooks.json"),
-        _ => path::inside(&home, "hooks.json"),
-    };
+    let (home, hooks_file) = codex_home().zip(hooks_file(scope, project)).context("HOME is not set")?;
     let mut config = json!({});
     for handler in registered.our_handlers() {
         let (key, hash) = codex_identity(&hooks_file, handler);
         config["hooks"]["state"][key]["trusted_hash"] = hash.into();
     }
     if scope == Scope::Project {
-        config["projects"][project]["trust_level"] = "trusted".into();
+        config["projects"][trust::in_main_checkout(project)]["trust_level"] = "trusted".into();
     }
     Ok((path::inside(&home, "config.toml"), config))
 }

@@ -19,6 +19,9 @@ use crate::model::{secrets, text};
 use crate::policy::Policy;
 use crate::records::gates;
 
+const GATE_OFF: &str = "Switched the gate off in";
+const TRUST_FOLLOWS: [&str; 2] = ["Updated the list of trusted hooks in", ""];
+
 /// Register the hook with a client. Keeps every other setting, and can be repeated
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -127,15 +130,28 @@ impl Install {
             target.register(Some(&self.invocation(target)?))?
         };
         let settings = target.settings_after(&changes[0])?;
-        let trusted = if self.trust { target.trust(&settings)? } else { None };
+        let before = target.settings().unwrap_or_default();
+        let trusted = target.trust(&before, &settings, self.trust)?;
+        // A receipt must lead back to files without the hook.
+        let mut receipt = Some(target.receipt()?)
+            .filter(|receipt| before.our_handlers().next().is_none() || changes[0].is_covered_by(receipt));
+        let mut make = |change: &Change, outcomes: [&str; 2], out: &mut dyn Write| {
+            if let Some(receipt) = &mut receipt
+                && !self.place.dry_run
+            {
+                change.note_in(receipt);
+            }
+            self.place.make(change, outcomes, out)
+        };
         for change in &changes {
-            self.place.make(change, ["Registered the hook in", "The hook is already registered in"], out)?;
+            make(change, ["Registered the hook in", "The hook is already registered in"], out)?;
         }
         if is_kept {
             writeln!(out, "It is the project's, and stays as it is unless you give --program.")?;
         }
         if let Some(trusted) = &trusted {
-            self.place.make(trusted, ["Recorded your trust in", "Your trust is already recorded in"], out)?;
+            let recorded = ["Recorded your trust in", "Your trust is already recorded in"];
+            make(trusted, if self.trust { recorded } else { TRUST_FOLLOWS }, out)?;
         }
         report_look_alikes(&settings, out)?;
         let defect = if target.scope == Scope::Managed { settings.bad_handler() } else { settings.defect() };
@@ -144,32 +160,32 @@ impl Install {
             writeln!(out, "But {client} ignores that file, and the hook with it, because {defect}.")?;
             return Ok(Status::Finding);
         }
-        if trusted.is_none()
+        if (trusted.is_none() || !self.trust)
             && let Some(advice) = target.client.trust_advice(target.scope)
         {
             writeln!(out, "{advice}")?;
         }
-        self.set_gate(target, out)?;
+        if let Some(change) = self.gate(target, out)? {
+            make(&change, [if self.no_gate { GATE_OFF } else { "Switched the gate on in" }, ""], out)?;
+        }
         Ok(Status::Fine)
     }
 
-    /// For a client whose handlers cannot switch the gate on.
-    fn set_gate(&self, target: &Target, out: &mut dyn Write) -> Result<()> {
+    /// The change for a client whose handlers cannot switch the gate on. Where none would do, this says what will.
+    fn gate(&self, target: &Target, out: &mut dyn Write) -> Result<Option<Change>> {
         let (client, layout) = (target.client, target.client.layout());
-        let obstacle = client.gate_obstacle().filter(|_| target.scope == Scope::User && !self.no_gate);
+        let obstacle =
+            if target.scope == Scope::User && !self.no_gate { client.gate_obstacle() } else { None };
         let has_settings = obstacle.is_none() && client.shell_settings(&ThisMachine).is_some();
         if let Some(obstacle) = obstacle {
             writeln!(out, "The gate is not switched on, because {obstacle}.")?;
         }
         if has_settings && target.scope == Scope::User {
-            return self.place.set_gate(
-                target,
-                Some(&self.invocation(target)?).filter(|_| !self.no_gate),
-                out,
-            );
+            let invocation = if self.no_gate { None } else { Some(self.invocation(target)?) };
+            return self.place.gate(target, invocation.as_ref());
         }
         if self.no_gate || client.gate_start().is_some() {
-            return Ok(());
+            return Ok(None);
         }
         if has_settings {
             writeln!(out, "For the gate, each user runs `stanchion install --client {}` too.", layout.name)?;
@@ -177,7 +193,7 @@ impl Install {
             let program = layout.programs.split(' ').next().unwrap_or_default();
             writeln!(out, "For the gate, start {} with `stanchion gate -- {program}`.", layout.title)?;
         }
-        Ok(())
+        Ok(None)
     }
 
     fn invocation(&self, target: &Target) -> Result<Invocation> {
@@ -232,12 +248,36 @@ impl Uninstall {
 
     fn remove(&self, target: &Target, out: &mut dyn Write) -> Result<Status> {
         let changes = target.register(None)?;
+        let change = &changes[0];
+        let (before, after) = (target.settings().unwrap_or_default(), target.settings_after(change)?);
+        let receipt = target.receipt()?;
+        // A file that nobody has changed since is put back whole. From any other, only what is ours is taken out.
+        let undoing = Change::undoing(&receipt);
+        let undo_of = |change: &Change| undoing.iter().find(|undo| undo.behind_links == change.behind_links);
         // What names the hook's file goes before the file does.
         for change in changes.iter().rev() {
-            self.place.make(change, ["Removed the hook from", "The hook is not registered in"], out)?;
+            let outcomes = ["Removed the hook from", "The hook is not registered in"];
+            self.place.make(undo_of(change).unwrap_or(change), outcomes, out)?;
         }
-        let change = &changes[0];
-        self.place.set_gate(target, None, out)?;
+        for undo in &undoing {
+            if changes.iter().all(|change| change.behind_links != undo.behind_links) {
+                self.place.make(undo, ["Took back the changes to", ""], out)?;
+            }
+        }
+        if let Some(trust) = target.trust(&before, &after, false)?
+            && undo_of(&trust).is_none()
+        {
+            self.place.make(&trust, TRUST_FOLLOWS, out)?;
+        }
+        // A dry run has shown the file's undoing, and would now read it as it still is.
+        if let Some(gate) = self.place.gate(target, None)?
+            && !(self.place.dry_run && undo_of(&gate).is_some())
+        {
+            self.place.make(&gate, [GATE_OFF, ""], out)?;
+        }
+        if !self.place.dry_run {
+            receipt.discard();
+        }
         let uses_gate = |client: Client| {
             let settings =
                 Target { client, project: String::new(), root: PathBuf::new(), ..*target }.settings();
@@ -251,7 +291,7 @@ impl Uninstall {
         {
             gates::retire_all()?;
         }
-        report_look_alikes(&target.settings_after(change)?, out)?;
+        report_look_alikes(&after, out)?;
         Ok(Status::Fine)
     }
 }
@@ -302,15 +342,20 @@ impl Place {
         Ok(worst)
     }
 
-    fn set_gate(&self, target: &Target, invocation: Option<&Invocation>, out: &mut dyn Write) -> Result<()> {
-        let file = target.client.shell_settings(&ThisMachine).filter(|_| self.scope == Scope::User);
-        let Some(file) = file else { return Ok(()) };
-        let change = shell_variables::set_gate(&native(&file), invocation, self.dry_run)?;
-        let done = if invocation.is_some() { "Switched the gate on in" } else { "Switched the gate off in" };
-        if change.is_needed() { self.make(&change, [done, ""], out) } else { Ok(()) }
+    fn gate(&self, target: &Target, invocation: Option<&Invocation>) -> Result<Option<Change>> {
+        match target.client.shell_settings(&ThisMachine) {
+            Some(file) if self.scope == Scope::User => {
+                shell_variables::set_gate(&native(&file), invocation, self.dry_run).map(Some)
+            }
+            _ => Ok(None),
+        }
     }
 
+    /// With no words for a needless change, it passes in silence.
     fn make(&self, change: &Change, [done, needless]: [&str; 2], out: &mut dyn Write) -> Result<()> {
+        if needless.is_empty() && !change.is_needed() {
+            return Ok(());
+        }
         if self.dry_run && change.is_needed() {
             return Ok(write!(out, "{}", change.diff())?);
         }

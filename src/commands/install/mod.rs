@@ -7,7 +7,9 @@ mod json;
 mod program;
 mod requirements;
 mod shell_variables;
+mod splice;
 pub mod toml_file;
+mod trust;
 
 use std::path::{Path, PathBuf};
 
@@ -21,8 +23,10 @@ use crate::clients::Client;
 use crate::clients::opencode::plugin;
 pub use crate::clients::registration::{Invocation, Scope};
 use crate::clients::settings::Settings;
-use crate::host::machine::ThisMachine;
+use crate::host::disk;
+use crate::host::machine::{ThisMachine, real_path};
 use crate::model::path;
+use crate::records::receipts::Receipt;
 
 /// One client's settings at one scope.
 pub struct Target {
@@ -71,10 +75,12 @@ impl Target {
         let is_blank =
             |left: Settings| left.value.as_object().into_iter().flatten().all(|(key, _)| key == "version");
         if path::base_name(&file).contains("stanchion") && self.settings_after(&change).is_ok_and(is_blank) {
-            change.remove();
+            change.remove_emptied();
         }
         let mut changes = vec![change];
-        if let Some((name, extra)) = self.client.managed_extra().filter(|_| self.scope == Scope::Managed) {
+        if self.scope == Scope::Managed
+            && let Some((name, extra)) = self.client.managed_extra()
+        {
             if name != layout.managed_hooks {
                 changes.push(Change::open(&self.managed(name), true)?);
             }
@@ -93,24 +99,8 @@ impl Target {
         Ok(changes)
     }
 
-    /// The change that makes the client act on `registered`, if it needs one. Only `--trust` ever makes it.
-    pub fn trust(&self, registered: &Settings) -> Result<Option<Change>> {
-        if self.scope == Scope::Managed {
-            return Ok(None);
-        }
-        let Some((file, record)) = self.client.trust(self.scope, &self.project, registered)? else {
-            return Ok(None);
-        };
-        let mut change = Change::open(Path::new(&file), false)?;
-        change.edit(|text| {
-            if !file.ends_with(".toml") {
-                return json::edit(self.client.layout(), &file, text, |state| json::merge(state, &record));
-            }
-            let mut config = toml_file::parse(text)?;
-            toml_file::merge(config.as_table_mut(), &record)?;
-            Ok(config.to_string())
-        })?;
-        Ok(Some(change))
+    pub fn receipt(&self) -> Result<Receipt> {
+        Ok(Receipt::of(&real_path(&ThisMachine, &disk::absolute(self.file()?))))
     }
 
     /// The settings as they are now.

@@ -2,40 +2,51 @@
 
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
-use toml_edit::{ArrayOfTables, Item, Table};
+use toml_edit::{InlineTable, Item, Table, TableLike};
 
 use super::entry::is_all_ours;
-use super::toml_file::{parse, table};
+use super::toml_file::{self, table};
 use crate::clients::settings::items;
 
 /// Replaces Stanchion's groups of hooks with `groups`.
 pub fn set_hooks(text: &str, groups: Option<&Map<String, Value>>) -> Result<String> {
-    let mut document = parse(text)?;
-    let hooks = table(document.as_table_mut(), "hooks")?;
-    for (_, list) in hooks.iter_mut() {
-        *list = std::mem::take(list).into_array_of_tables().map_or_else(|other| other, Item::ArrayOfTables);
-        if let Some(list) = list.as_array_of_tables_mut() {
-            list.retain(|group| !is_our_group(group));
+    toml_file::edit(text, |document| {
+        let hooks = table(document.as_table_mut(), "hooks")?;
+        for (_, list) in hooks.iter_mut() {
+            if let Some(list) = list.as_array_of_tables_mut() {
+                list.retain(|group| !is_our_group(&group.clone().into_inline_table()));
+            } else if let Some(list) = list.as_array_mut() {
+                list.retain(|group| !group.as_inline_table().is_some_and(is_our_group));
+            }
         }
-    }
-    for (event, groups) in groups.into_iter().flatten() {
-        let list = hooks.entry(event).or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
-        let list = list.as_array_of_tables_mut().with_context(|| format!("`hooks.{event}` is not a list"))?;
-        for group in items(groups) {
-            list.push(to_table(group)?);
+        for (event, groups) in groups.into_iter().flatten() {
+            for group in items(groups) {
+                push(hooks, event, to_table(group)?)?;
+            }
         }
-    }
-    let is_on = document.get("features").and_then(|features| features.get("hooks")?.as_bool()) == Some(true);
-    if groups.is_some() && !is_on {
-        // Without this, `codex --disable hooks` switches a managed hook off too.
-        table(document.as_table_mut(), "features")?.insert("hooks", toml_edit::value(true));
-    }
-    let (edited, meaning) = (document.to_string(), |text: &str| toml::from_str::<toml::Table>(text).ok());
-    Ok(if meaning(&edited) == meaning(text) { text.to_owned() } else { edited })
+        if groups.is_some() {
+            // Without this, `codex --disable hooks` switches a managed hook off too.
+            toml_file::set(table(document.as_table_mut(), "features")?, "hooks", true);
+        }
+        Ok(())
+    })
 }
 
-fn is_our_group(group: &Table) -> bool {
-    let inline = format!("group = {}", group.clone().into_inline_table());
+/// Adds a group to a list in either of TOML's two forms.
+fn push(hooks: &mut dyn TableLike, event: &str, group: Table) -> Result<()> {
+    match hooks.get_mut(event) {
+        None => drop(hooks.insert(event, Item::ArrayOfTables([group].into_iter().collect()))),
+        Some(Item::ArrayOfTables(list)) => list.push(group),
+        Some(list) => {
+            let list = list.as_array_mut().with_context(|| format!("`hooks.{event}` is not a list"))?;
+            list.push(group.into_inline_table());
+        }
+    }
+    Ok(())
+}
+
+fn is_our_group(group: &InlineTable) -> bool {
+    let inline = format!("group = {group}");
     is_all_ours(&toml::from_str(&inline).unwrap_or(json!({}))["group"]["hooks"])
 }
 
