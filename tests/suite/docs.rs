@@ -7,6 +7,9 @@ use serde_json::Value;
 
 use crate::common::{PROGRAM, PROJECT, Sandbox, feed};
 
+/// How an example starts `make`, which not every machine has.
+const MAKE: &str = "-- make ";
+
 fn assert_current(name: &str, expected: &str) {
     let file = format!("{PROJECT}/{name}");
     if std::env::var_os("STANCHION_UPDATE").is_some() {
@@ -17,12 +20,26 @@ fn assert_current(name: &str, expected: &str) {
     assert!(written == expected, "{name} is out of date:\n{difference}");
 }
 
-/// Each page runs in a sandbox of its own, in which the project's directories are at hand.
 #[test]
 fn every_example_holds() {
+    check_pages(false);
+}
+
+#[test]
+#[ignore = "needs make"]
+fn the_examples_with_make_hold() {
+    check_pages(true);
+}
+
+/// Each page runs in a sandbox of its own, in which the project's directories are at hand.
+fn check_pages(with_make: bool) {
     let pages =
         ["README.md", "docs/*.md"].map(|pattern| glob::glob(&format!("{PROJECT}/{pattern}")).unwrap());
     for page in pages.into_iter().flatten().map(Result::unwrap) {
+        let text = fs::read_to_string(&page).unwrap();
+        if with_make && !text.contains(MAKE) {
+            continue;
+        }
         let sandbox = Sandbox::new();
         for name in ["docs", "policies", "tests"] {
             symlink(format!("{PROJECT}/{name}"), sandbox.path(&format!("work/{name}"))).unwrap();
@@ -30,9 +47,10 @@ fn every_example_holds() {
         fs::create_dir_all(sandbox.path("home/.local/bin")).unwrap();
         symlink(PROGRAM, sandbox.path("home/.local/bin/stanchion")).unwrap();
         symlink("/bin/true", sandbox.path("home/.local/bin/sbatch")).unwrap();
-        let text = fs::read_to_string(&page).unwrap();
         let pieces = text.split("```").map(|piece| match piece.split_once('\n') {
-            Some(("console", session)) => format!("console\n{}", run_session(&sandbox, session)),
+            Some(("console", session)) if with_make || !session.contains(MAKE) => {
+                format!("console\n{}", run_session(&sandbox, session))
+            }
             Some(("toml", file)) => format!("toml\n{}", save_and_check(&sandbox, file)),
             Some(("sh", script)) => format!("sh\n{}", check_usage(&sandbox, script)),
             _ => piece.to_owned(),
