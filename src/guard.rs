@@ -7,10 +7,11 @@ use anyhow::Result;
 use crate::analysis::{Report, Setting, analyse};
 use crate::host::machine::Machine;
 use crate::model::call::ToolCall;
-use crate::model::effect::{Effect, Kind, command_line};
+use crate::model::effect::{Effect, Kind};
 use crate::model::limits::Exceeded;
 use crate::model::secrets::Secrets;
 use crate::model::site::Site;
+use crate::model::text;
 use crate::model::verdict::Finding;
 use crate::policy::values::Action;
 use crate::policy::{Clients, Evaluation, Outcome, Policy, Session};
@@ -37,7 +38,7 @@ pub struct Judgement {
     /// The values that the call gives to a secret's name.
     named_secrets: Secrets,
     /// The text of all the code that was followed.
-    code: Vec<Rc<str>>,
+    pub code: Vec<Rc<str>>,
 }
 
 impl Guard<'_> {
@@ -113,10 +114,13 @@ impl Judgement {
     /// Every credential that the call is seen to hold. It is worked out on demand, since most calls show nothing.
     pub fn secrets(&self) -> Secrets {
         let mut secrets = self.named_secrets.clone();
+        secrets.extend(crate::host::secrets::of_environment());
         self.code.iter().for_each(|code| secrets.learn(code));
         for effect in &self.effects {
             if let Kind::Run(run) = &effect.kind {
-                secrets.learn(&command_line(&run.argv));
+                secrets.learn(&run.argv.iter().map(|word| text::quote(word)).collect::<Vec<_>>().join(" "));
+            } else if let Some(target) = effect.kind.target() {
+                secrets.learn_path(&target.path);
             }
         }
         secrets

@@ -54,8 +54,13 @@ impl Log {
         if recent.is_empty() && !self.json && self.limit > 0 {
             writeln!(out, "No findings in {}.", text::printable(&directory.to_string_lossy()))?;
         }
-        for record in recent.iter().rev() {
-            if self.json { writeln!(out, "{}", json::line(record)?)? } else { write_record(out, record)? }
+        for mut record in recent.into_iter().rev() {
+            let secrets = mask_again(&mut record);
+            if self.json {
+                writeln!(out, "{}", json::line(&record)?)?;
+            } else {
+                write_record(out, &record, &secrets)?;
+            }
         }
         if let (false, Ok(policy)) = (self.json, Policy::load(&[])) {
             writeln!(out, "{DIM}{}{DIM:#}", text::printable(&policy.audit().description()))?;
@@ -106,14 +111,26 @@ impl Log {
     }
 }
 
-fn write_record(out: &mut dyn Write, record: &Record) -> std::io::Result<()> {
+/// An earlier release, which masked less, may have written the record.
+fn mask_again(record: &mut Record) -> Secrets {
+    let mut secrets = Secrets::default();
+    let findings: Vec<_> =
+        record.findings.iter_mut().chain(&mut record.lifted).chain(&mut record.excepted).collect();
+    let facts = findings.iter().map(|finding| &finding.fact);
+    facts.chain(&record.input.command).for_each(|text| secrets.learn(text));
+    findings.into_iter().for_each(|finding| finding.mask(&secrets));
+    record.input = std::mem::take(&mut record.input).masked(&secrets);
+    secrets
+}
+
+fn write_record(out: &mut dyn Write, record: &Record, secrets: &Secrets) -> std::io::Result<()> {
     let verdict = Verdict::if_enforced(&record.findings);
     let audit_only = if verdict == record.verdict { "" } else { " (audit only)" };
     let time = record.time.get(..19).unwrap_or_default().replace('T', " ");
     let place = text::printable(&format!("{time} UTC  {}:{}", record.host, record.cwd));
     writeln!(out, "{style}{verdict}{audit_only}{style:#}  {DIM}{place}{DIM:#}", style = of(verdict))?;
     let request = Request { tool: record.tool.clone(), input: record.input.clone() };
-    writeln!(out, "  {}", request.summary(&Secrets::default()))?;
+    writeln!(out, "  {}", request.summary(secrets))?;
     for (lead, findings) in
         [("", &record.findings), ("lifted by the user: ", &record.lifted), ("excepted: ", &record.excepted)]
     {

@@ -12,4 +12,5 @@ pub mod mounts;
 pub mod names;
 pub mod other_user;
 pub mod people;
+pub mod secrets;
 mod variables;

@@ -100,7 +100,8 @@ impl Input {
         self
     }
 
-    fn drop_content(&mut self, longest: usize) {
+    /// Leaves out each text for a file that is longer than `longest`.
+    pub fn drop_content(&mut self, longest: usize) {
         for text in [&mut self.content, &mut self.old_string, &mut self.new_string] {
             text.take_if(|text| text.len() > longest);
         }

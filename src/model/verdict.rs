@@ -96,6 +96,7 @@ impl Finding {
         for text in self.route.iter_mut().chain([&mut self.fact]) {
             *text = secrets.mask(text);
         }
+        self.instead = secrets.mask_known(&self.instead);
     }
 
     /// Whether it is about the guard itself, and not about what the call would do.

@@ -156,7 +156,7 @@ impl Listener for EachCall<'_> {
                 "file": source.name,
                 "line": call.line,
                 "call": call.request.summary(&outcome.secrets),
-                "cwd": call.cwd,
+                "cwd": outcome.secrets.mask_known(&call.cwd),
                 "verdict": outcome.verdict(),
                 "before": outcome.before.as_deref().map(Verdict::if_enforced),
                 "findings": outcome.findings,

@@ -173,7 +173,7 @@ impl super::Listener for Tally {
                     fact: finding.fact.clone(),
                     calls: 1,
                     call: call.request.summary(&outcome.secrets),
-                    cwd: secrets::shown(&call.cwd, 200),
+                    cwd: secrets::shown(&outcome.secrets.mask_known(&call.cwd), 200),
                     file: source.name.clone(),
                     line: call.line,
                 };

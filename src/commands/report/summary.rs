@@ -6,6 +6,7 @@ use std::rc::Rc;
 use serde::Serialize;
 
 use super::line::{Finding, Line, Record};
+use crate::model::secrets::Secrets;
 use crate::model::text;
 use crate::model::verdict::Verdict;
 use crate::policy::values::names_rule;
@@ -192,7 +193,8 @@ impl Summary {
                     stops.days.insert(at, Rc::clone(&day));
                     self.tallies.days.insert(day);
                 }
-                stops.example = stops.example.take().or_else(|| Some(text::excerpt(&finding.fact()?, 200)));
+                stops.example =
+                    stops.example.take().or_else(|| Some(Secrets::default().shown(&finding.fact()?, 200)));
             }
         }
     }

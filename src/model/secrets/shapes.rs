@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::names::{is_path, is_secret_name, is_token};
+use super::names::{is_path, is_secret_name, is_token, may_name_secret};
 use crate::model::text;
 
 const QUOTES: [char; 2] = ['"', '\''];
@@ -13,6 +13,8 @@ const SCHEMES: &str = "Bearer Basic bearer token Token";
 const SETTERS: &str = "setenv set -x -gx -xg -Ux ENV";
 /// Words after which a quoted `NAME=value` is one setting, and not a command line.
 const TAKERS: &str = "env export declare -x -e --env --setenv --build-arg --set -H --header -d --data";
+/// The two words before a password in SQL.
+const SQL: [(&str, &str); 3] = [("identified", "by"), ("with", "password"), ("encrypted", "password")];
 /// What opens a string, each before any that is a prefix of it.
 const OPENERS: [&str; 6] = ["\"\"\"", "'''", "\\\"", "$'", "\"", "'"];
 /// A quote that is not closed within this many bytes opens nothing.
@@ -21,8 +23,7 @@ const LONGEST_QUOTED: usize = 4096;
 /// Where the credentials in `text` are. Quotes, and variables within a value, are left out.
 pub fn find(text: &str) -> Vec<Range<usize>> {
     let mut spans = private_keys(text);
-    // Elsewhere `-u a:b` is a host and a path, or a user and a group.
-    let fetches = text.contains("curl");
+    let is_netrc = text.contains("machine ") && text.contains("login ");
     let (mut before, mut done) = ("", 0);
     // Where the last setting starts. A header's starts with its name, a word or two before the credential.
     let mut setting = (0, "");
@@ -38,7 +39,7 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
             spans.push(span);
         } else if let Some(password) = password_in_url(word, after) {
             spans.push(span.end + 1..span.end + 1 + password.len());
-        } else if let Some(rest) = value_after(&text[..span.start], before, word, after, fetches) {
+        } else if let Some(rest) = value_after(&text[..span.start], before, word, after, is_netrc) {
             let start = text.len() - rest.len();
             let is_shell = matches!(&text[span.end..start], "=" | ":=" | ":-") || word.starts_with('-');
             let pieces =
@@ -57,7 +58,7 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
 }
 
 /// The longest stretches of characters that all `fit`.
-fn runs(text: &str, fits: impl Fn(char) -> bool) -> impl Iterator<Item = Range<usize>> {
+pub fn runs(text: &str, fits: impl Fn(char) -> bool) -> impl Iterator<Item = Range<usize>> {
     let mut end = 0;
     std::iter::from_fn(move || {
         let start = end + text[end..].find(&fits)?;
@@ -80,17 +81,30 @@ fn value_after<'t>(
     before: &str,
     word: &str,
     after: &'t str,
-    fetches: bool,
+    is_netrc: bool,
 ) -> Option<&'t str> {
     let next_word = after.strip_prefix([' ', '\t']).map(|rest| rest.trim_start_matches([' ', '\t']));
     let is_scheme = text::is_among(SCHEMES, word) && before.eq_ignore_ascii_case("authorization");
-    if word == "Bearer" || is_scheme || (before == "sshpass" && word == "-p") {
+    // The word may start with the `n` of a `\n`.
+    if word == "Bearer" || is_scheme || (is_netrc && matches!(word, "password" | "npassword")) {
         return next_word;
     }
-    if fetches && matches!(before, "-u" | "--user") {
-        return after.strip_prefix(':');
+    let is_sql = |&(first, second): &(&str, &str)| {
+        before.eq_ignore_ascii_case(first) && word.eq_ignore_ascii_case(second)
+    };
+    if SQL.iter().any(is_sql) || (word == "PASSWORD" && !earlier.ends_with('$')) {
+        let string = next_word.filter(|next| next.starts_with('\''));
+        if string.is_some() {
+            return string;
+        }
     }
-    if !is_secret_name(word.trim_end_matches('+')) {
+    let is_set_to_text = after.strip_prefix('=').is_some_and(|value| {
+        !value.trim_start_matches(|c: char| c.is_ascii_digit()).chars().next().is_none_or(ends_word)
+    });
+    // As in `?key=...` and `login(key=...)`.
+    let is_key = word == "key" && (earlier.ends_with(['?', '&']) || before.ends_with("login"));
+    let is_loosely_named = is_set_to_text && (is_key || may_name_secret(word));
+    if !is_secret_name(word.trim_end_matches('+')) && !is_loosely_named {
         return None;
     }
     let closed = after.trim_start_matches(['"', '\'', '\\', ']']);
@@ -149,7 +163,7 @@ fn enclosed(text: &str, setting: (usize, &str), start: usize, is_shell: bool) ->
 }
 
 /// The literal pieces of the shell word or string that starts at `start`.
-fn value(text: &str, start: usize, is_shell: bool) -> Vec<Range<usize>> {
+pub fn value(text: &str, start: usize, is_shell: bool) -> Vec<Range<usize>> {
     // As in Python's `r"..."`.
     let prefix = text[start..].bytes().take(2).take_while(|byte| b"rbfuRBFU".contains(byte)).count();
     let start = start + if text[start + prefix..].starts_with(QUOTES) { prefix } else { 0 };
@@ -180,7 +194,7 @@ fn value(text: &str, start: usize, is_shell: bool) -> Vec<Range<usize>> {
         }
         let length = bare_length(rest);
         let is_call = rest[length..].starts_with('(') && !rest[..length].ends_with('$');
-        let bare = rest[..length].trim_end_matches([',', '}']);
+        let bare = rest[..length].trim_end_matches([',', '}', ']']);
         if bare.is_empty() || (is_call && at == start && bare.starts_with(char::is_alphabetic)) {
             return pieces;
         }
@@ -201,7 +215,7 @@ fn is_open(earlier: &str, quote: &str) -> bool {
 
 /// The secret parts of a string. Outside the shell's own syntax a `$` may be one of its characters, so
 /// there only a string of nothing but variables is left alone.
-fn literal_pieces(text: &str, span: Range<usize>, is_shell: bool) -> Vec<Range<usize>> {
+pub fn literal_pieces(text: &str, span: Range<usize>, is_shell: bool) -> Vec<Range<usize>> {
     let pieces = around_expansions(text, span.clone());
     let is_no_name = |name: &str| {
         name.contains(char::is_uppercase) && name.contains(char::is_lowercase) && !is_secret_name(name)
@@ -210,7 +224,7 @@ fn literal_pieces(text: &str, span: Range<usize>, is_shell: bool) -> Vec<Range<u
     if !is_shell && (!pieces.is_empty() || has_odd_name()) { vec![span] } else { pieces }
 }
 
-fn quoted_length(inside: &str, closer: &str, has_escapes: bool) -> Option<usize> {
+pub fn quoted_length(inside: &str, closer: &str, has_escapes: bool) -> Option<usize> {
     let mut chars = inside.char_indices().take(LONGEST_QUOTED);
     loop {
         match chars.next()? {
