@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::common::cluster::{Cluster, assert_refused};
 use crate::common::{SITE, Sandbox, feed};
 
 const STATE: &str = "home/.local/state/stanchion";
@@ -247,4 +248,95 @@ fn a_switch_or_a_variable_is_no_secret() {
     let command = "sudo git clone https://alice:$GIT_TOKEN@example.org/r";
     sandbox.hook(&["--policy", SITE], command).assert_denied(&[]);
     assert!(stored_log(&sandbox).contains(&format!("\"command\":\"{command}\"")));
+}
+
+/// `@@` is a password that a person has made up, so only its place gives it away.
+#[test]
+fn a_programs_credential_is_masked_though_it_has_no_name() {
+    let commands = [
+        "wandb login @@",
+        "mysql -u me -p@@ db",
+        "p=@@; docker login -u me -p $p example.org",
+        "echo @@ | ssh login1 kinit alice",
+        "echo @@ | tool --password-stdin",
+        "curl -su me:@@ example.org",
+        "git config --global github.token @@",
+        "echo 'machine example.org login me password @@' >> ~/.netrc",
+        "echo @@ > ~/.cache/huggingface/token",
+        "DBPASS=@@ tool",
+        "python3 -c 'import subprocess; subprocess.run([\"zip\", \"-P\", \"@@\", \"a.zip\"])'",
+    ];
+    let secret = "correcthorse";
+    assert_kept(&commands.map(|command| case(&(command.replace("@@", secret) + "; sudo ls"), &[secret])));
+}
+
+#[test]
+fn a_random_word_is_masked_wherever_a_line_is_cut() {
+    let secrets = ["Zq9xK2mWp7Lv4bRt8Yc3", "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b"];
+    let paddings = [1, 70, 75, 80, 100, 105, 180];
+    let planted = |secret| {
+        paddings.map(|length| case(&format!("sudo tool {} {secret}", "x".repeat(length)), &[secret]))
+    };
+    assert_kept(&secrets.map(planted).concat());
+}
+
+#[test]
+fn what_a_finding_is_about_stays_readable() {
+    let (sandbox, id) = (Sandbox::new(), "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b");
+    for step in [
+        format!("rm -rf {id}"),
+        format!("sudo git reset --hard {id}"),
+        format!("sbatch -t 9-0 -J {id} --wrap true"),
+    ] {
+        let command = format!("cd /datasets; {step}");
+        sandbox.hook(&["--policy", SITE], &command).assert_denied(&[&step]);
+        assert_eq!(sandbox.run(&["log", "-n1", "--json"]).json()["input"]["command"], command);
+        assert!(!sandbox.run(&["explain", "--policy", SITE, "--json", &command]).stdout.contains("***"));
+    }
+}
+
+#[test]
+fn a_secret_that_the_shell_has_expanded_is_masked_at_the_gate() {
+    let cluster = Cluster::new("[[jobs.limit]]\nmax_time = '1h'");
+    let refused = cluster
+        .gated("export MY_API_KEY=correcthorse; sbatch -t 600 -J $MY_API_KEY --wrap \"tool $MY_API_KEY\"");
+    assert_refused(&refused, &["sbatch -t 600 -J *** --wrap"]);
+    let files = glob::glob(&cluster.path(&format!("{STATE}/**/*.json*"))).unwrap();
+    let stored: String = files.map(|file| std::fs::read_to_string(file.unwrap()).unwrap()).collect();
+    assert!(stored.contains("'tool ***'"), "{stored}");
+    assert_eq!(leak(&(stored + &refused.stderr), "correcthorse"), None);
+}
+
+#[test]
+fn a_record_keeps_a_files_text_only_where_a_finding_needs_it() {
+    let sandbox = Sandbox::new();
+    let script = "cat > run.sh <<'END'\nsudo ls\nEND\nbash run.sh";
+    for command in ["cat > notes.yaml <<'END'\npin: correcthorse\nEND\nsudo ls", script] {
+        sandbox.hook(&["--policy", SITE], command).assert_denied(&[]);
+    }
+    for (tool, field) in [("Write", "content"), ("Edit", "new_string")] {
+        let input =
+            json!({ "file_path": "/datasets/notes.yaml", "old_string": "a", field: "pin: correcthorse" });
+        let payload = json!({ "tool_name": tool, "tool_input": input }).to_string();
+        feed(&mut sandbox.command(&["hook", "--policy", SITE]), payload).assert_denied(&[]);
+    }
+    assert_eq!(leak(&stored_log(&sandbox), "correcthorse"), None);
+    let replayed =
+        sandbox.run(&["replay", "--policy", SITE, "--format", "json", &sandbox.path(STATE)]).json();
+    let rules =
+        replayed["rules"].as_array().unwrap().iter().map(|group| json!([group["rule"], group["calls"]]));
+    assert_eq!(Vec::from_iter(rules), [json!(["site.no-sudo", 2]), json!(["storage.read-only", 2])]);
+}
+
+#[test]
+fn a_record_of_an_earlier_release_is_masked_when_it_is_shown() {
+    let sandbox = Sandbox::new();
+    sandbox.hook(&["--policy", SITE], "sudo mysql -pcorrecthorse").assert_denied(&[]);
+    let file = glob::glob(&sandbox.path(&format!("{STATE}/audit-*"))).unwrap().next().unwrap().unwrap();
+    std::fs::write(file, stored_log(&sandbox).replace("***", "correcthorse")).unwrap();
+    let state = sandbox.path(STATE);
+    for arguments in [&["log"][..], &["log", "--json"], &["replay", "--policy", SITE, &state]] {
+        let shown = sandbox.run(arguments).stdout;
+        assert!(shown.contains("mysql -p***") && leak(&shown, "correcthorse").is_none(), "{shown}");
+    }
 }

@@ -7,7 +7,6 @@ use serde::Serialize;
 
 use super::line::{Finding, Line, Record};
 use crate::model::secrets::Secrets;
-use crate::model::text;
 use crate::model::verdict::Verdict;
 use crate::policy::values::names_rule;
 

@@ -52,7 +52,8 @@ impl Secrets {
         if value.contains("://") {
             shapes::find(value).into_iter().for_each(|span| self.add(&value[span]));
         } else if value.len() >= SHORTEST_INHERITED && names::holds_secret(name, value) {
-            self.add(value);
+            // If it is a path after all, its directories must stay readable in every other call.
+            self.add(if names::is_absolute_path(value) { super::path::base_name(value) } else { value });
         }
     }
 
@@ -319,6 +320,7 @@ mod tests {
             ("TOKEN_TYPE", "Personal"),
             ("SORT_KEY", "time"),
             ("SSH_KEY", "/home/me/key"),
+            ("SIGNING_KEY", "/home/me/Zq9xK2mWp7Lv4b"),
         ];
         variables.iter().for_each(|(name, value)| secrets.note_inherited(name, value));
         let masked = secrets.mask("hunter2 swordfish database Personal time /home/me/key");

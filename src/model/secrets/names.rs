@@ -1,7 +1,7 @@
 //! Telling a credential by its name, or by the prefix that its issuer gives it.
 
 use super::random::random_part;
-use crate::model::text;
+use crate::model::{path, text};
 
 /// Words that make a name a secret's, unless more letters follow, as in `tokenizer` and `max_tokens`.
 const WORDS: [&str; 14] = [
@@ -89,13 +89,17 @@ pub fn is_token(word: &str) -> bool {
         && word.split(['_', '-', '.']).any(is_generated)
 }
 
-/// Base64 can start with a slash too, but hardly with a top directory's name, and it goes on at random.
+/// Whether `value` says where a credential is. One that ends in a random name may be the credential itself.
 pub fn is_path(value: &str) -> bool {
+    (is_absolute_path(value) && random_part(path::base_name(value)).is_none())
+        || ["~/", "./", "../"].iter().any(|start| value.starts_with(start))
+}
+
+/// Base64 can start with a slash too, but hardly with a top directory's name.
+pub fn is_absolute_path(value: &str) -> bool {
     let is_top_directory = |name: &str| {
         name == "Users" || name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
     };
     let top = value.strip_prefix('/').and_then(|below| Some(below.split_once('/')?.0));
-    let is_random = || random_part(value.rsplit('/').next().unwrap_or(value)).is_some();
-    (top.is_some_and(is_top_directory) && !is_random())
-        || ["~/", "./", "../"].iter().any(|start| value.starts_with(start))
+    top.is_some_and(is_top_directory)
 }

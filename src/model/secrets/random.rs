@@ -100,7 +100,7 @@ pub fn random_part(word: &str) -> Option<Range<usize>> {
     }
     let mut odd = pieces.into_iter().filter(|piece| !is_plain(&word[piece.clone()]));
     let first = odd.next()?;
-    Some(first.start..odd.last().unwrap_or(first).end)
+    Some(first.start..odd.next_back().unwrap_or(first).end)
 }
 
 /// Where a password with punctuation in it, such as `k9#Tq2!vXz`, starts in `field`.
