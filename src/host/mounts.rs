@@ -27,7 +27,7 @@ pub fn is_network_type(file_system: &str) -> bool {
     text::is_among(SHARED, file_system.trim_start_matches("fuse."))
 }
 
-fn network_mounts_in(table: &str) -> Vec<String> {
+pub fn network_mounts_in(table: &str) -> Vec<String> {
     const ESCAPES: [(&str, &str); 4] = [(r"\040", " "), (r"\011", "\t"), (r"\012", "\n"), (r"\134", r"\")];
     let unescaped =
         |point: &str| ESCAPES.iter().fold(point.to_owned(), |point, (code, c)| point.replace(code, c));

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::facts::Facts;
 use super::quoting::{listed, quoted};
 use super::scheduler::{self, Fields};
-use crate::host::disk;
-use crate::host::machine::{Machine, real_path};
+use crate::host::machine::real_path;
 use crate::model::job::values;
 use crate::model::job::{Amount, show_megabytes, show_minutes};
 use crate::model::{path, text};
@@ -18,10 +18,10 @@ struct Part {
     stops: Vec<(&'static str, String)>,
 }
 
-pub fn draft(machine: &dyn Machine) -> String {
+pub fn draft(machine: &dyn Facts) -> String {
     let host = machine.host_name();
-    let partitions = scheduler::partitions();
-    let settings = scheduler::settings();
+    let partitions = scheduler::partitions(machine);
+    let settings = scheduler::settings(machine);
     let name = settings.get("ClusterName").map_or(host.as_str(), String::as_str);
     let mut draft = format!(
         "# A draft from `stanchion policy init`. Read it through, then run `stanchion policy check` on it.\n\
@@ -35,7 +35,7 @@ pub fn draft(machine: &dyn Machine) -> String {
         hosts(&host, &partitions),
         variables(machine),
         storage(machine),
-        jobs(&partitions, &settings),
+        jobs(machine, &partitions, &settings),
         login(),
     ];
     draft.extend(parts.iter().filter(|part| !part.text.is_empty()).map(|part| format!("\n{}", part.text)));
@@ -93,12 +93,13 @@ fn shared_tree(directory: &str, user: &str) -> String {
     format!("/{}", shared.collect::<Vec<_>>().join("/"))
 }
 
-fn variables(machine: &dyn Machine) -> Part {
+fn variables(machine: &dyn Facts) -> Part {
     let user = machine.variable("USER").unwrap_or_default();
     let own = own_directories(machine).into_iter().filter(|(_, directory)| directory != "/root");
     let lines: String = own
         .map(|(name, directory)| match for_any_user(&directory, &user) {
             Some(general) => format!("{name} = {}\n", quoted(&general)),
+            None if machine.is_personal() => format!("{name} = {}\n", quoted(&directory)),
             None => format!("# {name} = {}  # It may differ between users.\n", quoted(&directory)),
         })
         .collect();
@@ -106,7 +107,7 @@ fn variables(machine: &dyn Machine) -> Part {
     Part { text: if lines.is_empty() { lines } else { format!("{head}{lines}") }, ..Part::default() }
 }
 
-fn storage(machine: &dyn Machine) -> Part {
+fn storage(machine: &dyn Facts) -> Part {
     let own = own_directories(machine);
     let real: Vec<_> = own.iter().map(|(_, directory)| real_path(machine, directory)).collect();
     // An automounter mounts each user's directory by itself; the shared tree is the one above.
@@ -165,9 +166,9 @@ fn storage(machine: &dyn Machine) -> Part {
 }
 
 /// The directory under `root` that is named after the user, as in `/scratch/users/alice`.
-fn directory_by_name(root: &str, machine: &dyn Machine) -> Option<String> {
+fn directory_by_name(root: &str, machine: &dyn Facts) -> Option<String> {
     const MOST_TRIED: usize = 64;
-    let (user, here) = (machine.variable("USER")?, real_path(machine, &disk::absolute(".")));
+    let (user, here) = (machine.variable("USER")?, real_path(machine, &machine.directory()));
     let below = machine.list(root).into_iter().take(MOST_TRIED).map(|(name, _)| path::inside(root, &name));
     let tried = [root.to_owned(), here].into_iter().chain(below);
     tried
@@ -175,13 +176,13 @@ fn directory_by_name(root: &str, machine: &dyn Machine) -> Option<String> {
         .find(|own| path::is_within(own, root))
 }
 
-fn jobs(partitions: &[Fields], settings: &Fields) -> Part {
+fn jobs(machine: &dyn Facts, partitions: &[Fields], settings: &Fields) -> Part {
     let mut text = "[jobs]\nrequire = [\"time\"]  # Add \"account\" if every job must name one.\n\
         max_submissions_per_call = 20\nmin_poll_interval = \"30s\"\n"
         .to_owned();
     let names: Vec<_> = partitions.iter().map(|partition| &partition["PartitionName"]).collect();
     if names.is_empty() {
-        let qsub = if disk::which("qconf").is_some() {
+        let qsub = if machine.has_program("qconf") {
             "qsub = \"sge\"\n"
         } else {
             "# qsub = \"torque\"  # The default is PBS Pro.\n"

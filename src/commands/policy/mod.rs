@@ -4,8 +4,9 @@ mod brief;
 mod check;
 mod everyday;
 mod export;
+pub mod facts;
 mod import;
-mod init;
+pub mod init;
 #[cfg(test)]
 mod layering;
 mod quoting;

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use crate::host::child;
+use super::facts::Facts;
 
 /// One `Key=Value` record of `scontrol --oneliner`.
 pub type Fields = BTreeMap<String, String>;
 
-pub fn partitions() -> Vec<Fields> {
-    let listing =
-        child::output(&["scontrol", "--all", "--oneliner", "show", "partition"]).unwrap_or_default();
+pub fn partitions(facts: &dyn Facts) -> Vec<Fields> {
+    let listing = facts.output(&["scontrol", "--all", "--oneliner", "show", "partition"]).unwrap_or_default();
     let fields = |line: &str| -> Fields {
         line.split_whitespace()
             .filter_map(|field| field.split_once('='))
@@ -21,8 +20,8 @@ pub fn partitions() -> Vec<Fields> {
     listing.split(separator).map(fields).filter(|fields| fields.contains_key("PartitionName")).collect()
 }
 
-pub fn settings() -> Fields {
-    let listing = child::output(&["scontrol", "show", "config"]).unwrap_or_default();
+pub fn settings(facts: &dyn Facts) -> Fields {
+    let listing = facts.output(&["scontrol", "show", "config"]).unwrap_or_default();
     listing
         .lines()
         .filter_map(|line| line.split_once('='))
@@ -30,8 +29,8 @@ pub fn settings() -> Fields {
         .collect()
 }
 
-pub fn nodes() -> Vec<String> {
+pub fn nodes(facts: &dyn Facts) -> Vec<String> {
     let listing =
-        child::output(&["sinfo", "--all", "--noheader", "--Node", "--format=%N"]).unwrap_or_default();
+        facts.output(&["sinfo", "--all", "--noheader", "--Node", "--format=%N"]).unwrap_or_default();
     listing.split_whitespace().map(str::to_owned).collect()
 }

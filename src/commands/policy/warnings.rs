@@ -2,7 +2,7 @@
 
 use super::scheduler::{self, Fields};
 use crate::host::clock;
-use crate::host::machine::Machine;
+use crate::host::machine::{Machine, ThisMachine};
 use crate::host::people::Table;
 use crate::model::effect::Place;
 use crate::model::job::{Amount, show_megabytes, show_minutes, values};
@@ -135,7 +135,7 @@ fn idle_host_patterns(document: &Document, machine: &dyn Machine) -> Vec<String>
             "`hosts.login` ({globs}) does not match this machine ({host}), so it is no login node"
         ));
     }
-    let nodes = if hosts.compute.is_empty() { Vec::new() } else { scheduler::nodes() };
+    let nodes = if hosts.compute.is_empty() { Vec::new() } else { scheduler::nodes(&ThisMachine) };
     for glob in hosts.compute.iter().filter(|_| !nodes.is_empty()) {
         let is_node = |node: &String| {
             Place { host: Some(node.clone()), ..Place::default() }.is_on(std::slice::from_ref(glob), machine)
@@ -151,7 +151,7 @@ fn unlike_the_scheduler(jobs: &Jobs) -> Vec<String> {
     let live = if jobs.partitions.is_empty() && jobs.limit.is_empty() {
         Vec::new()
     } else {
-        scheduler::partitions()
+        scheduler::partitions(&ThisMachine)
     };
     let names: Vec<_> = live.iter().map(|partition| partition["PartitionName"].clone()).collect();
     let absent = jobs
