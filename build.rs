@@ -5,7 +5,9 @@
 
 mod build {
     pub mod files;
+    pub mod packs;
     pub mod programs;
+    pub mod uploads;
 }
 
 use build::files::Outcome;
@@ -14,7 +16,11 @@ use build::files::Outcome;
 type Compile = fn() -> Outcome<String>;
 
 /// Each file in `OUT_DIR`, and what makes it.
-const TABLES: &[(&str, Compile)] = &[("programs.rs", build::programs::compile)];
+const TABLES: &[(&str, Compile)] = &[
+    ("programs.rs", build::programs::compile),
+    ("uploads.rs", build::uploads::compile),
+    ("packs.rs", build::packs::compile),
+];
 
 fn main() {
     // The form of a row is shared with the library, where it also has a JSON Schema.

@@ -10,12 +10,14 @@ mod python;
 mod shell;
 mod snippets;
 mod tools;
+mod uploads;
 
 use engine::{Analysis, Process};
 pub use engine::{Report, Setting};
-pub use programs::{scheduler_programs, starts_job};
+pub use uploads::names_upload;
 
 use crate::model::call::ToolCall;
+use crate::model::program::Trait;
 use crate::model::text;
 
 pub fn analyse(call: &ToolCall, setting: Setting<'_>) -> Report {
@@ -25,4 +27,13 @@ pub fn analyse(call: &ToolCall, setting: Setting<'_>) -> Report {
         analysis.operate(&call.tool, operation, &process);
     }
     analysis.report
+}
+
+/// Every program of a scheduler that has an effect.
+pub fn scheduler_programs() -> impl Iterator<Item = &'static str> {
+    programs::names_with(Trait::Scheduler)
+}
+
+pub fn is_query(program: &str) -> bool {
+    programs::has_trait(program, Trait::Query)
 }

@@ -9,7 +9,7 @@ use crate::model::effect::{Change, Filter, Removing, Step, Walk};
 use crate::model::text;
 
 impl Analysis<'_> {
-    fn start(&mut self, operation: &Operation, process: &Process) {
+    fn start(&mut self, tool: &str, operation: &Operation, process: &Process) {
         match operation {
             Operation::Shell { command } => {
                 self.report.code.push(command.as_str().into());
@@ -24,13 +24,14 @@ impl Analysis<'_> {
                     .for_each(|(name, value)| process.variables.export(name, &text::from_outside(value)));
                 super::programs::run(self, argv, &process);
             }
+            Operation::Other { arguments } => self.upload(tool, arguments, process),
             _ => {}
         }
     }
 
     pub(super) fn operate(&mut self, tool: &str, operation: &Operation, process: &Process) {
         let Some(written) = operation.path() else {
-            return self.start(operation, process);
+            return self.start(tool, operation, process);
         };
         let path = &self.expand_tilde(&process.variables, &text::from_outside(written));
         let content = |content: Option<&str>| {

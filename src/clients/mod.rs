@@ -13,7 +13,7 @@ mod gemini;
 pub mod layers;
 mod layout;
 pub mod opencode;
-mod patch;
+
 pub mod payload;
 mod qwen;
 pub mod registration;

@@ -8,10 +8,10 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use super::{Client, patch};
+use super::Client;
 use crate::model::call::{Operation, Replacement, ToolCall};
 use crate::model::request::{Input, Request};
-use crate::model::text;
+use crate::model::{patch, text};
 
 /// The tools of Claude Code and Codex that run a command or touch files.
 pub const ANALYSED: &str = "Bash Monitor Read Write Edit MultiEdit NotebookEdit Glob Grep apply_patch";

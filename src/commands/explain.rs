@@ -151,7 +151,7 @@ fn to_json(effect: &Effect) -> Value {
 }
 
 /// An effect's name, a line for people, and its own JSON fields.
-fn describe(kind: &Kind) -> (&'static str, String, Value) {
+pub(super) fn describe(kind: &Kind) -> (&'static str, String, Value) {
     match kind {
         Kind::Run(run) => {
             let argv: Vec<_> = run.argv.iter().map(|word| text::show(word)).collect();

@@ -8,8 +8,9 @@ pub mod effect;
 pub mod job;
 pub mod json;
 pub mod limits;
+pub mod patch;
 pub mod path;
-#[allow(dead_code, unused_imports)]
+
 pub mod program;
 pub mod request;
 pub mod secrets;

@@ -5,25 +5,23 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::model::program::{ByRole, Prints, Role, Row, Runs, Trait};
 use crate::model::text;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Site {
     pub variables: Vec<SiteVariables>,
-    pub wrappers: Vec<Wrapper>,
+    /// Its own programs, which come before those of the catalogue.
+    pub programs: Vec<Row>,
     pub qsub: Qsub,
-    /// Programs that read the queue, beyond the schedulers' own.
-    pub queries: Vec<String>,
-    pub parallel: Vec<ParallelTool>,
 }
 
 impl Site {
     /// Adds what `other` knows. Where the two disagree, this one stands.
     pub fn learn_from(&mut self, other: &Self) {
         self.variables.extend_from_slice(&other.variables);
-        self.wrappers.extend_from_slice(&other.wrappers);
-        self.queries.extend_from_slice(&other.queries);
-        self.parallel.extend_from_slice(&other.parallel);
+        self.programs.extend_from_slice(&other.programs);
+
         if self.qsub == Qsub::default() {
             self.qsub = other.qsub;
         }
@@ -71,6 +69,37 @@ pub struct Wrapper {
     pub job: bool,
     /// It is read as this program instead, such as `qsub` or `ssh login1`.
     pub same_as: Option<String>,
+}
+
+impl Wrapper {
+    pub fn row(&self) -> Row {
+        let names = self.name.clone().into();
+        if let Some(command) = &self.same_as {
+            return Row { names, same_as: command.clone().into(), ..Row::default() };
+        }
+        Row {
+            names,
+            runs: Some(if self.shell { Runs::Line } else { Runs::Command }),
+            skips: self.operands,
+            options: String::from_iter(self.value_options.iter().map(|option| format!("{option}= "))).into(),
+            traits: self.job.then_some(Trait::Job).into_iter().collect(),
+            ..Row::default()
+        }
+    }
+}
+
+impl ParallelTool {
+    pub fn row(&self) -> Row {
+        let width = |words: String| ByRole(vec![(Role::Width, words.into())].into());
+        let (roles, variables) = (width(self.options.join("|") + "="), width(self.variables.join(" ")));
+        Row { names: self.name.clone().into(), roles, variables, ..Row::default() }
+    }
+}
+
+/// The row of a site's own program that reads the queue.
+pub fn query_row(name: &str) -> Row {
+    let traits = vec![Trait::Scheduler, Trait::Query].into();
+    Row { names: name.to_owned().into(), prints: Some(Prints::Jobs), traits, ..Row::default() }
 }
 
 /// The scheduler behind `qsub`.

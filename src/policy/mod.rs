@@ -33,6 +33,7 @@ pub use session::{Recalled, Session};
 
 use crate::host::machine::Machine;
 use crate::model::path;
+use crate::model::program::Trait;
 use crate::model::site::{Site, SiteVariables};
 use schema::{Audit, Document, Except, Mode};
 
@@ -132,9 +133,10 @@ impl Policy {
 
     /// The programs that its files put behind the gate, beyond the schedulers' own.
     pub fn gated_programs(&self) -> impl Iterator<Item = &str> {
-        let named =
-            self.files.iter().flat_map(|file| file.document.gate.programs.iter().chain(&file.site.queries));
-        named.map(String::as_str).filter(|name| !name.contains('/'))
+        let named = self.files.iter().flat_map(|file| file.document.gate.programs.iter().map(String::as_str));
+        let rows =
+            self.files.iter().flat_map(|file| &file.site.programs).filter(|row| row.is(Trait::Scheduler));
+        named.chain(rows.flat_map(|row| row.names.each())).filter(|name| !name.contains('/'))
     }
 
     pub fn budgets(&self) -> impl Iterator<Item = (&File, &schema::Budget)> {
@@ -169,10 +171,8 @@ impl File {
             SiteVariables { hosts: document.hosts.cluster.to_vec(), values: document.variables.clone() };
         let site = Site {
             variables: if variables.values.is_empty() { Vec::new() } else { vec![variables] },
-            wrappers: document.wrapper.clone(),
+            programs: document.programs(),
             qsub: document.jobs.as_ref().map(|jobs| jobs.qsub).unwrap_or_default(),
-            parallel: document.login.iter().flat_map(|login| login.tool.clone()).collect(),
-            queries: document.jobs.as_ref().map(|jobs| jobs.queries.to_vec()).unwrap_or_default(),
         };
         Self { path: path.to_owned(), layer, document, is_blank: false, site, below_root: String::new() }
     }

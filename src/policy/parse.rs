@@ -5,7 +5,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::schema::{Document, Except, VERSION};
 use super::values::names_rule;
-use crate::model::text;
+use crate::model::{program, text};
 
 /// What a file from a stranger's repository may hold.
 const PROJECT_KEYS: &str = "version packs rule except test";
@@ -44,7 +44,9 @@ fn parse_within(
     let table = DeTable::parse(source).map_err(explained)?;
     let mistaken = |mistake: Mistake| located(offset_of(source, &mistake.at), &mistake.problem);
     check_keys(table.get_ref(), narrowed).map_err(mistaken)?;
-    let document = serde::Deserialize::deserialize(toml::de::Deserializer::from(table)).map_err(explained)?;
+    let mut document: Document =
+        serde::Deserialize::deserialize(toml::de::Deserializer::from(table)).map_err(explained)?;
+    complete_programs(&mut document.program).map_err(mistaken)?;
     check(&document, is_project).map_err(mistaken)?;
     // An attempt on another file's rule is void, and must not cost a project its own rules.
     if narrowed.is_none() {
@@ -74,6 +76,15 @@ fn check_keys(table: &DeTable<'_>, narrowed: Option<(&str, &str)>) -> Result<(),
             format!("{file} cannot hold `{key}`, only {}", keys.replace(' ', ", "))
         })
     })
+}
+
+fn complete_programs(rows: &mut [program::Row]) -> Result<(), Mistake> {
+    for (index, row) in rows.iter().enumerate() {
+        require(row.code.is_empty(), &[&"program", &index, &"code"], || {
+            "only the built-in catalogue can name `code`; use `same_as`".to_owned()
+        })?;
+    }
+    program::complete(rows).or_else(|(index, problem)| require(false, &[&"program", &index], || problem))
 }
 
 fn check(document: &Document, is_project: bool) -> Result<(), Mistake> {

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::audience::{Audience, Day, Id};
 use super::command::{CommandPattern, Expression};
 use super::values::{Action, Actions, List, Size, Time};
-use crate::model::site::{ParallelTool, Qsub, Wrapper};
+use crate::model::program::Row;
+use crate::model::site::{self, ParallelTool, Qsub, Wrapper};
 pub use crate::records::audit::Audit;
 
 pub const VERSION: u32 = 1;
@@ -34,6 +35,7 @@ pub struct Document {
     pub jobs: Option<Jobs>,
     pub login: Option<Login>,
     pub gate: Gate,
+    pub program: Vec<Row>,
     pub wrapper: Vec<Wrapper>,
     pub tool: Vec<Tool>,
     pub rule: Vec<Rule>,
@@ -458,6 +460,14 @@ pub enum Expect {
 }
 
 impl Document {
+    /// All that it says about programs, as rows.
+    pub fn programs(&self) -> Vec<Row> {
+        let wrappers = self.wrapper.iter().map(Wrapper::row);
+        let tools = self.login.iter().flat_map(|login| &login.tool).map(ParallelTool::row);
+        let queries = self.jobs.iter().flat_map(|jobs| jobs.queries.iter()).map(|name| site::query_row(name));
+        self.program.iter().cloned().chain(wrappers).chain(tools).chain(queries).collect()
+    }
+
     /// The ids that its actions and exceptions can name. The packs come last, since they must be parsed.
     pub fn rule_ids(&self) -> impl Iterator<Item = &str> {
         let packed = Pack::ALL.into_iter().flat_map(|pack| &pack.document().rule);

@@ -18,7 +18,7 @@ impl Policy {
     /// `call`, with the commands that it runs according to the `[[tool]]`s.
     pub fn with_commands<'c>(&self, call: &'c ToolCall) -> Result<Cow<'c, ToolCall>> {
         let [Operation::Other { arguments }] = &call.operations[..] else { return Ok(Cow::Borrowed(call)) };
-        let mut operations = Vec::new();
+        let mut operations = call.operations.clone();
         let mut absent = None;
         for tool in self.tools_called(&call.tool) {
             let Some(command) = arguments.get(&tool.command).cloned() else {
@@ -47,7 +47,7 @@ impl Policy {
         }
         if let Some(field) = absent {
             ensure!(
-                !operations.is_empty(),
+                operations.len() > 1,
                 "the {} tool has no field `{field}`, which the policy's [[tool]] names",
                 call.tool
             );
@@ -55,11 +55,14 @@ impl Policy {
         Ok(Cow::Owned(ToolCall { tool: call.tool.clone(), cwd: call.cwd.clone(), operations }))
     }
 
-    /// Whether a `[[tool]]` looks at this field of a tool's input.
+    /// Whether a `[[tool]]` or the catalogue looks at this field of a tool's input.
     pub fn reads_field(&self, tool: &str, field: &str) -> bool {
-        self.tools_called(tool).any(|tool| {
-            tool.command == field || tool.host.as_deref() == Some(field) || DIRECTORY_FIELDS.contains(&field)
-        })
+        crate::analysis::names_upload(tool, field)
+            || self.tools_called(tool).any(|tool| {
+                tool.command == field
+                    || tool.host.as_deref() == Some(field)
+                    || DIRECTORY_FIELDS.contains(&field)
+            })
     }
 
     fn tools_called(&self, name: &str) -> impl Iterator<Item = &Tool> {

@@ -6,6 +6,7 @@
 mod audit;
 mod bash;
 mod cases;
+mod catalogue;
 mod centre;
 mod clients;
 mod common;

@@ -1,53 +1,35 @@
 //! Programs that print credentials, or pass them on.
 
+use super::catalogue::Rows;
 use super::{Invocation, Options, Output};
 use crate::analysis::engine::{Bookmark, credentials};
 use crate::model::effect::Kind;
-use crate::model::table::rows;
+use crate::model::program::Trait;
 use crate::model::text;
 
-/// Programs, and the words with which each prints a credential. A word stands for any that it starts.
-const PRINTERS: &[(&str, &str)] = &[
-    ("gh", "auth token"),
-    ("gh glab", "auth status --show-token"),
-    ("gh glab", "auth status -t"),
-    ("gcloud", "auth print-"),
-    ("aws", "configure export-credentials"),
-    ("aws", "configure get aws_secret"),
-    ("aws", "ecr get-login-password"),
-    ("aws", "sts get-session-token"),
-    ("az", "account get-access-token"),
-    ("gpg gpg2", "--export-secret-"),
-    ("scontrol", "token"),
-    ("rclone", "config show"),
-    ("rclone", "config dump"),
-    ("kubectl", "config view --raw"),
-    ("git", "credential fill"),
-    ("security", "dump-keychain"),
-];
-const LISTING_VARIABLES: &str = "env printenv set export declare typeset";
-/// Filters that show the lines which they let through.
-const SHOWING: &str = "cat tee head tail sort uniq less more column grep egrep fgrep rg tr base64 xxd od jq";
-
 /// Records a credential that the program shows. Returns its `output`, with the credentials in it.
-pub(super) fn note(call: &mut Invocation<'_, '_>, start: &Bookmark, output: Output) -> Output {
-    let output = printed(call).or(output).or_else(|| let_through(call));
+pub(super) fn with_credentials(
+    call: &mut Invocation<'_, '_>,
+    rows: &Rows<'_>,
+    start: &Bookmark,
+    output: Output,
+) -> Output {
+    let output = output.or_else(|| let_through(call, rows));
     // The command that a wrapper has run has had its own turn.
     let is_wrapper =
         || call.analysis.effects_since(start).iter().any(|effect| matches!(effect.kind, Kind::Run(_)));
-    let shown = output.as_deref().filter(|_| !call.process.captured);
-    if let Some(name) = shown.and_then(|text| call.analysis.credential_in(text)).filter(|_| !is_wrapper()) {
+    if !call.process.captured
+        && let Some(name) = output.as_deref().and_then(|text| call.analysis.credential_in(text))
+        && !is_wrapper()
+    {
         call.analysis.print_credential(&name);
     }
     output
 }
 
-fn printed(call: &Invocation<'_, '_>) -> Output {
-    let is_given = |word: &str| call.arguments.iter().any(|given| given.starts_with(word));
-    if rows!(PRINTERS, call.name).any(|(_, words)| words.split(' ').all(is_given)) && !is_given("--help") {
-        return Some(credentials::token());
-    }
-    if !call.is(LISTING_VARIABLES) || !call.arguments.iter().all(|word| text::is_among("-0 -p -x", word)) {
+/// What `env` and its kin print when they are given nothing else to do.
+pub(super) fn environment(call: &Invocation<'_, '_>) -> Output {
+    if !call.arguments.iter().all(|word| text::is_among("-0 -p -x", word)) {
         return None;
     }
     let is_local = call.analysis.frame.place.host.is_none();
@@ -58,14 +40,14 @@ fn printed(call: &Invocation<'_, '_>) -> Output {
 }
 
 /// The lines with credentials that a filter passes on.
-fn let_through(call: &Invocation<'_, '_>) -> Output {
+fn let_through(call: &Invocation<'_, '_>, rows: &Rows<'_>) -> Output {
     let input = call
         .process
         .stdin
         .as_deref()
-        .filter(|input| call.is(SHOWING) && call.analysis.credential_in(input).is_some())?;
+        .filter(|input| rows.have(Trait::Shows) && call.analysis.credential_in(input).is_some())?;
     let options = Options::anywhere("-e|--regexp= -A= -B= -C= -m=", call.arguments);
-    if !call.is("grep egrep fgrep rg") {
+    if !rows.have(Trait::Searches) {
         return Some(input.to_owned());
     }
     let patterns = options.values("-e").chain(options.operands.first().copied());

@@ -1,17 +1,13 @@
-//! Applying a unified diff changes the files that it names.
+//! Applying a patch changes the files that it names.
 
-use super::spec::{Role, Spec, spec};
 use super::{Invocation, Options, Output};
 use crate::model::effect::Change;
-use crate::model::path;
+use crate::model::program::Role;
+use crate::model::{patch, path};
 
 /// `patch`, and `git apply` with the words after its verb.
 pub(super) fn apply(call: &mut Invocation<'_, '_>) -> Output {
-    const SPEC: Spec = spec(
-        &[(Role::Dry, "--dry-run|--check|--stat|--numstat|--cached")],
-        "-i|--input= -p|--strip= -d|--directory= -o|--output= -F= -r= -z=",
-    );
-    let options = Options::anywhere(SPEC, call.arguments);
+    let options = Options::anywhere(super::catalogue::options_of("patch"), call.arguments);
     let is_patch = call.is("patch");
     let (named, diffs) = options.operands.split_at(usize::from(is_patch).min(options.operands.len()));
     let diff = call.input(&diffs.iter().copied().chain(options.values("-i")).collect::<Vec<_>>());
@@ -27,6 +23,16 @@ pub(super) fn apply(call: &mut Invocation<'_, '_>) -> Output {
     let named = options.value("-o").or(named.first().copied());
     for file in named.map_or_else(|| headers.collect(), |file| vec![file]) {
         call.write(&path::join(options.value("-d").unwrap_or("."), file), Change::unknown());
+    }
+    None
+}
+
+/// `apply_patch`, which takes a patch in the format of the tool of that name.
+pub(super) fn apply_patch(call: &mut Invocation<'_, '_>) -> Output {
+    let given = call.arguments.first().cloned().unwrap_or_else(|| call.input(&[]));
+    let patch = call.analysis.contents(&given).text;
+    for operation in patch::operations(&patch) {
+        call.analysis.operate("apply_patch", &operation, call.process);
     }
     None
 }

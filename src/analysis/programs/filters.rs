@@ -4,28 +4,14 @@ use std::rc::Rc;
 
 use base64::Engine;
 
-use super::spec::{Role, spec};
-use super::{Handler, Invocation, Options, Output};
+use super::{Invocation, Options, Output};
 use crate::analysis::engine::Edit;
 use crate::analysis::shell;
 use crate::model::effect::Change;
 use crate::model::{path, text};
 
-pub(super) const PROGRAMS: &[(&str, Handler)] = &[
-    ("cat pv", cat),
-    ("tee", tee),
-    ("sort uniq tac shuf", reorder),
-    ("head tail", cut_lines),
-    ("tr", translate),
-    ("dos2unix unix2dos mac2unix fromdos todos", convert_line_ends),
-    ("cut", cut_fields),
-    ("rev", reverse),
-    ("sed gsed", super::sed::sed),
-    ("base64", decode),
-];
-
-fn cat(call: &mut Invocation<'_, '_>) -> Output {
-    let options = Options::anywhere("", call.arguments);
+pub(super) fn cat(call: &mut Invocation<'_, '_>) -> Output {
+    let options = call.options();
     match options.operands[..] {
         [file] if file != "-" && call.process.captured && options.given.is_empty() => {
             Some(call.analysis.hand_over(call.process, file))
@@ -34,8 +20,8 @@ fn cat(call: &mut Invocation<'_, '_>) -> Output {
     }
 }
 
-fn tee(call: &mut Invocation<'_, '_>) -> Output {
-    let options = Options::anywhere("-a|--append", call.arguments);
+pub(super) fn tee(call: &mut Invocation<'_, '_>) -> Output {
+    let options = call.options();
     let input = call.input(&[]);
     for path in &options.operands {
         match options.has("-a") {
@@ -47,13 +33,8 @@ fn tee(call: &mut Invocation<'_, '_>) -> Output {
 }
 
 /// Lines in another order are the same lines, but which comes first is no longer known.
-fn reorder(call: &mut Invocation<'_, '_>) -> Output {
-    let spec = if call.is("shuf") {
-        spec(&[(Role::Writes, "-o=")], "-n= -i=")
-    } else {
-        spec(&[(Role::Writes, "-o|--output=")], "-k|--key= -t= -S= -T= -w=")
-    };
-    let options = Options::anywhere(spec, call.arguments);
+pub(super) fn reorder(call: &mut Invocation<'_, '_>) -> Output {
+    let options = call.options();
     let input = call.input(&options.operands);
     call.option_files(&options);
     let mut lines: Vec<_> = input.lines().collect();
@@ -78,8 +59,8 @@ fn reorder(call: &mut Invocation<'_, '_>) -> Output {
     })
 }
 
-fn cut_lines(call: &mut Invocation<'_, '_>) -> Output {
-    let options = Options::anywhere("-n|--lines= -c|--bytes= -s= --pid=", call.arguments);
+pub(super) fn cut_lines(call: &mut Invocation<'_, '_>) -> Output {
+    let options = call.options();
     let input = call.input(&options.operands);
     let bare = call
         .arguments
@@ -122,7 +103,7 @@ pub(super) fn some_of(input: &str) -> Output {
     input.lines().all(is_listed).then(|| text::narrowed(input))
 }
 
-fn translate(call: &mut Invocation<'_, '_>) -> Output {
+pub(super) fn translate(call: &mut Invocation<'_, '_>) -> Output {
     let input = call.input(&[]);
     let (from, to) = match call.arguments {
         [flag, set] if flag == "-d" => (characters(set)?, Vec::new()),
@@ -140,8 +121,8 @@ fn translate(call: &mut Invocation<'_, '_>) -> Output {
 }
 
 /// `dos2unix` and its kin change nothing but line ends, which are all read alike.
-fn convert_line_ends(call: &mut Invocation<'_, '_>) -> Output {
-    let options = Options::anywhere("-n|--newfile -c|--convmode= -i|--info? -O|--to-stdout", call.arguments);
+pub(super) fn convert_line_ends(call: &mut Invocation<'_, '_>) -> Output {
+    let options = call.options();
     if options.operands.is_empty() || options.has("-O -i") {
         return Some(call.input(&options.operands).replace("\r\n", "\n")).filter(|_| !options.has("-i"));
     }
@@ -166,8 +147,8 @@ fn characters(set: &str) -> Option<Vec<char>> {
     Some(members)
 }
 
-fn cut_fields(call: &mut Invocation<'_, '_>) -> Output {
-    let options = Options::anywhere("-d|--delimiter= -f|--fields= -c= -b=", call.arguments);
+pub(super) fn cut_fields(call: &mut Invocation<'_, '_>) -> Output {
+    let options = call.options();
     let input = Some(call.input(&options.operands)).filter(|input| is_spelt_out(input))?;
     let delimiter = options.value("-d").unwrap_or("\t");
     let range = |range: &str| {
@@ -191,8 +172,8 @@ fn cut_fields(call: &mut Invocation<'_, '_>) -> Output {
     options.given.iter().all(|given| given.listed).then(|| input.lines().map(cut).collect())?
 }
 
-fn reverse(call: &mut Invocation<'_, '_>) -> Output {
-    let input = call.input(&Options::anywhere("", call.arguments).operands);
+pub(super) fn reverse(call: &mut Invocation<'_, '_>) -> Output {
+    let input = call.input(&call.options().operands);
     text::is_known(&input).then(|| input.lines().flat_map(|line| line.chars().rev().chain(['\n'])).collect())
 }
 
@@ -201,8 +182,8 @@ pub(super) fn is_spelt_out(input: &str) -> bool {
     !input.contains(|c| text::is_opaque(c) || c == text::FILE)
 }
 
-fn decode(call: &mut Invocation<'_, '_>) -> Output {
-    let options = Options::anywhere("~ -d|-D|--decode -w|--wrap=", call.arguments);
+pub(super) fn decode(call: &mut Invocation<'_, '_>) -> Output {
+    let options = call.options();
     let input = call.input(&options.operands);
     let encoded: String =
         options.has("-d").then(|| call.analysis.words_in(&input))?.split_whitespace().collect();

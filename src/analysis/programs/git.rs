@@ -1,28 +1,37 @@
 //! What git does to files outside its own directory. Its history is the `git` pack's business.
 
-use super::spec::{Role, Spec, spec};
 use super::{Invocation, Options, Output};
 use crate::host::machine::Entry;
 use crate::model::effect::{Change, Hazard, Kind, Removing, Walk};
+use crate::model::program::Role;
 use crate::model::{path, text};
 
 pub(super) fn git(call: &mut Invocation<'_, '_>) -> Output {
-    const SPEC: Spec = spec(
-        &[(Role::Dry, "-n|--dry-run|--cached")],
-        "-b|--branch= -o|--origin= --depth= --filter= --reference= -c|--config= -e|--exclude= \
-    -j|--jobs= --conflict= --exec?",
-    );
-    let global = super::subcommands::global_options("git", call.arguments);
+    let global = super::subcommands::global_options(call.analysis.setting.site, "git", call.arguments);
     let (verb, arguments) = global.rest.split_first()?;
     let process = global.values("-C").fold(call.process.clone(), |process, to| process.in_directory(to));
+    let named = global.value("--work-tree").map(str::to_owned);
+    let work_tree = named.or_else(|| call.analysis.exported(&process, "GIT_WORK_TREE"));
+    // From outside its work tree, git acts on the whole of it.
+    let outside =
+        work_tree.as_deref().filter(|tree| !path::is_within(&process.absolute("."), &process.absolute(tree)));
+    let process = outside.map_or_else(|| process.clone(), |tree| process.in_directory(tree));
     let call = &mut Invocation { analysis: call.analysis, process: &process, ..*call };
-    let options = Options::anywhere(SPEC, arguments);
+    let options = Options::anywhere(call.row, arguments);
     let some_names = || Some(format!("{}\n", text::NAME));
     match (verb.as_str(), &options.operands[..]) {
         ("rm" | "mv" | "clean", _) if options.has(Role::Dry) => {}
         // A home directory may be a repository of dot files, in which all else is untracked.
-        ("clean", []) if options.has("-d") && call.analysis.entry_at(&process, ".git").is_some() => {
+        ("clean", [] | ["."])
+            if options.has("-d")
+                && (work_tree.is_some() || call.analysis.entry_at(&process, ".git").is_some()) =>
+        {
             call.delete(&process.absolute(&text::FOUND.to_string()), Removing::Files);
+        }
+        ("add", []) if options.has("-A --all") => call.walk(".", &Walk::default()),
+        ("add", paths) if !options.has("-u --update -p --patch") => {
+            let trees = paths.iter().filter(|path| path.starts_with('/') || path.ends_with(['/', '.']));
+            trees.for_each(|path| call.walk(path, &Walk::default()));
         }
         ("rm", paths) => paths.iter().for_each(|path| call.delete(path, Removing::Files)),
         ("mv", [sources @ .., _]) => sources.iter().for_each(|path| call.delete(path, Removing::Move)),
@@ -37,7 +46,7 @@ pub(super) fn git(call: &mut Invocation<'_, '_>) -> Output {
                     .emit(Kind::Hazard(Hazard::DiscardChanges, format!("discard the changes in {path}")));
             }
         }
-        ("apply", _) => {
+        ("apply" | "am", _) => {
             return super::diffs::apply(&mut Invocation { arguments, analysis: call.analysis, ..*call });
         }
         ("show", [object]) if object.contains(':') => call.read(object.split_once(':')?.1),

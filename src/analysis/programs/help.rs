@@ -1,15 +1,18 @@
-//! Compares the tables with what the real programs say about their own options.
+//! Compares the rows with what the real programs say about their own options.
 //!
 //! A listed option must take as many values as the program says. Where a table is meant to be whole, it must
 //! also list every option that takes a value. Each program is only asked for its help, in a network namespace
 //! and a home of its own.
 
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::spec::{Spec, plain};
-use super::{archives, copiers, environments, options_of, parallel, remote, repeaters, rsync, terminals};
+use super::catalogue::{Rows, options_of};
+use super::spec::{Spec, VALUE_MARKS};
+use super::terminals;
+use crate::model::site::Site;
 use Lists::{Every, Part};
 
 /// Which of the options that take a value a table lists.
@@ -71,37 +74,31 @@ const TABLE_ROWS: &[(&str, Lists, &str)] = &[
     ("gzip --help", Every, "--synchronous"),
     ("pigz --help", Every, "-0 -9 -11"),
     ("xz --long-help", Part, ""),
-];
-
-/// The same for the programs that have code of their own.
-const OWN_CODE: &[(&str, Spec, Lists, &str)] = &[
-    ("rsync --help", rsync::OPTIONS, Every, ""),
-    ("cp --help", copiers::CP, Every, ""),
-    ("mv --help", copiers::CP, Every, ""),
-    ("install --help", copiers::CP, Every, ""),
-    ("fpsync -h", copiers::FPSYNC, Every, ""),
-    ("tar --help", archives::TAR, Part, ""),
+    ("rsync --help", Every, ""),
+    ("cp --help", Every, ""),
+    ("mv --help", Every, ""),
+    ("install --help", Every, ""),
+    ("fpsync -h", Every, ""),
+    ("tar --help", Part, ""),
     // Its help says that the long option's value is required, but it can only be attached.
-    ("xargs --help", repeaters::XARGS, Every, "--max-lines"),
-    ("watch --help", plain(repeaters::WATCH), Every, ""),
-    ("clush --help", remote::FAN_OUT, Every, ""),
+    ("xargs --help", Every, "--max-lines"),
+    ("watch --help", Every, ""),
+    ("clush --help", Every, ""),
     // These lines show combinations of options.
-    ("screen --help", terminals::SCREEN, Every, "-dmS -A -d -D"),
-    ("uv venv --help", environments::UV_VENV, Every, ""),
-    ("virtualenv --help", environments::VENV, Every, ""),
-    ("python3 -m venv --help", environments::VENV, Every, ""),
+    ("screen --help", Every, "-dmS -A -d -D"),
+    ("uv venv --help", Every, ""),
+    ("virtualenv --help", Every, ""),
+    ("python3 -m venv --help", Every, ""),
 ];
 
 #[test]
 #[ignore = "needs the programs, which .ci/run installs"]
 fn tables_agree_with_help() {
     let mut faults = Vec::new();
-    let in_tables =
-        TABLE_ROWS.iter().map(|&(command, lists, unclear)| (command, row_of(command), lists, unclear));
-    for (command, spec, lists, unclear) in in_tables.chain(OWN_CODE.iter().copied()) {
+    for &(command, lists, unclear) in TABLE_ROWS {
         let mut described = in_option_list(&printed_by(command));
         described.retain(|(name, _)| !unclear.split(' ').any(|other| other == name));
-        faults.extend(differences(command, spec, lists, &described));
+        faults.extend(differences(command, row_of(command), lists, &described));
     }
     for command in ["aws s3 cp help", "aws s3 sync help", "aws s3 mv help"] {
         faults.extend(differences(command, row_of(command), Part, &in_synopsis(&printed_by(command))));
@@ -111,10 +108,10 @@ fn tables_agree_with_help() {
         let usage = usages.lines().find(|line| line.split(' ').next() == Some(name)).unwrap_or_default();
         // This usage has `e` among its flags by mistake, and again with its value.
         let usage = usage.replace("[-bdefhIPvZ]", "[-bdfhIPvZ]");
-        faults.extend(differences(name, spec, Every, &in_synopsis(&usage)));
+        faults.extend(differences(name, spec.into(), Every, &in_synopsis(&usage)));
     }
     let source = std::fs::read_to_string(printed_by("which parallel").trim()).unwrap();
-    faults.extend(differences("parallel", parallel::OPTIONS, Part, &in_getopt_table(&source)));
+    faults.extend(differences("parallel", options_of("parallel"), Part, &in_getopt_table(&source)));
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
@@ -122,13 +119,16 @@ fn tables_agree_with_help() {
 fn a_wrong_row_and_a_missing_one_are_found() {
     let help =
         "  -n, --name=NAME  a name\n  -q, --quiet  no output\n      --color[=WHEN]\n  -o FILE  the output\n";
-    let faults = differences("x", plain("-n|--name -q|--quiet= --color"), Every, &in_option_list(help));
+    let faults = differences("x", "-n|--name -q|--quiet= --color".into(), Every, &in_option_list(help));
     let named: Vec<_> = faults.iter().filter_map(|fault| fault.split(' ').nth(1)).collect();
     assert_eq!(named, ["-n", "--name", "-q", "--quiet", "-o"]);
 }
 
 fn row_of(command: &str) -> Spec<'static> {
-    options_of(command.split(' ').next().unwrap()).unwrap()
+    static NO_SITE: LazyLock<Site> = LazyLock::new(Site::default);
+    let words = Vec::from_iter(command.trim_start_matches("python3 -m ").split(' ').map(str::to_owned));
+    let row = Rows::fitting(&NO_SITE, &words[0], &words[1..]).action();
+    row.map_or_else(|| options_of(&words[0]), |(row, _)| row.into())
 }
 
 fn printed_by(command: &str) -> String {
@@ -153,7 +153,7 @@ fn differences(command: &str, spec: Spec<'_>, lists: Lists, described: &[Describ
         return vec![format!("{command}: no options were found. Is the program installed?")];
     }
     let difference = |(name, takes_value): &Described| {
-        let is_exact = |entry: &&str| entry.trim_end_matches(['=', '?']).split('|').any(|own| own == name);
+        let is_exact = |entry: &&str| entry.trim_end_matches(VALUE_MARKS).split('|').any(|own| own == name);
         match (spec.find(name).filter(is_exact).map(|entry| entry.ends_with('=')), (*takes_value)?) {
             (Some(false), true) => Some(format!("{command}: {name} takes a value, but is listed as a flag")),
             (Some(true), false) => Some(format!("{command}: {name} is a flag, but is listed with a value")),

@@ -1,26 +1,30 @@
-//! From a command's words to its effects, one family of programs to a file.
+//! From a command's words to its effects.
+//!
+//! What each program does is a row in `catalogue/programs/`. The modules here carry out what rows say, and hold the
+//! code that rows name for programs which are languages themselves, or whose output matters.
 
 mod account;
 mod archives;
 mod catalogue;
-mod cloud;
+
 mod containers;
 mod copiers;
 mod credentials;
 mod diffs;
-mod environments;
-mod files;
+
 mod filters;
 mod find;
 mod git;
 #[cfg(test)]
 mod help;
 mod interpreters;
-mod lustre;
-mod mpifileutils;
+
 mod network;
+mod notebooks;
+mod operands;
 mod options;
 mod parallel;
+mod permissions;
 mod printers;
 mod readings;
 mod remote;
@@ -31,7 +35,7 @@ mod schedulers;
 mod scripts;
 mod sed;
 mod services;
-pub mod spec;
+mod spec;
 mod subcommands;
 mod terminals;
 mod threads;
@@ -40,56 +44,24 @@ mod wrappers;
 
 use std::rc::Rc;
 
+use catalogue::{Entry, Rows};
+pub use catalogue::{has_trait, names_with};
 pub use options::{Given, Options};
 pub use printers::{directory_of, name_of, printf, seconds};
-pub use schedulers::{names as scheduler_programs, starts_job};
 pub use scripts::run_text;
-use spec::Role;
+
 pub use threads::parallelism;
 
 use crate::analysis::engine::{Analysis, Process, Scoped, cost};
 use crate::analysis::shell;
+use crate::analysis::snippets::awk;
 use crate::model::effect::{Change, Kind, Removing, Run, Step, Walk};
-use crate::model::table::rows;
+use crate::model::program::{Prints, Role, Row, Trait};
 use crate::model::{path, text};
 
 /// What a program prints, where that can be told.
 pub type Output = Option<String>;
 pub type Handler = fn(&mut Invocation<'_, '_>) -> Output;
-
-/// The programs that need code of their own. The rest are rows in their family's table.
-const HANDLERS: &[(&str, Handler)] = constcat::concat_slices!([(&str, Handler)]:
-    account::PROGRAMS,
-    printers::PROGRAMS,
-    filters::PROGRAMS,
-    copiers::PROGRAMS,
-    archives::PROGRAMS,
-    lustre::PROGRAMS,
-    mpifileutils::PROGRAMS,
-    network::PROGRAMS,
-    remote::PROGRAMS,
-    repeaters::PROGRAMS,
-    terminals::PROGRAMS,
-    schedulers::PROGRAMS,
-    LONE_PROGRAMS,
-);
-const LONE_PROGRAMS: &[(&str, Handler)] = &[
-    ("find gfind bfs", find::find),
-    ("git", git::git),
-    ("patch", diffs::apply),
-    ("awk gawk mawk nawk", super::snippets::awk),
-    (shell::Dialect::PROGRAMS, scripts::shell),
-];
-/// Each family runs the program if it has a row for it.
-const FAMILIES: &[fn(&mut Invocation<'_, '_>) -> Option<Output>] = &[
-    wrappers::run,
-    walkers::run,
-    files::run,
-    environments::run,
-    cloud::run,
-    interpreters::run,
-    schedulers::query,
-];
 
 /// One program being started.
 pub struct Invocation<'i, 'a> {
@@ -98,6 +70,8 @@ pub struct Invocation<'i, 'a> {
     /// The program's base name.
     pub name: &'i str,
     pub arguments: &'i [String],
+    /// The row that is being carried out.
+    pub row: &'i Row,
 }
 
 /// Records a command and all that it does, and returns what it prints.
@@ -106,7 +80,8 @@ pub fn run(analysis: &mut Analysis<'_>, argv: &[String], process: &Process) -> S
     let output = analysis.nested(|analysis| {
         schedulers::enter_allocation(analysis, program);
         announce(analysis, argv, process);
-        Invocation { analysis, process, name: path::base_name(program), arguments }.start(program)
+        let row = &Row::default();
+        Invocation { analysis, process, name: path::base_name(program), arguments, row }.start(program)
     });
     output.unwrap_or_else(|| process.stdin.as_deref().and_then(text::origin).unwrap_or(text::UNKNOWN).into())
 }
@@ -116,45 +91,32 @@ pub fn act_like(analysis: &mut Analysis<'_>, command: &str, paths: &[String], pr
     let (name, options) = command.split_once(' ').unwrap_or((command, ""));
     let options = options.split_whitespace().chain(["--"]).map(str::to_owned);
     let arguments: Vec<_> = options.chain(paths.iter().cloned()).collect();
-    Invocation { analysis, process, name, arguments: &arguments }.look_up();
-}
-
-/// The options of a program that is a row in some family's table.
-fn options_of(name: &str) -> Option<spec::Spec<'static>> {
-    let tables = [
-        wrappers::options_of,
-        walkers::options_of,
-        files::options_of,
-        cloud::options_of,
-        interpreters::options_of,
-    ];
-    tables.iter().find_map(|table| table(name))
+    if let Some(entry @ (row, _)) = Rows::fitting(&Default::default(), name, &arguments).action() {
+        Invocation { analysis, process, name, arguments: &arguments, row }.act(entry);
+    }
 }
 
 /// Whether the first of `words` is far likelier to be a command than the value of an option.
 fn is_program(words: &[String]) -> bool {
-    const WITHOUT_A_ROW: &str = "man whatis whereis type pgrep pkill file stat wc make pytest ruff black flake8 \
-        mypy pylint shellcheck sacct squeue sinfo";
-    const ALSO_VALUES: &str = "true false yes dir tree install copy gzip bzip2 xz zstd zip tar host id time";
     let Some((word, arguments)) = words.split_first() else { return false };
     let name = path::base_name(word.split(' ').next().unwrap_or(word));
     let is_script = name.ends_with(".py") || name.ends_with(".sh");
-    if is_script || interpreters::options_of(name).is_some() || text::is_among(shell::Dialect::PROGRAMS, name)
-    {
+    let interprets = catalogue::rows(name).any(|row| row.language.is_some());
+    if is_script || interprets || text::is_among(shell::Dialect::PROGRAMS, name) {
         // In `--shell bash solve`, what follows is more like a program than a script or an option.
         return arguments
             .first()
             .is_none_or(|next| next.starts_with('-') || next.contains(['.', '/']) || !text::is_known(next));
     }
-    let has_row = options_of(name).is_some() || rows!(HANDLERS, name).next().is_some();
-    (has_row && !text::is_among(ALSO_VALUES, word)) || text::is_among(WITHOUT_A_ROW, name)
+    catalogue::rows(name).any(|row| row.acts() || row.is(Trait::Command)) && !has_trait(word, Trait::Word)
 }
 
 /// Puts a command on the route and records that it runs.
 pub fn announce(analysis: &mut Analysis<'_>, argv: &[String], process: &Process) {
     analysis.spend(cost::PROGRAM + argv.iter().map(|word| cost::of_text(word.len())).sum::<usize>());
     let name = path::base_name(&argv[0]);
-    let subcommand = argv.len() - subcommands::global_options(name, &argv[1..]).rest.len();
+    let subcommand =
+        argv.len() - subcommands::global_options(analysis.setting.site, name, &argv[1..]).rest.len();
     let argv: Rc<[String]> = argv.into();
     let exported = |variable: &str| Some((variable.to_owned(), analysis.exported(process, variable)?));
     let own = process.variables.iter().map(|(variable, _)| variable);
@@ -175,7 +137,7 @@ impl<'a> Scoped<'a> for Invocation<'_, 'a> {
     }
 }
 
-impl Invocation<'_, '_> {
+impl<'i> Invocation<'i, '_> {
     fn start(&mut self, program: &str) -> Output {
         if !text::is_known(self.name) {
             self.analysis.unreadable("a command whose name is unknown", self.name);
@@ -192,26 +154,70 @@ impl Invocation<'_, '_> {
         if self.arguments.first().is_some_and(|first| first == "--help" || first == "--version") {
             return None;
         }
-        if let Some(output) = wrappers::declared(self) {
-            return output;
-        }
-        let start = self.analysis.bookmark();
-        let output = self.look_up().or_else(|| scripts::execute(self, program)).flatten();
+        let rows = Rows::fitting(self.analysis.setting.site, program, self.arguments);
+        let (start, prints) = (self.analysis.bookmark(), rows.iter().find_map(|row| row.prints));
+        let mut output = match rows.action() {
+            Some(entry) => self.act(entry),
+            None if prints.is_some() => None,
+            None => scripts::execute(self, program).flatten(),
+        };
         // These go by what the program has turned out to do, so they come after it.
         if !self.arguments.iter().any(|word| word.starts_with("--help")) {
-            threads::note(self, program, &start);
-            services::note(self, &start);
+            threads::record(self, &rows, &start);
+            services::record(self, &rows, &start);
+            if let Some(row) = rows.iter().find(|row| !row.ends.is_empty()) {
+                account::ends(self, &row.ends);
+            }
+            output = prints.and_then(|prints| self.printed(prints)).or(output);
         }
-        let output = account::note(self, output);
-        credentials::note(self, &start, output)
+        let output = account::with_listing(self, &rows, output);
+        credentials::with_credentials(self, &rows, &start, output)
     }
 
-    /// Runs the program if some table has it.
-    fn look_up(&mut self) -> Option<Output> {
-        match rows!(HANDLERS, self.name).next() {
-            Some((_, handler)) => Some(handler(self)),
-            None => FAMILIES.iter().find_map(|family| family(self)),
+    /// Does what a row says that the program does with its words.
+    fn act(&mut self, (row, code): Entry<'_>) -> Output {
+        let options = Options::past_verbs(row, self.arguments)?;
+        let call = &mut Invocation { analysis: self.analysis, row, ..*self };
+        if row.runs.is_some() {
+            return wrappers::run(call);
         }
+        if !row.operands.is_empty() {
+            operands::run(call, options);
+            return None;
+        }
+        call.arguments = options.rest;
+        match code {
+            Some(code) => code(call),
+            None if row.language.is_some() => interpreters::run(call),
+            None if row.is(Trait::Query) => schedulers::query(call),
+            None => {
+                let command = row.same_as.each().map(str::to_owned);
+                call.run(&Vec::from_iter(command.chain(call.arguments.iter().cloned())), call.process)
+            }
+        }
+    }
+
+    fn printed(&self, prints: Prints) -> Output {
+        match prints {
+            Prints::Nothing => Some(String::new()),
+            Prints::Name => Some(format!("{}\n", text::NAME)),
+            Prints::User => Some(self.analysis.scalar(&Default::default(), "USER")? + "\n"),
+            Prints::Cores => Some(text::all_cores()),
+            Prints::Jobs => Some(format!("{}\n", text::QUEUED)),
+            Prints::Processes => Some(account::processes()),
+            Prints::Credential => Some(super::engine::credentials::token()),
+            Prints::Variables => credentials::environment(self),
+        }
+    }
+
+    /// The arguments as the row's options and operands, in any order.
+    pub fn options(&self) -> Options<'i> {
+        Options::anywhere(self.row, self.arguments)
+    }
+
+    /// The value of the first variable that the row lists under `role` and that the program is given.
+    pub fn variable(&self, role: Role) -> Option<String> {
+        self.row.variables.of(role).find_map(|name| self.analysis.exported(self.process, name))
     }
 
     /// Whether the program is one of the blank-separated `names`.

@@ -1,27 +1,12 @@
 //! Programs that download, and that send files out.
 
-use super::spec::{Role, Spec, spec};
-use super::{Handler, Invocation, Options, Output};
+use super::{Invocation, Output};
 use crate::model::effect::Change;
+use crate::model::program::Role;
 use crate::model::{path, text};
 
-pub(super) const PROGRAMS: &[(&str, Handler)] = &[("curl", curl), ("wget", wget)];
-
-fn curl(call: &mut Invocation<'_, '_>) -> Output {
-    const SPEC: Spec = spec(
-        &[
-            (Role::Reads, "-T|--upload-file="),
-            (
-                Role::Sends,
-                "-d|--data|--data-binary|--data-ascii|--data-urlencode|--json|-F|--form|-H|--header=",
-            ),
-        ],
-        "-o|--output= -O|--remote-name --output-dir= -K|--config= --url= --data-raw= \
-    -X|--request= -u|--user= -A|--user-agent= -e|--referer= -b|--cookie= -c|--cookie-jar= \
-    -w|--write-out= -m|--max-time= --connect-timeout= --retry= -x|--proxy= -r|--range= \
-    -D|--dump-header= -C= -E|--cert= --key= --cacert= --proto= --resolve=",
-    );
-    let options = Options::anywhere(SPEC, call.arguments);
+pub(super) fn curl(call: &mut Invocation<'_, '_>) -> Output {
+    let options = call.options();
     call.option_files(&options);
     for sent in options.values(Role::Sends) {
         let value = sent.split_once('=').filter(|_| !sent.starts_with('@')).map_or(sent, |(_, value)| value);
@@ -36,13 +21,8 @@ fn curl(call: &mut Invocation<'_, '_>) -> Output {
     save(call, options.value("--output-dir"), options.value("-o").or(named))
 }
 
-fn wget(call: &mut Invocation<'_, '_>) -> Output {
-    const SPEC: Spec = spec(
-        &[(Role::Writes, "-o|--output-file="), (Role::Reads, "-i|--input-file= --post-file|--body-file=")],
-        "-O|--output-document= -P|--directory-prefix= --header= -U|--user-agent= -t|--tries= \
-    -T|--timeout= -e= -A= -R= -l= -nv -nc -np",
-    );
-    let options = Options::anywhere(SPEC, call.arguments);
+pub(super) fn wget(call: &mut Invocation<'_, '_>) -> Output {
+    let options = call.options();
     call.option_files(&options);
     let named = options.operands.first().filter(|_| !options.has("--spider")).map(|url| file_name(url));
     save(call, options.value("-P"), options.value("-O").or(named))

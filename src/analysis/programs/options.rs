@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::spec::{Role, Spec};
+use super::spec::{Spec, VALUE_MARKS};
+use crate::model::program::Role;
 use crate::model::text;
 
 #[derive(Debug, Default)]
@@ -124,7 +125,9 @@ impl<'a> Options<'a> {
                 _ if word == "--" => return false,
                 Some(entry) => self.push(spec, entry, attached),
                 None if spec.is_long(word) => {
-                    self.push_unlisted(spec, name.into(), attached, attached.is_none())
+                    let is_open = attached.is_none() && spec.has_open_options();
+                    let value = if is_open { self.take_value() } else { attached };
+                    self.push_unlisted(spec, name.into(), value, value.is_none());
                 }
                 None => self.take_cluster(spec, word),
             }
@@ -140,7 +143,7 @@ impl<'a> Options<'a> {
             };
             let attached = Some(&word[at + letter.len_utf8()..]).filter(|value| !value.is_empty());
             match spec.find(&name) {
-                Some(entry) if entry.ends_with(['=', '?']) => return self.push(spec, entry, attached),
+                Some(entry) if entry.ends_with(VALUE_MARKS) => return self.push(spec, entry, attached),
                 Some(entry) => self.push(spec, entry, None),
                 None => self.push_unlisted(spec, name, None, attached.is_none() && !letter.is_ascii_digit()),
             }
@@ -148,19 +151,35 @@ impl<'a> Options<'a> {
     }
 
     fn push(&mut self, spec: Spec<'a>, entry: &'a str, attached: Option<&'a str>) {
-        let spellings = entry.trim_end_matches(['=', '?']);
+        let spellings = entry.trim_end_matches(VALUE_MARKS);
         let wanted =
             entry[spellings.len()..].matches('=').count().saturating_sub(usize::from(attached.is_some()));
-        let value = (0..wanted).fold(attached, |_, _| self.rest.split_off_first().map(String::as_str));
-        self.given.push(Given {
-            spellings: spellings.into(),
-            listed: true,
-            may_take_next: false,
-            spec,
-            value,
-            position: self.operands.len(),
-            words_after: self.rest.len(),
-        });
+        let mut value = (0..wanted).fold(attached, |_, _| self.rest.split_off_first().map(String::as_str));
+        let takes_many = entry.ends_with('+');
+        if takes_many && value.is_none() {
+            value = self.take_value();
+        }
+        // An option that takes many values counts as given once for each.
+        loop {
+            self.given.push(Given {
+                spellings: spellings.into(),
+                listed: true,
+                may_take_next: false,
+                spec,
+                value,
+                position: self.operands.len(),
+                words_after: self.rest.len(),
+            });
+            value = if takes_many { self.take_value() } else { None };
+            if value.is_none() {
+                break;
+            }
+        }
+    }
+
+    /// Takes the next word, unless it is an option.
+    fn take_value(&mut self) -> Option<&'a str> {
+        if is_option(self.rest.first()?) { None } else { self.rest.split_off_first().map(String::as_str) }
     }
 
     fn push_unlisted(

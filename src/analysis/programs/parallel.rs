@@ -2,50 +2,24 @@
 
 use super::repeaters::lines_of;
 use super::rounds::{batched, condensed, in_rounds};
-use super::spec::{Role, Spec, spec};
 use super::{Invocation, Options, Output, parallelism};
 use crate::analysis::engine::{Item, Scoped};
 use crate::analysis::shell;
 use crate::model::effect::{Kind, Width};
+use crate::model::program::Role;
 use crate::model::{path, text};
 
 /// How many of the combinations of the lists are spelt out.
 const MOST_COMBINATIONS: usize = 4096;
 
-pub(super) const OPTIONS: Spec = spec(
-    &[
-        (Role::Writes, "--joblog|--jl="),
-        (Role::Width, "-j|--jobs|-P|--max-procs|--maxprocs="),
-        (Role::Hosts, "-S|--sshlogin= --slf|--sshloginfile="),
-        (Role::Directory, "--wd|--workdir|--work-dir="),
-        (Role::Placeholder, "-I= -i|--replace?"),
-        (Role::Lines, "-n|--max-args|--maxargs= -N|--max-replace-args|--maxreplaceargs= -L|-l|--max-lines="),
-        (
-            Role::Dry,
-            "--dry-run|--dryrun|--dr -h|--help -V|--version --citation|--bibtex --number-of-cpus \
-            --number-of-cores --number-of-threads --number-of-sockets --record-env --embed --wait \
-            --shellquote|--shell-quote --minversion|--min-version=",
-        ),
-    ],
-    "-a|--arg-file|--argfile= --arg-sep|--argsep= --arg-file-sep|--argfilesep= -C|--colsep|--col-sep= \
-    -d|--delimiter= -D|--debug= -E= -J|--profile= -s|--max-chars= --basefile|--bf= --block|--block-size= \
-    --delay= --env= --filter= --group-by= --halt|--halt-on-error= --header= --id|--semaphore-name= --limit= \
-    --load= --memfree= --memsuspend= --nice= --process-slot-var= --recend= --recstart= --results|--res= \
-    --retries= --return= --rpl= --ssh= --sshdelay= --tagstring|--tag-string= --termseq= --timeout= \
-    --tmpdir= --transferfile|--tf= --trc= --trim= --link|--xapply -m|-X|--xargs -q|--quote -0|--null \
-    --pipe|--spreadstdin|--pipepart|--pipe-part --semaphore --onall --nonall -k|--keep-order -u|--ungroup \
-    --lb|--line-buffer|--linebuffer --group --bar --eta --progress --tag --plus --shuf --resume \
-    --resume-failed --will-cite|--no-notice --gnu -r|--no-run-if-empty -t|--verbose -v",
-);
-
 /// The inputs of one run of the command, one from each list.
 type Job = Vec<String>;
 
 pub(super) fn parallel(call: &mut Invocation<'_, '_>) -> Output {
-    let defaults = call.analysis.exported(call.process, "PARALLEL").and_then(|words| shlex::split(&words));
+    let defaults = call.variable(Role::Options).and_then(|words| shlex::split(&words));
     let defaults = defaults.filter(|words| words.first().is_some_and(|first| first.starts_with('-')));
     let arguments = [&defaults.unwrap_or_default(), call.arguments].concat();
-    let readings = Options::leading(OPTIONS, &arguments).commands(OPTIONS, 0);
+    let readings = Options::leading(call.row, &arguments).commands(call.row, 0);
     readings.iter().fold(None, |_, options| run_jobs(call, options))
 }
 

@@ -1,35 +1,13 @@
 //! Programs whose output follows from their arguments.
 
-use super::spec::{Role, spec};
-use super::{Handler, Invocation, Options, Output};
+use super::{Invocation, Options, Output};
 use crate::analysis::engine::Analysis;
 use crate::analysis::shell;
 use crate::model::effect::Change;
+use crate::model::program::Role;
 use crate::model::{path, text};
 
-pub(super) const PROGRAMS: &[(&str, Handler)] = &[
-    ("echo", echo),
-    ("printf", |call| Some(printf(call.analysis, Options::leading("", call.arguments).rest))),
-    ("seq", seq),
-    ("dirname", |call| each_operand(call, "", |_, path| directory_of(path))),
-    ("basename", basename),
-    ("realpath readlink", |call| {
-        each_operand(call, "", |call, path| call.analysis.real_path(call.process, path))
-    }),
-    ("pwd", |call| Some(call.analysis.real_path(call.process, ".") + "\n")),
-    ("which", |call| each_operand(call, "", |_, name| path::somewhere_on_path(name))),
-    ("printenv", |call| Some(call.analysis.exported(call.process, call.arguments.first()?)? + "\n")),
-    ("whoami logname", user),
-    ("id", |call| if Options::anywhere("", call.arguments).has("-n") { user(call) } else { one_name(call) }),
-    ("date hostname uname uuidgen wc expr", one_name),
-    ("nproc", |_| Some(text::all_cores())),
-    ("getconf", |call| call.arguments.first()?.contains("NPROCESSORS").then(text::all_cores)),
-    ("mktemp", mktemp),
-    ("sleep", sleep),
-    ("true false :", |_| Some(String::new())),
-];
-
-fn echo(call: &mut Invocation<'_, '_>) -> Output {
+pub(super) fn echo(call: &mut Invocation<'_, '_>) -> Output {
     let is_flags = |word: &&String| {
         word.strip_prefix('-')
             .is_some_and(|flags| !flags.is_empty() && flags.chars().all(|c| "neE".contains(c)))
@@ -86,7 +64,7 @@ fn convert(conversion: char, flags: &str, value: &str) -> String {
     }
 }
 
-fn seq(call: &mut Invocation<'_, '_>) -> Output {
+pub(super) fn seq(call: &mut Invocation<'_, '_>) -> Output {
     if call.arguments.last().is_some_and(|last| text::is_all_cores(last)) {
         return Some(text::all_cores() + "\n");
     }
@@ -102,7 +80,7 @@ fn seq(call: &mut Invocation<'_, '_>) -> Output {
             Some(&[last]) if plain || formatted => (1, 1, last),
             Some(&[first, last]) if plain || formatted => (first, 1, last),
             Some(&[first, step, last]) if (plain || formatted) && step != 0 => (first, step, last),
-            _ => return fractions(call.arguments).or_else(|| one_name(call)),
+            _ => return fractions(call.arguments).or_else(|| Some(format!("{}\n", text::NAME))),
         };
     if first != last && (last < first) != (step < 0) {
         return Some(String::new());
@@ -125,8 +103,8 @@ fn so_many(count: u64) -> String {
     text::labelled(text::MANY, &count.to_string()) + "\n"
 }
 
-fn basename(call: &mut Invocation<'_, '_>) -> Output {
-    let options = Options::anywhere("-s|--suffix=", call.arguments);
+pub(super) fn basename(call: &mut Invocation<'_, '_>) -> Output {
+    let options = call.options();
     let (paths, suffix) = match options.operands[..] {
         [ref path, suffix] if !options.has("-a -s") => (std::slice::from_ref(path), suffix),
         ref paths => (paths, options.value("-s").unwrap_or_default()),
@@ -161,29 +139,42 @@ pub fn directory_of(path: &str) -> String {
     }
 }
 
+pub(super) fn formatted(call: &mut Invocation<'_, '_>) -> Output {
+    Some(printf(call.analysis, Options::leading("", call.arguments).rest))
+}
+
+pub(super) fn dirname(call: &mut Invocation<'_, '_>) -> Output {
+    each_operand(call, |_, path| directory_of(path))
+}
+
+pub(super) fn realpath(call: &mut Invocation<'_, '_>) -> Output {
+    each_operand(call, |call, path| call.analysis.real_path(call.process, path))
+}
+
+pub(super) fn which(call: &mut Invocation<'_, '_>) -> Output {
+    each_operand(call, |_, name| path::somewhere_on_path(name))
+}
+
+pub(super) fn pwd(call: &mut Invocation<'_, '_>) -> Output {
+    Some(call.analysis.real_path(call.process, ".") + "\n")
+}
+
+pub(super) fn printenv(call: &mut Invocation<'_, '_>) -> Output {
+    Some(call.analysis.exported(call.process, call.arguments.first()?)? + "\n")
+}
+
 fn each_operand(
     call: &mut Invocation<'_, '_>,
-    spec: &str,
+
     line: impl Fn(&mut Invocation<'_, '_>, &str) -> String,
 ) -> Output {
-    let options = Options::anywhere(spec, call.arguments);
+    let options = call.options();
     let wanted = call.process.captured && !options.has("--relative-to");
     wanted.then(|| options.operands.iter().map(|operand| line(call, operand) + "\n").collect())
 }
 
-fn user(call: &mut Invocation<'_, '_>) -> Output {
-    Some(call.analysis.scalar(&Default::default(), "USER")? + "\n")
-}
-
-fn one_name(_: &mut Invocation<'_, '_>) -> Output {
-    Some(format!("{}\n", text::NAME))
-}
-
-fn mktemp(call: &mut Invocation<'_, '_>) -> Output {
-    let options = Options::anywhere(
-        spec(&[(Role::Inside, "-p= --tmpdir?")], "-d|--directory --suffix="),
-        call.arguments,
-    );
+pub(super) fn mktemp(call: &mut Invocation<'_, '_>) -> Output {
+    let options = call.options();
     let template = options.operands.first().copied();
     let name =
         template.unwrap_or("tmp.").trim_end_matches('X').to_owned() + text::FRESH.encode_utf8(&mut [0; 4]);
@@ -196,7 +187,7 @@ fn mktemp(call: &mut Invocation<'_, '_>) -> Output {
     Some(made + "\n")
 }
 
-fn sleep(call: &mut Invocation<'_, '_>) -> Output {
+pub(super) fn sleep(call: &mut Invocation<'_, '_>) -> Output {
     call.analysis.sleep(call.arguments.iter().map(|length| seconds(length)).sum());
     Some(String::new())
 }

@@ -8,6 +8,7 @@ use std::ops::RangeInclusive;
 
 use super::spec::Spec;
 use super::{Options, is_program};
+use crate::model::program::{Role, Row};
 use crate::model::{path, text};
 
 /// Of many possible commands, this many of the first and of the last are judged. A command's own options
@@ -15,25 +16,33 @@ use crate::model::{path, text};
 const READINGS_AT_EACH_END: usize = 4;
 
 impl<'a> Options<'a> {
-    /// Takes the subcommand and the options after it, if `is_verb` accepts it. It may stand behind the values
-    /// of unknown options.
-    pub fn take_verb(
-        &mut self,
-        spec: impl Into<Spec<'a>>,
-        is_verb: impl Fn(&str) -> bool,
-    ) -> Option<&'a str> {
-        let spec = spec.into();
-        self.go_to_verb(spec, is_verb)?;
-        self.given.iter_mut().for_each(|given| given.may_take_next = false);
-        let verb = self.rest.split_off_first()?;
-        self.take_leading(spec);
-        Some(verb)
+    /// The options before one of the subcommands of `row`, with the words after it as [`Self::rest`]. It may stand
+    /// behind the values of unknown options.
+    pub fn past_verbs(row: &'a Row, arguments: &'a [String]) -> Option<Self> {
+        let start = || Self { rest: arguments, ..Self::default() };
+        if row.verbs.is_empty() {
+            return Some(start());
+        }
+        let is_given = |verbs: &&str| verbs.split('/').all(|verb| arguments.iter().any(|word| word == verb));
+        row.verbs.each().filter(is_given).find_map(|verbs| {
+            let mut options = start();
+            for verb in verbs.split('/') {
+                options.take_leading(row.into());
+                options.go_to_verb(row.into(), |word| word == verb)?;
+                options.given.iter_mut().for_each(|given| given.may_take_next = false);
+                options.rest.split_off_first();
+            }
+            Some(options)
+        })
     }
 
     /// Leaves a word that `is_verb` accepts at the start of [`Self::rest`], if some reading has one there.
     pub fn go_to_verb(&mut self, spec: Spec<'a>, is_verb: impl Fn(&str) -> bool) -> Option<()> {
         while !is_verb(self.rest.first()?) {
-            self.doubts_next().then(|| self.rest.split_off_first())?;
+            if !self.doubts_next() {
+                return None;
+            }
+            self.rest.split_off_first();
             self.take_leading(spec);
         }
         Some(())
@@ -43,20 +52,37 @@ impl<'a> Options<'a> {
     ///
     /// A known program is the command, so that its arguments never are. Any other word in doubt is tried both
     /// as the command and as a value. Only the last reading can therefore start a further wrapper.
-    pub fn commands(mut self, spec: impl Into<Spec<'a>>, operands: usize) -> Vec<Self> {
-        let spec = spec.into();
+    pub fn commands(self, spec: impl Into<Spec<'a>>, operands: usize) -> Vec<Self> {
+        let (mut readings, last) = self.readings(spec.into(), operands, is_program);
+        if readings.is_empty() || !last.rest.is_empty() || last.has(Role::Code) {
+            readings.push(last);
+        }
+        readings
+    }
+
+    /// The readings in which a word in doubt starts the command, and then the one in which all of those are values.
+    /// The doubts end at the first words that `is_command` accepts.
+    pub(super) fn readings(
+        mut self,
+        spec: Spec<'a>,
+        operands: usize,
+        mut is_command: impl FnMut(&[String]) -> bool,
+    ) -> (Vec<Self>, Self) {
         let (mut sure, mut doubtful, mut starts) = (0, 0, Vec::new());
         while let Some(word) = self.rest.first() {
             let in_doubt = self.doubts_next();
             if sure + doubtful >= operands {
-                if (sure == operands && !in_doubt) || is_program(self.rest) {
+                if (sure == operands && !in_doubt) || is_command(self.rest) {
                     break;
                 }
                 if could_be_program(word) {
                     starts.push((self.given.len(), self.operands.len(), self.rest));
                 }
             }
-            if in_doubt {
+            if let Some(option) = self.given.last_mut()
+                && in_doubt
+            {
+                option.value = Some(word);
                 doubtful += 1;
             } else {
                 sure += 1;
@@ -71,11 +97,7 @@ impl<'a> Options<'a> {
             operands: self.operands[..operands].to_vec(),
             rest,
         });
-        let mut readings: Vec<_> = earlier.collect();
-        if readings.is_empty() || !self.rest.is_empty() || self.has(super::spec::Role::Code) {
-            readings.push(self);
-        }
-        readings
+        (earlier.collect(), self)
     }
 
     /// Drops the operands that are better read as values, for a program that takes `wanted` operands.

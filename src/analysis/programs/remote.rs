@@ -1,28 +1,21 @@
 //! Commands and paths on other hosts.
 
-use super::spec::{Role, Spec, spec};
-use super::{Handler, Invocation, Options, Output};
+use super::{Invocation, Options, Output};
 use crate::analysis::engine::Scoped;
 use crate::analysis::engine::{Analysis, Process};
 use crate::analysis::shell;
+use crate::model::program::Role;
 use crate::model::text;
 
-pub(super) const PROGRAMS: &[(&str, Handler)] =
-    &[("ssh autossh rsh mosh", ssh), ("pdsh clush pssh parallel-ssh", fan_out)];
-
-/// `-M` is a flag for `ssh`, and takes a port for `autossh`.
-pub(super) const SSH_OPTIONS: &str =
-    "-B= -b= -c= -D= -E= -e= -F= -I= -i= -J= -L= -l= -m= -O= -o= -P= -p= -Q= -R= -S= -W= -w=";
-
-fn ssh(call: &mut Invocation<'_, '_>) -> Output {
-    let spec = if call.is("autossh") { format!("{SSH_OPTIONS} -M=") } else { SSH_OPTIONS.to_owned() };
-    let mut options = Options::leading(&spec, call.arguments);
+pub(super) fn ssh(call: &mut Invocation<'_, '_>) -> Output {
+    let mut options = Options::leading(call.row, call.arguments);
     // As in `ssh $SSH_OPTS host`: the variable's name is all that tells it from a host.
     let holds_options = |word: &&str| {
         text::labels(word, text::UNSET)
             .any(|name| ["OPT", "ARG", "FLAG"].iter().any(|part| name.contains(part)))
     };
-    let typed = std::iter::from_fn(|| options.take_operand(&spec)).find(|word| !holds_options(word))?;
+    let typed = std::iter::from_fn(|| options.take_operand(call.row)).find(|word| !holds_options(word))?;
+    super::services::record_forwards(call, &options);
     if options.has("-N -G -O -W -Q -s") {
         return None;
     }
@@ -41,15 +34,8 @@ fn ssh(call: &mut Invocation<'_, '_>) -> Output {
     log_in(call, &destination, &code, stdin)
 }
 
-pub(super) const FAN_OUT: Spec = spec(
-    &[(Role::Hosts, "-w|-H|--host="), (Role::Dry, "-c|--copy|--rcopy")],
-    "-x= -X= -g|--group= -l|--user= -f|--fanout= -t|--connect_timeout= -u|--command_timeout= -R|--worker= \
-    -o|--options= -O|--option= -s|--groupsource= -m|--mode= --hostfile|--machinefile= --conf= --groupsconf= \
-    --topology= --pick= --color= --outdir= --errdir= --dest= --remote= -a|--all -b|--dshbak -B -L -N -S -q -i",
-);
-
-fn fan_out(call: &mut Invocation<'_, '_>) -> Output {
-    let readings = Options::leading(FAN_OUT, call.arguments).commands(FAN_OUT, 0);
+pub(super) fn fan_out(call: &mut Invocation<'_, '_>) -> Output {
+    let readings = Options::leading(call.row, call.arguments).commands(call.row, 0);
     readings.iter().fold(None, |_, options| run_on_hosts(call, options))
 }
 

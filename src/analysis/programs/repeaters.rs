@@ -1,32 +1,15 @@
 //! Programs that run a command many times.
 
 use super::rounds::{batched, in_rounds};
-use super::spec::{Role, Spec, spec};
-use super::{Handler, Invocation, Options, Output, parallelism};
+use super::{Invocation, Options, Output, parallelism};
 use crate::analysis::engine::Scoped;
 use crate::analysis::engine::{Items, Process};
 use crate::model::effect::{Kind, Times};
+use crate::model::program::Role;
 use crate::model::text;
 
-pub(super) const PROGRAMS: &[(&str, Handler)] = &[
-    ("xargs gxargs", xargs),
-    ("parallel env_parallel sem", super::parallel::parallel),
-    ("watch", watch),
-    ("hyperfine", hyperfine),
-    ("crontab", crontab),
-];
-
-pub(super) const XARGS: Spec = spec(
-    &[(Role::Placeholder, "-I|-J= -i|--replace?"), (Role::Lines, "-L= -l|--max-lines?")],
-    "~ -0|--null -a|--arg-file= -d|--delimiter= -E= -e|--eof? -n|--max-args= -P|--max-procs= \
-    -s|--max-chars= --process-slot-var= -r|--no-run-if-empty -o|--open-tty -p|--interactive -t|--verbose \
-    -x|--exit",
-);
-pub(super) const WATCH: &str = "~ -n|--interval= -d|--differences? -x|--exec -q|--equexit= -g|--chgexit \
-    -b|--beep -c|--color -e|--errexit -p|--precise -t|--no-title -w|--no-wrap";
-
-fn xargs(call: &mut Invocation<'_, '_>) -> Output {
-    let readings = Options::leading(XARGS, call.arguments).commands(XARGS, 0);
+pub(super) fn xargs(call: &mut Invocation<'_, '_>) -> Output {
+    let readings = Options::leading(call.row, call.arguments).commands(call.row, 0);
     readings.iter().fold(None, |_, options| run_on_input(call, options))
 }
 
@@ -70,8 +53,8 @@ fn run_on_input(call: &mut Invocation<'_, '_>, options: &Options<'_>) -> Output 
     })
 }
 
-fn watch(call: &mut Invocation<'_, '_>) -> Output {
-    let readings = Options::leading(WATCH, call.arguments).commands(WATCH, 0);
+pub(super) fn watch(call: &mut Invocation<'_, '_>) -> Output {
+    let readings = Options::leading(call.row, call.arguments).commands(call.row, 0);
     readings.iter().fold(None, |_, options| run_at_intervals(call, options))
 }
 
@@ -92,13 +75,8 @@ fn run_at_intervals(call: &mut Invocation<'_, '_>, options: &Options<'_>) -> Out
     None
 }
 
-fn hyperfine(call: &mut Invocation<'_, '_>) -> Output {
-    const SPEC: Spec = spec(
-        &[(Role::Code, "-p|--prepare|-s|--setup|-c|--cleanup=")],
-        "-w|--warmup= -r|--runs= -m= -M= -n|--command-name= -S|--shell= -L== \
-    --export-json|--export-csv|--export-markdown=",
-    );
-    let options = Options::anywhere(SPEC, call.arguments);
+pub(super) fn hyperfine(call: &mut Invocation<'_, '_>) -> Output {
+    let options = call.options();
     for code in options.values(Role::Code).chain(options.operands.iter().copied()) {
         call.shell(code, call.process);
     }
@@ -106,9 +84,9 @@ fn hyperfine(call: &mut Invocation<'_, '_>) -> Output {
 }
 
 /// Each entry of a new table runs in the home directory. How often is not followed.
-fn crontab(call: &mut Invocation<'_, '_>) -> Output {
-    let options = Options::anywhere(spec(&[(Role::Dry, "-l|-r|-e|-T")], "-u="), call.arguments);
-    let table = (!options.has(Role::Dry)).then(|| call.input(&options.operands))?;
+pub(super) fn crontab(call: &mut Invocation<'_, '_>) -> Output {
+    let options = call.options();
+    let table = if options.has(Role::Dry) { String::new() } else { call.input(&options.operands) };
     let home = Process::starting_in(&call.analysis.home(&call.process.variables));
     for line in call.analysis.words_in(&table).lines() {
         let line =
@@ -122,7 +100,7 @@ fn crontab(call: &mut Invocation<'_, '_>) -> Output {
             (0..fields).try_fold(line, |rest, _| Some(rest.trim_start().split_once([' ', '\t'])?.1));
         call.shell(command.unwrap_or_default(), &home);
     }
-    None
+    super::account::cron(call)
 }
 
 /// `words` with `item` in place of each `placeholder`.

@@ -1,38 +1,8 @@
-//! rsync's options, and what its filter rules leave of a walk and of a mirror's deletes.
+//! What rsync's filter rules leave of a walk and of a mirror's deletes.
 
-use super::spec::{Role, Spec, spec};
 use super::{Given, Options};
+use crate::model::program::Role;
 use crate::model::text;
-
-pub(super) const OPTIONS: Spec = spec(
-    &[
-        (Role::Recursive, "-r|--recursive|-a|--archive"),
-        (Role::Flat, "--no-r|--no-recursive"),
-        (Role::Dry, "-n|--dry-run|--list-only --only-write-batch="),
-        (Role::OneFileSystem, "-x|--one-file-system"),
-        (Role::Follows, "-L|--copy-links -k|--copy-dirlinks --copy-unsafe-links"),
-        (
-            Role::Mirror,
-            "--delete|--del|--delete-before|--delete-during|--delete-after|--delete-delay --delete-excluded",
-        ),
-        (Role::Moves, "--remove-source-files|--remove-sent-files"),
-        (Role::Exclude, "--exclude="),
-        (Role::Include, "--include="),
-        (Role::Filter, "-f|--filter="),
-        (Role::Listed, "--files-from="),
-        (Role::Writes, "--log-file= --write-batch= --only-write-batch="),
-    ],
-    "-R|--relative -d|--dirs|--old-dirs|--old-d --exclude-from= --include-from= -e|--rsh= --rsync-path= \
-    --chmod= --chown= --usermap= --groupmap= --copy-as= --bwlimit= --timeout= --contimeout= --stop-after= \
-    --stop-at= --address= --port= --sockopts= --protocol= --max-size= --min-size= --max-alloc= --max-delete= \
-    --link-dest= --compare-dest= --copy-dest= --backup-dir= --suffix= --partial-dir= -T|--temp-dir= \
-    --confine-root= --info= --debug= --stderr= --outbuf= --out-format= --log-file-format= --password-file= \
-    --early-input= --read-batch= --iconv= -B|--block-size= -M|--remote-option= -@|--modify-window= \
-    --checksum-choice|--cc= --checksum-seed= --compress-choice|--zc= --compress-level|--zl= \
-    --compress-threads= --skip-compress= --verbose --quiet --progress --stats --human-readable --compress \
-    --checksum --update --partial --inplace --links --hard-links --perms --times --sparse --mkpath \
-    --ignore-existing --itemize-changes --prune-empty-dirs --numeric-ids --size-only --whole-file",
-);
 
 /// What the rules come to. The first rule that matches a name decides about it.
 #[derive(Default)]

@@ -9,11 +9,10 @@ use crate::host::machine::Entry;
 use crate::model::{path, text};
 
 pub(super) fn shell(call: &mut Invocation<'_, '_>) -> Output {
-    const SPEC: &str = "-o= -O= --rcfile|--init-file= -c|--command";
-    let mut options = Options::leading(SPEC, call.arguments);
+    let mut options = Options::leading(call.row, call.arguments);
     while let Some(first) = options.rest.first().filter(|first| first.starts_with('+') || *first == "-") {
         options.rest = &options.rest[usize::from(first.ends_with(['o', 'O']) && options.rest.len() > 1)..];
-        options.take_operand(SPEC);
+        options.take_operand(call.row);
     }
     if options.has("-n") {
         return None;

@@ -5,17 +5,13 @@ use std::rc::Rc;
 use regex::RegexBuilder;
 
 use super::filters::{is_spelt_out, some_of};
-use super::spec::{Role, spec};
-use super::{Invocation, Options, Output};
+use super::{Invocation, Output};
 use crate::analysis::engine::{Analysis, Edit, cost};
 use crate::model::effect::Change;
 use crate::model::text;
 
 pub(super) fn sed(call: &mut Invocation<'_, '_>) -> Output {
-    let options = Options::anywhere(
-        spec(&[(Role::Reads, "-f|--file=")], "-e|--expression= -i|--in-place? -l="),
-        call.arguments,
-    );
+    let options = call.options();
     // BSD's `-i ''` leaves an empty operand.
     let mut operands = options.operands.iter().copied().filter(|operand| !operand.is_empty());
     let mut scripts: Vec<_> = options.values("-e").collect();

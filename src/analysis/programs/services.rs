@@ -1,78 +1,31 @@
 //! Programs that let others in: services on every address, and tunnels out.
 
+use super::catalogue::Rows;
 use super::{Invocation, Options};
 use crate::analysis::engine::Bookmark;
 use crate::model::effect::{Hazard, Kind};
-use crate::model::table::rows;
+use crate::model::program::{Opens, Role, Row};
 use crate::model::{path, text};
 
-/// The options by which any program may be told where to listen.
-const ADDRESS_OPTIONS: &str = "--ip --host --hostname --bind --bind-addr --bind-address --address --addr --listen \
-    --server.address --server-name --server_name --dashboard-host --dashboard-address --www-address \
-    --ServerApp.ip --NotebookApp.ip --LabApp.ip -b -h -H";
-const ALL_ADDRESS_FLAGS: &str = "--bind_all --bind-all";
-/// Programs for which an address is only text, or somewhere to connect to.
-const NO_SERVERS: &str = "echo printf grep egrep rg git sed curl wget ping psql pg_dump pg_isready mysql mongosh redis-cli pgrep pkill";
-/// The same for a program, a script or a subcommand that has one of these in its name.
+const SERVICE: &str = "open a service that anyone on the network can reach";
+const TUNNEL: &str = "open a tunnel through which others can reach this machine";
+/// An address is somewhere to connect to for a program, a script or a subcommand that has one of these in its name.
 const CLIENT_WORDS: [&str; 2] = ["client", "bench"];
 
-#[derive(Clone, Copy, PartialEq)]
-enum Opens {
-    /// On every address, unless it is told one.
-    Service,
-    Tunnel,
-}
-
-/// Programs, the words of which one must be among their arguments (if any are listed), and what they open.
-const TABLE: &[(&str, &str, Opens)] = &[
-    (
-        "http.server SimpleHTTPServer http-server text-generation-launcher filebrowser ttyd gotty",
-        "",
-        Opens::Service,
-    ),
-    ("streamlit", "run", Opens::Service),
-    ("vllm", "serve", Opens::Service),
-    ("ngrok", "http tcp tls start", Opens::Tunnel),
-    ("cloudflared code code-insiders cursor", "tunnel", Opens::Tunnel),
-    ("tailscale", "funnel", Opens::Tunnel),
-    ("devtunnel upterm", "host", Opens::Tunnel),
-    ("bore", "local", Opens::Tunnel),
-    ("tmate localtunnel frpc sshx", "", Opens::Tunnel),
-];
-
 /// Records what the program that began at `start` opens.
-pub(super) fn note(call: &mut Invocation<'_, '_>, start: &Bookmark) {
-    let opens = if call.is("ssh autossh") { forwards(call) } else { opens(call, start) };
-    let fact = match opens {
-        Some(Opens::Service) => "open a service that anyone on the network can reach",
-        Some(Opens::Tunnel) => "open a tunnel through which others can reach this machine",
-        None => return,
+pub(super) fn record(call: &mut Invocation<'_, '_>, rows: &Rows<'_>, start: &Bookmark) {
+    let address = || {
+        rows.iter().find_map(|row| {
+            let mut names = row.variables.of(Role::Address);
+            given_address(row, call.arguments)
+                .or_else(|| names.find_map(|name| call.analysis.exported(call.process, name)))
+        })
     };
-    call.analysis.emit(Kind::Hazard(Hazard::Listen, fact.to_owned()));
-}
-
-fn opens(call: &Invocation<'_, '_>, start: &Bookmark) -> Option<Opens> {
-    let has = |words: &str| call.arguments.iter().any(|word| text::is_among(words, word));
-    let is_ollama = call.is("ollama") && has("serve");
-    let address = if is_ollama {
-        call.analysis.exported(call.process, "OLLAMA_HOST")
-    } else {
-        given_address(call.arguments)
-    };
-    let listed =
-        rows!(TABLE, call.name).find(|(_, verbs, _)| verbs.is_empty() || has(verbs)).map(|row| row.2);
-    let opens = match (address, listed) {
-        (_, Some(Opens::Tunnel)) if !has("status kill list login") => Opens::Tunnel,
-        (Some(address), _) if is_everywhere(&address) => Opens::Service,
-        (None, Some(Opens::Service)) => Opens::Service,
-        _ if call.is("tensorboard tensorboard.main") && has(ALL_ADDRESS_FLAGS) => Opens::Service,
-        _ if call.is("nc ncat netcat")
-            && Options::anywhere("-p=", call.arguments).has("-l --listen")
-            && !has("localhost 127.0.0.1") =>
-        {
-            Opens::Service
-        }
-        _ => return None,
+    let fact = match rows.iter().find_map(|row| row.opens) {
+        Some(Opens::Tunnel) => TUNNEL,
+        Some(Opens::Service) if address().is_none_or(|address| is_everywhere(&address)) => SERVICE,
+        Some(Opens::LocalService) if address().is_some_and(|address| is_everywhere(&address)) => SERVICE,
+        _ => return,
     };
     // A wrapper's arguments are those of the command that it runs, which may be running elsewhere.
     let mut effects = call.analysis.effects_since(start).iter();
@@ -80,18 +33,17 @@ fn opens(call: &Invocation<'_, '_>, start: &Bookmark) -> Option<Opens> {
         .any(|effect| matches!(&effect.kind, Kind::Run(run) if run.argv.last() == call.arguments.last()));
     let operands = call.arguments.iter().take_while(|word| !word.starts_with('-'));
     let mut names = operands.map(|word| path::base_name(word)).chain([call.name]);
-    let is_client =
-        call.is(NO_SERVERS) || names.any(|name| CLIENT_WORDS.iter().any(|word| name.contains(word)));
-    (!is_wrapper && !is_client && !call.analysis.has_handed_off(start)).then_some(opens)
+    let is_client = names.any(|name| CLIENT_WORDS.iter().any(|word| name.contains(word)));
+    if !is_wrapper && !is_client && !call.analysis.has_handed_off(start) {
+        call.analysis.emit(Kind::Hazard(Hazard::Listen, fact.to_owned()));
+    }
 }
 
-fn given_address(arguments: &[String]) -> Option<String> {
-    // Django takes it after a subcommand.
-    let mut options =
-        arguments.iter().enumerate().filter(|(_, word)| word.starts_with('-') || *word == "runserver");
-    options.find_map(|(at, word)| {
-        let (option, address) = word.split_once('=').or_else(|| Some((word, arguments.get(at + 1)?)))?;
-        (option == "runserver" || text::is_among(ADDRESS_OPTIONS, option)).then(|| address.to_owned())
+/// Any program may be given one, whatever its other options are, so these words are sought and not parsed.
+fn given_address(row: &Row, arguments: &[String]) -> Option<String> {
+    arguments.iter().enumerate().find_map(|(at, word)| {
+        let (name, address) = word.split_once('=').or_else(|| Some((word, arguments.get(at + 1)?)))?;
+        text::is_among(&row.address, name).then(|| address.to_owned())
     })
 }
 
@@ -104,9 +56,11 @@ fn is_everywhere(address: &str) -> bool {
         || shown.strip_prefix(':').is_some_and(is_port)
 }
 
-fn forwards(call: &Invocation<'_, '_>) -> Option<Opens> {
-    let mut options = Options::leading(super::remote::SSH_OPTIONS, call.arguments);
-    options.take_operand(super::remote::SSH_OPTIONS);
+/// Records what the forwards among the options of `ssh` open.
+pub(super) fn record_forwards(call: &mut Invocation<'_, '_>, options: &Options<'_>) {
     let is_open = options.values("-L -D").any(|forward| options.has("-g") || is_everywhere(forward));
-    if options.has("-R") { Some(Opens::Tunnel) } else { is_open.then_some(Opens::Service) }
+    if is_open || options.has("-R") {
+        let fact = if options.has("-R") { TUNNEL } else { SERVICE };
+        call.analysis.emit(Kind::Hazard(Hazard::Listen, fact.to_owned()));
+    }
 }

@@ -2,17 +2,23 @@
 
 use super::Options;
 use super::spec::Spec;
+use crate::model::program::Row;
+use crate::model::site::Site;
 use crate::model::text;
 
 /// The global options of the program `name`. The rest starts with its subcommand.
-pub(super) fn global_options<'a>(name: &str, arguments: &'a [String]) -> Options<'a> {
-    let Some(row) = super::catalogue::rows(name).find(|row| !row.subcommands.is_empty()) else {
+pub(super) fn global_options<'a>(site: &'a Site, name: &str, arguments: &'a [String]) -> Options<'a> {
+    let declared = site.programs.iter().filter(|row| text::is_among(&row.names, name));
+    let Some(row) = declared
+        .chain(super::catalogue::rows(name).map(|row| -> &Row { row }))
+        .find(|row| !row.subcommands.is_empty())
+    else {
         return Options::leading("", arguments);
     };
-    let (spec, verbs) = (&*row.options, &*row.subcommands);
+    let (spec, verbs) = (Spec::from(row), &*row.subcommands);
     let up_to = |is_verb: &dyn Fn(&str) -> bool| {
         let mut options = Options::leading(spec, arguments);
-        options.go_to_verb(Spec::from(spec), is_verb).map(|()| options)
+        options.go_to_verb(spec, is_verb).map(|()| options)
     };
     let is_shaped_like_one = |word: &str| word.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
     up_to(&|word| text::is_among(verbs, word))

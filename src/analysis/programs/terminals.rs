@@ -1,12 +1,10 @@
 //! Terminal multiplexers, which start commands or type them.
 
-use super::spec::{Role, Spec, plain, spec};
-use super::{Handler, Invocation, Options, Output};
+use super::{Invocation, Options, Output};
 use crate::analysis::engine::{Process, Scoped};
 use crate::analysis::shell;
+use crate::model::program::Role;
 use crate::model::{path, text};
-
-pub(super) const PROGRAMS: &[(&str, Handler)] = &[("tmux byobu byobu-tmux", tmux), ("screen", screen)];
 
 /// Ctrl-C and Ctrl-U, which throw away what has been typed on the line.
 const ERASERS: [char; 2] = ['\x03', '\x15'];
@@ -16,6 +14,8 @@ const LONGEST_LINE: usize = 4096;
 #[derive(Clone, Copy)]
 pub(super) enum Does {
     Start,
+    /// Starts a command too, but its directory follows `-d`.
+    Popup,
     /// Runs its first operand. The others are tmux commands.
     Test,
     Type,
@@ -24,39 +24,26 @@ pub(super) enum Does {
     Paste,
 }
 
-const fn starter(options: &str) -> Spec<'_> {
-    spec(&[(Role::Directory, "-c="), (Role::Set, "-e=")], options)
-}
-
 /// Each command's name, its alias, what it does, and its options.
-pub(super) const TMUX_COMMANDS: &[(&str, &str, Does, Spec)] = &[
-    ("new-session", "new", Does::Start, starter("-F= -f= -n= -s= -t= -x= -y= -A -d -D -E -P -X")),
-    ("new-window", "neww", Does::Start, starter("-F= -n= -t= -a -b -d -k -P -S")),
-    ("split-window", "splitw", Does::Start, starter("-F= -l= -p= -t= -b -d -f -h -I -P -v -Z")),
-    ("respawn-pane", "respawnp", Does::Start, starter("-t= -k")),
-    ("respawn-window", "respawnw", Does::Start, starter("-t= -k")),
-    ("run-shell", "run", Does::Start, starter("-d= -t= -b -C")),
-    ("pipe-pane", "pipep", Does::Start, plain("-t= -I -O -o")),
-    (
-        "display-popup",
-        "popup",
-        Does::Start,
-        spec(
-            &[(Role::Directory, "-d="), (Role::Set, "-e=")],
-            "-b= -c= -h= -s= -S= -t= -T= -w= -x= -y= -B -C -E",
-        ),
-    ),
-    ("if-shell", "if", Does::Test, spec(&[(Role::Dry, "-F")], "-t= -b")),
-    ("send-keys", "send", Does::Type, spec(&[(Role::Dry, "-X -H")], "-c= -N= -t= -l")),
-    ("set-buffer", "setb", Does::SetBuffer, plain("-b= -n= -t=")),
-    ("load-buffer", "loadb", Does::LoadBuffer, plain("-b= -t=")),
-    ("paste-buffer", "pasteb", Does::Paste, plain("-b= -s= -t=")),
+pub(super) const TMUX_COMMANDS: &[(&str, &str, Does, &str)] = &[
+    ("new-session", "new", Does::Start, "-c= -e= -F= -f= -n= -s= -t= -x= -y= -A -d -D -E -P -X"),
+    ("new-window", "neww", Does::Start, "-c= -e= -F= -n= -t= -a -b -d -k -P -S"),
+    ("split-window", "splitw", Does::Start, "-c= -e= -F= -l= -p= -t= -b -d -f -h -I -P -v -Z"),
+    ("respawn-pane", "respawnp", Does::Start, "-c= -e= -t= -k"),
+    ("respawn-window", "respawnw", Does::Start, "-c= -e= -t= -k"),
+    ("run-shell", "run", Does::Start, "-c= -e= -d= -t= -b -C"),
+    ("pipe-pane", "pipep", Does::Start, "-t= -I -O -o"),
+    ("display-popup", "popup", Does::Popup, "-d= -e= -b= -c= -h= -s= -S= -t= -T= -w= -x= -y= -B -C -E"),
+    ("if-shell", "if", Does::Test, "-t= -b -F"),
+    ("send-keys", "send", Does::Type, "-c= -N= -t= -l -X -H"),
+    ("set-buffer", "setb", Does::SetBuffer, "-b= -n= -t="),
+    ("load-buffer", "loadb", Does::LoadBuffer, "-b= -t="),
+    ("paste-buffer", "pasteb", Does::Paste, "-b= -s= -t="),
 ];
 
-fn tmux(call: &mut Invocation<'_, '_>) -> Output {
-    const GLOBAL_OPTIONS: &str = "-L= -S= -f= -c= -T= -2 -C -D -l -N -u -v";
-    let mut global = Options::leading(GLOBAL_OPTIONS, call.arguments);
-    global.go_to_verb(plain(GLOBAL_OPTIONS), |verb| tmux_row(verb).is_some());
+pub(super) fn tmux(call: &mut Invocation<'_, '_>) -> Output {
+    let mut global = Options::leading(call.row, call.arguments);
+    global.go_to_verb(call.row.into(), |verb| tmux_row(verb).is_some());
     if let Some(code) = global.value("-c") {
         return call.shell(code, call.process);
     }
@@ -67,7 +54,7 @@ fn tmux(call: &mut Invocation<'_, '_>) -> Output {
 }
 
 /// tmux takes a command's alias, or any start of its name that no other name shares.
-fn tmux_row(verb: &str) -> Option<(Does, Spec<'static>)> {
+fn tmux_row(verb: &str) -> Option<(Does, &'static str)> {
     let is_meant = |name: &str, alias: &str| verb == alias || (verb.len() >= 3 && name.starts_with(verb));
     TMUX_COMMANDS.iter().find(|row| is_meant(row.0, row.1)).map(|row| (row.2, row.3))
 }
@@ -83,8 +70,10 @@ fn tmux_command(call: &mut Invocation<'_, '_>, command: &[String]) -> Output {
     let pane = format!("tmux pane {}", options.value("-t").unwrap_or_default());
     let buffer = format!("tmux buffer {}", options.value("-b").unwrap_or_default());
     match does {
-        _ if options.has(Role::Dry) => {}
-        Does::Start => options.commands(spec, 0).iter().for_each(|reading| start(call, reading)),
+        Does::Test if options.has("-F") => {}
+        Does::Type if options.has("-X -H") => {}
+        Does::Popup => options.commands(spec, 0).iter().for_each(|reading| start(call, reading, "-d")),
+        Does::Start => options.commands(spec, 0).iter().for_each(|reading| start(call, reading, "-c")),
         Does::Test => return call.shell(options.rest.first()?, &call.process.with_stdin(None)),
         Does::Type if options.has("-l") => type_in(call, pane, &options.rest.concat()),
         Does::Type => type_in(call, pane, &options.rest.iter().map(|key| typed_by(key)).collect::<String>()),
@@ -101,11 +90,11 @@ fn tmux_command(call: &mut Invocation<'_, '_>, command: &[String]) -> Output {
     None
 }
 
-fn start(call: &mut Invocation<'_, '_>, options: &Options<'_>) {
+fn start(call: &mut Invocation<'_, '_>, options: &Options<'_>, directory_option: &str) {
     // A format such as `#{pane_current_path}` is taken for the working directory.
-    let directory = options.value(Role::Directory).filter(|directory| !directory.starts_with('#'));
+    let directory = options.value(directory_option).filter(|directory| !directory.starts_with('#'));
     let mut process = call.process.in_directory(directory.unwrap_or(".")).with_stdin(None);
-    for (name, value) in options.values(Role::Set).filter_map(|setting| setting.split_once('=')) {
+    for (name, value) in options.values("-e").filter_map(|setting| setting.split_once('=')) {
         process.variables.export(name, value);
     }
     if let Some(session) = options.value("-s").filter(|_| directory.is_some()) {
@@ -133,21 +122,16 @@ fn typed_by(key: &str) -> &str {
     }
 }
 
-pub(super) const SCREEN: Spec = spec(
-    &[(Role::Dry, "-ls|-list|-wipe|-v|-Q")],
-    "-S= -c= -e= -h= -p= -s= -t= -T= -Logfile= -r|-x -X -R -a -A -d -D -f|-fn|-fa -i -l|-ln -L -m -O -q -U",
-);
-
-fn screen(call: &mut Invocation<'_, '_>) -> Output {
+pub(super) fn screen(call: &mut Invocation<'_, '_>) -> Output {
     // In `-Sdm name`, the name is still the next word.
     let in_order = |word: &String| match word.strip_prefix("-S") {
         Some(flags) if flags.chars().all(|flag| "dDmLX".contains(flag)) => format!("-{flags}S"),
         _ => word.clone(),
     };
     let arguments: Vec<_> = call.arguments.iter().map(in_order).collect();
-    let mut options = Options::leading(SCREEN, &arguments);
+    let mut options = Options::leading(call.row, &arguments);
     let attaches = options.has("-r") || (options.has("-R -d -D") && !options.has("-m -S"));
-    let session = if attaches && !options.has("-X") { options.take_operand(SCREEN) } else { None };
+    let session = if attaches && !options.has("-X") { options.take_operand(call.row) } else { None };
     if options.has("-X") {
         let session = options.value("-S").or(session).unwrap_or_default();
         let pane = format!("screen {session} {}", options.value("-p").unwrap_or("0"));
@@ -158,7 +142,8 @@ fn screen(call: &mut Invocation<'_, '_>) -> Output {
     }
     let (process, start) = (call.process.with_stdin(None), call.analysis.bookmark());
     let is_detached = options.has("-d");
-    let output = options.commands(SCREEN, 0).iter().fold(None, |_, reading| call.run(reading.rest, &process));
+    let output =
+        options.commands(call.row, 0).iter().fold(None, |_, reading| call.run(reading.rest, &process));
     if is_detached {
         call.analysis.leave_in_terminal(&start);
     }

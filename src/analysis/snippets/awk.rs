@@ -5,17 +5,16 @@ use super::tokens::{Token, tokens, until};
 use super::{Reader, is_literal};
 use crate::analysis::engine::Scoped;
 use crate::analysis::engine::{Items, MOST_VALUES};
-use crate::analysis::programs::spec::{Role, spec};
 use crate::analysis::programs::{self, Invocation, Options, Output};
 use crate::model::effect::{Change, Times};
+use crate::model::program::Role;
 use crate::model::text;
 
 /// How many fields have a name of their own.
 const MOST_FIELDS: usize = 9;
 
 pub fn awk(call: &mut Invocation<'_, '_>) -> Output {
-    let options =
-        Options::leading(spec(&[(Role::InPlace, "-i=")], "-f|--file= -e|--source= -F= -v="), call.arguments);
+    let options = Options::leading(call.row, call.arguments);
     let mut operands = options.rest;
     let code = match options.value("-f") {
         Some(file) => (call.read(file), call.analysis.script(call.process, file).text).1,

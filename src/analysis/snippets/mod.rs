@@ -9,9 +9,10 @@ mod values;
 
 use std::collections::BTreeMap;
 
+use crate::model::program;
 pub use awk::awk;
 use languages::Does;
-pub use languages::{JAVASCRIPT, JULIA, Language, PERL, R, RUBY};
+use languages::Language;
 use tokens::{Token, until};
 use values::Arguments;
 
@@ -34,7 +35,15 @@ impl<'a> Scoped<'a> for Reader<'_, 'a, '_> {
     }
 }
 
-pub fn run(analysis: &mut Analysis<'_>, language: &Language, code: &str, process: Process) {
+pub fn run(analysis: &mut Analysis<'_>, language: program::Language, code: &str, process: Process) {
+    let language = match language {
+        program::Language::Javascript => &languages::JAVASCRIPT,
+        program::Language::Perl => &languages::PERL,
+        program::Language::Ruby => &languages::RUBY,
+        program::Language::R => &languages::R,
+        program::Language::Julia => &languages::JULIA,
+        program::Language::Python => return,
+    };
     let tokens = tokens::tokens(language, code);
     let starts_processes = language.starts_processes_with.iter().any(|sign| code.contains(sign));
     let mut reader = Reader { analysis, process, constants: BTreeMap::new() };

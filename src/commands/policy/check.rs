@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::{everyday, warnings};
+use super::{everyday, examples, warnings};
 use crate::clients;
 use crate::commands::style::of;
 use crate::guard::Guard;
@@ -116,6 +116,10 @@ fn check_file(policy: &Policy, file: &File, is_strict: bool, out: &mut dyn Write
     problems.extend(file.document.jobs.as_ref().and_then(unlisted_default));
     problems.extend(file.site_problems());
     let mut cases = 0;
+    for row in &file.document.program {
+        cases += row.yes.len() + row.no.len();
+        problems.extend(examples::failures(row, policy.site_of(file)));
+    }
     for test in &file.document.test {
         let (machine, cwd) = stage(test);
         let policy = policy.for_test(&cwd, &machine);

@@ -3,6 +3,7 @@
 mod brief;
 mod check;
 mod everyday;
+mod examples;
 mod export;
 pub mod facts;
 mod import;

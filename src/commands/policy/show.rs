@@ -82,6 +82,7 @@ fn about_file(policy: &Policy, file: &File, machine: &dyn Machine) -> Vec<String
         .filter(|storage| !storage.aliases.is_empty())
         .for_each(|storage| note("alias", format!("{} = {}", storage.root, storage.aliases.join(", "))));
     document.tool.iter().for_each(|tool| note("tool", tool.name.clone()));
+    document.program.iter().for_each(|row| note("program", row.names.to_string()));
     document.wrapper.iter().for_each(|wrapper| note("wrapper", wrapper.name.clone()));
     document.actions.0.iter().for_each(|(id, action)| note("action", format!("{id} = {action}")));
     document.except.iter().for_each(|except| note("except", except.summary()));

@@ -33,7 +33,7 @@ pub struct Row {
     pub after: Words,
     /// What it does with each operand in turn. `"..."` repeats the entry before it.
     pub operands: Cow<'static, [Use]>,
-    /// The operand that it takes if it is given none.
+    /// The directory that it walks or writes in if it is given none.
     pub default: Words,
     /// It is an interpreter of this language.
     pub language: Option<Language>,
@@ -133,7 +133,8 @@ impl Row {
 
     fn actions(&self) -> usize {
         let lists = [&*self.same_as, &self.code].map(|list| !list.is_empty());
-        let others = [self.runs.is_some(), self.language.is_some(), !self.operands.is_empty()];
+        let others =
+            [self.runs.is_some(), self.language.is_some(), !self.operands.is_empty(), self.is(Trait::Query)];
         lists.into_iter().chain(others).filter(|&is_set| is_set).count()
     }
 

@@ -91,6 +91,8 @@ pub enum Prints {
     User,
     /// The number of cores.
     Cores,
+    /// The ids of jobs in the queue.
+    Jobs,
     /// The ids of processes that may be anyone's work.
     Processes,
     /// A token or a key.
@@ -135,8 +137,7 @@ pub enum Trait {
     SkipsHidden,
     /// Its walk follows the symbolic links that it meets.
     FollowsLinks,
-    /// It does not follow even a link that it is given.
-    StopsAtLinks,
+
     /// An operand such as `name:path` or `s3://bucket` is out of sight.
     Stores,
     /// An operand such as `host:path` is on that host.
@@ -157,6 +158,10 @@ pub enum Trait {
     PassesOn,
     /// It is a filter that shows the lines which it lets through.
     Shows,
+    /// It is a filter that lets through the lines which match its pattern.
+    Searches,
+    /// Inside an allocation, it starts its command on the job's nodes.
+    Launcher,
     /// It talks to the scheduler, and so stands behind the gate.
     Scheduler,
     /// It asks the scheduler, and changes nothing.
@@ -188,6 +193,8 @@ pub enum Role {
     OneFileSystem,
     /// A walk follows the symbolic links that it meets.
     Follows,
+    /// A walk that would follow symbolic links does not.
+    KeepsLinks,
     /// A place where a walk starts.
     Start,
     /// Directories that a walk skips.
@@ -204,7 +211,7 @@ pub enum Role {
     Hidden,
     /// Files are listed and not read.
     NamesOnly,
-    /// It picks some results or jobs out, or passes files through a program.
+    /// It picks some results, jobs or processes out, or passes files through a program.
     Filter,
     /// It gives what the first operand otherwise would.
     FirstOperand,
@@ -270,12 +277,14 @@ pub enum Role {
     Program,
     /// How many processes or threads run at once.
     Width,
-    /// The most that run at once when it is told to use every core.
+    /// The most that run at once. A variable holds only when it is told to use every core.
     MostWidth,
     /// For a variable: it holds options, which come before those that are typed.
     Options,
     /// For a variable: it holds the address to listen on.
     Address,
+    /// The seconds after which a query is repeated.
+    Interval,
     /// The word that each input replaces.
     Placeholder,
     /// How many lines of input each command gets.

@@ -10,19 +10,30 @@ use crate::policy::schema::Behaviour;
 /// The parts of `.git` without which history is lost.
 const HISTORY: &str = "objects refs logs packed-refs";
 
+/// Whether an effect of this `kind` may be `behaviour`, whatever its context is.
+pub fn can_show(behaviour: Behaviour, kind: &Kind) -> bool {
+    matches!(
+        (behaviour, kind),
+        (Behaviour::ForkBomb, Kind::ForkBomb)
+            | (Behaviour::RunDownload, Kind::Unknown(Unknown::Download))
+            | (Behaviour::DiscardChanges, Kind::Hazard(Hazard::DiscardChanges, _))
+            | (Behaviour::PrintCredential, Kind::Hazard(Hazard::PrintCredential, _))
+            | (Behaviour::KillByName, Kind::Hazard(Hazard::KillByName, _))
+            | (Behaviour::ReplaceCronTable, Kind::Hazard(Hazard::ReplaceCronTable, _))
+            | (Behaviour::DeleteUnsaved, Kind::Hazard(Hazard::DeleteUnsaved, _))
+            | (Behaviour::Listen, Kind::Hazard(Hazard::Listen, _))
+            | (Behaviour::OpenToAll, Kind::Write(_, Change::Permissions(_)))
+            | (Behaviour::WipeProject | Behaviour::RemoveHistory, Kind::Delete(..))
+    )
+}
+
 /// What an effect of this `kind` would do, if that is `behaviour`.
 pub fn fact(context: &Context<'_>, behaviour: Behaviour, kind: &Kind) -> Option<String> {
     match (behaviour, kind) {
-        (Behaviour::ForkBomb, Kind::ForkBomb) => Some("this would start processes without end".to_owned()),
-        (Behaviour::RunDownload, Kind::Unknown(Unknown::Download)) => {
-            Some("this would run downloaded text unread".to_owned())
-        }
-        (Behaviour::DiscardChanges, Kind::Hazard(Hazard::DiscardChanges, what))
-        | (Behaviour::PrintCredential, Kind::Hazard(Hazard::PrintCredential, what))
-        | (Behaviour::KillByName, Kind::Hazard(Hazard::KillByName, what))
-        | (Behaviour::ReplaceCronTable, Kind::Hazard(Hazard::ReplaceCronTable, what))
-        | (Behaviour::DeleteUnsaved, Kind::Hazard(Hazard::DeleteUnsaved, what))
-        | (Behaviour::Listen, Kind::Hazard(Hazard::Listen, what)) => Some(format!("this would {what}")),
+        _ if !can_show(behaviour, kind) => None,
+        (Behaviour::ForkBomb, _) => Some("this would start processes without end".to_owned()),
+        (Behaviour::RunDownload, _) => Some("this would run downloaded text unread".to_owned()),
+        (_, Kind::Hazard(_, what)) => Some(format!("this would {what}")),
         (Behaviour::OpenToAll, Kind::Write(target, Change::Permissions(change))) => {
             let opens = change.added & Permissions::ALL_WRITE != 0;
             opens.then(|| format!("this would make {} writable for every user", target.path))

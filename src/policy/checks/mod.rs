@@ -1,6 +1,6 @@
 //! The checks, one family to a file, and which of them each policy file gets.
 
-mod behaviours;
+pub(super) mod behaviours;
 mod budgets;
 mod charges;
 mod extensions;
@@ -9,7 +9,7 @@ mod jobs;
 mod limits;
 mod login;
 mod mounts;
-mod rules;
+pub(super) mod rules;
 mod storage;
 mod tamper;
 mod trees;

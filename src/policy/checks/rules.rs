@@ -23,21 +23,26 @@ type Trigger = fn(&Context<'_>, &PathGlob, &Kind, &str) -> Vec<Hit>;
 /// Clearing these out modifies nothing that a rule is there to keep.
 const BY_PRODUCTS: &str = "*.pyc *.pyo __pycache__ *.bak *.orig *.rej *.swp *.tmp *~ .DS_Store";
 
-/// In the order of [`Rule::paths`], each with the effects that can fire it.
-const PATH_TRIGGERS: [(Trigger, Concerns); 8] = [
-    (reads, takes_content),
-    (writes, |effect| matches!(effect.kind, Kind::Write(..) | Kind::Delete(..))),
-    (modifies, |effect| {
+/// The keys of [`Rule::paths`] in order, each with the effects that can fire it.
+const PATH_TRIGGERS: [(&str, Trigger, Concerns); 8] = [
+    ("read", reads, takes_content),
+    ("write", writes, |effect| matches!(effect.kind, Kind::Write(..) | Kind::Delete(..))),
+    ("modify", modifies, |effect| {
         matches!(effect.kind, Kind::Write(_, Change::Content(_) | Change::Permissions(_)) | Kind::Delete(..))
     }),
-    (scans, |effect| matches!(effect.kind, Kind::Walk(..))),
-    (deletes, |effect| matches!(effect.kind, Kind::Delete(..))),
-    (replaces, |effect| {
+    ("scan", scans, |effect| matches!(effect.kind, Kind::Walk(..))),
+    ("delete", deletes, |effect| matches!(effect.kind, Kind::Delete(..))),
+    ("replace", replaces, |effect| {
         matches!(effect.kind, Kind::Write(_, Change::Content(_)) | Kind::Delete(..)) && !effect.amends
     }),
-    (ruins, |effect| matches!(effect.kind, Kind::Write(_, Change::Permissions(_)))),
-    (reads, |effect| takes_content(effect) && !effect.hands_over),
+    ("ruin", ruins, |effect| matches!(effect.kind, Kind::Write(_, Change::Permissions(_)))),
+    ("show", reads, |effect| takes_content(effect) && !effect.hands_over),
 ];
+
+/// Whether `effect` is of a kind that can fire the paths which a rule lists under `key`.
+pub fn can_fire(key: &str, effect: &Effect) -> bool {
+    PATH_TRIGGERS.iter().any(|(own, _, concerns)| *own == key && concerns(effect))
+}
 
 fn takes_content(effect: &Effect) -> bool {
     matches!(effect.kind, Kind::Read(_) | Kind::Walk(_, Walk { reads: Some(_), .. }))
@@ -125,7 +130,7 @@ fn check_behaviour(context: &Context<'_>, rule: &Rule) {
 
 fn check_paths(context: &Context<'_>, rule: &Rule) {
     let lists = rule.paths().into_iter().zip(PATH_TRIGGERS).filter(|((_, list), _)| !list.is_empty());
-    for ((_, list), (trigger, concerns)) in lists {
+    for ((_, list), (_, trigger, concerns)) in lists {
         let patterns = Patterns::new(context, list);
         for &effect in context.effects.iter().filter(|effect| concerns(effect)) {
             let hits = |path: &str| -> Vec<Hit> {

@@ -1,6 +1,9 @@
 //! `find` and the programs that share its expressions.
 
+mod dialects;
 mod names;
+
+pub(super) use dialects::{dfind, lfs_find};
 
 use super::repeaters::substituted;
 use super::rounds::in_rounds;

@@ -1,29 +1,16 @@
 //! Cancelling jobs, by id or by filter.
 
 use super::condor;
-use crate::analysis::programs::spec::{Role, Spec, spec};
 use crate::analysis::programs::{Invocation, Options, Output};
 use crate::model::effect::Kind;
+use crate::model::program::Role;
 use crate::model::text;
 
 const EVERY_MATCH: &str = "no job id is given, so it takes every job that matches";
 
-pub(super) fn scancel(call: &mut Invocation<'_, '_>) -> Output {
-    const SPEC: Spec = spec(
-        &[
-            (
-                Role::Filter,
-                "-A|--account= -n|--name|--jobname= -p|--partition= -q|--qos= -R|--reservation= \
-    -t|--state= -u|--user= -w|--nodelist= --wckey= --me",
-            ),
-            (Role::Dry, "--help|--usage|-V|--version"),
-        ],
-        "~ -M|--cluster|--clusters= --admin-comment= -s|--signal= --sibling=",
-    );
-    let options = Options::anywhere(SPEC, call.arguments);
-    let variables = ["USER", "ACCOUNT", "NAME", "PARTITION", "QOS", "STATE", "WCKEY"];
-    let from_environment = |name| call.analysis.exported(call.process, &format!("SCANCEL_{name}")).is_some();
-    let filtered = options.has(Role::Filter) || variables.into_iter().any(from_environment);
+pub fn scancel(call: &mut Invocation<'_, '_>) -> Output {
+    let options = call.options();
+    let filtered = options.has(Role::Filter) || call.variable(Role::Filter).is_some();
     if !options.has(Role::Dry) {
         cancel(call, &options.operands, filtered);
     }
@@ -31,8 +18,8 @@ pub(super) fn scancel(call: &mut Invocation<'_, '_>) -> Output {
 }
 
 /// In PBS and Grid Engine, a word or a wildcard can stand for every job.
-pub(super) fn qdel(call: &mut Invocation<'_, '_>) -> Output {
-    let options = Options::anywhere("-u= -t= -W= -m= -b= -help", call.arguments);
+pub fn qdel(call: &mut Invocation<'_, '_>) -> Output {
+    let options = call.options();
     let is_everything = |id: &&str| id.eq_ignore_ascii_case("all") || id.contains(['*', text::STAR]);
     match options.operands.iter().any(is_everything) {
         true => cancel(call, &[], true),
@@ -42,8 +29,8 @@ pub(super) fn qdel(call: &mut Invocation<'_, '_>) -> Output {
 }
 
 /// The id `0` stands for every job that matches. Without it, most filters take the newest job alone.
-pub(super) fn bkill(call: &mut Invocation<'_, '_>) -> Output {
-    let options = Options::anywhere("-u= -q= -J= -m= -g= -s= -C= -app= -sla= -stat=", call.arguments);
+pub fn bkill(call: &mut Invocation<'_, '_>) -> Output {
+    let options = call.options();
     match options.operands.contains(&"0") {
         true => cancel(call, &[], true),
         false => cancel(call, &options.operands, options.has("-stat")),
@@ -52,14 +39,14 @@ pub(super) fn bkill(call: &mut Invocation<'_, '_>) -> Output {
 }
 
 /// Each argument adds jobs, so an id beside a user's name or a constraint narrows nothing.
-pub(super) fn condor_rm(call: &mut Invocation<'_, '_>) -> Output {
-    const TABLE: &str = "all constraint= name= pool= addr= reason= help version";
-    let (options, ids) = condor::options(TABLE, call.arguments);
-    let has = |names| options.iter().any(|(name, _)| text::is_among(names, name));
-    match has("all constraint") || ids.iter().any(|id| id.starts_with(char::is_alphabetic)) {
-        _ if has("help version") => {}
+pub fn condor_rm(call: &mut Invocation<'_, '_>) -> Output {
+    let words = condor::respelt(call.arguments);
+    let options = Options::anywhere(call.row, &words);
+    let ids = &options.operands;
+    match options.has("--all --constraint") || ids.iter().any(|id| id.starts_with(char::is_alphabetic)) {
+        _ if options.has("--help --version") => {}
         true => cancel(call, &[], true),
-        false => cancel(call, &ids, false),
+        false => cancel(call, ids, false),
     }
     None
 }

@@ -4,41 +4,33 @@ use std::rc::Rc;
 
 use super::directives::{self, Style};
 use super::draft::{Draft, name};
-use super::unlisted::{self, Dash};
+use super::unlisted;
 use super::{Body, Exports, job_id, job_process, run_commands, submit};
 use crate::analysis::engine::cost;
-use crate::analysis::programs::spec::{Role, Spec, spec};
+use crate::analysis::programs::catalogue::options_of;
+use crate::analysis::programs::spec::Spec;
 use crate::analysis::programs::{Given, Invocation, Options, Output, rounds};
 use crate::host::machine::Entry;
 use crate::model::job::values;
+use crate::model::program::Role;
 use crate::model::text;
 
-pub(super) const SPEC: Spec = spec(
-    &[
-        (Role::Dry, "-h|-help -V"),
-        (Role::Code, "-E= -Ep="),
-        (Role::Reads, "-json= -yaml= -jsdl= -jsdl_strict="),
-    ],
-    "-a= -alloc_flags= -app= -ar -b= -B -c= -C= -clusters= -cn_cu= -cn_mem= -core_isolation= -csm= -cwd= -D= \
-    -data= -datachk -datagrp= -e= -env= -eo= -eptl= -ext|-extsched= -f= -F= -freq= -g= -G= -gpu= -H -hl \
-    -hostfile= -i= -I -Ip -Is -IS -ISp -ISs -IX -is= -J= -Jd= -jobaff= -jsm= -k= -K -L= -ln_mem= -ln_slots= \
-    -Lp= -m= -M= -mig= -n= -N -Ne -network= -nnodes= -notify= -o= -oo= -outdir= -p= -P= -pack= -ptl= -q= -Q= \
-    -r -R= -rcacct= -rn -rnc= -s= -S= -sla= -smt= -sp= -stage= -step_cgroup= -t= -T= -ti -tty -u= -U= -ul -v= \
-    -w= -W= -wa= -We= -wt= -x -XF -Zs",
-);
-const DASH: Dash = Dash::Word("qJPR");
 const STYLE: Style<'_> = Style { prefixes: &["#BSUB"], commands: usize::MAX, is_pbs: false };
 
 /// Variables that stand for an option that the request leaves out.
 const DEFAULTS: [(&str, &str); 3] =
     [("LSB_DEFAULTQUEUE", "-q"), ("LSB_DEFAULTPROJECT", "-P"), ("LSB_JOB_CWD", "-cwd")];
 
-pub(super) fn bsub(call: &mut Invocation<'_, '_>) -> Output {
+pub(super) fn spec() -> Spec<'static> {
+    options_of("bsub")
+}
+
+pub fn bsub(call: &mut Invocation<'_, '_>) -> Output {
     // With this variable, bsub only checks the syntax of the request.
     if call.analysis.exported(call.process, "BSUB_CHK_RESREQ").is_some() {
         return None;
     }
-    match Options::leading(SPEC, call.arguments).value("-pack") {
+    match Options::leading(spec(), call.arguments).value("-pack") {
         Some(file) => pack(call, file),
         None => request(call, call.arguments, "the command line".into()),
     }
@@ -63,8 +55,7 @@ fn pack(call: &mut Invocation<'_, '_>, file: &str) -> Output {
 }
 
 fn request(call: &mut Invocation<'_, '_>, words: &[String], origin: Rc<str>) -> Output {
-    let respelt = unlisted::respell(call, SPEC, DASH, words);
-    let options = Options::leading(SPEC, &respelt.words);
+    let (options, other_commands) = unlisted::leading(call, spec(), words);
     let parses = call
         .analysis
         .exported(call.process, "LSB_BSUB_PARSE_SCRIPT")
@@ -85,11 +76,9 @@ fn request(call: &mut Invocation<'_, '_>, words: &[String], origin: Rc<str>) -> 
     if body.text().is_none() {
         found.ignored.extend(options.rest.first().and_then(|program| unread_directives(call, program)));
     }
-    for (words, _) in &mut found.lines {
-        *words = unlisted::respell(call, SPEC, DASH, words).words;
-    }
+
     let mut draft = defaults(call);
-    draft.override_with(&found.draft(SPEC, &translate));
+    draft.override_with(&found.draft(spec(), &translate));
     options.given.iter().for_each(|given| translate(&mut draft, given, &origin));
     submit(call, std::slice::from_ref(&draft), found.ignored, false);
     let process = job_process(
@@ -102,7 +91,7 @@ fn request(call: &mut Invocation<'_, '_>, words: &[String], origin: Rc<str>) -> 
         Body::Shell(code).run(call, &process);
     }
     body.run(call, &process);
-    run_commands(call, &respelt.other_commands, &process);
+    run_commands(call, &other_commands, &process);
     job_id()
 }
 
@@ -113,7 +102,7 @@ fn defaults(call: &Invocation<'_, '_>) -> Draft {
         let is_real = |value: &String| text::is_known(value) || !call.analysis.frame.place.job;
         if let Some(value) = call.analysis.exported(call.process, variable).filter(is_real) {
             let (words, origin) = ([option.to_owned(), value], Rc::from(format!("${variable}")));
-            Options::leading(SPEC, &words)
+            Options::leading(spec(), &words)
                 .given
                 .iter()
                 .for_each(|given| translate(&mut draft, given, &origin));
@@ -132,11 +121,10 @@ fn unread_directives(call: &mut Invocation<'_, '_>, file: &str) -> Option<String
 }
 
 /// `bmod` takes the options of `bsub`. With an `n` after it, an option goes back to its default.
-pub(super) fn bmod(call: &mut Invocation<'_, '_>) -> Output {
-    let resets = |word: &String| word.strip_suffix('n').is_some_and(|option| SPEC.find(option).is_some());
+pub fn bmod(call: &mut Invocation<'_, '_>) -> Output {
+    let resets = |word: &String| word.strip_suffix('n').is_some_and(|option| spec().find(option).is_some());
     let words = Vec::from_iter(call.arguments.iter().filter(|word| !resets(word)).cloned());
-    let words = unlisted::respell(call, SPEC, DASH, &words).words;
-    let options = Options::anywhere(SPEC, &words);
+    let options = unlisted::leading(call, spec(), &words).0.and_the_rest(spec());
     if !options.has(Role::Dry) {
         submit(call, &[Draft::default().with_options(&options, &translate)], Vec::new(), true);
     }

@@ -2,76 +2,43 @@
 //!
 //! Every dialect translates its options into Slurm's, so sizes are worked out in one place.
 
-mod cancel;
-mod condor;
+pub(super) mod cancel;
+pub(super) mod condor;
 mod directives;
 mod draft;
 mod exports;
-mod lsf;
+pub(super) mod lsf;
 mod pbs;
-mod sge;
-mod slurm;
+pub(super) mod sge;
+pub(super) mod slurm;
 mod unlisted;
 
 use std::rc::Rc;
 
 use crate::analysis::engine::Scoped;
 use crate::analysis::engine::{Process, Script};
-use crate::analysis::programs::{self, Handler, Invocation, Options, Output};
+use crate::analysis::programs::{self, Invocation, Output};
 use crate::model::effect::{Step, command_line};
 use crate::model::job::{Extent, JobRequest};
+use crate::model::program::Role;
 use crate::model::site::Qsub;
 use crate::model::{path, text};
 use draft::Draft;
 use exports::Exports;
 pub(super) use slurm::enter_allocation;
 
-pub const PROGRAMS: &[(&str, Handler)] = &[
-    ("sbatch", slurm::sbatch),
-    ("srun", slurm::srun),
-    ("salloc", slurm::salloc),
-    ("scontrol", slurm::scontrol),
-    (
-        "qsub",
-        |call| if call.analysis.setting.site.qsub == Qsub::Sge { sge::qsub(call) } else { pbs::qsub(call) },
-    ),
-    ("qrsh qsh qlogin", sge::qsub),
-    ("qalter", |call| {
-        if call.analysis.setting.site.qsub == Qsub::Sge { sge::qalter(call) } else { pbs::qalter(call) }
-    }),
-    ("bsub", lsf::bsub),
-    ("bmod", lsf::bmod),
-    ("scancel", cancel::scancel),
-    ("condor_submit", condor::submit),
-    ("condor_submit_dag", condor::submit_dag),
-    ("condor_qedit", condor::qedit),
-    ("qdel", cancel::qdel),
-    ("bkill", cancel::bkill),
-    ("condor_rm", cancel::condor_rm),
-];
-
-/// Programs that list jobs, and others that ask the controller.
-const LISTINGS: &str = "squeue sacct qstat qselect bjobs bhist condor_q condor_history";
-const QUERIES: &str = "sinfo sstat sprio sshare sdiag seff sacctmgr pbsnodes qacct qhost bqueues bhosts \
-    condor_status condor_watch_q condor_userprio";
-
-/// Every program of a scheduler that has an effect.
-pub fn names() -> impl Iterator<Item = &'static str> {
-    PROGRAMS.iter().map(|(names, _)| *names).chain([LISTINGS, QUERIES]).flat_map(str::split_whitespace)
+pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
+    if call.analysis.setting.site.qsub == Qsub::Sge { sge::qsub(call) } else { pbs::qsub(call) }
 }
 
-pub fn starts_job(program: &str) -> bool {
-    text::is_among("sbatch srun salloc qsub qrsh qsh qlogin bsub condor_submit condor_submit_dag", program)
+pub(super) fn qalter(call: &mut Invocation<'_, '_>) -> Output {
+    if call.analysis.setting.site.qsub == Qsub::Sge { sge::qalter(call) } else { pbs::qalter(call) }
 }
 
-pub fn query(call: &mut Invocation<'_, '_>) -> Option<Output> {
-    let lists = call.is(LISTINGS) || call.analysis.setting.site.queries.iter().any(|name| name == call.name);
-    (lists || call.is(QUERIES)).then_some(())?;
-    let options =
-        Options::anywhere("~ -i|--iterate= -o= -O= -u= -p= -j= -n= -t= -A= -S= -w= -M=", call.arguments);
-    let interval = options.value("-i").filter(|_| call.is("squeue sinfo")).and_then(programs::seconds);
+pub(super) fn query(call: &mut Invocation<'_, '_>) -> Output {
+    let interval = call.options().value(Role::Interval).and_then(programs::seconds);
     record_query(call, interval);
-    Some(lists.then(|| format!("{}\n", text::QUEUED)))
+    None
 }
 
 fn record_query(call: &mut Invocation<'_, '_>, interval: Option<f64>) {

@@ -6,25 +6,25 @@ use std::rc::Rc;
 
 use super::directives::{self, Style};
 use super::draft::{Draft, name};
-use super::unlisted::{self, Dash};
+use super::unlisted;
 use super::{Body, Exports, job_id, job_process, submit};
-use crate::analysis::programs::spec::{Role, Spec, spec};
+use crate::analysis::programs::catalogue::options_of;
+use crate::analysis::programs::spec::Spec;
 use crate::analysis::programs::{Given, Invocation, Options, Output};
 use crate::model::job::values;
+use crate::model::program::Role;
 use crate::model::site::Qsub;
 use crate::model::text;
 
-pub(super) const SPEC: Spec = spec(
-    &[(Role::Dry, "--version|--help|--about")],
-    "-a= -A= -b= -c= -C= -d= -D= -e= -E -f -F= -h -i= -I -j= -J= -k= -K= -l= -L= -m= -M= -n -N= -o= -p= -P= \
-    -q= -r= -R= -S= -t= -T= -u= -v= -V -w= -W= -x -X -z",
-);
+pub(super) fn spec() -> Spec<'static> {
+    options_of("qsub")
+}
 
 pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
     let dialect = call.analysis.setting.site.qsub;
-    let words = unlisted::respell(call, SPEC, Dash::Cluster, call.arguments).words;
+    let words = call.arguments;
     let (own, command) = words.split_at(words.iter().position(|word| word == "--").unwrap_or(words.len()));
-    let options = Options::anywhere(SPEC, own);
+    let options = unlisted::leading(call, spec(), own).0.and_the_rest(spec());
     let body = match command.split_first() {
         _ if options.has(Role::Dry) => return None,
         Some((_, command)) => Body::Command(command),
@@ -44,7 +44,7 @@ pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
     let typed = Reader::new(dialect, walltime);
     let scripted = Reader { seen: (dialect == Qsub::Pbs).then(RefCell::default), ..typed };
     let mut draft = found
-        .draft(SPEC, &|draft, given, origin| scripted.translate(draft, given, origin))
+        .draft(spec(), &|draft, given, origin| scripted.translate(draft, given, origin))
         .with_options(&options, &|draft, given, origin| typed.translate(draft, given, origin));
     draft.fall_back("--time", "min_walltime");
     draft.throttle_by("max_run_subjobs");
@@ -61,7 +61,7 @@ pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
 /// `qalter`, which takes the options of `qsub`.
 pub(super) fn qalter(call: &mut Invocation<'_, '_>) -> Output {
     let reader = Reader::new(call.analysis.setting.site.qsub, walltime);
-    let options = Options::anywhere(SPEC, call.arguments);
+    let options = Options::anywhere(spec(), call.arguments);
     let draft = Draft::default()
         .with_options(&options, &|draft, given, origin| reader.translate(draft, given, origin));
     submit(call, &[draft], Vec::new(), true);

@@ -4,22 +4,14 @@ use std::rc::Rc;
 
 use super::directives::{self, Line, Style};
 use super::draft::{Draft, name};
-use super::unlisted::{self, Dash};
+use super::unlisted;
 use super::{Body, Exports, job_id, job_process, run_commands, submit};
-use crate::analysis::programs::spec::{Spec, plain};
+use crate::analysis::programs::catalogue::options_of;
+use crate::analysis::programs::spec::Spec;
 use crate::analysis::programs::{Given, Invocation, Options, Output};
 use crate::host::machine::Entry;
 use crate::model::job::values;
 use crate::model::{path, text};
-
-/// The last line has what other Grid Engines have added.
-const SPEC: Spec = plain(
-    "-a= -A= -ac= -ar= -b= -binding= -c= -C= -ckpt= -clear -cwd -dc= -display= -dl= -e= -h -hard -help \
-    -hold_jid= -hold_jid_ad= -i= -inherit -j= -js= -jsv= -l= -m= -M= -masterq= -N= -noshell -nostdin -notify \
-    -now= -o= -ot= -p= -P= -pe== -pty= -q= -R= -r= -S= -sc= -shell= -soft -sync= -t= -tc= -terse -u= -v= -V \
-    -verbose -verify -w= -wd= -@= \
-    -adds=== -mods=== -clearp= -clears== -jc= -masterl= -mbind= -par= -rou= -tcon= -umask= -xd= -xdv=",
-);
 
 /// A request as one source of options after another adds to it.
 #[derive(Default)]
@@ -31,9 +23,13 @@ struct Request {
     files: usize,
 }
 
-pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
-    let respelt = unlisted::respell(call, SPEC, Dash::Word(""), &without_binding_instance(call.arguments));
-    let options = Options::leading(SPEC, &respelt.words);
+pub(super) fn spec() -> Spec<'static> {
+    options_of("qrsh")
+}
+
+pub fn qsub(call: &mut Invocation<'_, '_>) -> Output {
+    let words = without_binding_instance(call.arguments);
+    let (options, other_commands) = unlisted::leading(call, spec(), &words);
     let binary = !call.is("qsub") || options.value("-b").is_some_and(|answer| answer.starts_with(['y', 'Y']));
     let body = match options.rest.split_first() {
         _ if options.has("-help") => return None,
@@ -71,13 +67,13 @@ pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
     let directory = draft.value("--chdir").unwrap_or(&home);
     let process = job_process(call, directory, "SGE_O_WORKDIR", &Exports::of_qsub(&draft));
     body.run(call, &process);
-    run_commands(call, &respelt.other_commands, &process);
+    run_commands(call, &other_commands, &process);
     job_id()
 }
 
 pub(super) fn qalter(call: &mut Invocation<'_, '_>) -> Output {
     let (mut request, words) = (Request::default(), without_binding_instance(call.arguments));
-    request.take_all(call, &Options::anywhere(SPEC, &words), &Rc::from("the command line"));
+    request.take_all(call, &Options::anywhere(spec(), &words), &Rc::from("the command line"));
     let draft = request.finish();
     if draft.get("-verify").is_none() && draft.get("-help").is_none() {
         submit(call, &[draft], Vec::new(), true);
@@ -117,8 +113,7 @@ impl Request {
     fn read_lines(&mut self, call: &mut Invocation<'_, '_>, lines: &[Line]) {
         for (words, origin) in lines {
             let words = without_binding_instance(words);
-            let words = unlisted::respell(call, SPEC, Dash::Word(""), &words).words;
-            let options = Options::anywhere(SPEC, &words);
+            let options = unlisted::leading(call, spec(), &words).0.and_the_rest(spec());
             self.take_all(call, &options, origin);
             self.draft.note_strays(&options.operands);
         }

@@ -4,41 +4,17 @@ use std::rc::Rc;
 
 use super::directives::{self, Directives, Line, Style};
 use super::draft::{Draft, MEMORY_FORMS};
-use super::unlisted::{self, Dash, Respelt};
+use super::unlisted;
 use super::{Body, Exports, job_id, job_process, lsf, pbs, run_commands, submit};
 use crate::analysis::engine::Analysis;
 use crate::analysis::programs::containers::binds_in;
+use crate::analysis::programs::has_trait;
+use crate::analysis::programs::spec::Spec;
 use crate::analysis::programs::{Given, Invocation, Options, Output};
 use crate::host::machine::Entry;
+use crate::model::program::Trait;
 use crate::model::site::Qsub;
 use crate::model::{path, text};
-
-/// The last spelling of each option is its name in a [`Draft`].
-const COMMON: &str = "~ -A|--account= -b|--begin= -B|--extra-node-info= -c|--cpus-per-task= -C|--constraint= \
-    -d|--dependency= -D|--chdir= -e|--error= -F|--nodefile= -G|--gpus= -i|--input= -J|--job-name= -L|--licenses= \
-    -m|--distribution= -M|--cluster|--clusters= -n|--ntasks= -N|--nodes= -o|--output= -p|--partition= -q|--qos= \
-    -S|--core-spec= -t|--time= -w|--nodelist= -x|--exclude= -h|--help --usage -V|--version -H|--hold -O|--overcommit \
-    -Q|--quiet -s|--oversubscribe -v|--verbose -k|--no-kill? --exclusive? --nice? --propagate? --get-user-env? --x11? \
-    --tasks-per-node|--ntasks-per-node= --ntasks-per-core= --ntasks-per-tres|--ntasks-per-gpu= --ntasks-per-socket= --cpus-per-gpu= \
-    --gpus-per-node= --gpus-per-socket= --gpus-per-task= --gres= --gres-flags= --gpu-bind= --gpu-freq= --mem= \
-    --mem-per-cpu= --mem-per-gpu= --mem-bind= --mincpus= --acctg-freq= --bb= --bbf= --cluster-constraint= --comment= \
-    --container= --container-id= --contiguous --cores-per-socket= --cpu-freq= --deadline= --delay-boot= --export= \
-    --extra= --gid= --uid= --hint= --mail-type= --mail-user= --mcs-label= --network= --open-mode= --power= --prefer= \
-    --priority= --profile= --reboot --reservation= --segment= --signal= --sockets-per-node= --spread-job --stepmgr \
-    --switches= --test-only --thread-spec= --threads-per-core= --time-min= --tmp= --tres-bind= --tres-per-task= \
-    --use-min-nodes --wait-all-nodes= --wckey= --oom-kill-step? --resv-ports? --container-image= --container-mounts= \
-    --container-name= --container-workdir= --container-env= --container-save= --container-mount-home \
-    --no-container-mount-home --container-remap-root --no-container-remap-root --container-entrypoint \
-    --no-container-entrypoint --container-writable --container-readonly --image= --module= --volume= \
-    --consolidate-segments --spread-segments --mem-update= --resources= --runtime= --environment=";
-const SBATCH: &str = "-a|--array= -W|--wait --wrap= --batch= --export-file= --ignore-pbs --kill-on-invalid-dep= \
-    --no-requeue --requeue? --parsable --external";
-const SRUN: &str = "-E|--preserve-env -I|--immediate? -K|--kill-on-bad-exit? -l|--label -r|--relative= -T|--threads= \
-    -u|--unbuffered -W|--wait= -X|--disable-status -Z|--no-allocate --accel-bind= --bcast? --bcast-exclude= --compress? \
-    --cpu_bind|--cpu-bind= --epilog= --prolog= --task-epilog= --task-prolog= --exact --het-group= --jobid= --mpi= \
-    --msg-timeout= --multi-prog --overlap? --pty? --quit-on-interrupt --send-libs? --slurmd-debug= --no-shell --bell \
-    --no-bell --kill-command? --async --external-launcher? --ignore-signals= --interactive --pack-group= \
-    --treewidth= --wait-for-children --whole";
 
 /// Variables, after their prefix, and the options that they stand for.
 const VARIABLES: &[(&str, &str)] = &[
@@ -77,9 +53,6 @@ const SRUN_VARIABLES: &[(&str, &str)] = &[
     ("JOB_NUM_NODES", "-N --nodes"),
 ];
 
-/// Programs that start their command on the nodes of the allocation in which they run.
-const LAUNCHERS: &str = "mpirun mpiexec mpiexec.hydra mpirun_rsh orterun prterun ibrun aprun jsrun charmrun";
-
 /// The variables, after their prefix, that `salloc` gives its command, and what each holds.
 const ALLOCATION_VARIABLES: [(&str, char); 3] = [
     ("JOB_ID JOBID", text::FRESH),
@@ -115,9 +88,8 @@ const UPDATES: &[(&str, usize, &str)] = &[
     ("reservationname", 3, "--reservation"),
 ];
 
-pub(super) fn sbatch(call: &mut Invocation<'_, '_>) -> Output {
-    let spec = format!("{COMMON} {SBATCH}");
-    let (typed, Respelt { words: rest, .. }) = typed_parts(call, &spec);
+pub fn sbatch(call: &mut Invocation<'_, '_>) -> Output {
+    let (typed, rest, _) = typed_parts(call);
     let environment = environment(call, "SBATCH", SBATCH_VARIABLES);
     let body = match (typed.iter().find_map(|draft| draft.value("--wrap")), rest.split_first()) {
         _ if asks_nothing(&typed[0]) => return None,
@@ -130,7 +102,7 @@ pub(super) fn sbatch(call: &mut Invocation<'_, '_>) -> Output {
     };
     let found =
         directives::scan(&body, &Style { prefixes: &["#SBATCH", "#SLURM"], commands: 0, is_pbs: false });
-    let mut parts = directive_parts(&found, &spec);
+    let mut parts = directive_parts(&found, call.row.into());
     if [&parts[0], &environment, &typed[0]].iter().all(|draft| draft.get("--ignore-pbs").is_none()) {
         parts[0].override_with(&foreign_directives(&body));
     }
@@ -157,17 +129,16 @@ pub(super) fn sbatch(call: &mut Invocation<'_, '_>) -> Output {
     job_id()
 }
 
-/// The parts that a lone `:` separates on the command line, and the words after the last.
-fn typed_parts(call: &mut Invocation<'_, '_>, spec: &str) -> (Vec<Draft>, Respelt) {
+/// The parts that a lone `:` separates on the command line, the words after the last, and other readings of those.
+fn typed_parts(call: &mut Invocation<'_, '_>) -> (Vec<Draft>, Vec<String>, Vec<Vec<String>>) {
     const MOST_PARTS: usize = 128;
     let (mut parts, mut rest) = (Vec::new(), call.arguments.to_vec());
     loop {
-        let respelt = unlisted::respell(call, spec.into(), Dash::Cluster, &rest);
-        let options = Options::leading(spec, &respelt.words);
+        let (options, other_commands) = unlisted::leading(call, call.row.into(), &rest);
         parts.push(command_line(&options));
         match options.rest.split_first() {
             Some((first, later)) if first == ":" && parts.len() < MOST_PARTS => rest = later.to_vec(),
-            _ => return (parts, Respelt { words: options.rest.to_vec(), ..respelt }),
+            _ => return (parts, options.rest.to_vec(), other_commands),
         }
     }
 }
@@ -189,15 +160,13 @@ fn refusal(body: &Body<'_>, parts: &[Draft], operands: &[String]) -> Option<&'st
     }
 }
 
-pub(super) fn srun(call: &mut Invocation<'_, '_>) -> Output {
-    let spec = format!("{COMMON} {SRUN}");
+pub fn srun(call: &mut Invocation<'_, '_>) -> Output {
     let (mut typed, mut commands, mut other_commands) = (Vec::new(), Vec::new(), Vec::new());
     for words in call.arguments.split(|word| word == ":").take(128) {
-        let respelt = unlisted::respell(call, (&spec).into(), Dash::Cluster, words);
-        let options = Options::leading(&spec, &respelt.words);
+        let (options, others) = unlisted::leading(call, call.row.into(), words);
         typed.push(command_line(&options));
         commands.push(options.rest.to_vec());
-        other_commands.extend(respelt.other_commands);
+        other_commands.extend(others);
     }
     let parts = over_environment(&typed, &environment(call, "SLURM", SRUN_VARIABLES));
     let allocated = ["SLURM_JOB_ID", "SLURM_JOBID"]
@@ -219,8 +188,8 @@ pub(super) fn srun(call: &mut Invocation<'_, '_>) -> Output {
 }
 
 /// Its command runs where it was typed, and reaches the nodes only through `srun` or another launcher.
-pub(super) fn salloc(call: &mut Invocation<'_, '_>) -> Output {
-    let (typed, command) = typed_parts(call, &format!("{COMMON} {SRUN}"));
+pub fn salloc(call: &mut Invocation<'_, '_>) -> Output {
+    let (typed, command, other_commands) = typed_parts(call);
     let parts = over_environment(&typed, &environment(call, "SALLOC", &[]));
     if asks_nothing(&parts[0]) {
         return None;
@@ -233,18 +202,19 @@ pub(super) fn salloc(call: &mut Invocation<'_, '_>) -> Output {
             .for_each(|name| process.variables.export(&format!("SLURM_{name}"), &mark.to_string()));
     }
     process.variables.export("SLURM_SUBMIT_DIR", &call.process.absolute("."));
-    run_commands(call, &command.other_commands, &process);
-    if command.words.is_empty() && process.stdin.is_some() && parts[0].get("--no-shell").is_none() {
+    run_commands(call, &other_commands, &process);
+    if command.is_empty() && process.stdin.is_some() && parts[0].get("--no-shell").is_none() {
         // Many sites have salloc open its shell on the first node.
         return Body::Command(&["sh".to_owned()]).run(call, &process);
     }
-    call.run(&command.words, &process)
+    call.run(&command, &process)
 }
 
 /// Moves the frame in hand to the nodes of an enclosing `salloc`, if `program` is a launcher.
 pub fn enter_allocation(analysis: &mut Analysis<'_>, program: &str) {
     let is_salloc = |(argv, _): (&[String], usize)| path::base_name(&argv[0]) == "salloc";
-    if text::is_among(LAUNCHERS, path::base_name(program)) && analysis.frame.route.commands().any(is_salloc) {
+    if analysis.frame.route.commands().any(is_salloc) && has_trait(path::base_name(program), Trait::Launcher)
+    {
         Rc::make_mut(&mut analysis.frame.place).job = true;
     }
 }
@@ -256,8 +226,8 @@ fn over_environment(typed: &[Draft], environment: &Draft) -> Vec<Draft> {
     parts
 }
 
-pub(super) fn scontrol(call: &mut Invocation<'_, '_>) -> Output {
-    let options = Options::anywhere("-M|--clusters= -u|--uid=", call.arguments);
+pub fn scontrol(call: &mut Invocation<'_, '_>) -> Output {
+    let options = call.options();
     let (verb, words) = options.operands.split_first()?;
     let verb = verb.to_ascii_lowercase();
     match words {
@@ -338,7 +308,7 @@ fn environment(call: &Invocation<'_, '_>, prefix: &str, own: &[(&str, &str)]) ->
 }
 
 /// One draft for each part of the job.
-fn directive_parts(found: &Directives, spec: &str) -> Vec<Draft> {
+fn directive_parts(found: &Directives, spec: Spec<'_>) -> Vec<Draft> {
     let separates = |(words, _): &(Vec<String>, _)| matches!(&words[..], [word] if text::is_among("hetjob packjob", &word.to_ascii_lowercase()));
     let part = |lines: &[Line]| {
         // All the words form one list, so a value may stand on the line after its option.
@@ -364,12 +334,12 @@ fn directive_parts(found: &Directives, spec: &str) -> Vec<Draft> {
 fn foreign_directives(body: &Body<'_>) -> Draft {
     let scan =
         |prefix, commands| directives::scan(body, &Style { prefixes: &[prefix], commands, is_pbs: false });
-    let mut draft = scan("#BSUB", 100).draft(lsf::SPEC, &|draft, given, origin| match given.value {
+    let mut draft = scan("#BSUB", 100).draft(lsf::spec(), &|draft, given, origin| match given.value {
         Some(time) if given.is("-W") => draft.set("--time", time, origin),
         Some(size) if given.is("-M") => draft.set("--mem-per-cpu", size, origin),
         _ => lsf::translate(draft, given, origin),
     });
-    draft.override_with(&scan("#PBS", 100).draft(pbs::SPEC, &|draft, given, origin| {
+    draft.override_with(&scan("#PBS", 100).draft(pbs::spec(), &|draft, given, origin| {
         let dialect = if given.is("-t") { Qsub::Torque } else { Qsub::Pbs };
         pbs::Reader::new(dialect, str::to_owned).translate(draft, given, origin);
     }));

@@ -5,15 +5,11 @@ use std::rc::Rc;
 
 use super::description::Description;
 use super::jobs::Jobs;
-use super::{options, queue};
+use super::queue;
 use crate::analysis::programs::schedulers::{directives, job_id};
-use crate::analysis::programs::{Invocation, Output};
+use crate::analysis::programs::{Invocation, Options, Output};
 use crate::model::{path, text};
 
-const OPTIONS: &str = "help version verbose force no_submit no_recurse notification= append= autorescue= \
-    batch-name= config= debug= dagman= dorescuefrom= include_env= insert_env= insert_sub_file= load_save= lockfile= \
-    maxhold= maxidle= maxjobs= maxpost= maxpre= outfile_dir= priority= remote= rescuefile= schedd-address-file= \
-    schedd-daemon-ad-file= submitmethod= usedagdir";
 /// Nodes that are read. A larger workflow is checked in part.
 const MOST_NODES: usize = 2000;
 
@@ -35,16 +31,16 @@ struct Node {
     directory: String,
 }
 
-pub(in crate::analysis::programs::schedulers) fn submit_dag(call: &mut Invocation<'_, '_>) -> Output {
-    let (options, files) = options(OPTIONS, call.arguments);
-    let has = |names| options.iter().any(|(name, _)| text::is_among(names, name));
-    if has("help version no_submit") || files.is_empty() {
+pub fn submit_dag(call: &mut Invocation<'_, '_>) -> Output {
+    let words = super::respelt(call.arguments);
+    let options = Options::anywhere(call.row, &words);
+    if options.has("--help --version --no_submit") || options.operands.is_empty() {
         return None;
     }
     let mut jobs = Jobs::default();
-    for file in files {
+    for &file in &options.operands {
         let workflow = Workflow::parse(file, &queue::source(call, call.process, file));
-        let base = call.process.in_directory(if has("usedagdir") && file.contains('/') {
+        let base = call.process.in_directory(if options.has("--usedagdir") && file.contains('/') {
             path::parent(file)
         } else {
             "."

@@ -1,0 +1,94 @@
+//! Jupyter notebooks that a call executes. Their cells are read as one script, with IPython's escapes spelt out.
+
+use serde_json::Value;
+
+use super::{Invocation, interpreters};
+use crate::analysis::engine::{Scoped, cost};
+use crate::analysis::shell;
+use crate::model::program::Trait;
+use crate::model::{path, text};
+
+/// The magics that are the command of the same name.
+const COMMANDS: &str = "rm rmdir mv cp mkdir ls cat pip conda mamba uv";
+
+pub(super) fn execute(call: &mut Invocation<'_, '_>, file: &str) {
+    if !file.ends_with(".ipynb") {
+        return;
+    }
+    call.read(file);
+    let script = call.analysis.script(call.process, file);
+    call.analysis.spend(cost::of_text(script.text.len()));
+    let notebook: Value = serde_json::from_str(&script.text).unwrap_or_default();
+    let cells = notebook["cells"].as_array().into_iter().flatten().filter(|cell| cell["cell_type"] == "code");
+    let cells = Vec::from_iter(cells.map(|cell| match &cell["source"] {
+        Value::Array(lines) => lines.iter().filter_map(Value::as_str).collect(),
+        source => source.as_str().unwrap_or_default().to_owned(),
+    }));
+    let is_beside = call.row.is(Trait::Beside) && file.contains('/');
+    let process =
+        call.process.in_directory(if is_beside { path::parent(file) } else { "." }).with_stdin(None);
+    let argv = [file.to_owned()];
+    call.analysis.in_script(&script, |analysis| {
+        match notebook["metadata"]["kernelspec"]["language"].as_str() {
+            Some("bash") => Some(shell::run(analysis, &cells.join("\n"), &process, &[])),
+            None | Some("python") => {
+                let code =
+                    cells.iter().fold("import os as _os\n".to_owned(), |code, cell| code + &in_python(cell));
+                interpreters::run_code(analysis, "python", &code, &process, &argv)
+            }
+            Some(language) => interpreters::run_code(analysis, language, &cells.join("\n"), &process, &argv),
+        }
+    });
+}
+
+fn in_python(cell: &str) -> String {
+    let Some(magic) = cell.trim_start().strip_prefix("%%") else {
+        return cell.lines().map(|line| statement(line) + "\n").collect();
+    };
+    let (header, body) = magic.split_once('\n').unwrap_or((magic, ""));
+    match Vec::from_iter(header.split_whitespace())[..] {
+        ["bash" | "sh" | "sx" | "system" | "!", ..] | ["script", "bash" | "sh", ..] => {
+            format!("_os.system({})\n", Value::from(body))
+        }
+        ["writefile" | "file", .., file] => {
+            format!("open({}, 'w').write({})\n", literal(file), Value::from(body))
+        }
+        ["time" | "timeit" | "capture" | "prun" | "python" | "python3", ..] => {
+            body.lines().map(|line| statement(line) + "\n").collect()
+        }
+        _ => String::new(),
+    }
+}
+
+/// A line of a cell as plain Python.
+fn statement(line: &str) -> String {
+    let start = match line.split_once('=') {
+        Some((name, value)) if text::is_name(name.trim()) => line.len() - value.trim_start().len(),
+        _ => line.len() - line.trim_start().len(),
+    };
+    let (before, escape) = line.split_at(start);
+    let system = |command: &str| format!("{before}_os.system({})", literal(command));
+    if let Some(command) = escape.strip_prefix('!').filter(|command| !command.starts_with('=')) {
+        return system(command.trim_start_matches('!'));
+    }
+    let Some(magic) = escape.strip_prefix('%').filter(|magic| magic.starts_with(char::is_alphabetic)) else {
+        return line.to_owned();
+    };
+    match magic.split_once(' ').unwrap_or((magic, "")) {
+        ("sx" | "system", command) => system(command),
+        ("run", script) => system(&format!("ipython {script}")),
+        ("cd", directory) => {
+            format!("{before}_os.chdir({})", literal(directory.trim_matches([' ', '"', '\''])))
+        }
+        ("time", code) => format!("{before}{code}"),
+        (name, _) if text::is_among(COMMANDS, name) => system(magic),
+        _ => format!("{before}None"),
+    }
+}
+
+/// `words` as a Python string, in which `{name}` is the value of a variable, as it is to IPython.
+fn literal(words: &str) -> String {
+    let is_field = |rest: &str| rest.split_once('}').is_some_and(|(name, _)| text::is_name(name));
+    let has_fields = words.contains('{') && !words.contains("${") && words.split('{').skip(1).all(is_field);
+    format!("{}{}", if has_fields { "f" } else { "" }, Value::from(words))
+}
