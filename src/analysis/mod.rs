@@ -34,6 +34,6 @@ pub fn scheduler_programs() -> impl Iterator<Item = &'static str> {
     programs::names_with(Trait::Scheduler)
 }
 
-pub fn is_query(program: &str) -> bool {
-    programs::has_trait(program, Trait::Query)
+pub fn starts_job(program: &str) -> bool {
+    programs::has_trait(program, Trait::Submits)
 }

@@ -128,7 +128,12 @@ fn the_reference_is_generated() {
     }
     let schema = printed.json();
     page += "\nIn the tables below, a *list* may also be written as its one item.\n";
-    assert_current("docs/reference.md", &(page + &keys(&schema, &schema, "Top level", "")));
+    page += &keys(&schema, &schema, "Top level", "");
+    page += "\n## Roles\n\nThe keys of `roles` and `variables` in a `[[program]]`.\n\n| Role | Meaning |\n|---|---|\n";
+    for role in schema["$defs"]["Role"]["oneOf"].as_array().unwrap() {
+        page += &format!("| `{}` | {} |\n", text(&role["const"]), text(&role["description"]));
+    }
+    assert_current("docs/reference.md", &page);
 }
 
 /// A section for this table, then one for each table in it.

@@ -52,8 +52,17 @@ fn passed_on(call: &Invocation<'_, '_>, rows: &Rows<'_>) -> Output {
         _ => None,
     };
     let is_user = |word: &str| call.analysis.scalar(&Default::default(), "USER").as_deref() == Some(word);
-    (holds(input, PROCESSES) && picked.is_none_or(|pattern| is_bare_name(pattern) || is_user(pattern)))
-        .then(|| marked(PROCESSES))
+    let is_wide = |pattern| is_bare_name(pattern) || is_user(pattern) || is_any_number(pattern);
+    (holds(input, PROCESSES) && picked.is_none_or(is_wide)).then(|| marked(PROCESSES))
+}
+
+/// Whether a pattern, such as `^[0-9]+`, takes every line that has a number.
+fn is_any_number(pattern: &str) -> bool {
+    let shown = text::show(pattern);
+    let rest = ["[0-9]", "[[:digit:]]", "\\d", "\\s", "\\b"]
+        .iter()
+        .fold(shown.clone(), |rest, class| rest.replace(class, ""));
+    rest != shown && !rest.contains(char::is_alphanumeric)
 }
 
 /// Whether a pattern is no more than a program's name, such as `python3.11`, `[p]ython` or `node|jupyter-lab`.

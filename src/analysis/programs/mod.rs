@@ -49,7 +49,6 @@ pub use catalogue::{has_trait, names_with};
 pub use options::{Given, Options};
 pub use printers::{directory_of, name_of, printf, seconds};
 pub use scripts::run_text;
-
 pub use threads::parallelism;
 
 use crate::analysis::engine::{Analysis, Process, Scoped, cost};
@@ -108,7 +107,10 @@ fn is_program(words: &[String]) -> bool {
             .first()
             .is_none_or(|next| next.starts_with('-') || next.contains(['.', '/']) || !text::is_known(next));
     }
-    catalogue::rows(name).any(|row| row.acts() || row.is(Trait::Command)) && !has_trait(word, Trait::Word)
+    // A subcommand stands near the start, and so many words in doubt still take one pass.
+    let start = &arguments[..arguments.len().min(16)];
+    let acts = |row: &Row| row.acts() && Options::past_verbs(row, start).is_some();
+    catalogue::rows(name).any(|row| acts(row) || row.is(Trait::Command)) && !has_trait(word, Trait::Word)
 }
 
 /// Puts a command on the route and records that it runs.

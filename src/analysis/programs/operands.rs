@@ -25,13 +25,11 @@ pub(super) fn run<'i>(call: &mut Invocation<'i, '_>, options: Options<'i>) {
         &mut Invocation { analysis: call.analysis, process: moved.as_ref().unwrap_or(call.process), ..*call };
     call.option_files(&options);
     let is_local = |path: &str| path.split('/').next().is_some_and(|start| !start.contains(':'));
-    for (path, how) in paths(row, &options) {
-        if how != Use::Text && (is_local(path) || !row.is(Trait::Stores)) {
-            look(call, &options, path, how);
-            if !options.has(Role::Rehearses) {
-                change(call, &options, path, how);
-            }
-        }
+    let mut paths = paths(row, &options);
+    paths.retain(|(path, _)| is_local(path) || !row.is(Trait::Stores));
+    paths.iter().for_each(|&(path, how)| look(call, &options, path, how));
+    if !options.has(Role::Rehearses) {
+        paths.iter().for_each(|&(path, how)| change(call, &options, path, how));
     }
 }
 

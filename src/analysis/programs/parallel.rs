@@ -133,7 +133,9 @@ fn jobs(
     }
     let mut jobs = vec![Job::new()];
     for group in sources.chunk_by(is_joined) {
-        call.analysis.spend(jobs.len() * longest(group) * 20 * sources.len()).then_some(())?;
+        if !call.analysis.spend(jobs.len() * longest(group) * 20 * sources.len()) {
+            return None;
+        }
         let rows = side_by_side(&Vec::from_iter(group.iter().map(|(list, _)| list.as_slice())), links_all);
         jobs = jobs.iter().flat_map(|job| rows.iter().map(move |row| [&job[..], row].concat())).collect();
     }

@@ -91,8 +91,12 @@ impl Substitution {
 
     fn apply(&self, analysis: &mut Analysis<'_>, input: &str) -> Output {
         // Of unknown text, only the ends can be found.
-        (is_spelt_out(input) || matches!(&*self.old, "^" | "$")).then_some(())?;
-        analysis.spend(cost::REGULAR_EXPRESSION + input.len() * self.old.len() / 8).then_some(())?;
+        if !(is_spelt_out(input) || matches!(&*self.old, "^" | "$")) {
+            return None;
+        }
+        if !analysis.spend(cost::REGULAR_EXPRESSION + input.len() * self.old.len() / 8) {
+            return None;
+        }
         let expression = RegexBuilder::new(&self.expression()).size_limit(1 << 18).build().ok()?;
         let (template, most) = (self.template(), if self.everywhere { 0 } else { 1 });
         let marks = |text: &str| text.matches(text::is_mark).count();
@@ -104,7 +108,9 @@ impl Substitution {
                 .then_some(())?;
             let after = expression.replacen(line, most, &template);
             // What was cut out of an unknown name may have been only a part of it.
-            (marks(&after) >= marks(line)).then_some(())?;
+            if !(marks(&after) >= marks(line)) {
+                return None;
+            }
             edited.extend([&after, "\n"]);
         }
         analysis.afford(edited.len()).then_some(edited)

@@ -92,6 +92,7 @@ pub(super) fn search(call: &mut Invocation<'_, '_>) -> Output {
 
 fn may_be_directory(call: &mut Invocation<'_, '_>, path: &str) -> bool {
     path != "-"
+        && !path.contains(text::is_opaque)
         && !path::looks_like_file(path)
         && call.analysis.entry_at(call.process, path) != Some(Entry::File)
 }

@@ -25,24 +25,20 @@ pub struct Row {
     pub when: Words,
     /// It is read as this command instead, such as `qsub` or `ssh login1`.
     pub same_as: Words,
-    /// It is a wrapper, and runs what follows its own options.
     pub runs: Option<Runs>,
     /// How many operands of a wrapper's own come before the command.
     pub skips: usize,
     /// A wrapper's command starts after one of these words.
     pub after: Words,
-    /// What it does with each operand in turn. `"..."` repeats the entry before it.
+    /// One entry for each operand in turn.
     pub operands: Cow<'static, [Use]>,
     /// The directory that it walks or writes in if it is given none.
     pub default: Words,
-    /// It is an interpreter of this language.
     pub language: Option<Language>,
     /// The function in `src/analysis/programs/` that reads it.
     #[cfg_attr(in_library, schemars(skip))]
     pub code: Words,
-    /// What it prints.
     pub prints: Option<Prints>,
-    /// What it opens to the network.
     pub opens: Option<Opens>,
     /// The words that come before the address on which it listens.
     pub address: Words,
@@ -50,7 +46,6 @@ pub struct Row {
     pub ends: Words,
     /// Its usual subcommands, so that a pattern such as `git push *` finds them behind its `options`.
     pub subcommands: Words,
-    /// What else is true of it.
     pub traits: Cow<'static, [Trait]>,
     /// Its options that have no role, as in `-p|--priority= -q|--quiet`. `=` marks one that takes a value.
     pub options: Words,
@@ -58,7 +53,7 @@ pub struct Row {
     pub roles: ByRole,
     /// The variables that stand in for an option, under its role.
     pub variables: ByRole,
-    /// It also has the options and roles of the first row in this file that lists this name.
+    /// It also has the options and roles of the first row in this file that lists this name and has some.
     pub like: Words,
     /// The start of a line of `stanchion explain`, such as `walk /data`, which the examples are about.
     pub effect: String,
@@ -76,7 +71,6 @@ pub struct Words(Cow<'static, str>);
 
 /// A list of words for each role. An option with two roles is listed under both.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[cfg_attr(in_library, derive(schemars::JsonSchema), schemars(inline))]
 #[serde(from = "BTreeMap<Role, Words>")]
 pub struct ByRole(pub Cow<'static, [(Role, Words)]>);
 
@@ -107,6 +101,18 @@ impl Deref for Words {
 impl From<BTreeMap<Role, Words>> for ByRole {
     fn from(lists: BTreeMap<Role, Words>) -> Self {
         Self(lists.into_iter().collect())
+    }
+}
+
+#[cfg(in_library)]
+impl schemars::JsonSchema for ByRole {
+    fn schema_name() -> Cow<'static, str> {
+        "ByRole".into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        let roles = generator.subschema_for::<Role>();
+        schemars::json_schema!({ "type": "object", "propertyNames": roles, "additionalProperties": { "type": "string" } })
     }
 }
 
@@ -180,8 +186,11 @@ pub fn complete(rows: &mut [Row]) -> Result<(), (usize, String)> {
     for index in 0..rows.len() {
         let (earlier, [row, ..]) = rows.split_at_mut(index) else { break };
         if !row.like.is_empty() {
-            let model = earlier.iter().find(|other| other.names.each().any(|name| name == &*row.like));
-            let model = model.ok_or_else(|| (index, format!("no earlier row lists `{}`", &*row.like)))?;
+            let mut models =
+                earlier.iter().filter(|other| !other.options.is_empty() || !other.roles.0.is_empty());
+            let model = models.find(|other| other.names.each().any(|name| name == &*row.like));
+            let model = model
+                .ok_or_else(|| (index, format!("no earlier row lists `{}` with options", &*row.like)))?;
             row.options = format!("{} {}", &*model.options, &*row.options).into();
             row.roles.0.to_mut().extend_from_slice(&model.roles.0);
         }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-/// What a wrapper makes of the words after its own.
+/// It is a wrapper, and this is what it makes of the words after its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[cfg_attr(in_library, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
@@ -59,7 +59,7 @@ pub enum Use {
     More,
 }
 
-/// A language whose code is read.
+/// The language that it interprets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[cfg_attr(in_library, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
@@ -116,7 +116,7 @@ pub enum Opens {
     Nothing,
 }
 
-/// Something that is true of a program.
+/// What else is true of a program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[cfg_attr(in_library, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
@@ -164,6 +164,8 @@ pub enum Trait {
     Launcher,
     /// It talks to the scheduler, and so stands behind the gate.
     Scheduler,
+    /// It submits a job.
+    Submits,
     /// It asks the scheduler, and changes nothing.
     Query,
     /// After an unknown option, its name is a command and no value.

@@ -81,7 +81,9 @@ pub(super) fn find(call: &mut Invocation<'_, '_>) -> Output {
     if expression.prints || (expression.commands.is_empty() && !expression.deletes) {
         for result in &results {
             let format = expression.format.unwrap_or("%p\n");
-            call.analysis.afford(format.len() * result.len()).then_some(())?;
+            if !call.analysis.afford(format.len() * result.len()) {
+                return None;
+            }
             printed += &formatted(format, result);
         }
     }

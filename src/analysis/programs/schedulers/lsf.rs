@@ -113,7 +113,9 @@ fn defaults(call: &Invocation<'_, '_>) -> Draft {
 
 /// A script that is named, and not fed on standard input, is only a command to bsub.
 fn unread_directives(call: &mut Invocation<'_, '_>, file: &str) -> Option<String> {
-    (call.analysis.entry_at(call.process, file) == Some(Entry::File)).then_some(())?;
+    if call.analysis.entry_at(call.process, file) != Some(Entry::File) {
+        return None;
+    }
     let script =
         Body::Script { script: call.analysis.script(call.process, file), argv: vec![file.to_owned()] };
     let (_, origin) = directives::scan(&script, &STYLE).lines.into_iter().next()?;
@@ -183,6 +185,8 @@ pub(super) fn translate(draft: &mut Draft, given: &Given<'_>, origin: &Rc<str>) 
 
 /// A size in Slurm's notation. A bare number is in a unit that each site sets, so it gives none.
 fn size(size: &str) -> Option<String> {
-    values::decimal(size).is_none().then_some(())?;
+    if !values::decimal(size).is_none() {
+        return None;
+    }
     Some(values::fractional_megabytes(size)?.to_string())
 }

@@ -106,7 +106,9 @@ pub fn sbatch(call: &mut Invocation<'_, '_>) -> Output {
     if [&parts[0], &environment, &typed[0]].iter().all(|draft| draft.get("--ignore-pbs").is_none()) {
         parts[0].override_with(&foreign_directives(&body));
     }
-    call.analysis.spend((parts.len() + typed.len()) * (100 + call.arguments.len() * 20)).then_some(())?;
+    if !call.analysis.spend((parts.len() + typed.len()) * (100 + call.arguments.len() * 20)) {
+        return None;
+    }
     parts.resize(parts.len().max(typed.len()), Draft::default());
     for (index, part) in parts.iter_mut().enumerate() {
         part.override_with(&environment);
@@ -246,7 +248,9 @@ pub fn scontrol(call: &mut Invocation<'_, '_>) -> Output {
         }
     }
     let names_job = words.iter().any(|word| word.to_ascii_lowercase().starts_with("job"));
-    (!verb.is_empty() && "update".starts_with(&verb) && names_job).then_some(())?;
+    if !(!verb.is_empty() && "update".starts_with(&verb) && names_job) {
+        return None;
+    }
     let (mut draft, origin) = (Draft::default(), Rc::from("the command line"));
     for (key, value) in words.iter().filter_map(|word| word.split_once('=')) {
         let key = key.to_ascii_lowercase();
