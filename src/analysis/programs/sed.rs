@@ -108,7 +108,7 @@ impl Substitution {
                 .then_some(())?;
             let after = expression.replacen(line, most, &template);
             // What was cut out of an unknown name may have been only a part of it.
-            if !(marks(&after) >= marks(line)) {
+            if marks(&after) < marks(line) {
                 return None;
             }
             edited.extend([&after, "\n"]);

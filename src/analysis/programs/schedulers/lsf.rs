@@ -185,7 +185,7 @@ pub(super) fn translate(draft: &mut Draft, given: &Given<'_>, origin: &Rc<str>) 
 
 /// A size in Slurm's notation. A bare number is in a unit that each site sets, so it gives none.
 fn size(size: &str) -> Option<String> {
-    if !values::decimal(size).is_none() {
+    if values::decimal(size).is_some() {
         return None;
     }
     Some(values::fractional_megabytes(size)?.to_string())

@@ -248,7 +248,7 @@ pub fn scontrol(call: &mut Invocation<'_, '_>) -> Output {
         }
     }
     let names_job = words.iter().any(|word| word.to_ascii_lowercase().starts_with("job"));
-    if !(!verb.is_empty() && "update".starts_with(&verb) && names_job) {
+    if verb.is_empty() || !"update".starts_with(&verb) || !names_job {
         return None;
     }
     let (mut draft, origin) = (Draft::default(), Rc::from("the command line"));
