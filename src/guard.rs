@@ -1,5 +1,6 @@
 //! The one path from a call to its findings. The hook, `explain`, `replay` and `[[test]]`s all take it.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -37,6 +38,7 @@ pub struct Judgement {
     pub effects: Vec<Effect>,
     /// The values that the call gives to a secret's name.
     named_secrets: Secrets,
+    all_secrets: OnceCell<Secrets>,
     /// The text of all the code that was followed.
     pub code: Vec<Rc<str>>,
 }
@@ -78,6 +80,7 @@ impl Guard<'_> {
             outcome,
             effects,
             named_secrets: secrets,
+            all_secrets: OnceCell::new(),
             code,
         };
         reports.iter().for_each(|(_, other)| judgement.named_secrets.extend(&other.secrets));
@@ -113,6 +116,10 @@ impl Guard<'_> {
 impl Judgement {
     /// Every credential that the call is seen to hold. It is worked out on demand, since most calls show nothing.
     pub fn secrets(&self) -> Secrets {
+        self.all_secrets.get_or_init(|| self.find_secrets()).clone()
+    }
+
+    fn find_secrets(&self) -> Secrets {
         let mut secrets = self.named_secrets.clone();
         secrets.extend(crate::host::secrets::of_environment());
         self.code.iter().for_each(|code| secrets.learn(code));

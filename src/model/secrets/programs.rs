@@ -125,7 +125,7 @@ fn places<'c, 't>(command: &'c Command<'t>) -> Vec<(Place, &'c [Word<'t>])> {
     let (mut found, mut seen) = (Vec::new(), BTreeSet::new());
     for (at, word) in command.words.iter().enumerate() {
         let name = path::base_name(word.text);
-        if rows!(PLACES, name).next().is_none() || !seen.insert(name) {
+        if !seen.insert(name) || rows!(PLACES, name).next().is_none() {
             continue;
         }
         let rest = &command.words[at + 1..];

@@ -49,6 +49,11 @@ pub fn find(text: &str) -> Vec<Random> {
         }
         takes_commits = whole == "git" || (takes_commits && !text::is_among(GIT_TEXTS, whole));
         done = field.end;
+        if whole.len() < SHORTEST_IN_BOTH_CASES {
+            let word = whole.trim_end_matches(['=', ':', ',', ']', '\\']);
+            before = if word.is_empty() { before } else { word };
+            continue;
+        }
         if let Some(start) = password_start(whole) {
             found.push(Random { span: field.start + start..field.end, is_name: false });
             continue;
