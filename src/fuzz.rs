@@ -46,6 +46,11 @@ pub fn shell(command: &str) {
     judge(&POLICIES[0], "zsh job a; tcsh job a; fish job a", command);
 }
 
+/// As Bash, which tree-sitter and the scanner must read alike.
+pub fn readers(source: &str) {
+    crate::analysis::compare_readers(source);
+}
+
 /// A valid program that ends by deleting the home, which must be found however little work is allowed.
 pub fn program(command: &str, haste: u64) {
     let machine = machine("a b\nc\n");

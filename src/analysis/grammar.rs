@@ -19,14 +19,16 @@ const PER_PIECE: u64 = 100;
 
 /// The tree of `source`, or nothing if parsing it is too much work.
 pub fn parse(analysis: &mut Analysis<'_>, language: Language, source: &str) -> Option<Tree> {
-    analysis.spend(cost::PARSER).then_some(())?;
-    let (tree, work) = parse_within(language, source, limits::WORK / 2);
+    if !analysis.spend(cost::PARSER) {
+        return None;
+    }
+    let (tree, work) = parse_within(language, source.as_bytes(), limits::WORK / 2);
     analysis.spend(work as usize);
     tree
 }
 
 /// The same within `most` units of work, with the work that it took.
-pub fn parse_within(language: Language, source: &str, most: u64) -> (Option<Tree>, u64) {
+pub fn parse_within(language: Language, source: &[u8], most: u64) -> (Option<Tree>, u64) {
     let mut parser = Parser::new();
     parser.set_language(&language).expect("the grammars are built with this tree-sitter");
     let work = Cell::new(0);
@@ -40,9 +42,9 @@ pub fn parse_within(language: Language, source: &str, most: u64) -> (Option<Tree
     };
     let options = ParseOptions::new().progress_callback(&mut progress);
     let read = &mut |at, _| {
-        let rest = source.as_bytes().get(at..).filter(|_| spend(PER_PIECE)).unwrap_or_default();
+        let rest = if spend(PER_PIECE) { source.get(at..).unwrap_or_default() } else { &[] };
         &rest[..rest.len().min(PIECE)]
     };
     let tree = parser.parse_with_options(read, None, Some(options));
-    (tree.filter(|_| work.get() <= most), work.get())
+    (if work.get() <= most { tree } else { None }, work.get())
 }

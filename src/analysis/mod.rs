@@ -16,6 +16,9 @@ use engine::{Analysis, Process};
 pub use engine::{Report, Setting};
 pub use uploads::names_upload;
 
+#[cfg(fuzzing)]
+pub use shell::compare_readers;
+
 use crate::model::call::ToolCall;
 use crate::model::program::Trait;
 use crate::model::text;

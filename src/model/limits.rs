@@ -23,6 +23,9 @@ pub const NESTING: usize = 100;
 pub const DEPTH: usize = 4 * NESTING;
 /// Units of work in one analysis. A command costs about two hundred.
 pub const WORK: u64 = 20_000_000;
+/// Units of work that tree-sitter may use on all the Bash of one analysis. The scanner then takes over, so this one
+/// ends in no deny.
+pub const BASH_GRAMMAR_WORK: u64 = WORK / 20;
 /// The backstop for a hung mount. It is below the timeout that `install` registers.
 pub const DEADLINE: Duration = Duration::from_secs(8);
 

@@ -6,7 +6,8 @@
 use crate::common::generator::{Generator, Grammar};
 use crate::common::stubs::{Stage, difference, missed};
 
-const USUAL_SEEDS: &str = "0..100";
+/// The nest of loops in seed 408 uses up its share of work in its last round.
+const USUAL_SEEDS: &str = "400..500";
 
 #[test]
 fn every_call_that_bash_makes_is_predicted() {

@@ -64,10 +64,13 @@ pub(super) struct Budget {
     /// The outermost loop that is running.
     nest: Option<Nest>,
     in_finished_nests: u64,
+    left_for_bash_grammar: Option<u64>,
 }
 
 struct Nest {
     start: u64,
+    /// Work that it may use beyond its share.
+    grace: u64,
     is_counting: bool,
     /// The loops whose summary has been gone through a second time.
     repeated: BTreeSet<usize>,
@@ -95,6 +98,12 @@ impl Analysis<'_> {
         false
     }
 
+    /// What is left of the Bash grammar's share of work. That is counted by itself, so that how exactly code is
+    /// followed does not depend on which reader has read it.
+    pub fn bash_grammar_work(&mut self) -> &mut u64 {
+        self.budget.left_for_bash_grammar.get_or_insert(limits::BASH_GRAMMAR_WORK)
+    }
+
     pub fn exceed(&mut self, limit: Exceeded) {
         self.report.exceeded.get_or_insert(limit);
     }
@@ -119,7 +128,7 @@ impl Analysis<'_> {
             true => PER_COUNTING_NEST,
             false => PER_NEST.min(ALL_NESTS.saturating_sub(self.budget.in_finished_nests)).max(PER_NEST / 16),
         };
-        self.is_coarse() || self.budget.work - nest.start > share / self.setting.haste
+        self.is_coarse() || self.budget.work - nest.start > (share + nest.grace) / self.setting.haste
     }
 
     /// Whether the summary of the loop called `name` may be gone through again. Every loop around it comes back
@@ -137,10 +146,22 @@ impl Analysis<'_> {
         let is_outermost = self.budget.nest.is_none();
         self.budget.nest.get_or_insert(Nest {
             start: self.budget.work,
+            grace: 0,
             is_counting: false,
             repeated: BTreeSet::new(),
         });
         is_outermost
+    }
+
+    pub(super) fn is_in_nest(&self) -> bool {
+        self.budget.nest.is_some()
+    }
+
+    /// A nest that is still exact at its last round may use as much again, since a summary would now save little.
+    pub(super) fn let_nest_finish(&mut self) {
+        if let Some(nest) = &mut self.budget.nest {
+            nest.grace = self.budget.work - nest.start;
+        }
     }
 
     pub(super) fn end_nest(&mut self) {

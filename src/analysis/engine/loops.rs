@@ -88,6 +88,7 @@ pub trait Loops<'a>: Interpreter<'a> {
         body: Body<'_, Self, T, Self::State>,
     ) -> Ends<Self::State> {
         let kind = if items.iter().all(T::is_number) { Items::Same } else { Items::Different };
+        let is_outermost = !self.analysis().is_in_nest();
         looping(self, |this| {
             let unrolled = if this.analysis().should_sum_up() { None } else { T::unrolled(items) };
             let (mut rest, mut state) = (unrolled.as_deref().unwrap_or(items), state);
@@ -101,6 +102,9 @@ pub trait Loops<'a>: Interpreter<'a> {
                     // The rest turns out to submit jobs, and that has earned the loop more single rounds.
                     this.analysis().roll_back(checkpoint);
                     this.jumps().truncate(jumps);
+                }
+                if is_outermost && later.is_empty() && !this.analysis().should_sum_up() {
+                    this.analysis().let_nest_finish();
                 }
                 let one = std::slice::from_ref(item);
                 state = match item.count() {

@@ -195,7 +195,7 @@ fn type_in(call: &mut Invocation<'_, '_>, pane: String, keys: &str) {
     // A lone key, such as a pager's `q`, is no start of a command.
     line.extend(lines.pop().filter(|rest| (2..=LONGEST_LINE).contains(&rest.len())));
     let entered = lines.join("\n");
-    if entered.is_empty() || !shell::is_valid(&entered) {
+    if entered.is_empty() || !shell::is_valid(call.analysis, &entered) {
         return;
     }
     let directory = format!("directory of {pane}");

@@ -25,6 +25,8 @@ mod syntax;
 
 pub use brace::alternatives;
 pub use dialect::{Dialect, Startup};
+#[cfg(fuzzing)]
+pub use parser::compare_readers;
 pub use parser::unescape;
 use state::{Functions, Outcome, State};
 
@@ -70,8 +72,8 @@ pub fn run_as(
 }
 
 /// Whether `code` is valid Bash.
-pub fn is_valid(code: &str) -> bool {
-    parser::parse(code, Dialect::Bash).error.is_none()
+pub fn is_valid(analysis: &mut Analysis<'_>, code: &str) -> bool {
+    parser::parse(analysis, code, Dialect::Bash).error.is_none()
 }
 
 struct Shell<'s, 'a> {
@@ -106,7 +108,7 @@ impl Shell<'_, '_> {
 
     /// Parses and runs text in this shell. The statements before a syntax error run as usual. Those in and
     /// after it are judged too, since the parser may be the one that is wrong.
-    fn code(&mut self, mut code: &str, state: State) -> Outcome {
+    fn code(&mut self, code: &str, state: State) -> Outcome {
         if !self.analysis.afford(code.len()) || !self.analysis.spend(code.len()) {
             return Outcome::default();
         }
@@ -115,27 +117,33 @@ impl Shell<'_, '_> {
             return followed.unwrap_or_else(|| Outcome::either(state));
         }
         self.remembers_last_word |= code.contains("$_") || code.contains("${_}");
-        let (mut outcome, mut is_reported) = (Outcome::ok(state), false);
-        loop {
-            let parsed = parser::parse(code, self.dialect);
-            outcome = self.then(outcome, &parsed.list);
-            let Some(failure) = parsed.error.filter(|_| outcome.states().next().is_some()) else {
-                return outcome;
-            };
-            let expected = match failure.error {
-                parser::Error::Expected(token) => token,
-                parser::Error::Past(limit) => {
-                    self.analysis.exceed(limit);
-                    return outcome;
-                }
-            };
-            if !std::mem::replace(&mut is_reported, true) {
-                self.report_syntax(expected, failure.rest);
-            }
-            let recovered = parser::recover(self.analysis, &failure, self.dialect);
-            outcome = self.then(outcome, &recovered.list);
-            code = recovered.rest;
+        let parsed = parser::parse(self.analysis, code, self.dialect);
+        let mut outcome = self.then(Outcome::ok(state), &parsed.list);
+        match parsed.error {
+            Some(failure) if outcome.states().next().is_some() => self.invalid_code(&failure, outcome),
+            _ => outcome,
         }
+    }
+
+    fn invalid_code(&mut self, failure: &parser::Failure<'_>, mut outcome: Outcome) -> Outcome {
+        let mut error = Some(failure.error);
+        if let parser::Error::Expected(expected) = failure.error {
+            self.report_syntax(expected, failure.rest);
+            let recovered = parser::recover(failure.rest, self.dialect);
+            // An `exit` here may have lost its condition, so no statement keeps the later ones from being judged.
+            for statement in recovered.list.chunks(1) {
+                let before = Outcome { ok: outcome.ok.clone(), fail: outcome.fail.clone() };
+                let mut after = self.then(before, statement);
+                if after.states().next().is_some() {
+                    outcome = after;
+                }
+            }
+            error = recovered.error.map(|failure| failure.error);
+        }
+        if let Some(parser::Error::Past(limit)) = error {
+            self.analysis.exceed(limit);
+        }
+        outcome
     }
 
     fn report_syntax(&mut self, expected: &str, rest: &str) {

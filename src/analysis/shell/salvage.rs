@@ -4,8 +4,8 @@
 
 use tree_sitter::Node;
 
+use super::parser;
 use crate::analysis::engine::Analysis;
-use crate::analysis::grammar;
 
 /// Its time and memory grow faster than its input on some broken text.
 const LONGEST: usize = 4096;
@@ -18,9 +18,8 @@ pub struct Salvage {
 
 pub fn salvage(analysis: &mut Analysis<'_>, source: &str) -> Salvage {
     let mut found = Salvage::default();
-    let tree = (source.len() <= LONGEST)
-        .then(|| grammar::parse(analysis, tree_sitter_bash::LANGUAGE.into(), source));
-    let Some(tree) = tree.flatten() else {
+    let tree = if source.len() <= LONGEST { parser::bash_tree(analysis, source) } else { None };
+    let Some(tree) = tree else {
         found.take_loose(source);
         return found;
     };

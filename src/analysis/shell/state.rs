@@ -100,7 +100,7 @@ impl Functions {
 impl Function {
     pub fn parse(analysis: &mut Analysis<'_>, source: &str, dialect: super::Dialect) -> Option<Self> {
         analysis.spend(source.len());
-        let body = parser::function(source, dialect).ok()?;
+        let body = parser::function(analysis, source, dialect)?;
         Some(Self { body, source: source.into(), on_disk: analysis.frame.on_disk })
     }
 }

@@ -8,13 +8,13 @@ pub use crate::model::text::name_length;
 pub type List = Vec<Statement>;
 
 /// Pipelines joined by `&&` and `||`.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Statement {
     pub pipelines: Vec<Pipeline>,
     pub background: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Pipeline {
     pub runs: Runs,
     pub negated: bool,
@@ -29,13 +29,13 @@ pub enum Runs {
     OnFailure,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Stage {
     pub command: Command,
     pub redirects: Vec<Redirect>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub enum Command {
     Simple {
         assignments: Vec<Assignment>,
@@ -94,7 +94,7 @@ pub enum Command {
     },
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Arm {
     pub patterns: Vec<Word>,
     pub body: List,
@@ -102,14 +102,14 @@ pub struct Arm {
 }
 
 /// What follows an arm of a `case`: `;;`, `;&` or `;;&`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Then {
     Ends,
     FallsThrough,
     TestsOn,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Assignment {
     pub name: String,
     pub index: Option<Word>,
@@ -117,20 +117,20 @@ pub struct Assignment {
     pub value: Assigned,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub enum Assigned {
     Scalar(Word),
     Array(Vec<Word>),
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Redirect {
     /// 0 or 1 unless the redirect names another.
     pub descriptor: u32,
     pub source: Source,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub enum Source {
     Read(Word),
     Write(Word),
@@ -143,7 +143,7 @@ pub enum Source {
 
 pub type Word = Vec<Part>;
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub enum Part {
     /// Unquoted text, open to brace, tilde and pathname expansion.
     Bare(String),
@@ -158,7 +158,7 @@ pub enum Part {
     Declaration(Box<Assignment>),
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Parameter {
     pub name: String,
     /// In zsh, an expansion that stands in place of the name.
@@ -175,7 +175,7 @@ pub struct Parameter {
 }
 
 /// `:h` or one of its kin.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Modifier {
     pub letter: char,
     /// Without a `g`, csh changes only a list's first word.

@@ -82,6 +82,12 @@ pub fn hostile() -> Vec<(&'static str, String)> {
         ("million words", "rm -rf ".to_owned() + &"a ".repeat(1_000_000)),
         ("many variables", numbered(100_000, "v#=1; (true)\n")),
         ("many heredocs", "cat ".to_owned() + &"<<E ".repeat(50_000) + "\n" + &"E\n".repeat(50_000)),
+        (
+            "heredocs among substitutions",
+            "cat ".to_owned() + &"<<E $() ".repeat(100_000) + "\n" + &"E\n".repeat(100_000),
+        ),
+        ("short open pipeline", "ls | ".repeat(10_000) + "; ls |"),
+        ("unclosed globs", "if a; then b !( fi; ".repeat(100_000)),
         ("unclosed arrays", "a=(".repeat(100_000)),
         ("unclosed arithmetic", "$(( ".repeat(100_000)),
         ("open pipeline", "ls | ".repeat(100_000) + ")"),

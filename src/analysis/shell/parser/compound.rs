@@ -4,16 +4,14 @@ use std::rc::Rc;
 
 use super::{Error, Parser, Result, handler};
 use crate::analysis::shell::Dialect;
-use crate::analysis::shell::syntax::{Arm, Command, List, Part, Then, Word, bare, name_length};
+use crate::analysis::shell::syntax::{Arm, Command, List, Part, Then, Word, bare, name_length, plain};
 
 impl Parser<'_> {
     pub(super) fn compound(&mut self) -> Result<Option<Command>> {
-        let command = if let Some(text) = self.arithmetic_text() {
-            Command::Arithmetic(self.expression(text)?)
+        let command = if let Some(arithmetic) = self.arithmetic_command()? {
+            arithmetic
         } else if self.eat("(") {
-            let list = self.list()?;
-            self.expect(")")?;
-            Command::Subshell(list)
+            Command::Subshell(self.list_in_parentheses()?)
         } else if self.keyword("{") {
             Command::Group(self.list_until("}")?)
         } else if self.keyword("if") {
@@ -37,6 +35,10 @@ impl Parser<'_> {
             return Ok(None);
         };
         Ok(Some(command))
+    }
+
+    pub(super) fn arithmetic_command(&mut self) -> Result<Option<Command>> {
+        self.arithmetic_text().map(|text| self.expression(text).map(Command::Arithmetic)).transpose()
     }
 
     pub(super) fn function(&mut self, name: String) -> Result<Command> {
@@ -72,11 +74,16 @@ impl Parser<'_> {
         Ok(Command::If { arms, otherwise })
     }
 
+    /// The three expressions in `((...; ...; ...))`.
+    pub(super) fn counted_header(&mut self) -> Result<Option<[Word; 3]>> {
+        let Some(text) = self.arithmetic_text() else { return Ok(None) };
+        let mut clauses = text.splitn(3, ';');
+        let mut clause = || self.expression(clauses.next().ok_or(Error::Expected(";"))?.trim());
+        Ok(Some([clause()?, clause()?, clause()?]))
+    }
+
     fn for_loop(&mut self) -> Result<Command> {
-        if let Some(text) = self.arithmetic_text() {
-            let mut clauses = text.splitn(3, ';');
-            let mut clause = || self.expression(clauses.next().ok_or(Error::Expected(";"))?.trim());
-            let (start, condition, step) = (clause()?, clause()?, clause()?);
+        if let Some([start, condition, step]) = self.counted_header()? {
             return Ok(Command::Counted { start, condition, step, body: self.loop_body()? });
         }
         let mut name = self.variable_name()?;
@@ -151,10 +158,12 @@ impl Parser<'_> {
                 // A zsh pattern that starts with alternatives.
                 self.regular_expression()?;
                 vec![Part::Quoted(crate::model::text::unknown())]
-            } else if let Some(operator) = self.eat_any(&["&&", "||", "(", ")", "< ", "> "]) {
-                vec![Part::Bare(operator.trim_end().to_owned())]
+            } else if let Some(operator) = self.eat_any(&["&&", "||", "(", ")"]) {
+                plain(operator)
+            } else if let Some(word) = self.word()? {
+                word
             } else {
-                self.word()?.ok_or(Error::Expected("]]"))?
+                plain(self.eat_any(&["<", ">"]).ok_or(Error::Expected("]]"))?)
             };
             words.push(word);
         }

@@ -20,9 +20,7 @@ const COMPARISONS: [(&str, &str); 8] = [
 impl Parser<'_> {
     pub(super) fn csh_command(&mut self) -> Result<Option<Command>> {
         Ok(Some(if self.eat("(") {
-            let list = self.list()?;
-            self.expect(")")?;
-            Command::Subshell(list)
+            Command::Subshell(self.list_in_parentheses()?)
         } else if self.keyword("if") {
             self.csh_branches()?
         } else if self.keyword("while") {

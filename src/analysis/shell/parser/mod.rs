@@ -1,43 +1,55 @@
-//! Shell source to a syntax tree, in one pass that accounts for every byte.
+//! Shell source to a syntax tree.
 //!
-//! The grammar is followed by recursive descent with no backtracking, so time is linear and depth is bounded.
-//! Lists, pipelines and words are shared. Each dialect adds its compound commands, in a file of its own. Text
-//! that the shell would reject goes to [`recover`].
+//! Bash goes to tree-sitter-bash, whose tree is laid out as [`tokens`] and then goes through the [`lowering`].
+//!
+//! The rest of this folder is the scanner, a [`Parser`] of our own. It reads the inside of words and
+//! here-documents, the statements that the lowering refuses, and all of zsh, csh and fish. It descends recursively
+//! with no backtracking, so time is linear and depth is bounded. Lists, pipelines and words are shared, and each
+//! dialect adds its compound commands in a file of its own. Text that the shell would reject goes to [`recover`].
 
+#[cfg(any(test, fuzzing))]
+mod agreement;
 mod compound;
 mod csh;
 mod fish;
+mod lowering;
 mod parameter;
 mod recovery;
 mod redirect;
 #[cfg(test)]
 mod shfmt;
+mod tokens;
 mod word;
 mod zsh;
 
 use std::cell::Cell;
 use std::rc::Rc;
 
+use tree_sitter::Tree;
+
 use super::Dialect;
-use super::syntax::{Assigned, Assignment, Command, List, Part, Pipeline, Runs, Stage, Statement};
+use super::syntax::{Assigned, Assignment, Command, List, Part, Pipeline, Redirect, Runs, Stage, Statement};
 use super::syntax::{Word, bare, name_length, plain};
+use crate::analysis::engine::Analysis;
 use crate::model::limits::{self, Exceeded};
 
+#[cfg(fuzzing)]
+pub use agreement::compare_readers;
 pub use recovery::recover;
 pub use word::unescape;
 
 /// The statements before the first error, and that error.
+#[derive(Debug, PartialEq)]
 pub struct Parsed<'s> {
     pub list: List,
     pub error: Option<Failure<'s>>,
 }
 
+#[derive(Debug, PartialEq)]
 pub struct Failure<'s> {
     pub error: Error,
     /// The source from the start of the statement that holds the error.
     pub rest: &'s str,
-    /// How far into that the parser got.
-    pub offset: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,16 +60,26 @@ pub enum Error {
 
 type Result<T> = std::result::Result<T, Error>;
 
-pub fn parse(source: &str, dialect: Dialect) -> Parsed<'_> {
-    if cfg!(feature = "tree-sitter-alone") && dialect == Dialect::Bash {
-        return recovery::parse_alone(source);
+pub fn parse<'s>(analysis: &mut Analysis<'_>, source: &'s str, dialect: Dialect) -> Parsed<'s> {
+    if dialect != Dialect::Bash {
+        return Parser::new(source, dialect).program(Parser::next_statement);
     }
-    Parser::new(source, dialect).program()
+    let (parsed, fallbacks) = lowering::read(source, analysis.bash_grammar_work());
+    if !fallbacks.is_empty() {
+        tracing::debug!(statements = fallbacks.len(), "tree-sitter left some Bash to the scanner");
+    }
+    parsed
+}
+
+/// tree-sitter's tree, or nothing once the grammar has had its share of work.
+pub fn bash_tree(analysis: &mut Analysis<'_>, source: &str) -> Option<Tree> {
+    tokens::tree(&tokens::shown(source), analysis.bash_grammar_work())
 }
 
 /// Parses the body of a function.
-pub fn function(source: &str, dialect: Dialect) -> Result<Rc<Stage>> {
-    Parser::new(source, dialect).stage().map(Into::into)
+pub fn function(analysis: &mut Analysis<'_>, source: &str, dialect: Dialect) -> Option<Rc<Stage>> {
+    let statement = parse(analysis, source, dialect).list.into_iter().next()?;
+    statement.pipelines.into_iter().flat_map(|pipeline| pipeline.stages).next().map(Rc::new)
 }
 
 impl Dialect {
@@ -92,6 +114,48 @@ struct Parser<'s> {
     pending: Vec<redirect::PendingDocument>,
     /// Commands and pieces of words so far, inner parsers' included. They bound the tree's memory.
     pieces: Rc<Cell<usize>>,
+    /// Whether this is the [`recovery`] from an error.
+    forgives: bool,
+}
+
+/// A simple command, as far as it has been read.
+#[derive(Default)]
+struct Simple {
+    assignments: Vec<Assignment>,
+    words: Vec<Word>,
+    redirects: Vec<Redirect>,
+}
+
+enum Element {
+    Assignment(Assignment),
+    Word(Word),
+    Redirect(Redirect),
+}
+
+impl Simple {
+    fn takes_assignments(&self) -> bool {
+        self.words.first().is_none_or(|program| bare(program).is_some_and(|name| DECLARERS.contains(&name)))
+    }
+
+    fn push(&mut self, element: Element) {
+        match element {
+            Element::Assignment(assignment) if self.words.is_empty() => self.assignments.push(assignment),
+            Element::Assignment(assignment) => self.words.push(vec![Part::Declaration(Box::new(assignment))]),
+            Element::Word(word) => self.words.push(word),
+            Element::Redirect(redirect) => self.redirects.push(redirect),
+        }
+    }
+
+    fn function_name(&self) -> Result<String> {
+        let name = self.words.first().and_then(|name| bare(name));
+        name.map(str::to_owned).ok_or(Error::Expected("a function name"))
+    }
+}
+
+impl From<Simple> for Stage {
+    fn from(Simple { assignments, words, redirects }: Simple) -> Self {
+        Self { command: Command::Simple { assignments, words }, redirects }
+    }
 }
 
 fn ends_word(byte: u8) -> bool {
@@ -114,6 +178,7 @@ impl<'s> Parser<'s> {
             substitutions: 0,
             pending: Vec::new(),
             pieces: Rc::default(),
+            forgives: false,
         }
     }
 
@@ -127,18 +192,19 @@ impl<'s> Parser<'s> {
         if self.pieces.get() > limits::PIECES { Err(Error::Past(Exceeded::Pieces)) } else { Ok(()) }
     }
 
-    fn program(mut self) -> Parsed<'s> {
+    /// The whole source, with `next` reading each of its statements.
+    fn program(mut self, mut next: impl FnMut(&mut Self) -> Result<Option<Statement>>) -> Parsed<'s> {
         let mut list = Vec::new();
         loop {
+            self.skip_blanks();
             let start = self.at;
-            match self.next_statement() {
+            match next(&mut self) {
                 Ok(Some(statement)) => list.push(statement),
                 Ok(None) if self.peek().is_none() => return Parsed { list, error: None },
                 other => {
                     let error = other.err().unwrap_or(Error::Expected("a command"));
                     let rest = self.source[start..].trim_start();
-                    let offset = self.at.saturating_sub(self.source.len() - rest.len());
-                    return Parsed { list, error: Some(Failure { error, rest, offset }) };
+                    return Parsed { list, error: Some(Failure { error, rest }) };
                 }
             }
         }
@@ -149,13 +215,18 @@ impl<'s> Parser<'s> {
     }
 
     fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.descend()?;
+        let result = inner(self);
+        self.depth -= 1;
+        result
+    }
+
+    fn descend(&mut self) -> Result<()> {
         if self.depth >= limits::NESTING {
             return Err(Error::Past(Exceeded::Nesting));
         }
         self.depth += 1;
-        let result = inner(self);
-        self.depth -= 1;
-        result
+        Ok(())
     }
 
     fn next_statement(&mut self) -> Result<Option<Statement>> {
@@ -175,11 +246,10 @@ impl<'s> Parser<'s> {
             || self.eat(";")
             || self.peek() == Some(b'\n')
             || self.has_ended();
-        if ended {
-            Ok(Some(Statement { pipelines, background }))
-        } else {
-            Err(Error::Expected("`;` or a new line"))
+        if !ended {
+            self.forgive(Error::Expected("`;` or a new line"))?;
         }
+        Ok(Some(Statement { pipelines, background }))
     }
 
     fn connective(&mut self) -> Option<Runs> {
@@ -202,9 +272,10 @@ impl<'s> Parser<'s> {
             || self.dialect.closers().iter().any(|closer| self.at_keyword(closer))
     }
 
-    fn pipeline(&mut self, runs: Runs) -> Result<Pipeline> {
+    /// Takes any `!`, `time` and `coproc`, and says whether they negate the pipeline.
+    fn pipeline_prefixes(&mut self) -> Result<bool> {
         self.count_piece()?;
-        let (start, mut negated) = (self.at, false);
+        let mut negated = false;
         loop {
             if self.keyword("!") || (self.dialect == Dialect::Fish && self.keyword("not")) {
                 negated = !negated;
@@ -212,15 +283,20 @@ impl<'s> Parser<'s> {
                 self.keyword("-p");
                 self.keyword("--");
             } else if !self.keyword("coproc") {
-                break;
+                return Ok(negated);
             }
         }
-        let mut stages = Vec::new();
+    }
+
+    fn pipeline(&mut self, runs: Runs) -> Result<Pipeline> {
+        let (start, mut stages) = (self.at, Vec::new());
+        let negated = self.pipeline_prefixes()?;
         if self.at > start && matches!(self.peek(), None | Some(b'\n' | b';')) {
             return Ok(Pipeline { runs, negated, stages });
         }
         loop {
-            stages.push(self.stage()?);
+            let start = self.at;
+            stages.push(self.stage().or_else(|error| self.broken_command(start, error))?);
             if self.rest().starts_with("||") || self.eat_any(self.dialect.pipes()).is_none() {
                 return Ok(Pipeline { runs, negated, stages });
             }
@@ -251,37 +327,42 @@ impl<'s> Parser<'s> {
         if self.at_list_end() {
             return Err(Error::Expected("a command"));
         }
-        let (mut assignments, mut words, mut redirects) = (Vec::new(), Vec::<Vec<Part>>::new(), Vec::new());
-        let mut declares = false;
+        let mut command = Simple::default();
         loop {
             self.skip_blanks();
             let at_pipe = self.dialect == Dialect::Fish && self.rest().starts_with("2>|");
             if at_pipe || (self.dialect == Dialect::Zsh && self.at_keyword("}")) {
                 break;
-            } else if let Some(redirect) = self.redirect()? {
-                redirects.push(redirect);
-            } else if (words.is_empty() || declares)
-                && let Some(assignment) = self.assignment()?
-            {
-                match declares {
-                    true => words.push(vec![Part::Declaration(Box::new(assignment))]),
-                    false => assignments.push(assignment),
-                }
-            } else if let Some(word) = self.word()? {
-                declares |= words.is_empty() && bare(&word).is_some_and(|name| DECLARERS.contains(&name));
-                words.push(word);
-            } else {
-                break;
+            }
+            let start = self.at;
+            match self.element(&command) {
+                Ok(Some(element)) => command.push(element),
+                Ok(None) => break,
+                Err(error) => command.words.push(self.broken_word(start, error)?),
             }
         }
-        match words.as_slice() {
-            [] if assignments.is_empty() && redirects.is_empty() => Err(Error::Expected("a command")),
-            [name] if self.peek() == Some(b'(') && self.dialect.is_bourne() => {
-                let name = bare(name).ok_or(Error::Expected("a function name"))?.to_owned();
-                Ok(Stage { command: self.function(name)?, redirects })
+        match command.words.len() {
+            0 if command.assignments.is_empty() && command.redirects.is_empty() => {
+                Err(Error::Expected("a command"))
             }
-            _ => Ok(Stage { command: Command::Simple { assignments, words }, redirects }),
+            1 if self.peek() == Some(b'(') && self.dialect.is_bourne() => {
+                Ok(Stage { command: self.function(command.function_name()?)?, redirects: command.redirects })
+            }
+            _ => Ok(command.into()),
         }
+    }
+
+    /// The next part of a simple command.
+    fn element(&mut self, command: &Simple) -> Result<Option<Element>> {
+        if let Some(redirect) = self.redirect()? {
+            return Ok(Some(Element::Redirect(redirect)));
+        }
+        if command.takes_assignments()
+            && let Some(assignment) = self.assignment()?
+        {
+            return Ok(Some(Element::Assignment(assignment)));
+        }
+        Ok(self.word()?.map(Element::Word))
     }
 
     fn assignment(&mut self) -> Result<Option<Assignment>> {
@@ -311,13 +392,30 @@ impl<'s> Parser<'s> {
     }
 
     fn list_until(&mut self, closer: &'static str) -> Result<List> {
-        let list = self.list()?;
+        let mut list = self.list()?;
+        while self.skip_stray_closer(closer)? {
+            list.extend(self.list()?);
+        }
         self.expect_keyword(closer)?;
         Ok(list)
     }
 
+    /// The statements after an opening parenthesis, up to the closing one.
+    fn list_in_parentheses(&mut self) -> Result<List> {
+        let list = self.list()?;
+        if !self.eat(")") {
+            self.forgive(Error::Expected(")"))?;
+        }
+        Ok(list)
+    }
+
     fn expect_keyword(&mut self, keyword: &'static str) -> Result<()> {
-        if self.keyword(keyword) { Ok(()) } else { Err(Error::Expected(keyword)) }
+        match self.keyword(keyword) {
+            true => Ok(()),
+            // A function would swallow all that follows, and might never be called.
+            false if keyword == "}" => Err(Error::Expected(keyword)),
+            false => self.forgive(Error::Expected(keyword)),
+        }
     }
 
     fn required_word(&mut self) -> Result<Word> {
@@ -350,10 +448,15 @@ impl<'s> Parser<'s> {
 
     fn variable_name(&mut self) -> Result<String> {
         self.skip_blanks();
+        let name = self.name_here().ok_or(Error::Expected("a name"))?;
+        self.skip_blanks();
+        Ok(name)
+    }
+
+    fn name_here(&mut self) -> Option<String> {
         let name = &self.rest()[..name_length(self.rest())];
         self.at += name.len();
-        self.skip_blanks();
-        if name.is_empty() { Err(Error::Expected("a name")) } else { Ok(name.to_owned()) }
+        (!name.is_empty()).then(|| name.to_owned())
     }
 
     /// The one statement that is the body of a short form.

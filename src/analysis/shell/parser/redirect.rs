@@ -8,6 +8,8 @@ use crate::analysis::shell::syntax::{Part, Redirect, Source, Word, name_length};
 
 /// A here-document whose body starts after the current line.
 pub struct PendingDocument {
+    /// Where its delimiter was given.
+    pub at: usize,
     delimiter: String,
     quoted: bool,
     strips_tabs: bool,
@@ -18,13 +20,17 @@ const OPERATORS: [&str; 12] = ["<<<", "<<-", "<<", "<>", "<&", "<", "&>>", "&>",
 /// Bash allocates `{name}>file` from here up.
 const FIRST_NAMED_DESCRIPTOR: u32 = 10;
 
+/// The length of the `2` or `{name}` that `text` starts with.
+pub fn descriptor_length(text: &str) -> usize {
+    match text.strip_prefix('{').map(|inside| name_length(inside) + 1) {
+        Some(close) if close > 1 && text[close..].starts_with('}') => close + 1,
+        _ => text.bytes().take_while(u8::is_ascii_digit).count(),
+    }
+}
+
 impl Parser<'_> {
     pub(super) fn redirect(&mut self) -> Result<Option<Redirect>> {
-        let rest = self.rest();
-        let prefix = match rest.strip_prefix('{').map(|inside| name_length(inside) + 1) {
-            Some(close) if close > 1 && rest[close..].starts_with('}') => close + 1,
-            _ => rest.bytes().take_while(u8::is_ascii_digit).count(),
-        };
+        let (rest, prefix) = (self.rest(), descriptor_length(self.rest()));
         let (number, after) = rest.split_at(prefix);
         let operator = match after.as_bytes() {
             [b'<' | b'>', b'(', ..] => None,
@@ -58,7 +64,13 @@ impl Parser<'_> {
                 let delimiter = quoted.then(|| shlex::split(typed)?.pop()).flatten();
                 let delimiter = delimiter.unwrap_or_else(|| typed.to_owned());
                 let (body, strips_tabs) = (Rc::default(), operator == "<<-");
-                self.pending.push(PendingDocument { delimiter, quoted, strips_tabs, body: Rc::clone(&body) });
+                self.pending.push(PendingDocument {
+                    at: start,
+                    delimiter,
+                    quoted,
+                    strips_tabs,
+                    body: Rc::clone(&body),
+                });
                 Source::HereDocument(body)
             }
             "<<<" => Source::HereString(word),
@@ -90,7 +102,8 @@ impl Parser<'_> {
                 Dialect::Csh if document.quoted => &line.replace(['\'', '"', '\\'], ""),
                 _ => line,
             };
-            match compared.strip_prefix(&document.delimiter).filter(|_| !continued) {
+            match compared.strip_prefix(&document.delimiter) {
+                _ if continued => {}
                 Some("" | "\n") => {
                     self.at += whole.len();
                     break;

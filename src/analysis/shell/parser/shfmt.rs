@@ -9,32 +9,37 @@ use std::process::{Command as Process, Output, Stdio};
 
 use serde_json::Value;
 
-use super::{parse, unescape};
+use super::{lowering, unescape};
 use crate::analysis::shell::syntax::{Assigned, Assignment, Command, List, Part, Source, Stage};
 
 const OWN_COMMANDS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/syntax.jsonl");
 
+pub fn commands() -> Vec<String> {
+    let file = std::env::var("STANCHION_COMMANDS").unwrap_or_else(|_| OWN_COMMANDS.to_owned());
+    let command = |line| serde_json::from_str::<Value>(line).unwrap()["command"].as_str().unwrap().to_owned();
+    let text = std::fs::read_to_string(&file).unwrap();
+    assert!(!text.is_empty(), "{file} holds no commands");
+    text.lines().map(command).collect()
+}
+
 #[test]
 #[ignore = "needs shfmt"]
 fn commands_and_words_agree_with_shfmt() {
-    let file = std::env::var("STANCHION_COMMANDS").unwrap_or_else(|_| OWN_COMMANDS.to_owned());
     let (mut tally, mut unexplained) = (BTreeMap::<&str, usize>::new(), Vec::new());
-    for (line, number) in std::fs::read_to_string(&file).unwrap().lines().zip(1..) {
-        let record: Value = serde_json::from_str(line).unwrap();
-        match compare(record["command"].as_str().unwrap()) {
+    for (command, number) in commands().iter().zip(1..) {
+        match compare(command) {
             Ok(result) => *tally.entry(result).or_default() += 1,
-            Err(difference) => unexplained.push(format!("{file}:{number}: {difference}")),
+            Err(difference) => unexplained.push(format!("line {number}: {difference}")),
         }
     }
     tally.iter().for_each(|(result, count)| println!("{count:>7} {result}"));
     assert!(unexplained.is_empty(), "{} unexplained:\n{}", unexplained.len(), unexplained.join("\n"));
-    assert!(!tally.is_empty(), "{file} holds no commands");
 }
 
 /// How the parsers agree or why they may differ, or else the difference.
 fn compare(source: &str) -> Result<&'static str, String> {
-    let (parsed, output) =
-        (parse(source, super::Dialect::Bash), feed("shfmt", &["-ln", "bash", "--to-json"], source));
+    let (parsed, _) = lowering::read(source, &mut { crate::model::limits::BASH_GRAMMAR_WORK });
+    let output = feed("shfmt", &["-ln", "bash", "--to-json"], source);
     let valid = || feed("bash", &["--norc", "-n", "-O", "extglob"], source).status.success();
     match (parsed.error, output.status.success()) {
         (Some(_), false) if !valid() => return Ok("rejected by both, and by bash"),

@@ -204,10 +204,10 @@ impl<'s> Parser<'s> {
     pub(super) fn substitution(&mut self) -> Result<List> {
         let outer = std::mem::take(&mut self.pending);
         self.substitutions += 1;
-        let list = self.list()?;
+        let list = self.list_in_parentheses()?;
         self.substitutions -= 1;
-        self.pending.splice(..0, outer);
-        self.expect(")")?;
+        let inner = std::mem::replace(&mut self.pending, outer);
+        self.pending.extend(inner);
         Ok(list)
     }
 
@@ -227,7 +227,7 @@ impl<'s> Parser<'s> {
                 other => inside += other,
             }
         }
-        let parsed = self.inner(&inside).program();
+        let parsed = self.inner(&inside).program(Parser::next_statement);
         match parsed.error {
             Some(super::Failure { error: limit @ Error::Past(_), .. }) => Err(limit),
             _ => Ok(parsed.list),
@@ -256,7 +256,8 @@ impl<'s> Parser<'s> {
                 return Ok(());
             };
             // fish writes `{$name}` where others write `${name}`.
-            if let Some(Part::Bare(before)) = word.last_mut().filter(|_| self.dialect == Dialect::Fish)
+            if self.dialect == Dialect::Fish
+                && let Some(Part::Bare(before)) = word.last_mut()
                 && before.ends_with('{')
                 && self.eat("}")
             {

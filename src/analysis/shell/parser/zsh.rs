@@ -111,7 +111,8 @@ impl Parser<'_> {
                 return true;
             }
         }
-        if let Some(Part::Bare(last)) = word.last_mut().filter(|_| inside.contains('.'))
+        if inside.contains('.')
+            && let Some(Part::Bare(last)) = word.last_mut()
             && last.ends_with('*')
         {
             last.extend(Selection { only_files: true, ..Selection::default() }.on('*').chars().skip(1));
