@@ -1,6 +1,7 @@
 //! The one path from a call to its findings. The hook, `explain`, `replay` and `[[test]]`s all take it.
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -36,6 +37,8 @@ pub struct Judgement {
     pub outcome: Outcome,
     /// What the call would do, as the base policy sees it.
     pub effects: Vec<Effect>,
+    /// What later calls need to know if this one runs, by its subject.
+    pub notes: BTreeMap<String, String>,
     /// The values that the call gives to a secret's name.
     named_secrets: Secrets,
     all_secrets: OnceCell<Secrets>,
@@ -73,12 +76,13 @@ impl Guard<'_> {
         }
         evaluation.warn_of_flaws();
         let main = reports.iter().position(|(site, _)| *site == self.policy.main_site());
-        let Report { effects, secrets, code, .. } = reports.swap_remove(main.unwrap_or(0)).1;
+        let Report { effects, secrets, code, notes, .. } = reports.swap_remove(main.unwrap_or(0)).1;
         let mut outcome = evaluation.finish();
         let mut judgement = Judgement {
             findings: std::mem::take(&mut outcome.findings),
             outcome,
             effects,
+            notes,
             named_secrets: secrets,
             all_secrets: OnceCell::new(),
             code,

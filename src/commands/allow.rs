@@ -34,6 +34,9 @@ pub struct Allow {
     /// End the grant or the exception now
     #[arg(long, requires = "ids")]
     revoke: bool,
+    /// Lift no denial, because an agent has asked at the other end of ssh
+    #[arg(long, hide = true)]
+    only_asks: bool,
     #[command(flatten)]
     policy: PolicyFiles,
     #[command(flatten)]
@@ -47,6 +50,9 @@ impl Allow {
         }
         if self.ids.is_empty() {
             return list(out);
+        }
+        if let Some(status) = self.on_far_side(out)? {
+            return Ok(status);
         }
         if self.revoke {
             for id in &self.ids {
@@ -81,17 +87,8 @@ impl Allow {
         };
         let findings: Vec<_> = self.ids.iter().map(refusal).collect::<Result<_>>()?;
         // The hook asks the user about this command. One that it has not seen, as in a Makefile, grants nothing.
-        let is_approved = |(id, finding): (&String, &Finding)| {
-            finding.verdict == Verdict::Ask
-                && session
-                    .approved()
-                    .iter()
-                    .any(|asked| asked.rule == "guard.tamper" && asked.fact.contains(id))
-        };
-        if session::is_of_agent()
-            && !self.ids.iter().zip(&findings).all(is_approved)
-            && !session::is_in_users_pane()
-        {
+        let only_asks = findings.iter().all(|finding| finding.verdict == Verdict::Ask);
+        if (self.only_asks && !only_asks) || !(is_by_user() || (only_asks && self.is_approved())) {
             eprintln!(
                 "stanchion: nothing is granted, because the user was not asked. This shell has an agent's variables, \
                  as does every window of a screen or tmux server that an agent started. The user can run this from a \
@@ -112,6 +109,36 @@ impl Allow {
             .record("allow", &policy, &judgement);
         Ok(Status::Fine)
     }
+
+    /// Whether the hook has asked the user about these very ids.
+    fn is_approved(&self) -> bool {
+        let approved = Live::at_gate().approved();
+        self.ids
+            .iter()
+            .all(|id| approved.iter().any(|asked| asked.rule == "guard.tamper" && asked.fact.contains(id)))
+    }
+
+    /// Passes ids that this machine does not know on to the clusters that it is connected to.
+    fn on_far_side(&self, out: &mut dyn Write) -> Result<Option<Status>> {
+        let is_foreign = |id: &String| {
+            id.bytes().all(|byte| byte.is_ascii_hexdigit()) && Subject::Refused(id).findings().is_empty()
+        };
+        if !self.ids.iter().all(is_foreign) || !(is_by_user() || self.is_approved()) {
+            return Ok(None);
+        }
+        let mut arguments = self.ids.clone();
+        arguments.push(if self.revoke {
+            "--revoke".to_owned()
+        } else {
+            format!("--for={}s", self.length.as_secs())
+        });
+        arguments.extend((!is_by_user()).then(|| "--only-asks".to_owned()));
+        super::connect::far::allow(&arguments, out)
+    }
+}
+
+fn is_by_user() -> bool {
+    !session::is_of_agent() || session::is_in_users_pane()
 }
 
 fn list(out: &mut dyn Write) -> Result<Status> {

@@ -193,6 +193,7 @@ pub(super) fn describe(kind: &Kind) -> (&'static str, String, Value) {
             let pace = every.map(|seconds| format!(", every {seconds} s")).unwrap_or_default();
             ("query", format!("{command}{pace}"), json!({ "every_seconds": every }))
         }
+        Kind::Connect { every, .. } => ("connect", "with ssh".to_owned(), json!({ "every_seconds": every })),
         Kind::Parallel(width) => ("parallel", width.in_words(), json!({ "processes": width.count() })),
         Kind::ForkBomb => ("fork-bomb", "processes without end".to_owned(), json!({})),
         Kind::JobScript(script) => ("job-script", script.clone(), json!({ "script": text::show(script) })),

@@ -16,6 +16,7 @@ use crate::host::machine::ThisMachine;
 use crate::model::digest;
 use crate::model::verdict::{Finding, Verdict};
 use crate::policy::Policy;
+use crate::records::notes;
 
 /// Judge the hook payload on stdin
 #[derive(Parser, Default)]
@@ -109,7 +110,24 @@ impl Hook {
                 .findings
                 .iter()
                 .filter(|finding| can_ask && verdict == Verdict::Ask && finding.enforced);
-            session.note_prompt(asked.filter(|finding| finding.verdict == Verdict::Ask).cloned().collect());
+            let asked = asked.filter(|finding| finding.verdict == Verdict::Ask);
+            // A grant is made on this machine, and the far side must not refuse again what it has lifted.
+            let is_remote = judgement.effects.iter().any(|effect| effect.place.is_by_plain_ssh);
+            let lifted = if is_remote { &judgement.outcome.lifted[..] } else { &[] };
+            session.note_prompt(asked.chain(lifted).cloned().collect());
+        }
+        if verdict <= goes_ahead {
+            let told = judgement
+                .outcome
+                .told
+                .iter()
+                .filter(|_| verdict == Verdict::Warn)
+                .map(|subject| (subject, ""));
+            for (subject, text) in
+                told.chain(judgement.notes.iter().map(|(subject, text)| (subject, &**text)))
+            {
+                let _ = notes::write(subject, text);
+            }
         }
         let offer = match verdict {
             _ if arrival.is_probe() => String::new(),

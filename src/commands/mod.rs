@@ -2,6 +2,7 @@
 
 mod allow;
 mod backstop;
+mod connect;
 mod doctor;
 mod explain;
 mod gate;
@@ -63,6 +64,10 @@ enum Command {
     Policy(policy::PolicyCommand),
     Install(install::Install),
     Uninstall(install::Uninstall),
+    Connect(connect::Connect),
+    Disconnect(connect::Disconnect),
+    #[command(hide = true)]
+    Far(connect::far::Far),
     Log(log::Log),
     Doctor(doctor::Doctor),
     Launch(launch::Launch),
@@ -159,6 +164,9 @@ impl Command {
             Self::Report(report) => return report.run(out),
             Self::Install(install) => return install.run(out),
             Self::Uninstall(uninstall) => return uninstall.run(out),
+            Self::Connect(connect) => return connect.run(out),
+            Self::Disconnect(disconnect) => return disconnect.run(out),
+            Self::Far(far) => return far.run(out),
             Self::Log(log) => return log.run(out),
             Self::Doctor(doctor) => return doctor.run(out),
             Self::Launch(launch) => return launch.run(out),
@@ -180,8 +188,8 @@ fn write_manual(page: &mut Vec<u8>) -> io::Result<()> {
     manual.render_title(page)?;
     manual.render_name_section(page)?;
     manual.render_synopsis_section(page)?;
-    let commands =
-        top.get_subcommands().flat_map(|command| std::iter::once(command).chain(command.get_subcommands()));
+    let shown = top.get_subcommands().filter(|command| !command.is_hide_set());
+    let commands = shown.flat_map(|command| std::iter::once(command).chain(command.get_subcommands()));
     for command in std::iter::once(&top).chain(commands) {
         let title = command.get_bin_name().map_or("DESCRIPTION".to_owned(), str::to_uppercase);
         let help = command.clone().term_width(72).render_long_help().to_string().replace('\\', "\\e");

@@ -7,8 +7,10 @@ use crate::guard::{Guard, Judgement};
 use crate::host::clock::{self, Moment};
 use crate::host::machine::{Machine, ThisMachine};
 use crate::host::{child, disk};
+use crate::model::effect::Place;
 use crate::model::verdict::{Finding, Verdict};
 use crate::policy::{Policy, Session};
+use crate::records::connections::Connection;
 use crate::records::gates;
 use crate::records::grants::Subject;
 use crate::records::ledger::{Ledger, OnDisk};
@@ -23,6 +25,8 @@ pub struct Live {
     /// The client whose hook this is.
     client: Option<Client>,
     is_at_gate: bool,
+    /// The call is a command that has come over ssh.
+    is_far: bool,
     now: OnceCell<Moment>,
 }
 
@@ -34,6 +38,13 @@ impl Live {
 
     pub fn at_gate() -> Self {
         Self { id: id_from_environment(), is_at_gate: true, ..Self::default() }
+    }
+
+    /// `approved` are the rules that the user has waived at the other end. The gate here learns of them too.
+    pub fn on_far_side(id: String, approved: Vec<String>) -> Self {
+        let live = Self { id: Some(id), is_far: true, ..Self::default() };
+        live.note_prompt(approved.into_iter().map(|rule| Finding { rule, ..Finding::default() }).collect());
+        live
     }
 
     /// Judges, and writes nothing.
@@ -113,14 +124,29 @@ impl Session for Live {
         let is_on_path =
             || gates::on_path().iter().any(|links| disk::is_this_program(&links.0.join(program)));
         let is_in_settings = || self.client.is_some_and(|client| client.gate_script(&ThisMachine).is_some());
-        self.is_at_gate || is_of_session() || is_on_path() || is_in_settings()
+        self.is_at_gate || self.is_far || is_of_session() || is_on_path() || is_in_settings()
+    }
+
+    fn has_far_side(&self, place: &Place) -> bool {
+        let is_reached = |connection: Connection| {
+            connection.far_side.as_deref() == Some(super::connect::far::RELEASE)
+                && place.leads_into(&connection.hosts, &ThisMachine)
+        };
+        Connection::with_far_side().any(is_reached) && self.has_gate("ssh")
+    }
+
+    fn keeps_notes(&self) -> bool {
+        self.client.is_some()
     }
 
     fn is_lifted(&self, finding: &Finding) -> bool {
         // The hook and the gate may word one finding differently, so an approval goes by its rule.
-        let is_alike = |asked: &Finding| (&asked.rule, &asked.policy) == (&finding.rule, &finding.policy);
-        let is_approved =
-            || self.is_at_gate && finding.verdict == Verdict::Ask && self.approved().iter().any(is_alike);
+        let is_alike = |asked: &Finding| {
+            let is_from_afar = asked.policy.is_empty();
+            asked.rule == finding.rule
+                && (is_from_afar || (asked.policy == finding.policy && finding.verdict == Verdict::Ask))
+        };
+        let is_approved = || (self.is_at_gate || self.is_far) && self.approved().iter().any(is_alike);
         finding.id.as_deref().is_some_and(|id| !Subject::Granted(id).findings().is_empty()) || is_approved()
     }
 

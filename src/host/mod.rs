@@ -13,4 +13,5 @@ pub mod names;
 pub mod other_user;
 pub mod people;
 pub mod secrets;
+pub mod ssh;
 mod variables;

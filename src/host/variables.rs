@@ -1,26 +1,70 @@
 //! Which host a place is, and what variables hold there, given this machine and what a policy says.
 
 use super::machine::Machine;
+use super::ssh::Destination;
 use crate::model::effect::Place;
 use crate::model::site::{Site, SiteVariables, substitute};
 use crate::model::{text, wildcard};
 
 impl Place {
-    /// Whether one of `globs` matches the host as typed, or this machine's short or full name.
-    pub fn is_on(&self, globs: &[String], machine: &dyn Machine) -> bool {
-        if globs.is_empty() || globs.iter().any(|glob| glob == "*") {
-            return !globs.is_empty();
+    /// Where an ssh from here to the `typed` host leads.
+    pub fn hop(&self, typed: &str, Destination { host_name, user, through, .. }: Destination) -> Self {
+        let user = user.or(self.user.clone());
+        // A node that a queue listing names, or that a job has been given, is a compute node of this cluster.
+        let job = typed.contains(text::QUEUED) || (self.job && !text::is_known(typed));
+        if job || (text::is_among("localhost 127.0.0.1", typed) && through.is_empty()) {
+            return Self { user, job, is_by_plain_ssh: false, ..self.clone() };
         }
-        let full = self.host.clone().unwrap_or_else(|| machine.host_name());
-        let short = full.split('.').next().unwrap_or_default();
-        globs.iter().any(|glob| {
-            let glob = glob.to_ascii_lowercase();
-            [&full, short].iter().any(|name| wildcard::matches(&glob, &name.to_ascii_lowercase()))
-        })
+        let through = self.through.iter().chain(self.names()).cloned().chain(through).collect();
+        Self {
+            host: Some(typed.to_owned()),
+            real_name: Some(host_name),
+            through,
+            user,
+            job,
+            is_by_plain_ssh: false,
+        }
+    }
+
+    fn names(&self) -> impl Iterator<Item = &String> {
+        self.host.iter().chain(&self.real_name)
+    }
+
+    /// Whether one of `globs` matches the host as typed or as resolved, or else this machine.
+    pub fn is_on(&self, globs: &[String], machine: &dyn Machine) -> bool {
+        match self.host {
+            Some(_) => self.names().any(|name| is_among(globs, name)),
+            None => !globs.is_empty() && is_among(globs, &machine.host_name()),
+        }
+    }
+
+    /// The same for any host on the way here, this machine aside.
+    pub fn leads_into(&self, globs: &[String], machine: &dyn Machine) -> bool {
+        self.is_on(globs, machine) || self.through.iter().any(|name| is_among(globs, name))
+    }
+
+    /// Whether it belongs to the cluster whose hosts match `globs`, as does whatever is reached from one of them.
+    pub fn is_in_cluster(&self, globs: &[String], machine: &dyn Machine) -> bool {
+        globs.is_empty() || self.leads_into(globs, machine) || Self::default().is_on(globs, machine)
     }
 }
 
+/// Whether one of `globs` matches the full or the short form of `name`.
+fn is_among(globs: &[String], name: &str) -> bool {
+    let full = name.to_ascii_lowercase();
+    let short = full.split('.').next().unwrap_or_default();
+    globs.iter().any(|glob| {
+        glob == "*" || [&*full, short].iter().any(|name| wildcard::matches(&glob.to_ascii_lowercase(), name))
+    })
+}
+
 impl Site {
+    /// Where the link at `path` on another host leads, if the policy knows of one.
+    pub fn link(&self, path: &str, place: &Place, machine: &dyn Machine) -> Option<String> {
+        let mut sets = self.variables.iter().filter(|set| set.links.contains_key(path));
+        sets.find(|set| place.is_in_cluster(&set.hosts, machine)).map(|set| set.links[path].clone())
+    }
+
     /// The value that `name` has at `place` before the call sets anything.
     pub fn variable(&self, name: &str, place: &Place, machine: &dyn Machine) -> Option<String> {
         self.look_up(name, place, machine, &[])
@@ -37,7 +81,7 @@ impl Site {
         let is_user = matches!(name, "USER" | "LOGNAME");
         let given = place.user.clone().filter(|_| is_user);
         let defined = || {
-            let applies = |set: &&SiteVariables| set.hosts.is_empty() || place.is_on(&set.hosts, machine);
+            let applies = |set: &&SiteVariables| place.is_in_cluster(&set.hosts, machine);
             let mut sets = self.variables.iter().filter(|set| set.values.contains_key(name)).filter(applies);
             let template = &sets.next().filter(|_| !open.contains(&name) && open.len() < 8)?.values[name];
             Some(self.expand_within(template, place, machine, &[open, &[name]].concat()))

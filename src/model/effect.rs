@@ -48,6 +48,13 @@ pub enum Kind {
         /// Seconds for which the call sleeps first.
         after: f64,
     },
+    /// Opening an ssh connection that is not shared. `every` and `after` are as for a query.
+    Connect {
+        every: Option<f64>,
+        after: f64,
+        /// Its loop goes on until something happens, and not through a list.
+        is_waiting: bool,
+    },
     /// Starting several processes at once.
     Parallel(Width),
     ForkBomb,
@@ -195,10 +202,18 @@ pub enum Unknown {
 }
 
 /// Where code runs.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub struct Place {
     /// The ssh destination's host as typed; absent for this machine.
     pub host: Option<String>,
+    /// The name that ssh makes of that.
+    pub real_name: Option<String>,
+    /// The other hosts from or through which it is reached, under all their names.
+    pub through: Vec<String>,
+    /// It is one `ssh HOST COMMAND` away, and that `ssh` is the first on `PATH`.
+    #[serde(skip)]
+    pub is_by_plain_ssh: bool,
     pub user: Option<String>,
     /// Inside a job submitted from that host.
     pub job: bool,

@@ -47,6 +47,8 @@ pub struct SiteVariables {
     /// Globs on the hosts where they hold; empty for everywhere.
     pub hosts: Vec<String>,
     pub values: BTreeMap<String, String>,
+    /// Symbolic links on those hosts, and where they lead.
+    pub links: BTreeMap<String, String>,
 }
 
 /// A program of the site's own that runs the command after it.

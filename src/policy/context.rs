@@ -194,8 +194,7 @@ impl<'a> Context<'a> {
 
     /// Whether the file describes this place's cluster.
     pub fn applies(&self) -> bool {
-        let cluster = &self.file.document.hosts.cluster;
-        cluster.is_empty() || self.place.is_on(cluster, self.machine())
+        self.place.is_in_cluster(&self.file.document.hosts.cluster, self.machine())
     }
 
     /// This place as each enforced file that applies to it sees it.
@@ -240,7 +239,10 @@ impl<'a> Context<'a> {
         let program = effect.route.commands().next().map_or("", |(argv, _)| &argv[0]);
         let has_gate =
             || self.evaluation.session.has_gate(program) || effect.route.commands().any(opens_gate);
-        effect.on_path && self.is_local() && !self.is_at_gate(effect) && has_gate()
+        let has_far_side = || self.place.is_by_plain_ssh && self.evaluation.session.has_far_side(self.place);
+        effect.on_path
+            && !self.is_at_gate(effect)
+            && if self.is_local() { has_gate() } else { has_far_side() }
     }
 
     pub fn is_home(&self, directory: &str) -> bool {

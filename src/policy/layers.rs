@@ -18,6 +18,9 @@ use crate::model::path;
 pub const SITE_DIRECTORY: &str = "/etc/stanchion";
 pub const PROJECT_FILE: &str = ".stanchion.toml";
 
+/// On a cluster, this variable names the file that `connect` has put there. It is one more of the user's.
+pub const FAR_POLICY: &str = "STANCHION_FAR_POLICY";
+
 /// How the flaw starts that says so.
 pub const SKIPPED_TRIAL: &str = "a policy on trial is broken, and is skipped";
 
@@ -56,6 +59,9 @@ impl Policy {
             paths.extend(is_there(&main).then_some((main, layer)));
             paths
                 .extend(drop_ins(&directory.join("policy.d"), "toml")?.into_iter().map(|path| (path, layer)));
+        }
+        if user.is_some() {
+            paths.extend(ThisMachine.variable(FAR_POLICY).map(|file| (file.into(), Layer::User)));
         }
         let mut policy = Self::read(paths)?;
         if policy.site_files().next().is_some() {

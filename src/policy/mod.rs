@@ -27,7 +27,7 @@ use std::sync::Arc;
 
 pub use checks::{CHECKS, ClientFiles, Clients, named_after, own_directories};
 pub use context::Evaluation;
-pub use layers::{PROJECT_FILE, SITE_DIRECTORY, SKIPPED_TRIAL, user_policy_directory};
+pub use layers::{FAR_POLICY, PROJECT_FILE, SITE_DIRECTORY, SKIPPED_TRIAL, user_policy_directory};
 pub use outcome::Outcome;
 pub use session::{Recalled, Session};
 
@@ -167,10 +167,17 @@ impl Policy {
 
 impl File {
     fn new(path: &str, document: Document, layer: Layer) -> Self {
-        let variables =
-            SiteVariables { hosts: document.hosts.cluster.to_vec(), values: document.variables.clone() };
+        let variables = SiteVariables {
+            hosts: document.hosts.cluster.to_vec(),
+            values: document.variables.clone(),
+            links: document.links.clone(),
+        };
         let site = Site {
-            variables: if variables.values.is_empty() { Vec::new() } else { vec![variables] },
+            variables: if variables.values.is_empty() && variables.links.is_empty() {
+                Vec::new()
+            } else {
+                vec![variables]
+            },
             programs: document.programs(),
             qsub: document.jobs.as_ref().map(|jobs| jobs.qsub).unwrap_or_default(),
         };

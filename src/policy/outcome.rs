@@ -25,6 +25,8 @@ pub struct Outcome {
     pub lacks_hours: bool,
     /// Milliseconds for which the gate is to hold a query back.
     pub wait: u64,
+    /// The subjects of the warnings that are given only once.
+    pub told: Vec<String>,
 }
 
 impl Outcome {

@@ -31,6 +31,8 @@ pub struct Document {
     pub hosts: Hosts,
     /// Values for variables that neither the command nor the hook's environment sets, and for remote shells.
     pub variables: BTreeMap<String, String>,
+    /// Symbolic links on the cluster and where they lead, for commands behind ssh.
+    pub links: BTreeMap<String, String>,
     pub storage: Vec<Storage>,
     pub jobs: Option<Jobs>,
     pub login: Option<Login>,
@@ -69,7 +71,7 @@ pub enum Pack {
     Host,
 }
 
-/// Globs on an ssh destination's host as typed, or on this machine's short or full name.
+/// Globs on an ssh destination's host, as typed or as ssh resolves it, or on this machine's short or full name.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Hosts {
@@ -185,7 +187,7 @@ pub struct Budget {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Gate {
-    /// Programs beyond the scheduler's, such as "rm". They are judged outside jobs only.
+    /// Further programs, such as "tar". They are judged outside jobs only.
     pub programs: List<String>,
 }
 

@@ -1,6 +1,7 @@
 //! What a check may know beyond the one call: earlier calls, grants and the gate.
 
 use crate::host::clock::Moment;
+use crate::model::effect::Place;
 use crate::model::verdict::Finding;
 use crate::records::ledger::{InMemory, Ledger};
 
@@ -15,6 +16,16 @@ pub trait Session {
 
     /// Whether the gate stands in for `program` when the call starts.
     fn has_gate(&self, _program: &str) -> bool {
+        false
+    }
+
+    /// Whether a command that ssh sends to `place` meets a gate there.
+    fn has_far_side(&self, _place: &Place) -> bool {
+        false
+    }
+
+    /// Whether what the agent is told once is remembered.
+    fn keeps_notes(&self) -> bool {
         false
     }
 

@@ -17,7 +17,8 @@ use crate::model::{limits, path, text, wildcard};
 impl Policy {
     /// The variables that decide where the policy and the records are, and what its paths mean.
     pub fn variables(&self) -> Pinned {
-        let mut names = BTreeSet::from(["XDG_CONFIG_HOME", "XDG_STATE_HOME"].map(str::to_owned));
+        let mut names =
+            BTreeSet::from(["XDG_CONFIG_HOME", "XDG_STATE_HOME", super::FAR_POLICY].map(str::to_owned));
         names.extend(OWN_VARIABLES.split_whitespace().map(str::to_owned));
         for file in self.files.iter().filter(|file| file.layer != Layer::Default) {
             substitute(&disk::read_text(Path::new(&file.path), limits::POLICY).unwrap_or_default(), |name| {

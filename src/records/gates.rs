@@ -191,6 +191,10 @@ fn retire(is_over: impl Fn(Option<Configuration>) -> bool) -> io::Result<()> {
     Ok(())
 }
 
+pub fn retire_of(program: &str) -> io::Result<()> {
+    retire(|gate| gate.is_some_and(|gate| gate.program == program))
+}
+
 pub fn retire_all() -> io::Result<()> {
     retire(|_| true)
 }

@@ -2,9 +2,11 @@
 //! receipts of `install`.
 
 pub mod audit;
+pub mod connections;
 pub mod gates;
 pub mod grants;
 pub mod ledger;
+pub mod notes;
 pub mod receipts;
 
 use std::fs::{self, DirBuilder};

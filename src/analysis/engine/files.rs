@@ -199,11 +199,18 @@ impl Analysis<'_> {
         let Some(target) = self.targets(process, path, true).into_iter().next() else {
             return text::unknown();
         };
-        match self.made(real(&target)) {
-            Some(Made::File(content)) => content.to_string(),
-            _ if path == "/dev/null" => String::new(),
-            None if target.presence == Presence::File => self.text_of(real(&target)),
-            _ => text::unknown(),
+        if path == "/dev/null" {
+            return String::new();
+        }
+        self.text_at(real(&target)).unwrap_or_else(text::unknown)
+    }
+
+    fn text_at(&mut self, file: &str) -> Option<String> {
+        match self.made(file) {
+            Some(Made::File(content)) => Some(content.to_string()),
+            Some(_) => None,
+            None if self.frame.place.host.is_some() => self.at_original(file, Self::text_at),
+            None => matches!(self.on_disk(file)?, Entry::File | Entry::Link(_)).then(|| self.text_of(file)),
         }
     }
 
@@ -315,7 +322,12 @@ impl Analysis<'_> {
             Some(Made::Directory) => Some(Entry::Directory),
             Some(Made::Link(target)) => Some(Entry::Link(target)),
             Some(Made::Nothing) => None,
-            None => self.frame.place.host.is_none().then(|| self.on_disk(path)).flatten(),
+            None if self.frame.place.host.is_none() => self.on_disk(path),
+            None => match self.setting.site.link(path, &self.frame.place, self.setting.machine) {
+                Some(target) => Some(Entry::Link(target)),
+                // A link's target is another thing on that host.
+                None => self.at_original(path, Self::entry).filter(|entry| !matches!(entry, Entry::Link(_))),
+            },
         }
     }
 

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use super::repetition::{Items, Round};
 use super::{Analysis, Process, Script, Variables, cost};
+use crate::host::ssh::Request;
 use crate::model::effect::{Place, Route, Step, Times};
 use crate::model::limits::{self, Exceeded};
-use crate::model::text;
 
 #[derive(Clone)]
 pub struct Frame {
@@ -112,19 +112,23 @@ pub trait Scoped<'a>: Sized {
 
     /// With the process that a login to `[user@]host` starts.
     fn on_host<T: Default>(&mut self, destination: &str, body: impl FnOnce(&mut Self, Process) -> T) -> T {
+        self.over_ssh(&Request::new(destination, []), body)
+    }
+
+    /// The same where the command line says more about the destination.
+    fn over_ssh<T: Default>(&mut self, request: &Request, body: impl FnOnce(&mut Self, Process) -> T) -> T {
+        let analysis = self.analysis();
+        let destination = analysis.resolve(request);
+        let place = analysis.frame.place.hop(&request.host, destination);
+        self.in_place(place, body)
+    }
+
+    /// With the process that a login to `place` starts.
+    fn in_place<T: Default>(&mut self, place: Place, body: impl FnOnce(&mut Self, Process) -> T) -> T {
         self.nested(|this| {
             let analysis = this.analysis();
             analysis.spend(cost::HOST);
-            let here = Place::clone(&analysis.frame.place);
-            let (user, host) = match destination.rsplit_once('@') {
-                Some((user, host)) => (Some(user.to_owned()), host),
-                None => (here.user, destination),
-            };
-            // A node that a queue listing names, or that a job has been given, is a compute node of this cluster.
-            let job = host.contains(text::QUEUED) || (here.job && !text::is_known(host));
-            let is_same = job || text::is_among("localhost 127.0.0.1", host);
-            let host = if is_same { here.host } else { Some(host.to_owned()) };
-            analysis.frame.place = Rc::new(Place { host, user, job });
+            analysis.frame.place = Rc::new(place);
             analysis.frame.mounts = Rc::default();
             let home = analysis.home(&Variables::default());
             body(this, Process::starting_in(&home))

@@ -11,6 +11,7 @@ pub mod credentials;
 mod files;
 mod flow;
 mod frame;
+mod hosts;
 mod listings;
 mod loops;
 mod names;
@@ -34,7 +35,7 @@ pub use scripts::{Edit, Script};
 pub use values::{MOST_VALUES, OneOf, Value, Values, union};
 
 use crate::host::machine::Machine;
-use crate::model::effect::{Effect, Kind, Unknown};
+use crate::model::effect::{Effect, Kind, Place, Unknown};
 use crate::model::limits::Exceeded;
 use crate::model::secrets::Secrets;
 use crate::model::site::Site;
@@ -60,16 +61,21 @@ pub struct Report {
     pub secrets: Secrets,
     /// The text of the commands and scripts that were followed.
     pub code: Vec<Rc<str>>,
+    /// What later calls need to know, by its subject.
+    pub notes: BTreeMap<String, String>,
 }
 
 pub struct Analysis<'a> {
     pub setting: Setting<'a>,
     pub frame: Frame,
     pub report: Report,
+    /// Where the latest shell was left waiting for keys, as after `ssh HOST` or `srun --pty bash`.
+    pub prompt: Option<Rc<Place>>,
     /// Text that waits in a terminal multiplexer's pane or buffer, by host and name.
     pub terminals: BTreeMap<(Option<String>, String), String>,
     budget: budget::Budget,
     files: files::Files,
+    hosts: hosts::Hosts,
     listings: listings::Listings,
     copies: Vec<copies::Copied>,
     scripts: scripts::Scripts,
@@ -86,6 +92,8 @@ impl<'a> Analysis<'a> {
             setting,
             frame,
             report,
+            prompt: None,
+            hosts: hosts::Hosts::default(),
             terminals,
             budget,
             files,

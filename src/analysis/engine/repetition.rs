@@ -153,9 +153,25 @@ impl Analysis<'_> {
         // After a submission, an unknown id is taken for the new job's.
         let key =
             format!("{:?} {:?} {command}", self.frame.place.host, (!fixed).then_some(self.history.requests));
+        let every = own_interval.or(self.pace(key, round));
+        self.emit(Kind::Query { command, every, after: self.history.tally.seconds });
+    }
+
+    /// Records a new connection to the host in hand.
+    pub fn connect(&mut self) {
+        let Round { innermost, steady, .. } = self.frame.round;
+        let every = self.pace(format!("connect {:?}", self.frame.place.host), innermost);
+        self.emit(Kind::Connect {
+            every,
+            after: self.history.tally.seconds,
+            is_waiting: steady == innermost,
+        });
+    }
+
+    /// The seconds between the repeats of what `key` stands for, once they have been more than a few.
+    fn pace(&mut self, key: String, round: u64) -> Option<f64> {
         self.history.queries += 1;
         self.start_counting();
-        let mut every = own_interval;
         let seen = Rc::make_mut(&mut self.history.sightings).entry(key).or_default();
         if round > 0 && seen.last_round != round {
             seen.last_round = round;
@@ -163,10 +179,10 @@ impl Analysis<'_> {
             seen.seconds.drain(..seen.seconds.len().saturating_sub(2));
             seen.seconds.push(self.history.tally.seconds);
             if let ([first, second, third], true) = (&seen.seconds[..], seen.count > FEW_QUERIES) {
-                every = every.or(Some((second - first).max(third - second)));
+                return Some((second - first).max(third - second));
             }
         }
-        self.emit(Kind::Query { command, every, after: self.history.tally.seconds });
+        None
     }
 
     /// Starts a round that stands for `times` rounds. The loop's pace ends with the frame, so that the loops

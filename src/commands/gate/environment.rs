@@ -19,6 +19,7 @@ use crate::host::machine::{Machine, ThisMachine};
 use crate::host::{disk, names};
 use crate::model::text::quote;
 use crate::policy::Policy;
+use crate::records::connections::Connection;
 use crate::records::gates::{self, Configuration, Links};
 
 /// The directory that the session started in. Its project's policy holds at the gate too.
@@ -49,6 +50,7 @@ fn links(gate: &Configuration) -> Result<Links> {
     if has_storage || !ThisMachine.network_mounts().is_ok_and(|mounts| mounts.is_empty()) {
         names.extend(WALKERS);
     }
+    names.extend(Connection::with_far_side().next().map(|_| "ssh"));
     let found = installed(names.into_iter().map(str::to_owned).collect());
     let variables = policy.as_ref().unwrap_or(&Policy::new(Vec::new())).variables();
     let gate = gate.with_variables(variables);

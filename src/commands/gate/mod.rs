@@ -21,7 +21,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-pub use environment::{OWN_BASH_ENV, PROJECT, prepare, script_path};
+pub use environment::{OWN_BASH_ENV, PROJECT, prepare, script_path, variables};
+pub use real::real_program;
 pub use stand_in::StandIn;
 
 use super::install::Invocation;

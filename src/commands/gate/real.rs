@@ -39,6 +39,11 @@ pub fn program_in(directory: &Path, name: &str) -> Option<PathBuf> {
     (disk::is_program(&path) && !is_stanchion() && !disk::is_this_program(&path)).then_some(path)
 }
 
+/// The program that `name` would start without the gate.
+pub fn real_program(name: &str) -> Option<PathBuf> {
+    directories().iter().find_map(|directory| program_in(directory, name))
+}
+
 impl Real {
     /// The next program of that name on `PATH`. Where no gate is on `PATH`, `links` were reached by a recorded path,
     /// which stands for the program that they were made for.

@@ -15,6 +15,7 @@ use super::{environment, failsafe, job, operands, refunds, signals};
 use crate::analysis::{scheduler_programs, starts_job};
 use crate::clients;
 use crate::commands::Status;
+use crate::commands::connect::far;
 use crate::commands::recording::Arrival;
 use crate::commands::session::{self, Live};
 use crate::guard::Judgement;
@@ -98,6 +99,9 @@ impl StandIn {
         {
             return self.become_real(&real);
         }
+        if self.name() == "ssh" {
+            return self.send_on(&real);
+        }
         let cwd = disk::absolute(".");
         let errand = if is_in_job { Errand::SubmissionOfJob } else { self.errand(&cwd) };
         // It must outlive this thread's frames, for the thread that takes over if this one hangs.
@@ -106,6 +110,17 @@ impl StandIn {
 
     fn name(&self) -> &str {
         &self.words[0]
+    }
+
+    /// The far side judges what ssh carries. It would take a wrapper's second pass for a command of its own.
+    fn send_on(mut self, real: &Real) -> u8 {
+        if let Some(Ok(Some(gate))) = self.gates().first().map(Configuration::of) {
+            machine::pin(gate.variables);
+        }
+        if let Some(words) = far::redirected(&self.words[1..]).filter(|_| !real.is_second_pass) {
+            self.arguments = words.iter().map(|word| names::native(word).as_os_str().to_owned()).collect();
+        }
+        self.become_real(real)
     }
 
     /// Every gate that this process is behind, the outermost first.

@@ -1,6 +1,6 @@
 //! The `hpc` pack, which yields piece by piece to the files that say better.
 
-use super::{budgets, jobs, login, mounts};
+use super::{budgets, jobs, login, mounts, remote};
 use crate::policy::context::Context;
 use crate::policy::schema::{Document, Jobs, Login, Pack, Where};
 
@@ -9,6 +9,7 @@ pub fn check(context: &Context<'_>) {
         check_remainder(context);
     }
     mounts::check(context);
+    remote::undescribed(context);
 }
 
 fn check_remainder(context: &Context<'_>) {

@@ -12,6 +12,9 @@ const AFTER_SALLOC: &str =
 pub fn check(context: &Context<'_>) {
     if context.document.login.is_some() || !context.document.hosts.login.is_empty() {
         job_scripts(context);
+        if context.effects.iter().any(|effect| matches!(effect.kind, Kind::Connect { .. })) {
+            super::remote::connections(context);
+        }
     }
     let Some(login) = &context.document.login else { return };
     let report = |effect: &Effect, fact: String, instead: String| {

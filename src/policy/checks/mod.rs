@@ -9,6 +9,7 @@ mod jobs;
 mod limits;
 mod login;
 mod mounts;
+mod remote;
 pub(super) mod rules;
 mod storage;
 mod tamper;
@@ -50,9 +51,11 @@ pub const CHECKS: &[Check] = &[
     check("jobs.cancel", Ask, "Cancelling by filter and not by job id"),
     check("jobs.ignored", Warn, "A directive that the scheduler would pass over in silence"),
     check("login.compute", Deny, "A forbidden program, or too many processes, on a login node"),
+    check("login.connect", Ask, "More than 20 new ssh connections to a login node, faster than one in 10 s"),
     check("login.job-script", Warn, "A file with scheduler directives, run directly on a login node"),
     check("unknown.delete", Ask, "A recursive delete whose target cannot be worked out"),
     check("unknown.job", Warn, "A submission whose script, values or count cannot be read"),
+    check("unknown.host", Warn, "The first use of a scheduler on a host that no file describes"),
     check("unknown.code", Off, "Code that cannot be read before it runs"),
     check(
         "unknown.syntax",

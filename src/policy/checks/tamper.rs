@@ -299,7 +299,8 @@ fn switches_off(context: &Context<'_>, run: &Run) -> Option<String> {
     let is_meant = || !(has("--help") || has("-h") || has("--dry-run"));
     let verb = run.argv.get(run.subcommand).map_or("", String::as_str);
     let removes = match (run.program(), verb) {
-        ("stanchion", "uninstall") => true,
+        ("stanchion", "uninstall" | "disconnect" | "far") => true,
+        ("stanchion", "connect") => has("--no-gate") || has("--binary"),
         ("stanchion", "install" | "launch") => has("--policy") || has("--program") || has("--no-gate"),
         ("claude", "plugin") => has("stanchion") && (has("uninstall") || has("remove") || has("disable")),
         (program, _) => {

@@ -1,0 +1,100 @@
+//! Other hosts: where a destination leads, and what the call has copied there.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::{Analysis, Process, cost};
+use crate::host::ssh::{Destination, Request};
+use crate::model::effect::Place;
+use crate::model::{path, text, wildcard};
+
+/// Copies of directories that are followed.
+const MOST_COPIES: usize = 16;
+
+#[derive(Default)]
+pub(super) struct Hosts {
+    resolved: BTreeMap<Request, Destination>,
+    copies: Vec<Copy>,
+}
+
+/// Where the entries of a directory come from.
+#[derive(Clone)]
+pub struct Origin {
+    place: Rc<Place>,
+    directory: String,
+    /// A wildcard on the entries that are copied, if not all are.
+    only: Option<String>,
+    /// Globs on the names that are left out.
+    excluded: Vec<String>,
+}
+
+struct Copy {
+    host: Option<String>,
+    directory: String,
+    origin: Origin,
+}
+
+impl Analysis<'_> {
+    /// Only this machine's ssh configuration can be read.
+    pub fn resolve(&mut self, request: &Request) -> Destination {
+        if self.frame.place.host.is_some() {
+            return request.resolve(None);
+        }
+        if !self.hosts.resolved.contains_key(request) {
+            let machine = self.spend(cost::HOST).then_some(self.setting.machine);
+            self.hosts.resolved.insert(request.clone(), request.resolve(machine));
+        }
+        self.hosts.resolved[request].clone()
+    }
+
+    /// What copying `source` takes: a directory's entries, or those that a wildcard in its last name matches.
+    pub fn origin(&mut self, process: &Process, source: &str, excluded: &[String]) -> Origin {
+        let name = path::base_name(source);
+        let only = name.contains(text::is_wildcard).then(|| name.to_owned());
+        let source = process.absolute(source);
+        let directory = self.real_path(process, if only.is_some() { path::parent(&source) } else { &source });
+        Origin { place: Rc::clone(&self.frame.place), directory, only, excluded: excluded.to_vec() }
+    }
+
+    /// Notes that `copy` now holds what `origin` does. If that is some entries, they lie beside `copy`.
+    pub fn fill_from(&mut self, process: &Process, copy: &str, origin: Origin) {
+        let copy = process.absolute(copy);
+        let directory =
+            self.real_path(process, if origin.only.is_some() { path::parent(&copy) } else { &copy });
+        if self.hosts.copies.len() < MOST_COPIES && origin.place.host != self.frame.place.host {
+            self.hosts.copies.push(Copy { host: self.frame.place.host.clone(), directory, origin });
+        }
+    }
+
+    /// Looks at the original of `file`, if that lies in a directory which the call has copied to this host.
+    pub(super) fn at_original<T>(
+        &mut self,
+        file: &str,
+        look: impl Fn(&mut Self, &str) -> Option<T>,
+    ) -> Option<T> {
+        for index in (0..self.hosts.copies.len()).rev() {
+            let Copy { host, directory, origin } = &self.hosts.copies[index];
+            let below = file.strip_prefix(directory.as_str()).and_then(|rest| rest.strip_prefix('/'));
+            let Some(below) = below.filter(|_| *host == self.frame.place.host) else { continue };
+            let first = below.split('/').next().unwrap_or_default();
+            let is_excluded =
+                |name| origin.excluded.iter().any(|glob| wildcard::matches(glob.trim_matches('/'), name));
+            if origin.only.as_ref().is_some_and(|only| !wildcard::expands_to(only, first))
+                || below.split('/').any(is_excluded)
+            {
+                continue;
+            }
+            let (original, place) = (path::inside(&origin.directory, below), Rc::clone(&origin.place));
+            // Only earlier copies can have filled the original, which also ends a copy there and back.
+            let (later, here) =
+                (self.hosts.copies.split_off(index), std::mem::replace(&mut self.frame.place, place));
+            let found = look(self, &original);
+            self.hosts.copies.extend(later);
+            self.frame.place = here;
+            if found.is_some() {
+                return found;
+            }
+        }
+        None
+    }
+}
