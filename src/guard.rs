@@ -37,6 +37,8 @@ pub struct Judgement {
     pub outcome: Outcome,
     /// What the call would do, as the base policy sees it.
     pub effects: Vec<Effect>,
+    /// Whether the call leaves work running on this machine.
+    pub leaves_work: bool,
     /// What later calls need to know if this one runs, by its subject.
     pub notes: BTreeMap<String, String>,
     /// The values that the call gives to a secret's name.
@@ -46,7 +48,12 @@ pub struct Judgement {
     pub code: Vec<Rc<str>>,
 }
 
-impl Guard<'_> {
+impl<'a> Guard<'a> {
+    /// For the questions to a policy that are about no call.
+    pub fn evaluation(&self) -> Evaluation<'a> {
+        Evaluation::new(self.policy, self.machine, self.clients, self.session, "")
+    }
+
     /// Judges a call, or refuses one that could not be read.
     pub fn judge(&self, call: Result<ToolCall>) -> Judgement {
         let judged = call.and_then(|call| Ok(self.judge_call(&*self.policy.with_commands(&call)?)));
@@ -56,6 +63,7 @@ impl Guard<'_> {
     fn judge_call(&self, call: &ToolCall) -> Judgement {
         let evaluation = Evaluation::new(self.policy, self.machine, self.clients, self.session, &call.tool);
         let guarded_names = &|| evaluation.guarded_names();
+        let cores = &|| if self.session.has_gate("rm") { evaluation.cores() } else { None };
         // Files that describe their cluster alike share one analysis.
         let mut reports: Vec<(&Site, Report)> = Vec::new();
         for view in self.policy.views() {
@@ -63,7 +71,10 @@ impl Guard<'_> {
             let index = reports.iter().position(|(analysed, _)| *analysed == site).unwrap_or_else(|| {
                 reports.push((
                     site,
-                    analyse(call, Setting { site, machine: self.machine, guarded_names, haste: self.haste }),
+                    analyse(
+                        call,
+                        Setting { site, machine: self.machine, guarded_names, cores, haste: self.haste },
+                    ),
                 ));
                 reports.len() - 1
             });
@@ -76,13 +87,15 @@ impl Guard<'_> {
         }
         evaluation.warn_of_flaws();
         let main = reports.iter().position(|(site, _)| *site == self.policy.main_site());
-        let Report { effects, secrets, code, notes, .. } = reports.swap_remove(main.unwrap_or(0)).1;
+        let Report { effects, secrets, code, notes, leaves_work, .. } =
+            reports.swap_remove(main.unwrap_or(0)).1;
         let mut outcome = evaluation.finish();
         let mut judgement = Judgement {
             findings: std::mem::take(&mut outcome.findings),
             outcome,
             effects,
             notes,
+            leaves_work,
             named_secrets: secrets,
             all_secrets: OnceCell::new(),
             code,
@@ -104,7 +117,7 @@ impl Guard<'_> {
     }
 
     fn refuse(&self, error: &anyhow::Error) -> Vec<Finding> {
-        let evaluation = Evaluation::new(self.policy, self.machine, self.clients, self.session, "");
+        let evaluation = self.evaluation();
         match error.downcast_ref::<Exceeded>() {
             Some(limit) => evaluation.fail("guard.limit", &limit.to_string(), SMALLER_STEPS, Action::Deny),
             None => {

@@ -14,7 +14,6 @@ use crate::host::{clock, disk};
 use crate::model::request::Request;
 use crate::model::text;
 use crate::model::verdict::{Finding, Verdict};
-use crate::policy::Session;
 use crate::records::grants::{self, Subject};
 
 /// Lift a finding for a time, or as root exempt someone from a site's rule. Alone, list what is in force
@@ -83,7 +82,7 @@ impl Allow {
                     "no refusal on this machine has the id {id}; a site's denial has none, and cannot be lifted"
                 )
             };
-            session.refusal(id).with_context(unknown)
+            Subject::Refused(id).findings().pop().with_context(unknown)
         };
         let findings: Vec<_> = self.ids.iter().map(refusal).collect::<Result<_>>()?;
         // The hook asks the user about this command. One that it has not seen, as in a Makefile, grants nothing.

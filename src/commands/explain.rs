@@ -195,6 +195,7 @@ pub(super) fn describe(kind: &Kind) -> (&'static str, String, Value) {
         }
         Kind::Connect { every, .. } => ("connect", "with ssh".to_owned(), json!({ "every_seconds": every })),
         Kind::Parallel(width) => ("parallel", width.in_words(), json!({ "processes": width.count() })),
+        Kind::Load(load) => ("load", load.command.clone(), json!({})),
         Kind::ForkBomb => ("fork-bomb", "processes without end".to_owned(), json!({})),
         Kind::JobScript(script) => ("job-script", script.clone(), json!({ "script": text::show(script) })),
         Kind::Hazard(_, what) => ("hazard", what.clone(), json!({ "what": text::show(what) })),

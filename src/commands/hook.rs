@@ -8,7 +8,7 @@ use clap::Parser;
 
 use super::recording::Arrival;
 use super::session::{self, Live};
-use super::{PolicyFiles, backstop};
+use super::{PolicyFiles, backstop, watch};
 use crate::clients::payload::{self, Payload, Received};
 use crate::clients::{BLOCK, Client, Reply};
 use crate::host::disk;
@@ -17,6 +17,7 @@ use crate::model::digest;
 use crate::model::verdict::{Finding, Verdict};
 use crate::policy::Policy;
 use crate::records::notes;
+use crate::records::watch::News;
 
 /// Judge the hook payload on stdin
 #[derive(Parser, Default)]
@@ -95,10 +96,13 @@ impl Hook {
             Err(error) => (policy, Arrival::default(), None, Some(error)),
         };
         let session = Live::of_hook(client, arrival.session.clone(), call);
+        let news = if arrival.is_probe() { Vec::new() } else { News::all() };
         let judge = |failure: Option<_>| {
-            session
-                .guard(&policy, &ThisMachine)
-                .judge(failure.map_or_else(|| arrival.request.call(&arrival.cwd), Err))
+            let call = failure.map_or_else(|| arrival.request.call(&arrival.cwd), Err);
+            let mut judgement = session.guard(&policy, &ThisMachine).judge(call);
+            judgement.leaves_work |= arrival.request.input.run_in_background == Some(true);
+            watch::hold_back(&news, &session, &mut judgement);
+            judgement
         };
         let is_attended = client.is_attended(&ThisMachine);
         let can_ask = is_attended != Some(false);
@@ -135,7 +139,9 @@ impl Hook {
             Verdict::Ask if is_attended.is_none() => session::offer_in_case(&judgement.findings),
             _ => String::new(),
         };
-        let code = answer(client.reply(&judgement.findings, &offer));
+        // Beside a refusal, a warning would not be shown.
+        let told = if verdict.stops() { Vec::new() } else { watch::tell(&news, session.id.as_deref()) };
+        let code = answer(client.reply(&[&told[..], &judgement.findings].concat(), &offer));
         arrival.record(client.layout().name, &policy, &judgement);
         // The process is about to end, and freeing a policy takes a measurable part of its life.
         std::mem::forget((policy, judgement));

@@ -17,8 +17,10 @@ mod replay;
 mod report;
 mod session;
 mod style;
+mod survey;
 mod ticket;
 mod usage;
+mod watch;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -66,6 +68,10 @@ enum Command {
     Uninstall(install::Uninstall),
     Connect(connect::Connect),
     Disconnect(connect::Disconnect),
+    Survey(survey::Survey),
+    /// Measure what agents have started on this login node, until none of it is left
+    #[command(hide = true)]
+    Watch,
     #[command(hide = true)]
     Far(connect::far::Far),
     Log(log::Log),
@@ -166,6 +172,8 @@ impl Command {
             Self::Uninstall(uninstall) => return uninstall.run(out),
             Self::Connect(connect) => return connect.run(out),
             Self::Disconnect(disconnect) => return disconnect.run(out),
+            Self::Survey(survey) => return survey.run(out),
+            Self::Watch => return watch::run(),
             Self::Far(far) => return far.run(out),
             Self::Log(log) => return log.run(out),
             Self::Doctor(doctor) => return doctor.run(out),

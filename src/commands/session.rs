@@ -151,7 +151,19 @@ impl Session for Live {
     }
 
     fn refusal(&self, id: &str) -> Option<Finding> {
-        Subject::Refused(id).findings().pop()
+        // Only the cluster knows a refusal of the far side's, and it lifts no denial for an agent.
+        let from_afar = || {
+            let is_id = id.len() == 12 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+            let fact = "what the cluster asked about in its refusal with this id".to_owned();
+            let finding = Finding {
+                rule: "on the cluster".to_owned(),
+                verdict: Verdict::Ask,
+                fact,
+                ..Finding::default()
+            };
+            (is_id && Connection::with_far_side().next().is_some()).then_some(finding)
+        };
+        Subject::Refused(id).findings().pop().or_else(from_afar)
     }
 }
 

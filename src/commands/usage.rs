@@ -5,6 +5,7 @@ use std::io::Write;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+use super::watch::{self, Running};
 use super::{PolicyFiles, Status};
 use crate::host::people::Person;
 use crate::host::{clock, disk};
@@ -32,6 +33,8 @@ struct Report {
     budgets: Vec<Bound>,
     /// What is wrong with the ledger.
     problems: Vec<String>,
+    /// What agents have left running on this node.
+    running: Vec<Running>,
 }
 
 #[derive(Serialize)]
@@ -48,7 +51,8 @@ struct Bound {
 
 impl Usage {
     pub fn run(&self, out: &mut dyn Write) -> Result<Status> {
-        let report = report(&self.policy.load(&disk::absolute("."))?)?;
+        let report =
+            Report { running: watch::running(), ..report(&self.policy.load(&disk::absolute("."))?)? };
         if self.json {
             writeln!(out, "{}", json::pretty(&report)?)?;
         } else if report.budgets.is_empty() {
@@ -64,6 +68,12 @@ impl Usage {
                 alike.iter().try_for_each(|bound| writeln!(out, "  {}", bound.summary))?;
             }
             report.problems.iter().try_for_each(|problem| writeln!(out, "But {problem}."))?;
+        }
+        if !self.json && !report.running.is_empty() {
+            writeln!(out, "Agents have left these running on this node:")?;
+            for Running { pid, command, cpu_seconds, megabytes } in &report.running {
+                writeln!(out, "  {pid:>7}  {cpu_seconds:>6} s of CPU  {megabytes:>6} MB  {command}")?;
+            }
         }
         Ok(Status::finding_if(!report.problems.is_empty()))
     }

@@ -150,6 +150,16 @@ pub fn replace(path: &Path, text: &str, is_shared: bool) -> io::Result<()> {
     Ok(())
 }
 
+/// The same for a private file that need not outlast a crash of the machine, and so is not waited for.
+pub fn replace_quickly(path: &Path, text: &str) -> io::Result<()> {
+    let directory = path.parent().unwrap_or(Path::new("."));
+    std::os::unix::fs::DirBuilderExt::mode(fs::DirBuilder::new().recursive(true), 0o700).create(directory)?;
+    let mut file = tempfile::NamedTempFile::new_in(directory)?;
+    file.write_all(text.as_bytes())?;
+    file.persist(path)?;
+    Ok(())
+}
+
 /// Waits until what was written to `file` is stored. NFS reports a full quota only then, or on closing.
 #[allow(unsafe_code, reason = "the standard library drops the result of closing")]
 pub fn close_stored(file: File) -> io::Result<()> {

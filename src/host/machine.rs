@@ -90,6 +90,10 @@ pub fn pin(variables: Pinned) {
     let _ = PINNED.set(variables);
 }
 
+pub fn pinned() -> Pinned {
+    PINNED.get().cloned().unwrap_or_default()
+}
+
 /// What the environment says of the variables that are pinned.
 pub fn unpinned() -> Vec<(String, String)> {
     let own = |name: &String| Some((name.clone(), to_text(std::env::var_os(name)?)));

@@ -12,6 +12,7 @@ pub mod mounts;
 pub mod names;
 pub mod other_user;
 pub mod people;
+pub mod processes;
 pub mod secrets;
 pub mod ssh;
 mod variables;

@@ -58,11 +58,25 @@ pub enum Kind {
     /// Starting several processes at once.
     Parallel(Width),
     ForkBomb,
+    /// What the watcher has seen a process use. No call predicts this.
+    Load(Load),
     /// Running a file that has a scheduler's directives, without submitting it.
     JobScript(String),
     /// Something that a pack may forbid, and the words for it that follow "this would".
     Hazard(Hazard, String),
     Unknown(Unknown),
+}
+
+#[derive(Clone, Debug)]
+pub struct Load {
+    pub command: String,
+    pub pid: u32,
+    pub cpu_seconds: u64,
+    /// How many it has kept busy.
+    pub cores: u64,
+    pub megabytes: u64,
+    /// Those of all the agents' processes, if this is the largest of them.
+    pub all_megabytes: u64,
 }
 
 /// How many processes or threads run at once.
@@ -238,6 +252,12 @@ pub enum Step {
 }
 
 impl Effect {
+    /// Something that happens once, on this machine.
+    pub fn here(kind: Kind) -> Self {
+        let (place, route, on_disk, on_path, amends, hands_over) = Default::default();
+        Self { kind, place, route, times: Times::ONCE, on_disk, on_path, amends, hands_over }
+    }
+
     /// Whether it happens only if a script's variable is empty. The user's own shell may know better, so it is
     /// at most a question.
     pub fn is_doubtful(&self) -> bool {

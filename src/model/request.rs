@@ -33,6 +33,8 @@ pub struct Input {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replace_all: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub run_in_background: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub edits: Option<Vec<Self>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
@@ -125,6 +127,7 @@ impl Input {
             paths,
             kind: _,
             arguments,
+            run_in_background: _,
         } = self;
         let own = [command, file_path, content, old_string, new_string, path, pattern, glob, file_type];
         let own = own.into_iter().flatten().chain(paths.iter_mut().flatten()).chain(arguments.values_mut());

@@ -15,6 +15,7 @@ mod project;
 pub mod schema;
 mod session;
 mod sieve;
+mod surveys;
 pub mod tickets;
 mod tools;
 pub mod usage;
@@ -142,6 +143,20 @@ impl Policy {
     pub fn budgets(&self) -> impl Iterator<Item = (&File, &schema::Budget)> {
         let jobs = self.files.iter().filter_map(|file| Some((&**file, file.document.jobs.as_ref()?)));
         jobs.flat_map(|(file, jobs)| jobs.budget.iter().map(move |budget| (file, budget)))
+    }
+
+    /// The tightest bound on CPU time that any file or pack sets, in seconds.
+    pub fn least_cpu_time(&self) -> Option<u64> {
+        self.logins().filter_map(|login| Some(login.max_cpu_time.as_ref()?.seconds)).min()
+    }
+
+    /// The same for memory, in megabytes.
+    pub fn least_memory(&self) -> Option<u64> {
+        self.logins().filter_map(|login| Some(login.max_memory?.megabytes)).min()
+    }
+
+    fn logins(&self) -> impl Iterator<Item = &schema::Login> {
+        self.files.iter().flat_map(|file| &file.document.login).chain(&schema::Pack::Hpc.document().login)
     }
 
     pub fn longest_window(&self) -> std::time::Duration {

@@ -102,6 +102,8 @@ pub struct Storage {
     pub guard_delete: List<String>,
     /// How many levels a walk may list and still pass. Default: 2.
     pub shallow_levels: Option<u32>,
+    /// The entries a second that `stanchion survey` may look at. Default: 2000. With 0, it may not be used.
+    pub survey_rate: Option<u64>,
     /// Nothing inside may be written, moved or removed.
     #[serde(default)]
     pub read_only: bool,
@@ -258,8 +260,12 @@ pub struct Limit {
 pub struct Login {
     /// Commands that belong in a job. Absent: the `hpc` pack warns of the usual ones.
     pub forbid: Option<List<CommandPattern>>,
-    /// The most processes that `make -j`, `xargs -P` and the like may start.
+    /// The most processes that `make -j`, `xargs -P` and the like may start. Agents' commands are kept to as many cores.
     pub max_parallel: Option<u64>,
+    /// The most CPU time that one of an agent's processes may use.
+    pub max_cpu_time: Option<Time>,
+    /// The most memory that all of a user's agents may use together.
+    pub max_memory: Option<Size>,
     /// Further programs whose processes or threads count against `max_parallel`.
     pub tool: Vec<ParallelTool>,
     /// Advice that is added to each refusal.
@@ -519,3 +525,4 @@ impl Storage {
 }
 
 pub const SHALLOW_LEVELS: u32 = 2;
+pub const SURVEY_RATE: u64 = 2000;

@@ -8,6 +8,8 @@ pub mod grants;
 pub mod ledger;
 pub mod notes;
 pub mod receipts;
+pub mod surveys;
+pub mod watch;
 
 use std::fs::{self, DirBuilder};
 use std::io;
@@ -19,10 +21,24 @@ use crate::host::machine::{Machine, ThisMachine, user_directory};
 use crate::host::names;
 
 /// The directories in which no agent may change anything.
-pub const GUARDED: [&str; 4] = [gates::DIRECTORY, grants::DIRECTORY, ledger::DIRECTORY, receipts::DIRECTORY];
+pub const GUARDED: [&str; 6] = [
+    connections::DIRECTORY,
+    watch::DIRECTORY,
+    gates::DIRECTORY,
+    grants::DIRECTORY,
+    ledger::DIRECTORY,
+    receipts::DIRECTORY,
+];
 
 pub fn state_directory(machine: &dyn Machine) -> Option<String> {
     user_directory(machine, "XDG_STATE_HOME", ".local/state")
+}
+
+/// Waits until no other process of the user's on this machine holds the lock, and keeps them out while the result is
+/// held. Where the file system has no locks, there is none.
+pub fn lock() -> Option<fs::File> {
+    let directory = fs::File::open(state("").ok()?).ok()?;
+    directory.lock().ok().map(|()| directory)
 }
 
 /// The entry `name` of this user's state directory.

@@ -44,6 +44,7 @@ impl Analysis<'_> {
             waits,
         };
         if works {
+            self.report.leaves_work |= self.frame.place.host.is_none() && !self.frame.place.job;
             self.history.latest_child =
                 route.unwrap_or_else(|| self.frame.route.then(Step::Named("&".to_owned())));
             self.report_width();
@@ -52,6 +53,7 @@ impl Analysis<'_> {
 
     /// The same for a terminal session that a loop starts. A loop that only restarts one is no fork bomb.
     pub fn leave_in_terminal(&mut self, start: &Bookmark) {
+        self.report.leaves_work |= self.emitted_since(start) && !self.has_handed_off(start);
         if self.is_in_loop() && self.emitted_since(start) {
             self.leave_running(start);
             self.history.tally.children.running = start.children.running;

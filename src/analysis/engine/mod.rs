@@ -48,6 +48,8 @@ pub struct Setting<'a> {
     pub machine: &'a dyn Machine,
     /// Globs on the names that the policy singles out. Where values are summed up, these are kept apart.
     pub guarded_names: &'a dyn Fn() -> Vec<String>,
+    /// How many cores the call is confined to on this machine, if it is.
+    pub cores: &'a dyn Fn() -> Option<u64>,
     /// Divides the work that may be spent on being exact. It is 1 except in fuzzing.
     pub haste: u64,
 }
@@ -61,6 +63,8 @@ pub struct Report {
     pub secrets: Secrets,
     /// The text of the commands and scripts that were followed.
     pub code: Vec<Rc<str>>,
+    /// Whether work is left running on this machine.
+    pub leaves_work: bool,
     /// What later calls need to know, by its subject.
     pub notes: BTreeMap<String, String>,
 }

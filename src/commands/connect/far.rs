@@ -13,10 +13,11 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::{Deserialize, Serialize};
 
+use crate::commands::gate::{self, Occasion};
 use crate::commands::install::Invocation;
 use crate::commands::recording::Arrival;
 use crate::commands::session::{self, Live};
-use crate::commands::{Status, gate};
+use crate::commands::{Status, watch};
 use crate::host::machine::{self, Machine, ThisMachine};
 use crate::host::ssh::Arguments;
 use crate::host::{child, disk, names};
@@ -28,6 +29,7 @@ use crate::model::{json, path, text};
 use crate::policy::{FAR_POLICY, Policy};
 use crate::records::connections::Connection;
 use crate::records::gates::{self, Configuration};
+use crate::records::watch::News;
 
 pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
 /// Options with which ssh runs no command.
@@ -110,7 +112,7 @@ fn statement(connection: &Connection, errand: &Errand) -> String {
 impl Far {
     pub fn run(&self, out: &mut dyn Write) -> Result<Status> {
         let program = Invocation::own_program()?;
-        let [release, _shell, errand] = &self.words[..] else {
+        let [release, pid, errand] = &self.words[..] else {
             ensure!(self.leave, "this is for the gate's ssh to run");
             gates::retire_of(&program)?;
             return Ok(Status::Fine);
@@ -123,7 +125,7 @@ impl Far {
             return Ok(Status::Fine);
         }
         let shell = ThisMachine.variable("SHELL").unwrap_or_else(|| "sh".to_owned());
-        match admit(&program, errand, &shell) {
+        match admit(&program, errand, &shell, pid.parse()?) {
             Ok(Some(variables)) => variables
                 .iter()
                 .try_for_each(|(name, value)| write!(out, "{}; ", export(&shell, name, value)))?,
@@ -142,7 +144,7 @@ impl Far {
 }
 
 /// The variables for a command that may run. A refusal has been printed.
-fn admit(program: &str, errand: &str, shell: &str) -> Result<Option<Vec<(String, String)>>> {
+fn admit(program: &str, errand: &str, shell: &str, pid: u32) -> Result<Option<Vec<(String, String)>>> {
     let Errand { command, session, approved } = serde_json::from_slice(&URL_SAFE_NO_PAD.decode(errand)?)?;
     let own_policy = path::inside(path::parent(program), "policy.toml");
     if disk::is_there(own_policy.as_ref()) {
@@ -151,22 +153,26 @@ fn admit(program: &str, errand: &str, shell: &str) -> Result<Option<Vec<(String,
     let cwd = disk::absolute(".");
     let policy = Policy::load(&[]).context("the policy is broken")?.in_project(&cwd);
     // Each command has a session of its own unless the client names one, so that no approval outlasts its call.
-    let id = session.unwrap_or_else(|| format!("ssh-{}", std::process::id()));
+    let id = session.clone().unwrap_or_else(|| format!("ssh-{}", std::process::id()));
     let live = Live::on_far_side(id.clone(), approved);
     let argv = [shell, "-c", &command].map(|word| text::from_outside(word).into_owned()).into();
     let operations = vec![Operation::Program { argv, input: None, variables: Vec::new() }];
-    let judgement = live.guard(&policy, &ThisMachine).judge(Ok(ToolCall {
+    let mut judgement = live.guard(&policy, &ThisMachine).judge(Ok(ToolCall {
         tool: "Bash".to_owned(),
         cwd: cwd.clone(),
         operations,
     }));
+    // The hook is on another machine, so the watcher's news comes this way.
+    let news = News::all();
+    watch::hold_back(&news, &live, &mut judgement);
+    eprint!("{}", verdict::message(&watch::tell(&news, session.as_deref())));
     Arrival { request: Request::shell(command), cwd, session: live.id }.record("ssh", &policy, &judgement);
     if Verdict::of(&judgement.findings).stops() {
         eprint!("{}{}", verdict::message(&judgement.findings), session::offer(&judgement.findings));
         return Ok(None);
     }
     let mut variables = vec![(session::VARIABLE.to_owned(), id)];
-    match gate::variables(&Configuration::new(program.to_owned(), Vec::new()), false) {
+    match gate::variables(&Configuration::new(program.to_owned(), Vec::new()), Occasion::Call(pid)) {
         Ok(of_gate) => variables
             .extend(of_gate.into_iter().map(|(name, value)| (name.to_owned(), names::to_text(value)))),
         // A user who is over quota must still be able to make room.
@@ -174,6 +180,11 @@ fn admit(program: &str, errand: &str, shell: &str) -> Result<Option<Vec<(String,
             eprintln!("Stanchion's gate is off for this command: {}", text::printable(&format!("{error:#}")))
         }
     }
+    // A refusal may name a command of ours.
+    variables
+        .iter_mut()
+        .filter(|(name, _)| name == "PATH")
+        .for_each(|(_, list)| *list += &format!(":{}", path::parent(program)));
     Ok(Some(variables))
 }
 

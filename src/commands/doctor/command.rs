@@ -37,6 +37,9 @@ pub struct Doctor {
     /// Check the repository and not this machine, for CI
     #[arg(long)]
     repo: bool,
+    /// Also send a command to each cluster that `connect` has set up, to prove the whole chain
+    #[arg(long, conflicts_with_all = ["repo", "write_baseline"])]
+    remote: bool,
     /// Whose hook must be live. Default: Claude Code's, and that of each client that has one
     #[arg(long, value_enum)]
     client: Option<Client>,
@@ -57,7 +60,8 @@ impl Doctor {
         if self.repo {
             return self.check_repository(&folder, &baseline, out);
         }
-        let report = doctor::examine(&folder, self.client, &baseline, &self.policy.policy);
+        let mut report = doctor::examine(&folder, self.client, &baseline, &self.policy.policy);
+        report.look_elsewhere(self.remote);
         if self.json {
             writeln!(out, "{}", json::pretty(&report)?)?;
         } else {

@@ -94,7 +94,9 @@ fn programs(
 
 /// The programs that the gate stands in for in a shell that has read `file`.
 fn met_after(file: &Path) -> Result<Vec<String>> {
-    let shell = child::ask(Command::new("/bin/bash").args(["-c", SCRIPT, "bash"]).arg(file), "", PATIENCE)?;
+    let mut bash = Command::new("/bin/bash");
+    bash.args(["-c", SCRIPT, "bash"]).arg(file).env(crate::commands::session::VARIABLE, probe::SESSION);
+    let shell = child::ask(&mut bash, "", PATIENCE)?;
     let links =
         Links::at(Path::new(shell.stdout.trim_end())).context("a shell does not find it first on PATH")?;
     let mut programs = Vec::new();

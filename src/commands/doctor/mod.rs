@@ -3,6 +3,7 @@
 pub mod baseline;
 mod command;
 mod drift;
+mod elsewhere;
 mod gate;
 mod hooks;
 mod instructions;
@@ -177,6 +178,13 @@ fn policies(folder: &Folder, given: &[PathBuf]) -> Vec<(String, Value)> {
 }
 
 impl Report {
+    /// Adds what is wrong outside the client.
+    fn look_elsewhere(&mut self, may_connect: bool) {
+        self.problems.extend(elsewhere::problems(may_connect));
+        self.risks.extend(elsewhere::risks());
+        self.live &= self.problems.is_empty();
+    }
+
     pub fn has_drift(&self) -> bool {
         self.drift.iter().any(|note| !note.allowed)
     }

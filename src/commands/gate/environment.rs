@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::{job, plain, real};
 use crate::analysis::scheduler_programs;
-use crate::commands::{project_of, session};
+use crate::commands::{project_of, session, watch};
 use crate::host::machine::{Machine, ThisMachine};
 use crate::host::{disk, names};
 use crate::model::text::quote;
@@ -38,8 +38,19 @@ pub fn project() -> String {
     ThisMachine.variable(PROJECT).unwrap_or_else(|| project_of(&disk::absolute(".")))
 }
 
+/// What is about to start behind the gate.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Occasion {
+    /// Nothing yet: the gate is only being registered or tried.
+    Preparation,
+    /// A client, whose calls will each start the gate anew.
+    Session,
+    /// An agent's command, in the process with this id.
+    Call(u32),
+}
+
 /// Makes the links for the programs that are on this process's `PATH`.
-fn links(gate: &Configuration) -> Result<Links> {
+fn links(gate: &Configuration, occasion: Occasion) -> Result<Links> {
     // A broken policy is reported by each program that meets the gate, so the links must still be made.
     let policy = Policy::load(&Vec::from_iter(gate.policies.iter().map(PathBuf::from))).ok();
     let mut names: BTreeSet<&str> = policy.iter().flat_map(Policy::gated_programs).collect();
@@ -52,8 +63,8 @@ fn links(gate: &Configuration) -> Result<Links> {
     }
     names.extend(Connection::with_far_side().next().map(|_| "ssh"));
     let found = installed(names.into_iter().map(str::to_owned).collect());
-    let variables = policy.as_ref().unwrap_or(&Policy::new(Vec::new())).variables();
-    let gate = gate.with_variables(variables);
+    let built_in = Policy::new(Vec::new());
+    let gate = gate.with_variables(policy.as_ref().unwrap_or(&built_in).variables());
     let make = || -> std::io::Result<Links> {
         let links = gate.links(&found)?;
         job::write_scripts(&links, &gate.program, found.keys().map(String::as_str))?;
@@ -61,7 +72,12 @@ fn links(gate: &Configuration) -> Result<Links> {
         Ok(links)
     };
     // In a sandbox nothing can be written, and the links that were made before are better than none.
-    Ok(make().or_else(|error| gate.latest_links().ok_or(error))?)
+    let links = make().or_else(|error| gate.latest_links().ok_or(error))?;
+    if occasion != Occasion::Preparation {
+        let shell = if let Occasion::Call(pid) = occasion { Some(pid) } else { None };
+        watch::begin(policy.as_ref().unwrap_or(&built_in), &links, shell);
+    }
+    Ok(links)
 }
 
 /// Where `PATH` leads for each of `names` that it has. A directory that hangs is passed over.
@@ -91,17 +107,17 @@ fn path_with(links: &Links) -> Result<OsString> {
 }
 
 /// This process's `PATH` with `gate` first.
-pub fn path(gate: &Configuration) -> Result<OsString> {
+pub fn path(gate: &Configuration, occasion: Occasion) -> Result<OsString> {
     // A client's settings name the script that an earlier release wrote, and so that one is brought up to date.
     if let Some(earlier) = std::env::var_os("BASH_ENV").filter(|file| gates::is_ours(Path::new(file))) {
         let _ = gates::keep(Path::new(&earlier), &script_text(gate));
     }
-    path_with(&links(gate)?)
+    path_with(&links(gate, occasion)?)
 }
 
 /// What puts a command behind `gate`. A client starts login shells, which must each take the lead anew.
-pub fn variables(gate: &Configuration, is_client: bool) -> Result<Vec<(&'static str, OsString)>> {
-    let links = links(gate)?;
+pub fn variables(gate: &Configuration, occasion: Occasion) -> Result<Vec<(&'static str, OsString)>> {
+    let links = links(gate, occasion)?;
     let priorities =
         [Some(format!("{}:-1000", names::to_text(&links.0))), ThisMachine.variable(LMOD_PRIORITY)];
     let priorities = Vec::from_iter(priorities.into_iter().flatten()).join(";");
@@ -111,7 +127,9 @@ pub fn variables(gate: &Configuration, is_client: bool) -> Result<Vec<(&'static 
         (PROJECT, native(&project())),
         (LMOD_PRIORITY, native(&priorities)),
     ];
-    if is_client {
+    if let Occasion::Call(_) = occasion {
+        variables.push((watch::MARK, native(&watch::mark(&links))));
+    } else {
         variables.push(("BASH_ENV", script(gate)?.into()));
         let own = std::env::var_os("BASH_ENV").filter(|file| !gates::is_ours(Path::new(file)));
         variables.extend(own.map(|file| (OWN_BASH_ENV, file)));
@@ -120,17 +138,18 @@ pub fn variables(gate: &Configuration, is_client: bool) -> Result<Vec<(&'static 
 }
 
 /// The same for a plugin, which gives them to each shell of the session `id`. It starts us in the project.
-pub fn as_json(gate: &Configuration, id: Option<&str>) -> Result<Value> {
+pub fn as_json(gate: &Configuration, id: Option<&str>, occasion: Occasion) -> Result<Value> {
     let mut all = json!({ session::VARIABLE: id.unwrap_or_default() });
-    for (name, value) in variables(gate, true)? {
+    for (name, value) in variables(gate, occasion)? {
         all[name] = value.to_str().with_context(|| format!("{name} is not UTF-8 text"))?.into();
     }
     Ok(json!({ "variables": all }))
 }
 
 /// The lines for the file that a client's shell reads before each call of the session `id`.
-pub fn session_lines(gate: &Configuration, id: Option<&str>) -> Result<OsString> {
-    let script = quote(&names::to_text(prepare(gate)?));
+pub fn session_lines(gate: &Configuration, id: Option<&str>, occasion: Occasion) -> Result<OsString> {
+    links(gate, occasion)?;
+    let script = quote(&names::to_text(script(gate)?));
     let export = |name: &str, value: &str| format!("export {name}={}\n", quote(value));
     let exports =
         export(PROJECT, &project()) + &id.map(|id| export(session::VARIABLE, id)).unwrap_or_default();
@@ -140,7 +159,7 @@ pub fn session_lines(gate: &Configuration, id: Option<&str>) -> Result<OsString>
 
 /// Makes the gate's links and the script that a shell is to read, and says where that is.
 pub fn prepare(gate: &Configuration) -> Result<PathBuf> {
-    links(gate)?;
+    links(gate, Occasion::Preparation)?;
     script(gate)
 }
 

@@ -42,6 +42,7 @@ pub fn write_scripts<'n>(links: &Links, program: &str, all: impl Iterator<Item =
 
 /// Gives the job that `command` starts the scripts in place of the links.
 pub fn hand_over(command: &mut Command) {
+    command.env_remove(crate::commands::watch::MARK);
     for variable in ["PATH", LMOD_PRIORITY] {
         let Some(mut value) = std::env::var_os(variable).map(names::to_text) else { continue };
         for links in gates::on_path().into_iter().filter(|links| !links.is_for_jobs()) {

@@ -21,12 +21,12 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-pub use environment::{OWN_BASH_ENV, PROJECT, prepare, script_path, variables};
+pub use environment::{OWN_BASH_ENV, Occasion, PROJECT, prepare, script_path, variables};
 pub use real::real_program;
 pub use stand_in::StandIn;
 
 use super::install::Invocation;
-use super::{PolicyFiles, Status};
+use super::{PolicyFiles, Status, watch};
 use crate::clients::payload::{self, Payload};
 use crate::clients::{Client, GateStart};
 use crate::host::{disk, machine, names};
@@ -56,6 +56,9 @@ pub struct Gate {
     /// Print PATH with the gate first
     #[arg(long, hide = true, conflicts_with = "command")]
     print_path: bool,
+    /// The process id of the shell that is about to run a call
+    #[arg(long, hide = true, requires = "print_path")]
+    shell: Option<u32>,
     /// The command and its arguments
     #[arg(trailing_var_arg = true, required_unless_present_any = ["session_start", "print_path"])]
     command: Vec<OsString>,
@@ -70,7 +73,11 @@ impl Gate {
         let policies = self.policy.policy.iter().map(disk::absolute).collect();
         let gate = Configuration::new(Invocation::own_program()?, policies);
         if self.print_path {
-            out.write_all(environment::path(&gate)?.as_bytes())?;
+            let shell =
+                self.shell.filter(|_| !is_probe(std::env::var(super::session::VARIABLE).ok().as_deref()));
+            out.write_all(
+                environment::path(&gate, shell.map_or(Occasion::Preparation, Occasion::Call))?.as_bytes(),
+            )?;
             return Ok(Status::Fine);
         }
         if self.session_start {
@@ -86,7 +93,8 @@ impl Gate {
         }
         Policy::load(&self.policy.policy)?;
         let is_client = self.command.iter().any(|word| Run::is_agent(path::base_name(&names::to_text(word))));
-        let variables = environment::variables(&gate, is_client).context("cannot set the gate up")?;
+        let occasion = if is_client { Occasion::Session } else { Occasion::Call(std::process::id()) };
+        let variables = environment::variables(&gate, occasion).context("cannot set the gate up")?;
         let mut command = Command::new(&self.command[0]);
         signals::hand_back(command.args(&self.command[1..]).envs(variables));
         let failure = command.exec();
@@ -99,23 +107,28 @@ impl Gate {
 }
 
 fn start_session(gate: &Configuration, client: Client, out: &mut dyn Write) -> Result<()> {
-    let id = || -> Result<_> {
-        let json = payload::read(io::stdin().lock())?;
-        Ok(Payload::parse(&json).ok().and_then(|payload| payload.text("session_id").ok()?))
-    };
-    let id = if client.gate_start() == Some(GateStart::Variables) {
-        let id = id()?;
-        writeln!(out, "{}", environment::as_json(gate, id.as_deref())?)?;
-        id
+    let json = payload::read(io::stdin().lock())?;
+    let id = Payload::parse(&json).ok().and_then(|payload| payload.text("session_id").ok()?);
+    let (id, had_died) = (id.as_deref(), watch::has_died());
+    let occasion = if is_probe(id) { Occasion::Preparation } else { Occasion::Session };
+    if client.gate_start() == Some(GateStart::Variables) {
+        writeln!(out, "{}", environment::as_json(gate, id, occasion)?)?;
     } else {
         let file = std::env::var_os("CLAUDE_ENV_FILE")
             .context("the client names no file for the session's variables")?;
-        let id = id()?;
-        let lines = environment::session_lines(gate, id.as_deref())?;
+        let lines = environment::session_lines(gate, id, occasion)?;
         std::fs::File::options().append(true).create(true).open(file)?.write_all(lines.as_bytes())?;
-        id
-    };
+        if had_died && occasion == Occasion::Session {
+            writeln!(out, "Stanchion: {}. It has been started again.", watch::DIED)?;
+        }
+    }
     // From here on, the hook leaves the counting to the gate.
-    id.iter().filter(|id| *id != super::doctor::PROBE_SESSION).try_for_each(|id| gates::note_session(id))?;
+    if let (Some(id), Occasion::Session) = (id, occasion) {
+        gates::note_session(id)?;
+    }
     Ok(())
+}
+
+fn is_probe(session: Option<&str>) -> bool {
+    session == Some(super::doctor::PROBE_SESSION)
 }

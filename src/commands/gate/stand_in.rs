@@ -28,7 +28,7 @@ use crate::model::text;
 use crate::model::verdict::{self, Finding, Verdict};
 use crate::policy::Policy;
 use crate::records::gates::{self, Configuration, Links};
-use crate::records::ledger::{self, Event, OnDisk};
+use crate::records::ledger::{Event, OnDisk};
 
 const REFUSED: u8 = 1;
 /// The programs that may take a job's script from standard input.
@@ -256,7 +256,7 @@ impl Start {
     /// Judges the request and enters it in the ledger. A query that must wait is entered at the time of its turn.
     fn decide(&self, policy: &Policy) -> Judgement {
         let _one_at_a_time =
-            matches!(self.errand, Errand::Query | Errand::CancellationById).then(ledger::queue);
+            matches!(self.errand, Errand::Query | Errand::CancellationById).then(crate::records::lock);
         let (mut session, machine) = (Live::at_gate(), WithInput::default());
         let call = self.stand_in.call(&self.cwd, machine::unpinned());
         let judge = |session: &Live| self.judge(session, policy, &machine, &call);

@@ -3,13 +3,15 @@
 # It leaves variables behind and nothing else, and the shells below that one never read it.
 case ${BASH_ENV-} in
 */stanchion/gate/*)
-    unset BASH_ENV
-    if [ -n "${STANCHION_BASH_ENV-}" ]; then export BASH_ENV="$STANCHION_BASH_ENV"; fi
-    if [ -r "${BASH_ENV-}" ]; then . "$BASH_ENV"; fi
+    if [ -r "${STANCHION_BASH_ENV-}" ]; then . "$STANCHION_BASH_ENV"; fi
+    # A script that only starts the client is no call.
+    case $- in *c*) ;; *) return 0 ;; esac
+    if [ -n "${STANCHION_BASH_ENV-}" ]; then BASH_ENV=$STANCHION_BASH_ENV; else unset BASH_ENV; fi
     ;;
 esac
 export STANCHION_PROJECT="${STANCHION_PROJECT:-$PWD}"
-PATH=$(%GATE% --print-path || printf %s "$PATH")
+PATH=$(%GATE% --print-path --shell $$ || printf %s "$PATH")
+export STANCHION_CALL="${PATH%%:*}|${TMUX-}${TMUX_PANE-}${STY-}${WINDOW-}"
 case "${PATH%%:*} ${__LMOD_Priority_PATH-}" in
 *" "*"${PATH%%:*}:-1000"*) ;;
 */stanchion/gate/*" "*)

@@ -51,7 +51,7 @@ pub fn brief(policy: &Policy, machine: &dyn Machine) -> String {
                     let (keys, mounts) = left_to_hpc(policy, file, machine);
                     let mounts = mounts.into_iter().flatten().take(8).collect::<Vec<_>>().join(", ");
                     let storage = format!(
-                        "On shared storage ({mounts}), walk and delete only inside your own directories."
+                        "On shared storage ({mounts}), walk and delete only inside your own directories, or use `stanchion survey DIR`."
                     );
                     (!mounts.is_empty())
                         .then_some(storage)
@@ -128,7 +128,13 @@ pub(super) fn sentences(
         let programs =
             document.forbidden().map(|pattern| format!("no `{}`", pattern.words.trim_end_matches(" *")));
         let width = login.max_parallel.map(|most| format!("at most {most} parallel processes"));
-        let bounds: Vec<_> = programs.chain(width).collect();
+        let time = login
+            .max_cpu_time
+            .as_ref()
+            .map(|most| format!("at most {} of CPU time for a process", most.written));
+        let memory =
+            login.max_memory.map(|most| format!("at most {} of memory", show_megabytes(most.megabytes)));
+        let bounds: Vec<_> = programs.chain(width).chain(time).chain(memory).collect();
         if !bounds.is_empty() {
             said.push(format!("On login nodes: {}. Use a job.", bounds.join(", ")));
         }
@@ -155,9 +161,10 @@ fn about_storage(storage: &Storage, on: &dyn Fn(&str) -> bool) -> Option<String>
         }
     };
     let scan = format!(
-        "no walk deeper than {} levels from {} or above",
+        "no walk deeper than {} levels from {} or above{}",
         storage.shallow_levels(),
-        guarded(&storage.guard_scan)
+        guarded(&storage.guard_scan),
+        if storage.survey_rate == Some(0) { "" } else { " (use `stanchion survey DIR [--name GLOB]`)" }
     );
     let delete = format!("never remove, move or empty {}", guarded(&storage.guard_delete));
     let said = clauses(

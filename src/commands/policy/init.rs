@@ -36,7 +36,7 @@ pub fn draft(machine: &dyn Facts) -> String {
         variables(machine),
         storage(machine),
         jobs(machine, &partitions, &settings),
-        login(),
+        login(machine),
     ];
     draft.extend(parts.iter().filter(|part| !part.text.is_empty()).map(|part| format!("\n{}", part.text)));
     for (rule, command) in
@@ -231,9 +231,10 @@ fn jobs(machine: &dyn Facts, partitions: &[Fields], settings: &Fields) -> Part {
     }
 }
 
-fn login() -> Part {
+fn login(machine: &dyn Facts) -> Part {
     let hpc = crate::policy::schema::Pack::Hpc.document().forbidden();
-    let text = format!("[login]\nforbid = {}\nmax_parallel = 8\n", listed(hpc.map(|pattern| &pattern.words)));
+    let text = format!("[login]\nforbid = {}\n", listed(hpc.map(|pattern| &pattern.words)))
+        + &super::node::bounds(machine);
     Part { text, ..Part::default() }
 }
 

@@ -10,6 +10,7 @@ mod import;
 pub mod init;
 #[cfg(test)]
 mod layering;
+mod node;
 mod quoting;
 mod scheduler;
 pub mod show;

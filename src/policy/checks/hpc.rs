@@ -32,8 +32,13 @@ pub fn remainder(context: &Context<'_>) -> Document {
         min_poll_interval: jobs.min_poll_interval.clone(),
         ..Jobs::default()
     };
-    let mut login =
-        Login { forbid: login.forbid.clone(), max_parallel: login.max_parallel, ..Login::default() };
+    let mut login = Login {
+        forbid: login.forbid.clone(),
+        max_parallel: login.max_parallel,
+        max_cpu_time: login.max_cpu_time.clone(),
+        max_memory: login.max_memory,
+        ..Login::default()
+    };
     for other in context.overriding() {
         if let Some(own) = &other.document.jobs {
             jobs.max_submissions_per_call.take_if(|_| own.max_submissions_per_call.is_some());
@@ -43,6 +48,8 @@ pub fn remainder(context: &Context<'_>) -> Document {
             && other.is_in(Where::Login)
         {
             login.max_parallel.take_if(|_| own.max_parallel.is_some());
+            login.max_cpu_time.take_if(|_| own.max_cpu_time.is_some());
+            login.max_memory.take_if(|_| own.max_memory.is_some());
             login.forbid.take_if(|_| own.forbid.is_some());
         }
     }

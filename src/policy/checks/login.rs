@@ -35,6 +35,7 @@ pub fn check(context: &Context<'_>) {
     };
     for &effect in context.effects {
         match (&effect.kind, login.max_parallel) {
+            (Kind::Load(load), _) => super::load::check(context, login, effect, load),
             (Kind::Run(run), _) => {
                 let line = context.command_line(run);
                 if context.document.forbidden().any(|pattern| pattern.matches(&line)) && !only_asks(&run.argv)

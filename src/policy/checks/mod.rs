@@ -7,6 +7,7 @@ mod extensions;
 mod hpc;
 mod jobs;
 mod limits;
+mod load;
 mod login;
 mod mounts;
 mod remote;
@@ -51,6 +52,7 @@ pub const CHECKS: &[Check] = &[
     check("jobs.cancel", Ask, "Cancelling by filter and not by job id"),
     check("jobs.ignored", Warn, "A directive that the scheduler would pass over in silence"),
     check("login.compute", Deny, "A forbidden program, or too many processes, on a login node"),
+    check("login.load", Deny, "An agent's process has been seen past `max_cpu_time` or `max_memory`"),
     check("login.connect", Ask, "More than 20 new ssh connections to a login node, faster than one in 10 s"),
     check("login.job-script", Warn, "A file with scheduler directives, run directly on a login node"),
     check("unknown.delete", Ask, "A recursive delete whose target cannot be worked out"),

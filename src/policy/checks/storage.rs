@@ -80,7 +80,20 @@ impl Tree<'_> {
             Some(0) => format!("expanding {path} would list more than {levels} levels"),
             Some(depth) => format!("this would walk {depth} levels of {path}"),
         };
-        let instead = format!("start in a subdirectory, or list at most {levels} levels.");
+        let mut instead = format!("start in a subdirectory, or list at most {levels} levels.");
+        let Context { place, evaluation, .. } = self.context;
+        // Stanchion is on another host only as a far side, or because that host is a part of this cluster.
+        let is_at_hand = place.host.is_none() || evaluation.session.has_far_side(place);
+        if self.storage.survey_rate != Some(0) && is_at_hand && !place.job {
+            // A survey crosses no mount, and takes no wildcard.
+            let fixed =
+                PathGlob::new(if path::is_within(start, self.root) { start } else { self.root }).fixed_part();
+            let fixed = if text::is_known(&fixed) { text::quote(&fixed) } else { "DIR".to_owned() };
+            let ssh = place.host.as_ref().map(|host| format!("ssh {host} ")).unwrap_or_default();
+            instead += &format!(
+                " `{ssh}stanchion survey {fixed}` measures all of it at a safe pace, and with `--name GLOB` searches it."
+            );
+        }
         self.report("storage.scan", effect, path, &fact, &instead);
     }
 

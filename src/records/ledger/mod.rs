@@ -6,7 +6,6 @@ mod totals;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io;
 
 pub use disk::OnDisk;
@@ -33,13 +32,6 @@ pub trait Ledger {
     fn totals(&self, cluster: &str, since: Moment) -> io::Result<Cow<'_, Totals>> {
         Totals::of(|visit| self.read(cluster, since, visit)).map(Cow::Owned)
     }
-}
-
-/// Waits until no other query on this machine is taking a turn, and keeps them out while the result is held.
-/// Where the file system has no locks, two queries may get the same turn.
-pub fn queue() -> Option<File> {
-    let directory = File::open(super::state("").ok()?).ok()?;
-    directory.lock().ok().map(|()| directory)
 }
 
 /// For `replay` and `[[test]]`s. Charges are added in the order of their calls.

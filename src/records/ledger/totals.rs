@@ -12,10 +12,12 @@ const MOST: f64 = 1e9;
 #[derive(Clone, Copy, Default)]
 pub struct Usage(pub [f64; 5]);
 
+/// In order of time, all that was used up to each moment.
+type Steps = Vec<(Moment, Usage)>;
+
 #[derive(Clone, Default)]
 pub struct Totals {
-    /// For each label, in order of time, all that was used up to each moment.
-    by_label: Vec<(Vec<u8>, Vec<(Moment, Usage)>)>,
+    by_label: Vec<(Vec<u8>, Steps)>,
     /// What is wrong with the records, each with the way to mend it.
     pub flaws: Vec<String>,
 }
@@ -87,7 +89,7 @@ impl Totals {
         steps[place..].iter_mut().for_each(|(_, sum)| *sum = *sum + Usage::of(entry));
     }
 
-    fn of_label(&mut self, label: &[u8]) -> &mut Vec<(Moment, Usage)> {
+    fn of_label(&mut self, label: &[u8]) -> &mut Steps {
         let place = self.by_label.iter().position(|(known, _)| known == label).unwrap_or_else(|| {
             self.by_label.push((label.to_vec(), Vec::new()));
             self.by_label.len() - 1
