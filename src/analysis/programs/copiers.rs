@@ -1,6 +1,6 @@
 //! Programs that copy, move and link.
 
-use super::remote::{at_location, split_location};
+use super::remote::{self, at_location, split_location};
 use super::{Invocation, Output, parallelism, rsync};
 use crate::analysis::engine::{Analysis, Process};
 use crate::host::machine::Entry;
@@ -27,7 +27,9 @@ pub(super) fn transfer(call: &mut Invocation<'_, '_>) -> Output {
     {
         call.analysis.emit(Kind::Parallel(width));
     }
-    let locate = |word| if is_remote { split_location(word) } else { (None, word) };
+    let split = |word| if is_remote { split_location(word) } else { (None, word) };
+    let requests = remote::requests(call, &options, options.operands.iter().filter_map(|word| split(word).0));
+    let locate = |word| (split(word).0.and_then(|host| requests.get(host)), split(word).1);
     let last_word = options.given.iter().rfind(|given| given.is((Role::Recursive, Role::Flat)));
     let is_asked = last_word.is_some_and(|given| given.is(Role::Recursive));
     let recursive = (row.is(Trait::Recursive) || is_asked) && !options.has(Role::Listed);
@@ -43,7 +45,11 @@ pub(super) fn transfer(call: &mut Invocation<'_, '_>) -> Output {
     for source in sources.iter().map(|source| locate(source)) {
         let names_contents = source.1.ends_with('.') || (by_slash && source.1.ends_with('/'));
         let enters = recursive || (options.has("--dirs") && names_contents && !options.has(Role::Listed));
+        let mut origin = None;
         let content = at_location(call, source, |analysis, process, path| {
+            if !requests.is_empty() && (enters || path.contains(text::is_wildcard)) {
+                origin = Some(analysis.origin(process, path, &rules.excluded));
+            }
             let is_file = !path.ends_with('/')
                 && (analysis.entry_at(process, path) == Some(Entry::File) || path::looks_like_file(path));
             let content = (is_file || !(enters || moves)).then(|| analysis.output_of(process, path));
@@ -81,6 +87,7 @@ pub(super) fn transfer(call: &mut Invocation<'_, '_>) -> Output {
             if options.has(Role::Mirror) && content.is_none() && options.value("--max-delete") != Some("0") {
                 remove_surplus(analysis, process, &copy, &rules);
             }
+            origin.into_iter().for_each(|origin| analysis.fill_from(process, &copy, origin));
             analysis.write(
                 process,
                 &copy,

@@ -23,6 +23,7 @@ mod network;
 mod notebooks;
 mod operands;
 mod options;
+mod panes;
 mod parallel;
 mod permissions;
 mod printers;
@@ -54,7 +55,7 @@ pub use threads::parallelism;
 use crate::analysis::engine::{Analysis, Process, Scoped, cost};
 use crate::analysis::shell;
 use crate::analysis::snippets::awk;
-use crate::model::effect::{Change, Kind, Removing, Run, Step, Walk};
+use crate::model::effect::{Change, Kind, Place, Removing, Run, Step, Walk};
 use crate::model::program::{Prints, Role, Row, Trait};
 use crate::model::{path, text};
 
@@ -204,6 +205,17 @@ impl<'i> Invocation<'i, '_> {
             Prints::Nothing => Some(String::new()),
             Prints::Name => Some(format!("{}\n", text::NAME)),
             Prints::User => Some(self.analysis.scalar(&Default::default(), "USER")? + "\n"),
+            // Of all the ways to count cores, this one goes by those that the process may use.
+            Prints::Cores
+                if self.is("nproc")
+                    && self.arguments.is_empty()
+                    && *self.analysis.frame.place == Place::default() =>
+            {
+                Some(
+                    (self.analysis.setting.cores)()
+                        .map_or_else(text::all_cores, |cores| format!("{cores}\n")),
+                )
+            }
             Prints::Cores => Some(text::all_cores()),
             Prints::Jobs => Some(format!("{}\n", text::QUEUED)),
             Prints::Processes => Some(account::processes()),

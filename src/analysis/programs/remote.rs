@@ -1,9 +1,13 @@
 //! Commands and paths on other hosts.
 
-use super::{Invocation, Options, Output};
+use std::collections::BTreeMap;
+
+use super::{Given, Invocation, Options, Output};
 use crate::analysis::engine::Scoped;
 use crate::analysis::engine::{Analysis, Process};
 use crate::analysis::shell;
+use crate::host::ssh::{Arguments, Destination, Request};
+use crate::model::effect::Place;
 use crate::model::program::Role;
 use crate::model::text;
 
@@ -16,22 +20,62 @@ pub(super) fn ssh(call: &mut Invocation<'_, '_>) -> Output {
     };
     let typed = std::iter::from_fn(|| options.take_operand(call.row)).find(|word| !holds_options(word))?;
     super::services::record_forwards(call, &options);
-    if options.has("-N -G -O -W -Q -s") {
+    if options.has("-G -O -Q") {
         return None;
     }
-    let setting = |name: &str| {
-        let mut settings = options.values("-o").filter_map(|option| option.split_once(['=', ' ']));
-        settings.find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+    let request = Request::new(typed, settings(&options, "-o -l -J -S -F"));
+    let destination = connect(call.analysis, &request);
+    if options.has("-N -W -s") {
+        return None;
+    }
+    let stdin = if options.has("-n -f") { None } else { call.process.stdin.as_deref() };
+    let mut place = call.analysis.frame.place.hop(&request.host, destination.clone());
+    let code = match destination.remote_command {
+        _ if !options.rest.is_empty() => {
+            let is_first_hop = *call.analysis.frame.place == Place::default() && place.host.is_some();
+            place.is_by_plain_ssh = is_first_hop && call.is("ssh") && call.analysis.frame.on_path;
+            options.rest.join(" ")
+        }
+        Some(code) => code,
+        None => "sh".to_owned(),
     };
-    let typed = typed.strip_prefix("ssh://").map_or(typed, |url| url.split(':').next().unwrap_or(url));
-    let destination = with_user(typed, options.value("-l").or(setting("User")));
-    let stdin = call.process.stdin.as_deref().filter(|_| !options.has("-n -f"));
-    let code = match setting("RemoteCommand") {
-        Some(code) => code.to_owned(),
-        None if options.rest.is_empty() => stdin.map(|_| "sh".to_owned())?,
-        None => options.rest.join(" "),
+    log_in(call, place, &code, stdin)
+}
+
+/// The options among `wanted` that say something about a destination, in their order.
+fn settings<'o>(options: &'o Options<'o>, wanted: &'o str) -> impl Iterator<Item = (&'o str, &'o str)> {
+    let setting =
+        |given: &'o Given<'o>| Some((wanted.split(' ').find(|option| given.is(*option))?, given.value?));
+    options.given.iter().filter_map(setting)
+}
+
+/// Records the connection that `request` opens, unless it shares one.
+fn connect(analysis: &mut Analysis<'_>, request: &Request) -> Destination {
+    let destination = analysis.resolve(request);
+    if !destination.is_shared {
+        analysis.over_ssh(request, |analysis, _| analysis.connect());
+    }
+    destination
+}
+
+/// How a copier reaches each of its `hosts`. It connects once to each.
+pub(super) fn requests<'h>(
+    call: &mut Invocation<'_, '_>,
+    options: &Options<'_>,
+    hosts: impl Iterator<Item = &'h str>,
+) -> BTreeMap<&'h str, Request> {
+    let shell = options.value("--rsh").and_then(shlex::split).unwrap_or_default();
+    let of_shell = Arguments::of(shell.get(1..).unwrap_or_default()).options;
+    let own = if call.is("scp") { "-o -J -F" } else { "" };
+    let request = |host| {
+        Request::new(
+            host,
+            settings(options, own).chain(of_shell.iter().map(|(option, value)| (&**option, *value))),
+        )
     };
-    log_in(call, &destination, &code, stdin)
+    let requests = BTreeMap::from_iter(hosts.map(|host| (host, request(host))));
+    requests.values().for_each(|request| drop(connect(call.analysis, request)));
+    requests
 }
 
 pub(super) fn fan_out(call: &mut Invocation<'_, '_>) -> Output {
@@ -45,9 +89,11 @@ fn run_on_hosts(call: &mut Invocation<'_, '_>, options: &Options<'_>) -> Output 
         .iter()
         .filter(|_| !options.has(Role::Dry))
     {
+        let request = Request::new(host, settings(options, "-l"));
+        let destination = connect(call.analysis, &request);
         log_in(
             call,
-            &with_user(host, options.value("-l")),
+            call.analysis.frame.place.hop(&request.host, destination),
             &options.rest.join(" "),
             call.process.stdin.as_deref(),
         );
@@ -65,13 +111,9 @@ fn first_hosts(list: &str) -> Vec<String> {
     plain.split([',', ' ']).map(str::to_owned).collect()
 }
 
-fn with_user(host: &str, user: Option<&str>) -> String {
-    user.filter(|_| !host.contains('@')).map_or_else(|| host.to_owned(), |user| format!("{user}@{host}"))
-}
-
-fn log_in(call: &mut Invocation<'_, '_>, destination: &str, code: &str, stdin: Option<&str>) -> Output {
+fn log_in(call: &mut Invocation<'_, '_>, place: Place, code: &str, stdin: Option<&str>) -> Output {
     let (captured, unsaved) = (call.process.captured, call.process.unsaved.clone());
-    call.analysis.on_host(destination, |analysis, login| {
+    call.analysis.in_place(place, |analysis, login| {
         let dialect = shell::Dialect::of_login(analysis);
         Some(shell::run_as(
             analysis,
@@ -94,13 +136,13 @@ pub(super) fn split_location(word: &str) -> (Option<&str>, &str) {
 /// Runs `body` where a path of the form `[host:]path` lies. A URL or a daemon's module is out of sight.
 pub(super) fn at_location<T: Default>(
     call: &mut Invocation<'_, '_>,
-    (host, path): (Option<&str>, &str),
+    (host, path): (Option<&Request>, &str),
     body: impl FnOnce(&mut Analysis<'_>, &Process, &str) -> T,
 ) -> T {
     match host {
         None => body(call.analysis, call.process, path),
         Some(_) if path.starts_with(':') || path.starts_with("//") => T::default(),
-        Some(host) => call.analysis.on_host(host, |analysis, login| {
+        Some(host) => call.analysis.over_ssh(host, |analysis, login| {
             let value = |name: &str| analysis.scalar(&login.variables, name);
             let path = crate::model::site::substitute(path, |name| value(name).unwrap_or_else(text::unknown));
             body(analysis, &login, &text::activate(if path.is_empty() { "." } else { &path }))

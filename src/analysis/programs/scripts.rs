@@ -34,6 +34,10 @@ pub(super) fn shell(call: &mut Invocation<'_, '_>) -> Output {
             call.read(file);
             (call.analysis.script(call.process, file), options.rest.to_vec(), call.process.clone())
         }
+        _ if call.process.stdin.is_none() => {
+            call.analysis.prompt = Some(call.analysis.frame.place.clone());
+            return None;
+        }
         arguments => {
             let script = call.analysis.contents(call.process.stdin.as_deref()?);
             (script, [&[call.name.to_owned()], arguments].concat(), call.process.with_stdin(None))

@@ -1,6 +1,6 @@
 //! Terminal multiplexers, which start commands or type them.
 
-use super::{Invocation, Options, Output};
+use super::{Invocation, Options, Output, panes};
 use crate::analysis::engine::{Process, Scoped};
 use crate::analysis::shell;
 use crate::model::program::Role;
@@ -101,9 +101,16 @@ fn start(call: &mut Invocation<'_, '_>, options: &Options<'_>, directory_option:
         *held(call, format!("directory of tmux pane {session}")) = process.absolute(".");
     }
     let start = call.analysis.bookmark();
-    match options.rest {
+    let run = |call: &mut Invocation<'_, '_>| match options.rest {
         [code] => call.shell(code, &process),
         argv => call.run(argv, &process),
+    };
+    let session = options.value("-s").or(options.value("-t")).unwrap_or_default().trim_end_matches(':');
+    match options.value("-n").filter(|_| !options.has("-s")) {
+        Some(window) => panes::open(call, &format!("tmux pane {session}:{window}"), run),
+        // The session may be there already, and a new window in the background leaves it as it is.
+        None if options.has("-A") || (options.has("-d") && options.has("-t")) => run(call),
+        None => panes::open(call, &format!("tmux pane {session}"), run),
     };
     call.analysis.leave_in_terminal(&start);
 }
@@ -142,8 +149,11 @@ pub(super) fn screen(call: &mut Invocation<'_, '_>) -> Output {
     }
     let (process, start) = (call.process.with_stdin(None), call.analysis.bookmark());
     let is_detached = options.has("-d");
-    let output =
-        options.commands(call.row, 0).iter().fold(None, |_, reading| call.run(reading.rest, &process));
+    let (pane, readings) =
+        (format!("screen {} 0", options.value("-S").unwrap_or_default()), options.commands(call.row, 0));
+    let output = panes::open(call, &pane, |call| {
+        readings.iter().fold(None, |_, reading| call.run(reading.rest, &process))
+    });
     if is_detached {
         call.analysis.leave_in_terminal(&start);
     }
@@ -199,13 +209,16 @@ fn type_in(call: &mut Invocation<'_, '_>, pane: String, keys: &str) {
         return;
     }
     let directory = format!("directory of {pane}");
-    let start = path::join(".", held(call, directory.clone()));
-    let process = Process { captured: true, ..call.process.in_directory(&start).with_stdin(None) };
-    // A line that only changes the directory holds for the lines that are typed later.
-    if entered.starts_with("cd ") && !entered.contains(['\n', ';', '&', '|', '#']) {
-        let printed = call.shell(&format!("{entered} && pwd"), &process).unwrap_or_else(text::unknown);
-        *held(call, directory) = printed.lines().next().unwrap_or_default().to_owned();
-    } else {
-        call.shell(&entered, &process);
-    }
+    panes::enter(call, &pane, &entered, |call, login| {
+        let start = path::join(".", held(call, directory.clone()));
+        let process = login.as_ref().unwrap_or(call.process).in_directory(&start).with_stdin(None);
+        let process = Process { captured: true, ..process };
+        // A line that only changes the directory holds for the lines that are typed later.
+        if entered.starts_with("cd ") && !entered.contains(['\n', ';', '&', '|', '#']) {
+            let printed = call.shell(&format!("{entered} && pwd"), &process).unwrap_or_else(text::unknown);
+            *held(call, directory) = printed.lines().next().unwrap_or_default().to_owned();
+        } else {
+            call.shell(&entered, &process);
+        }
+    });
 }

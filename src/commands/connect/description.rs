@@ -8,7 +8,7 @@ use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
 
 use crate::commands::policy::facts::Facts;
 use crate::commands::policy::init;
-use crate::host::machine::{Machine, ThisMachine, real_path};
+use crate::host::machine::{ThisMachine, real_path};
 use crate::host::ssh::Request;
 use crate::model::effect::Place;
 use crate::model::{path, text};

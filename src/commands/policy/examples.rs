@@ -30,7 +30,7 @@ fn effects(command: &str, site: &Site) -> Vec<String> {
     let variables = [("USER", "alice"), ("HOME", "/home/alice"), ("GH_TOKEN", "the-token-of-alice")];
     let variables = variables.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
     let machine = &ImaginedMachine { variables, ..ImaginedMachine::default() };
-    let setting = Setting { site, machine, guarded_names: &Vec::new, haste: 1 };
+    let setting = Setting { site, machine, guarded_names: &Vec::new, cores: &|| None, haste: 1 };
     let mut lines = Vec::new();
     for effect in analyse(&ToolCall::shell(command, "/project"), setting).effects {
         let (kind, summary, _) = describe(&effect.kind);

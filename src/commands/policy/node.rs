@@ -21,7 +21,7 @@ pub fn bounds(machine: &dyn Facts) -> String {
         [numbers("cpu/", "cpu.cfs_quota_us"), numbers("cpu/", "cpu.cfs_period_us")].concat(),
     ];
     let cores = shares.iter().find_map(|share| {
-        if let [quota, period @ 1..] = share[..] { Some(quota.div_ceil(period)) } else { None }
+        if let [quota, period] = share[..] { Some(quota.div_ceil(period.max(1))) } else { None }
     });
     let sizes =
         [numbers("", "memory.max"), numbers("", "memory.high"), numbers("memory/", "memory.limit_in_bytes")];
