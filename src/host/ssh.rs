@@ -288,3 +288,72 @@ impl<'w> Arguments<'w> {
         Some(Request::new(self.destination?, self.options.iter().map(|(option, value)| (&**option, *value))))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::host::machine::ThisMachine;
+
+    const HEADS: &str = "Host hpc|Host big hpc|Host *|Host h?c !big|Host *.example.org|host=\"big\" other|Match all\
+        |Match host *.example.org|Match originalhost big,HPC|Match user asmith|Match !user asmith host hpc\
+        |Match final host login*|Match exec false|Match canonical";
+    const LINES: &str = "HostName login1.example.org|hostname=%h.Example.org|HostName \"big\"|User asmith|USER = bob # him\
+        |ProxyJump none|ProxyJump u@gate.invalid:22|ProxyCommand nc %h %p|ControlPath /tmp/socket|ControlPath none\
+        |# User nobody|Include DIRECTORY/included*";
+    const COMMANDS: [&[&str]; 7] = [
+        &["hpc"],
+        &["carol@big"],
+        &["-l", "asmith", "dana@hpc"],
+        &["hpc", "-oHostName=typed.example.org"],
+        &["-J", "hop.invalid", "ssh://erin@other:22"],
+        &["-TS", "/tmp/own", "--", "login2.example.org"],
+        &["asmith@hpc", "-o", "User frank"],
+    ];
+
+    #[test]
+    #[ignore = "needs ssh"]
+    fn a_destination_is_resolved_as_openssh_does() {
+        let directory = tempfile::tempdir().unwrap();
+        let place = directory.path().to_str().unwrap();
+        let (heads, lines) = (Vec::from_iter(HEADS.split('|')), Vec::from_iter(LINES.split('|')));
+        for seed in 0..300 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let mut write = |name: &str, lines: &[&str]| {
+                let line = |_| {
+                    format!(
+                        "{}\n",
+                        if rng.u8(..3) == 0 { rng.choice(&heads) } else { rng.choice(lines) }.unwrap()
+                    )
+                };
+                let text = (0..10).map(line).collect::<String>().replace("DIRECTORY", place);
+                std::fs::write(directory.path().join(name), &text).unwrap();
+                text
+            };
+            let texts = [write("config", &lines), write("included", &lines[..lines.len() - 1])];
+            let file = format!("{place}/config");
+            let words = Vec::from_iter(
+                ["-G", "-F", &file].iter().chain(COMMANDS[seed as usize % 7]).map(|&word| word.to_owned()),
+            );
+            let printed = std::process::Command::new("ssh").args(&words).output().unwrap();
+            let real = BTreeMap::from_iter(
+                str::from_utf8(&printed.stdout).unwrap().lines().filter_map(|line| line.split_once(' ')),
+            );
+            let ours = Arguments::of(&words).request().unwrap().resolve(Some(&ThisMachine));
+            let user = ours.user.or_else(|| ThisMachine.person().name()).unwrap();
+            let jump =
+                real.get("proxyjump").map(|jump| if jump.contains("gate") { "gate.invalid" } else { *jump });
+            assert_eq!(
+                (
+                    &*ours.host_name,
+                    &*user,
+                    ours.through.iter().rev().nth(1).map(String::as_str),
+                    ours.is_shared
+                ),
+                (real["hostname"], real["user"], jump, real.contains_key("controlpath")),
+                "seed {seed}, {words:?}:\n{}\n{}",
+                texts[0],
+                texts[1]
+            );
+        }
+    }
+}
