@@ -88,6 +88,12 @@ impl Process {
         })
     }
 
+    /// Seconds for which it has been ready to run, and has had to wait for a core.
+    pub fn seconds_held_up(&self) -> f64 {
+        let times = fs::read_to_string(format!("/proc/{}/schedstat", self.identity.pid)).unwrap_or_default();
+        times.split(' ').nth(1).and_then(|nanoseconds| nanoseconds.parse().ok()).unwrap_or(0.0) / 1e9
+    }
+
     pub fn words(&self) -> Vec<String> {
         self.list("cmdline")
     }

@@ -1,10 +1,10 @@
 //! Which host a place is, and what variables hold there, given this machine and what a policy says.
 
-use super::machine::Machine;
+use super::machine::{Entry, Machine};
 use super::ssh::Destination;
 use crate::model::effect::Place;
 use crate::model::site::{Site, SiteVariables, substitute};
-use crate::model::{text, wildcard};
+use crate::model::{path, text, wildcard};
 
 impl Place {
     /// Where an ssh from here to the `typed` host leads.
@@ -59,10 +59,14 @@ fn is_among(globs: &[String], name: &str) -> bool {
 }
 
 impl Site {
-    /// Where the link at `path` on another host leads, if the policy knows of one.
-    pub fn link(&self, path: &str, place: &Place, machine: &dyn Machine) -> Option<String> {
-        let mut sets = self.variables.iter().filter(|set| set.links.contains_key(path));
-        sets.find(|set| place.is_in_cluster(&set.hosts, machine)).map(|set| set.links[path].clone())
+    /// What `path` on another host is, if the policy knows of a link at or below it.
+    pub fn entry(&self, path: &str, place: &Place, machine: &dyn Machine) -> Option<Entry> {
+        let sets = self
+            .variables
+            .iter()
+            .filter(|set| !set.links.is_empty() && place.is_in_cluster(&set.hosts, machine));
+        let (link, target) = sets.flat_map(|set| &set.links).find(|(link, _)| path::is_within(link, path))?;
+        Some(if link == path { Entry::Link(target.clone()) } else { Entry::Directory })
     }
 
     /// The value that `name` has at `place` before the call sets anything.

@@ -24,7 +24,9 @@ class InClaude(GateTest):
             with Claude() as world:
                 prepare(world)
                 world.variables["SHELL"] = f"/bin/{name}"
-                world.write(world.home / "modules/slurm/1.lua", f"prepend_path('PATH', '{world.home}/module')")
+                world.write(
+                    world.home / "modules/slurm/1.lua", f"prepend_path('PATH', '{world.home}/module')"
+                )
                 world.install("user")
                 load = f". /usr/share/lmod/lmod/init/{name}; module use ~/modules; module load slurm; "
                 session = world.play(load + LONG, load + FIT)

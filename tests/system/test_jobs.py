@@ -11,6 +11,7 @@ HEAD_JOB = """#!/bin/bash
 srun echo the step ran
 sbatch --hold --time=100:00:00 --wrap true
 echo "exit $?"
+echo "priority $(nice), $(nproc) cores, mark ${STANCHION_CALL-none}"
 echo the end
 """
 
@@ -20,7 +21,7 @@ class InAJob(unittest.TestCase):
         self.cluster = self.enterContext(running_cluster(with_node=True))
         self.policy = self.cluster.directory / ".config/stanchion/policy.toml"
         self.policy.parent.mkdir(parents=True)
-        self.policy.write_text(f"version = 1\n{LIMITS}")
+        self.policy.write_text(f"version = 1\nhosts.login = ['*']\nlogin.max_parallel = 1\n{LIMITS}")
         (self.cluster.directory / "head.sh").write_text(HEAD_JOB)
         # The gate cannot read the script that the job will run, as it cannot read a workflow.
         request = ["sbatch", "--hold", "-w", "n1", "-t", "5", "-o", "out", "--wrap", "bash $(ls *.sh)"]
@@ -36,6 +37,10 @@ class InAJob(unittest.TestCase):
 
     def test_a_head_jobs_submission_is_still_judged(self) -> None:
         self.assertRegex(self.output(), r"(?s)^the step ran\n.*\[jobs.limit\].*\nexit 1\n")
+
+    def test_a_job_is_neither_confined_nor_watched(self) -> None:
+        own = self.cluster.run("sh", "-c", 'echo "priority $(nice), $(nproc) cores, mark none"').stdout
+        self.assertIn(own, self.output())
 
     def test_a_policy_that_breaks_after_a_job_was_queued_costs_it_nothing(self) -> None:
         self.policy.write_text("nonsense")

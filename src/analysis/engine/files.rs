@@ -323,11 +323,10 @@ impl Analysis<'_> {
             Some(Made::Link(target)) => Some(Entry::Link(target)),
             Some(Made::Nothing) => None,
             None if self.frame.place.host.is_none() => self.on_disk(path),
-            None => match self.setting.site.link(path, &self.frame.place, self.setting.machine) {
-                Some(target) => Some(Entry::Link(target)),
-                // A link's target is another thing on that host.
-                None => self.at_original(path, Self::entry).filter(|entry| !matches!(entry, Entry::Link(_))),
-            },
+            None => self.setting.site.entry(path, &self.frame.place, self.setting.machine).or_else(|| {
+                // A copied link leads to another thing on that host.
+                self.at_original(path, Self::entry).filter(|entry| !matches!(entry, Entry::Link(_)))
+            }),
         }
     }
 

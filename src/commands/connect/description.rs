@@ -48,7 +48,10 @@ pub fn describe(destination: &str, cluster: &dyn Facts) -> Result<Description> {
     let logins = strings(table(&mut policy, "hosts").get("login"));
     table(&mut policy, "hosts").insert("login", value(Array::from_iter(hosts.iter().chain(&logins))));
     table(&mut policy, "hosts").insert("cluster", value(Array::from_iter(&hosts)));
-    let user = cluster.output(&["id", "-un"]).map(|name| ("USER", name.trim().to_owned()));
+    let user = cluster
+        .variable("USER")
+        .or_else(|| cluster.output(&["id", "-un"]))
+        .map(|name| ("USER", name.trim().to_owned()));
     for (name, own) in user.into_iter().chain(own_directories(cluster)) {
         table(&mut policy, "variables").entry(name).or_insert(value(own));
     }

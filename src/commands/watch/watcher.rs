@@ -25,7 +25,7 @@ use crate::records::watch::{News, Node};
 const PERIOD: Duration = Duration::from_secs(3);
 /// How long a process has to save its work between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(20);
-/// The share of one core, over its whole life, below which a process only idles, however long it has done so.
+/// A process that has wanted less than this share of one core over its whole life only idles, however long it has.
 const IDLING: f64 = 0.05;
 
 #[derive(Default)]
@@ -96,7 +96,7 @@ impl Watcher {
             if !is_long && largest != Some(at) {
                 continue;
             }
-            let share = process.cpu_seconds / process.identity.age().max(1.0);
+            let share = (process.cpu_seconds + process.seconds_held_up()) / process.identity.age().max(1.0);
             let load = Load {
                 command: Vec::from_iter(process.words().iter().map(|word| text::quote(word))).join(" "),
                 pid: process.identity.pid,
