@@ -22,7 +22,8 @@ use crate::records::grants::{self, Subject};
   stanchion allow 3f2a9c41d07b
   stanchion allow 3f2a9c41d07b --for 8h
   stanchion allow 3f2a9c41d07b --revoke
-  sudo stanchion allow --rule storage.scan --user alice --until 2026-03-31 --reason T-4711")]
+  sudo stanchion allow --rule storage.scan --user alice --until 2026-03-31 --reason T-4711
+  sudo stanchion allow --limit highmem --set max_time=72h --user alice --until 2026-03-31 --reason T-4712")]
 pub struct Allow {
     /// The ids that the refusal names
     #[arg(value_name = "ID")]
@@ -44,8 +45,8 @@ pub struct Allow {
 
 impl Allow {
     pub fn run(&self, out: &mut dyn Write) -> Result<Status> {
-        if let Some(rule) = &self.ticket.rule {
-            return self.ticket.grant(rule, out).map(|()| Status::Fine);
+        if self.ticket.is_given() {
+            return self.ticket.grant(out).map(|()| Status::Fine);
         }
         if self.ids.is_empty() {
             return list(out);

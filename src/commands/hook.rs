@@ -84,7 +84,7 @@ impl Hook {
                     Finding::failure("guard.error", &format!("the policy is broken: {error:#}"), instead);
                 let code = answer(client.reply(std::slice::from_ref(&finding), ""));
                 let (arrival, ..) = arrival.ok().flatten().unwrap_or_default();
-                arrival.record(client.layout().name, &Policy::new(Vec::new()), &vec![finding].into());
+                arrival.record_outage(client.layout().name, &self.policy.policy, finding);
                 return code;
             }
         };
@@ -142,7 +142,7 @@ impl Hook {
         // Beside a refusal, a warning would not be shown.
         let told = if verdict.stops() { Vec::new() } else { watch::tell(&news, session.id.as_deref()) };
         let code = answer(client.reply(&[&told[..], &judgement.findings].concat(), &offer));
-        arrival.record(client.layout().name, &policy, &judgement);
+        arrival.record_at_hook(client.layout().name, &policy, &judgement);
         // The process is about to end, and freeing a policy takes a measurable part of its life.
         std::mem::forget((policy, judgement));
         code

@@ -95,7 +95,8 @@ impl Log {
     fn wants(&self, record: &Record) -> bool {
         let is_recent = |since| humantime::parse_rfc3339(&record.time).is_ok_and(|time| time >= since);
         let of_rule = |id: &str| self.rule.as_ref().is_none_or(|rule| names_rule(rule, id));
-        self.since.is_none_or(is_recent)
+        record.event.is_none()
+            && self.since.is_none_or(is_recent)
             && (self.all
                 || record
                     .findings

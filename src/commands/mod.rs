@@ -10,7 +10,6 @@ mod hook;
 mod install;
 mod launch;
 mod log;
-mod page;
 pub mod policy;
 mod recording;
 mod replay;
@@ -18,6 +17,7 @@ mod report;
 mod session;
 mod style;
 mod survey;
+mod tally;
 mod ticket;
 mod usage;
 mod watch;
@@ -61,7 +61,7 @@ enum Command {
     Explain(explain::Explain),
     Replay(replay::Replay),
     Report(report::Report),
-    /// Draft, import, check, print and export policies
+    /// Draft, import, check, apply, print and export policies
     #[command(subcommand)]
     Policy(policy::PolicyCommand),
     Install(install::Install),

@@ -40,6 +40,8 @@ struct Report {
 #[derive(Serialize)]
 struct Bound {
     policy: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<String>,
     enforced: bool,
     per: String,
     measure: &'static str,
@@ -100,7 +102,7 @@ fn report(policy: &Policy) -> Result<Report> {
         {
             continue;
         }
-        let now = clock::now();
+        let (budget, now) = (policy.for_person(file, budget, Person::running), clock::now());
         let totals =
             ledger.totals(&file.cluster(), budget.start(now)).context("the ledger cannot be read")?;
         report.problems.extend(totals.flaws.iter().map(|flaw| text::printable(flaw)));
@@ -109,6 +111,7 @@ fn report(policy: &Policy) -> Result<Report> {
             let left = rounded(limit - used);
             report.budgets.push(Bound {
                 policy: text::printable(&file.owner()),
+                id: budget.id.clone(),
                 enforced: file.document.mode == Mode::Enforce,
                 per: budget.per.written.clone(),
                 measure: measure.key(),

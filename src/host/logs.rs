@@ -9,13 +9,16 @@ use crate::model::limits;
 /// A line's number, and its text unless it is too long.
 pub type Line = (u64, Option<Vec<u8>>);
 
-/// The text of `input`, unpacked if it is gzip, and decoded as its byte order mark says.
+/// The text of `input`, unpacked if it is gzip or xz, and decoded as its byte order mark says.
 pub fn opened(input: impl Read + 'static) -> io::Result<impl BufRead> {
     const GZIP: [u8; 2] = [0x1F, 0x8B];
+    const XZ: &[u8] = b"\xFD7zXZ\0";
     let mut input = BufReader::new(input);
-    let is_packed = input.fill_buf()?.starts_with(&GZIP);
-    let unpacked: Box<dyn Read> =
-        if is_packed { Box::new(flate2::bufread::MultiGzDecoder::new(input)) } else { Box::new(input) };
+    let unpacked: Box<dyn Read> = match input.fill_buf()? {
+        start if start.starts_with(&GZIP) => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
+        start if start.starts_with(XZ) => Box::new(lzma_rust2::XzReader::new(input, true)),
+        _ => Box::new(input),
+    };
     let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(unpacked);
     Ok(BufReader::with_capacity(256 << 10, decoded))
 }

@@ -23,6 +23,9 @@ pub enum Verdict {
 #[serde(default)]
 pub struct Finding {
     pub rule: String,
+    /// The id of the limit or budget that is broken, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<String>,
     pub verdict: Verdict,
     /// False under `mode = "audit"`, where a finding is only recorded.
     pub enforced: bool,
@@ -114,6 +117,9 @@ impl fmt::Display for Finding {
             Verdict::Warn | Verdict::Pass => "Warning from policy",
         };
         writeln!(f, "{lead} [{}]: {}.", self.rule, self.fact.trim_end_matches('.'))?;
+        if let Some(limit) = &self.limit {
+            writeln!(f, "  limit: {limit}")?;
+        }
         if !self.route.is_empty() {
             writeln!(f, "  via: {}", self.route.join(" > "))?;
         }

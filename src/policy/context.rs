@@ -9,7 +9,7 @@ use super::checks::{self, CHECKS, Clients};
 use super::command::CommandLine;
 use super::exceptions::Cover;
 use super::glob::PathGlob;
-use super::schema::{Document, Hosts, Pack, Where};
+use super::schema::{Document, Except, Hosts, Pack, Where};
 use super::values::Action;
 use super::views::{Scope, View};
 use super::{File, Layer, Outcome, Policy};
@@ -79,6 +79,10 @@ pub(super) struct Violation<'v> {
     pub wait: Option<u64>,
     /// The users and groups that its rule, limit or budget is for.
     pub audience: Option<Audience<'v>>,
+    /// The id of its limit or budget.
+    pub limit: Option<&'v str>,
+    /// The exception under whose bounds it is no violation, and whose use is to be recorded.
+    pub raised_by: Option<&'v Except>,
 }
 
 impl<'a> Evaluation<'a> {
@@ -315,7 +319,7 @@ impl<'a> Context<'a> {
         Policy::aliases_of(self.evaluation.policy.describing(self.file), path, |root| Some(self.expand(root)))
     }
 
-    /// The account of the job that `effect` submits or runs in. It is empty if the job names none.
+    /// The account of the job that `effect` submits or runs in. It is empty if the job names none, and has no default.
     pub fn account_of(&self, effect: Option<&Effect>) -> Option<String> {
         let route = &effect?.route;
         let job = self.all_effects.iter().rev().find_map(|other| match &other.kind {
@@ -324,7 +328,10 @@ impl<'a> Context<'a> {
         })?;
         match Resources::total(&job.parts).account {
             Some(account) => Some(account.value).filter(|name| text::is_known(name)),
-            None => (job.extent == Extent::Whole).then(String::new),
+            None => {
+                let default = self.file.document.jobs.as_ref().and_then(|jobs| jobs.default_account.clone());
+                (job.extent == Extent::Whole).then(|| default.unwrap_or_default())
+            }
         }
     }
 
@@ -375,7 +382,9 @@ impl<'a> Context<'a> {
                 .iter()
                 .filter(move |(found, _)| (found.rule.as_str(), found.verdict, found.enforced) == key)
         };
-        let is_new = alike().count() < MOST_FINDINGS && alike().all(|(_, about)| *about != subject);
+        let is_said =
+            alike().any(|(found, about)| *about == subject && found.limit.as_deref() == violation.limit);
+        let is_new = alike().count() < MOST_FINDINGS && !is_said;
         if verdict == Action::Off.verdict() || !is_new {
             return;
         }
@@ -425,6 +434,7 @@ impl<'a> Context<'a> {
         let advice = violation.advice.map(|advice| self.fill_in(advice)).unwrap_or_default();
         Finding {
             rule: violation.rule.to_owned(),
+            limit: violation.limit.map(str::to_owned),
             verdict,
             enforced: self.is_enforced(),
             tree: violation.effect.and_then(|effect| effect.kind.target()).map(|target| {

@@ -50,43 +50,71 @@ impl Policy {
     }
 
     fn discover(user: Option<&str>) -> Result<Self> {
-        let mut paths = Vec::new();
-        for (directory, layer) in [(Some(SITE_DIRECTORY), Layer::Site), (user, Layer::User)] {
-            let Some(directory) = directory.map(Path::new).filter(|directory| is_there(directory)) else {
-                continue;
-            };
-            let main = directory.join("policy.toml");
-            paths.extend(is_there(&main).then_some((main, layer)));
-            paths
-                .extend(drop_ins(&directory.join("policy.d"), "toml")?.into_iter().map(|path| (path, layer)));
-        }
-        if user.is_some() {
+        let mut paths = files_in(Path::new(SITE_DIRECTORY), Layer::Site)?;
+        if let Some(user) = user {
+            paths.extend(files_in(Path::new(user), Layer::User)?);
             paths.extend(ThisMachine.variable(FAR_POLICY).map(|file| (file.into(), Layer::User)));
         }
-        let mut policy = Self::read(paths)?;
-        if policy.site_files().next().is_some() {
+        Ok(Self::read(paths)?.with_tickets())
+    }
+
+    fn with_tickets(mut self) -> Self {
+        if self.site_files().next().is_some() {
             match Tickets::read() {
-                Ok(tickets) => policy.tickets = tickets.all.into(),
-                Err(error) => policy.flaws.push(format!("the site's exceptions are skipped: {error:#}")),
+                Ok(tickets) => self.tickets = tickets.all.into(),
+                Err(error) => {
+                    let flaw = format!("the site's exceptions are skipped: {error:#}");
+                    self.site_fault.get_or_insert_with(|| flaw.clone());
+                    self.flaws.push(flaw);
+                }
             }
         }
-        Ok(policy)
+        self
     }
 
     /// A broken file is an error, unless it is only on trial and so was to stop nothing.
     fn read(paths: Vec<(PathBuf, Layer)>) -> Result<Self> {
-        let (mut files, mut flaws) = (Vec::new(), Vec::new());
+        let (mut files, mut flaws, mut site_fault) = (Vec::new(), Vec::new(), None);
         for (path, layer) in paths {
-            match File::read(&path, layer) {
-                Ok(file) => files.push(file),
-                Err(error) if says_it_is_on_trial(&path) => {
-                    flaws.push(format!("{SKIPPED_TRIAL}: {error:#}"));
+            let flaw = match File::read(&path, layer) {
+                Ok(file) => {
+                    let flaw = file.emptied();
+                    files.push(file);
+                    flaw
                 }
+                Err(error) if says_it_is_on_trial(&path) => Some(format!("{SKIPPED_TRIAL}: {error:#}")),
                 Err(error) => return Err(error),
+            };
+            if flaw.is_some() && site_fault.is_none() && is_sites(&path) {
+                site_fault.clone_from(&flaw);
+            }
+            flaws.extend(flaw);
+        }
+        Ok(Self { flaws, site_fault, ..Self::new(files) })
+    }
+
+    /// What is wrong with the site's files, among the `given` ones or else those in force.
+    pub fn fault_of_site(given: &[PathBuf]) -> Option<String> {
+        let sites = given.iter().filter(|path| is_sites(path)).map(|path| (path.clone(), Layer::Given));
+        let loaded = if given.is_empty() { Self::of_site() } else { Self::read(sites.collect()) };
+        loaded.map_or_else(|error| Some(format!("{error:#}")), |policy| policy.site_fault)
+    }
+
+    /// The layer of `new` once that file is in place, and the errors of its other files, which are left out.
+    pub fn with_replaced(new: File) -> Result<(Self, Vec<anyhow::Error>)> {
+        let holder = path::parent(&new.path);
+        let directory = Path::new(if new.can_be_base() { holder } else { path::parent(holder) });
+        let (mut files, mut errors) = (Vec::new(), Vec::new());
+        for (path, layer) in files_in(directory, new.layer)? {
+            if names::to_text(&path) != new.path {
+                match File::read(&path, layer) {
+                    Ok(file) => files.push(file),
+                    Err(error) => errors.push(error),
+                }
             }
         }
-        flaws.extend(files.iter().filter_map(File::emptied));
-        Ok(Self { flaws, ..Self::new(files) })
+        files.insert(if new.can_be_base() { 0 } else { files.len() }, new);
+        Ok((Self::new(files).with_tickets(), errors))
     }
 
     /// The same policy for an agent that was started in `start`. The project's files join unless files were given.
@@ -109,6 +137,20 @@ impl Policy {
         }
         policy
     }
+}
+
+/// The `policy.toml` in `directory`, and then what its `policy.d` holds.
+fn files_in(directory: &Path, layer: Layer) -> Result<Vec<(PathBuf, Layer)>> {
+    if !is_there(directory) {
+        return Ok(Vec::new());
+    }
+    let main = Some(directory.join("policy.toml")).filter(|main| is_there(main));
+    let all = main.into_iter().chain(drop_ins(&directory.join("policy.d"), "toml")?);
+    Ok(all.map(|path| (path, layer)).collect())
+}
+
+fn is_sites(file: impl AsRef<Path>) -> bool {
+    path::is_within(&disk::absolute(file), SITE_DIRECTORY)
 }
 
 /// Whether a line above the first table sets a mode that stops nothing, whatever is wrong with the other lines.
@@ -150,8 +192,7 @@ impl File {
     }
 
     pub(super) fn is_of_site(&self) -> bool {
-        let is_in_place = || path::is_within(&disk::absolute(&self.path), SITE_DIRECTORY);
-        self.layer == Layer::Site || (self.layer == Layer::Given && is_in_place())
+        self.layer == Layer::Site || (self.layer == Layer::Given && is_sites(&self.path))
     }
 
     /// A site does not install a file to say nothing, so a copy has failed or a disk was full.

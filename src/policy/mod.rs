@@ -1,6 +1,7 @@
 //! From effects to findings. A policy sees what a call would do, and never its syntax.
 
 pub mod audience;
+pub mod bounds;
 mod checks;
 mod command;
 mod context;
@@ -54,6 +55,8 @@ pub struct Policy {
     pub skipped: Option<String>,
     /// What is wrong with the other layers, and yet lets them load. Every call warns of it.
     pub flaws: Vec<String>,
+    /// The first of those that is the site's own. Syslog hears of it, since the file that asks for syslog may be the one.
+    pub site_fault: Option<String>,
     /// Root's exceptions to the site's files.
     pub tickets: Arc<[Except]>,
 }
@@ -63,7 +66,7 @@ pub struct File {
     pub layer: Layer,
     pub document: Document,
     /// It holds nothing but comments and blank lines.
-    is_blank: bool,
+    pub is_blank: bool,
     site: Site,
     /// For a project's file, the way from the project's root to its directory.
     below_root: String,

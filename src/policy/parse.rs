@@ -121,6 +121,7 @@ fn check(document: &Document, is_project: bool) -> Result<(), Mistake> {
             },
         )?;
     }
+    check_limit_ids(document)?;
     for (index, tool) in document.tool.iter().enumerate() {
         let is_whole =
             [&tool.name, &tool.command].into_iter().chain(&tool.host).all(|value| !value.is_empty());
@@ -138,9 +139,7 @@ fn check(document: &Document, is_project: bool) -> Result<(), Mistake> {
         })?;
     }
     for (index, rule) in document.rule.iter().enumerate() {
-        let is_id =
-            !rule.id.is_empty() && rule.id.chars().all(|c| c.is_alphanumeric() || "._-:/".contains(c));
-        require(is_id, &[&"rule", &index, &"id"], || "an id is letters, digits, dots and dashes".to_owned())?;
+        check_spelling(&rule.id, &[&"rule", &index, &"id"])?;
         let paths = rule.paths().iter().map(|(_, patterns)| patterns.len()).sum::<usize>();
         let triggers = paths + rule.run.len() + rule.regex.len() + rule.tool.len() + rule.does.len();
         require(triggers > 0, &[&"rule", &index], || {
@@ -152,6 +151,18 @@ fn check(document: &Document, is_project: bool) -> Result<(), Mistake> {
         rule.paths().iter().try_for_each(|(key, patterns)| check_paths(patterns, &[&"rule", &index, key]))?;
     }
     for (index, except) in document.except.iter().enumerate() {
+        require(!except.rule.is_empty() || except.limit.is_some(), &[&"except", &index], || {
+            "an exception needs a `rule` or a `limit`".to_owned()
+        })?;
+        if let Some(set) = &except.set {
+            let (at, values): (&[&dyn ToString], _) = (&[&"except", &index, &"set"], set.each());
+            require(except.limit.is_some(), at, || {
+                "`set` needs `limit`, the id of the limit that it changes".to_owned()
+            })?;
+            require(!values.is_empty() && values.iter().all(|bound| bound.amount >= 0.0), at, || {
+                "`set` needs a bound, such as { max_time = \"72h\" }, and none may be negative".to_owned()
+            })?;
+        }
         let narrow = !except.paths.is_empty()
             || !except.run.is_empty()
             || !except.audience().is_everyone()
@@ -168,9 +179,29 @@ fn check(document: &Document, is_project: bool) -> Result<(), Mistake> {
     })
 }
 
+fn check_spelling(id: &str, at: &[&dyn ToString]) -> Result<(), Mistake> {
+    let is_id = !id.is_empty() && id.chars().all(|c| c.is_alphanumeric() || "._-:/".contains(c));
+    require(is_id, at, || "an id is letters, digits, dots and dashes".to_owned())
+}
+
+/// A ticket for an id must change one limit, and no other.
+fn check_limit_ids(document: &Document) -> Result<(), Mistake> {
+    let Some(jobs) = &document.jobs else { return Ok(()) };
+    let limits = jobs.limit.iter().enumerate().map(|(index, limit)| ("limit", index, &limit.id));
+    let budgets = jobs.budget.iter().enumerate().map(|(index, budget)| ("budget", index, &budget.id));
+    let mut taken = std::collections::BTreeSet::new();
+    for (table, index, id) in limits.chain(budgets) {
+        let Some(id) = id else { continue };
+        let at: &[&dyn ToString] = &[&"jobs", &table, &index, &"id"];
+        check_spelling(id, at)?;
+        require(taken.insert(id), at, || format!("another limit or budget has the id `{id}`"))?;
+    }
+    Ok(())
+}
+
 fn check_ids(document: &Document) -> Result<(), Mistake> {
     for (index, except) in document.except.iter().enumerate() {
-        check_id(document, &except.rule, &[&"except", &index, &"rule"])?;
+        check_id(document, except.family(), &[&"except", &index, &"rule"])?;
     }
     document.actions.0.keys().try_for_each(|id| check_id(document, id, &[&"actions", id]))
 }

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::audience::{Audience, Day, Id};
+use super::bounds::{Bounded, Bounds};
 use super::command::{CommandPattern, Expression};
 use super::values::{Action, Actions, List, Size, Time};
 use crate::model::program::Row;
@@ -133,6 +134,8 @@ pub struct Jobs {
     pub default_partition: Option<String>,
     /// The QOS of a request that names none.
     pub default_qos: Option<String>,
+    /// The account of a request that names none, in one user's policy. It does not satisfy `require`.
+    pub default_account: Option<String>,
     pub qsub: Qsub,
     /// The most jobs that one tool call may submit.
     pub max_submissions_per_call: Option<u64>,
@@ -147,9 +150,11 @@ pub struct Jobs {
 }
 
 /// Bounds on what one user's agents do in a sliding window, over all their sessions.
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Budget {
+    /// Names it in refusals, records, the report and exceptions.
+    pub id: Option<String>,
     /// The length of the window.
     pub per: Time,
     /// Selects by partition or queue.
@@ -208,9 +213,11 @@ pub enum Field {
 }
 
 /// Bounds on the requests that its selectors match. A selector is globs, and `!` negates one.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limit {
+    /// Names it in refusals, records, the report and exceptions.
+    pub id: Option<String>,
     /// Selects by partition or queue.
     pub partition: List<String>,
     /// Selects by QOS.
@@ -227,12 +234,20 @@ pub struct Limit {
     pub max_time: Option<Time>,
     /// The most nodes.
     pub max_nodes: Option<u64>,
+    /// The fewest nodes.
+    pub min_nodes: Option<u64>,
+    /// The fewest CPUs over all of the job's nodes.
+    pub min_cpus: Option<u64>,
     /// The most CPUs over all of the job's nodes.
     pub max_cpus: Option<u64>,
     /// The most GPUs over all of the job's nodes.
     pub max_gpus: Option<u64>,
     /// The fewest GPUs, for partitions that are kept for GPU work.
     pub min_gpus: Option<u64>,
+    /// The fewest CPUs for each GPU, in a job that has any.
+    pub min_cpus_per_gpu: Option<u64>,
+    /// The most CPUs for each GPU, in a job that has any.
+    pub max_cpus_per_gpu: Option<u64>,
     /// The most memory on one node.
     pub max_mem_per_node: Option<Size>,
     /// Memory over all of the job's nodes.
@@ -382,8 +397,14 @@ pub enum Behaviour {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Except {
-    /// A rule id or a family.
+    /// A rule id or a family. With `limit`, it may be left out.
+    #[serde(default)]
     pub rule: String,
+    /// Only the `[[jobs.limit]]` or `[[jobs.budget]]` that has this `id`.
+    pub limit: Option<String>,
+    /// New values for some of that limit's bounds, such as `{ max_time = "72h" }`. The others stay. Absent: all are lifted.
+    #[schemars(with = "Option<BTreeMap<String, serde_json::Value>>")]
+    pub set: Option<Box<Bounds>>,
     /// Paths, each of which covers what is below it.
     #[serde(default)]
     pub paths: List<String>,
@@ -490,6 +511,14 @@ impl Document {
             jobs.limit.iter().map(Limit::audience).chain(jobs.budget.iter().map(Budget::audience))
         });
         self.rule.iter().map(Rule::audience).chain(self.except.iter().map(Except::audience)).chain(of_jobs)
+    }
+
+    /// Each limit and budget, as its check, its id and its numbers.
+    pub fn limits(&self) -> impl Iterator<Item = (&'static str, Option<&str>, Bounds)> {
+        fn row<T: Bounded>(table: &T) -> (&'static str, Option<&str>, Bounds) {
+            (T::RULE, table.id(), table.numbers())
+        }
+        self.jobs.iter().flat_map(|jobs| jobs.limit.iter().map(row).chain(jobs.budget.iter().map(row)))
     }
 
     /// The commands that may not run on a login node.

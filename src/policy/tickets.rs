@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, value};
+use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, Table, value};
 
 use super::parse;
 use super::schema::{Except, VERSION};
@@ -57,6 +57,13 @@ fn table(except: &Except, note: &str) -> Table {
     let mut table = Table::new();
     table.decor_mut().set_prefix(format!("\n# {}\n", crate::model::text::printable(note)));
     table["rule"] = value(&except.rule);
+    if let Some(limit) = &except.limit {
+        table["limit"] = value(limit);
+    }
+    if let Some(set) = &except.set {
+        table["set"] =
+            value(InlineTable::from_iter(set.each().into_iter().map(|bound| (bound.key, bound.value))));
+    }
     for (key, ids) in [("users", &except.users), ("groups", &except.groups)] {
         if !ids.is_empty() {
             table[key] = value(Array::from_iter(ids.iter().filter_map(|id| id.0.parse::<i64>().ok())));

@@ -12,12 +12,19 @@ impl Policy {
     /// Why `except` could cover a finding of none of the site's files, if that is so.
     pub fn why_ticket_is_void(&self, except: &Except) -> Option<String> {
         let problems: Option<Vec<_>> = self.site_files().map(|file| self.why_void(file, except)).collect();
-        problems?.into_iter().next()
+        // The file that has the limit knows best what is wrong.
+        let has_limit = |file: &File| {
+            file.document.limits().any(|(_, id, _)| id.is_some() && id == except.limit.as_deref())
+        };
+        problems?.into_iter().nth(self.site_files().position(has_limit).unwrap_or(0))
     }
 
     /// Why `except` could never cover a finding of `file`, if that is so.
     pub fn why_void(&self, file: &File, except: &Except) -> Option<String> {
-        let (name, packs, document) = (&except.rule, self.packs_of(file), &file.document);
+        let (name, packs, document) = (except.family(), self.packs_of(file), &file.document);
+        if let Some(problem) = why_no_such_limit(file, except) {
+            return Some(problem);
+        }
         let has_hpc = packs.contains(&Pack::Hpc);
         let is_described = |id: &&str| match id.split('.').next() {
             Some("storage") => has_hpc || !document.storage.is_empty(),
@@ -57,4 +64,19 @@ impl Policy {
             && !except.paths.iter().any(may_meet);
         is_astray.then(|| "none of its paths lies in a [[storage]]".to_owned())
     }
+}
+
+fn why_no_such_limit(file: &File, except: &Except) -> Option<String> {
+    let wanted = except.limit.as_deref()?;
+    let Some((.., numbers)) = file.document.limits().find(|(rule, id, _)| except.names(rule, *id)) else {
+        let ids = Vec::from_iter(file.document.limits().filter_map(|(_, id, _)| id)).join(", ");
+        let known = if ids.is_empty() { "none has an `id`".to_owned() } else { format!("it has {ids}") };
+        return Some(format!(
+            "{} has no limit or budget `{wanted}` in `{}`; {known}",
+            file.path,
+            except.family()
+        ));
+    };
+    let absent = except.set.as_ref()?.each().into_iter().find(|bound| numbers.get(bound.key).is_none())?;
+    Some(format!("the limit `{wanted}` has no `{}`; it has {}", absent.key, numbers.shown()))
 }

@@ -84,9 +84,19 @@ pub enum Recording {
     All,
 }
 
+/// What a record is about, if not a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Event {
+    /// A session has made its first call, of which the record says nothing.
+    Session,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Record {
     pub version: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub event: Option<Event>,
     /// With the time and the host, it tells the copies of one record from other records.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
@@ -120,6 +130,9 @@ pub struct Record {
     /// The findings that an exception has covered.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub excepted: Vec<Finding>,
+    /// What is wrong with the site's own files. Such a record goes to syslog whatever they say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub site_fault: Option<String>,
 }
 
 pub fn directory() -> Option<PathBuf> {
@@ -187,8 +200,8 @@ impl Record {
     pub fn store(mut self, settings: &Audit) {
         let to_file = directory().map_or(Ok(()), |directory| self.append(&directory, settings));
         let to_syslog = match settings.syslog {
-            Syslog::Off => Ok(()),
-            Syslog::Brief => send(&self.brief()),
+            Syslog::Off if self.site_fault.is_none() => Ok(()),
+            Syslog::Off | Syslog::Brief => send(&self.brief()),
             Syslog::Whole => self.shortened().and_then(|json| send(&json)),
         };
         if let Err(error) = to_file.and(to_syslog) {
@@ -240,9 +253,12 @@ impl Record {
     fn brief(&self) -> String {
         const MOST_FINDINGS: usize = 16;
         let each = |findings: &[Finding]| -> Vec<_> {
-            let brief = |Finding { rule, verdict, enforced, exception, .. }: &Finding| {
+            let brief = |Finding { rule, limit, verdict, enforced, exception, .. }: &Finding| {
                 let mut brief =
                     json!({ "rule": text::excerpt(rule, 64), "verdict": verdict, "enforced": enforced });
+                if let Some(limit) = limit {
+                    brief["limit"] = json!(text::excerpt(limit, 64));
+                }
                 if let Some(exception) = exception {
                     brief["exception"] = json!({ "id": exception.id, "until": exception.until });
                 }
@@ -251,11 +267,17 @@ impl Record {
             findings.iter().take(MOST_FINDINGS).map(brief).collect()
         };
         let Self { version, id, time, host, user, uid, login, client, verdict, .. } = self;
-        let record = json!({
+        let mut record = json!({
             "version": version, "id": id, "time": time, "host": host, "user": user.as_deref().map(|user| text::excerpt(user, 64)),
             "uid": uid, "login": login, "client": client, "verdict": verdict,
             "findings": each(&self.findings), "lifted": each(&self.lifted), "excepted": each(&self.excepted),
         });
+        if let Some(event) = self.event {
+            record["event"] = json!(event);
+        }
+        if let Some(fault) = &self.site_fault {
+            record["site_fault"] = json!(text::excerpt(fault, 400));
+        }
         record.to_string()
     }
 }

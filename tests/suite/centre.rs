@@ -104,8 +104,9 @@ fn check_warns_of_what_cannot_be_meant_and_fails_only_if_asked() {
         "(no-such-host*) does not match this machine",
         "\"gpu0*\" in `hosts.compute`",
         "no partition \"old\"",
-        "`max_time` is 12h in partition \"cpu\"",
+        "no partition \"gpu\"; did you mean \"cpu\"?",
         "partition \"new\" is not among",
+        "`max_time` is 12h in partition \"cpu\", and the scheduler has 24h",
     ];
     let warnings: Vec<_> = checked.stdout.lines().filter(|line| line.starts_with("warn")).collect();
     assert_eq!((checked.code, warnings.len()), (0, wanted.len()), "{}", checked.stdout);
@@ -169,4 +170,76 @@ fn a_later_file_has_the_aliases_of_the_base() {
     sandbox.hook(&files, "cat /lustre/data/closed/a").assert_denied(&["closed"]);
     let exported = sandbox.run(&[&["policy", "export", "--client", "codex"], &files[..]].concat()).stdout;
     assert!(exported.contains(r#""/lustre/data/closed" = "deny""#), "{exported}");
+}
+
+#[test]
+fn a_changed_bound_shows_in_the_refusal_the_usage_and_the_report() {
+    let (sandbox, uid) = (Sandbox::new(), own_uid());
+    let policy = sandbox.write(
+        "policy.toml",
+        format!(
+            "jobs.limit = [{{ id = 'long', max_time = '24h' }}]
+            jobs.budget = [{{ id = 'daily', per = '1d', max_submissions = 1 }}]
+            except = [
+              {{ limit = 'long', set = {{ max_time = '72h' }}, users = {uid} }},
+              {{ limit = 'daily', set = {{ max_submissions = 2 }}, users = {uid} }},
+              {{ limit = 'long', set = {{ max_nodes = 2 }}, users = 54321 }},
+              {{ limit = 'lnog', users = 54321 }},
+            ]"
+        ),
+    );
+    let submit = |hours| sandbox.hook(&["--policy", &policy], &format!("sbatch -t {hours}:00:00 --wrap x"));
+    submit(73).assert_denied(&["the limit is 72h", "limit: long"]);
+    assert_eq!([submit(72).verdict(), submit(1).verdict()], ["pass"; 2]);
+    submit(1).assert_denied(&["the budget is 2 submissions", "limit: daily"]);
+    assert_eq!(sandbox.run(&["usage", "--json", "--policy", &policy]).json()["budgets"][0]["limit"], 2.0);
+    let report = sandbox.run(&["report", "--format", "json"]).json();
+    let uses = report["exceptions"].as_array().unwrap().iter().map(|row| json!([row["rule"], row["uses"]]));
+    assert_eq!(Vec::from_iter(uses), [json!(["jobs.budget", 1]), json!(["jobs.limit", 1])]);
+    let checked = sandbox.run(&["policy", "check", &policy]).stdout;
+    assert!(
+        checked.contains("has no `max_nodes`") && checked.contains("`lnog` in `jobs`; it has long, daily"),
+        "{checked}"
+    );
+}
+
+#[test]
+fn apply_puts_a_sound_file_in_force_and_no_other() {
+    const IN_FORCE: &str = "home/.config/stanchion/policy.toml";
+    let sandbox = Sandbox::new();
+    let apply = |text: &str, options: &[&str]| {
+        sandbox.run(&[&["policy", "apply", &sandbox.write("new.toml", text)], options].concat())
+    };
+    assert_eq!(apply(SCRATCH, &[]).code, 0);
+    let wrong = [
+        (format!("version = 1\n{SCRATCH}"), "new.toml:2: duplicate key"),
+        (format!("mode = 'audit'\n{SCRATCH}guard_delte = '*'"), "did you mean `guard_delete`"),
+        ("# cut off\n".to_owned(), "it is empty"),
+        ("test = [{ expect = 'deny', commands = ['ls'] }]".to_owned(), "expected deny, got pass"),
+        ("rule = [{ id = 'all', run = '*' }]".to_owned(), "everyday commands"),
+        ("storage = [{ root = '/home', read_only = true }]".to_owned(), "everyday commands"),
+    ];
+    for (text, complaint) in wrong {
+        let refused = apply(&text, &[]);
+        assert!(refused.code == 1 && refused.stdout.contains(complaint), "{refused:?}");
+    }
+    let changed = SCRATCH.replace("/scratch", "/no/such/root");
+    assert_eq!([apply(&changed, &["--strict"]).code, apply(&changed, &["--dry-run"]).code], [1, 0]);
+    assert_eq!([apply(&changed, &["--as", "../x"]).code, apply(&changed, &["--as", "more"]).code], [2, 0]);
+    assert_eq!(sandbox.read(IN_FORCE), SCRATCH);
+    assert_eq!(sandbox.read("home/.config/stanchion/policy.d/more.toml"), changed);
+
+    // What is broken already can be mended, whichever file it is.
+    sandbox.write("home/.config/stanchion/policy.d/more.toml", "[[");
+    let applied = apply(&changed, &[]).stdout;
+    assert!(
+        applied.contains("-root = '/scratch'\n+root = '/no/such/root'") && applied.contains("more.toml:1"),
+        "{applied}"
+    );
+    assert_eq!(
+        (sandbox.read(IN_FORCE), sandbox.read(&format!("{IN_FORCE}.previous"))),
+        (changed, SCRATCH.to_owned())
+    );
+    assert_eq!(apply(SCRATCH, &["--as", "more"]).code, 0);
+    sandbox.hook(&[], "du /scratch/alice").assert_denied(&["storage.scan"]);
 }

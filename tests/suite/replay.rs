@@ -252,7 +252,7 @@ fn gzip_is_unpacked() {
 #[test]
 fn binary_data_is_never_taken_for_history() {
     let (sandbox, mut random) = (Sandbox::new(), fastrand::Rng::with_seed(1));
-    let starts: [&[u8]; 3] = [b"BZh91AY&SY", b"\xFD7zXZ\0", b"\x28\xB5\x2F\xFD"];
+    let starts: [&[u8]; 3] = [b"BZh91AY&SY", b"\x04\x22\x4D\x18", b"\x28\xB5\x2F\xFD"];
     for (start, length) in starts.into_iter().flat_map(|start| [30, 100, 5000].map(|length| (start, length)))
     {
         let bytes: Vec<_> = start.iter().copied().chain((0..length).map(|_| random.u8(..))).collect();

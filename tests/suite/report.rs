@@ -103,6 +103,44 @@ fn a_call_counts_once_as_what_it_would_have_been() {
 }
 
 #[test]
+fn it_opens_with_whom_each_limit_stops_out_of_how_many() {
+    let sandbox = Sandbox::new();
+    let line = |number: u32, day: u32, user: &str, more: Value| {
+        let time = format!("2026-11-{day:02}T10:00:00.000Z");
+        let mut line = json!({ "version": 1, "id": number.to_string(), "time": time, "host": "login1", "user": user, "client": "codex", "findings": [] });
+        line.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        format!("{line}\n")
+    };
+    let breaks = |limits: &[&str]| {
+        let finding =
+            |limit| json!({ "rule": "jobs.limit", "limit": limit, "verdict": "deny", "enforced": false });
+        json!({ "findings": Vec::from_iter(limits.iter().map(finding)) })
+    };
+    let sessions =
+        (0..40).map(|n| line(n, 1 + n % 5, &format!("u{}", n % 20), json!({ "event": "session" })));
+    let late = (40..52).map(|n| line(n, 5, "u1", breaks(&["gpu"])));
+    let others = [line(52, 1, "u2", breaks(&["gpu", "long"])), line(53, 3, "u3", breaks(&["gpu"]))];
+    let log = sandbox.write("audit.jsonl", sessions.chain(late).chain(others).collect::<String>());
+    let found = report(&sandbox, &[&log]);
+    assert_eq!(["records", "sessions", "users"].map(|count| &found[count]), [14, 40, 20]);
+    assert_eq!([&found["by_rule"]["jobs.limit"]["deny"], &found["by_limit"]["long"]["deny"]], [14, 1]);
+    assert_eq!(found["clients"], json!({ "codex": { "sessions": 40, "users": 20 } }));
+    let gpu = json!({ "rule": "jobs.limit", "limit": "gpu", "users": 3, "calls": 14, "audit_only": 14, "trend": [1, 12] });
+    assert_eq!((&found["decisions"][0], &found["repeated"][0]["days"]), (&gpu, &json!(["2026-11-05"])));
+    let text = sandbox.run(&["report", &log]).stdout;
+    assert!(text.contains("35.0 stops in 100 sessions") && text.contains("1 then 12, rising"), "{text}");
+}
+
+#[test]
+#[ignore = "needs xz"]
+fn a_log_that_was_rotated_with_xz_is_read() {
+    let sandbox = Sandbox::new();
+    let log = sandbox.write("messages", format!("{}\n{}\n", denial(1), denial(2)));
+    assert!(sandbox.program("xz").arg(&log).status().unwrap().success());
+    assert_eq!(report(&sandbox, &[&format!("{log}.xz")])["records"], 2);
+}
+
+#[test]
 fn users_text_stays_text_and_labels_are_bounded() {
     let sandbox = Sandbox::new();
     let hostile = "<b>\"\\\n\u{1b}[2J";

@@ -7,7 +7,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +32,8 @@ PARTITIONS = {
 LOOPBACK = "ip link set lo up && ip addr add 127.0.0.2/8 dev lo && echo ready && exec cat"
 
 Record = dict[str, str]
+Daemon = tuple[list[str], list[str]]
+"""How to start it, and a command that succeeds once it is ready."""
 
 
 @dataclass(frozen=True)
@@ -100,15 +102,48 @@ def configuration(directory: Path, with_node: bool) -> str:
     return "\n".join(lines) + "\n"
 
 
+def accounting_daemons(directory: Path, packages: Path) -> list[Daemon]:
+    """MariaDB and slurmdbd, from Debian's packages as they are unpacked in `packages`."""
+    [plugins], [more] = (list(root.glob("usr/lib/*/slurm-wlm")) for root in (Path("/"), packages))
+    settings = directory / "slurmdbd.conf"
+    settings.touch(0o600)
+    settings.write_text(
+        f"AuthInfo=socket={directory}/munge.socket\nDbdHost=localhost\nSlurmUser=root\n"
+        f"PidFile={directory}/slurmdbd.pid\nPluginDir={plugins}:{more}\n"
+        "StorageType=accounting_storage/mysql\nStorageHost=127.0.0.1\nStorageUser=root\n"
+    )
+    unpacked = ["env", f"LD_LIBRARY_PATH={more.parent}"]
+    database = [
+        "--no-defaults",
+        "--user=root",
+        f"--basedir={packages}/usr",
+        f"--datadir={directory}/database",
+        "--innodb-flush-log-at-trx-commit=0",
+        "--innodb-log-file-size=8M",
+    ]
+    install = [*unpacked, f"{packages}/usr/bin/mariadb-install-db", *database, "--skip-test-db", "--force"]
+    subprocess.run(["unshare", "--net", *install], env={"PATH": PATH}, check=True, capture_output=True)
+    database += [f"--socket={directory}/database.socket", "--bind-address=127.0.0.1", "--skip-grant-tables"]
+    return [
+        ([*unpacked, f"{packages}/usr/sbin/mariadbd", *database], ["test", "-S", "database.socket"]),
+        ([*unpacked, f"{packages}/usr/sbin/slurmdbd", "-D"], ["sacctmgr", "list", "cluster"]),
+    ]
+
+
 @contextmanager
-def running_cluster(with_node: bool = False) -> Iterator[Cluster]:
-    """Needs root. No job can ever run, unless `with_node` starts a slurmd for n1."""
+def running_cluster(
+    with_node: bool = False, accounting: Path | None = None, configure: Callable[[str], str] = str
+) -> Iterator[Cluster]:
+    """Needs root. No job can ever run, unless `with_node` starts a slurmd for n1.
+
+    `accounting` is where slurmdbd and MariaDB are unpacked. `configure` may change the text of slurm.conf.
+    """
     if missing := [name for name in PROGRAMS if not shutil.which(name, path=PATH)]:
         raise RuntimeError(f"{', '.join(missing)} not found: install slurm-wlm, munge and iproute2")
     with ExitStack() as stack:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stanchion-slurm-")))
         directory.chmod(0o755)
-        (directory / "slurm.conf").write_text(configuration(directory, with_node))
+        (directory / "slurm.conf").write_text(configure(configuration(directory, with_node)))
         key = directory / "munge.key"
         key.touch(0o600)
         key.write_bytes(os.urandom(1024))
@@ -127,6 +162,7 @@ def running_cluster(with_node: bool = False) -> Iterator[Cluster]:
         munged = ["munged", "-F", *(f"--{name}={directory}/munge.{end}" for name, end in munge_files.items())]
         daemons = [
             (munged, ["test", "-S", "munge.socket"]),
+            *(accounting_daemons(directory, accounting) if accounting else []),
             (["slurmctld", "-D"], ["scontrol", "show", "partition"]),
         ]
         if with_node:

@@ -1,6 +1,7 @@
 """A centre's way from audit mode to enforcement and its tickets, with real users and a real rsyslog."""
 
 import gzip
+import json
 import re
 import unittest
 from datetime import UTC, datetime, timedelta
@@ -21,7 +22,9 @@ root = "{scratch}"
 guard_scan = ["*"]
 
 [[jobs.limit]]
+id = "general"
 max_time = "24h"
+max_nodes = 4
 """
 EXCEPTIONS = "/etc/stanchion/exceptions.toml"
 # What only a command or a path would bring into a record.
@@ -47,10 +50,15 @@ class AtACentre(unittest.TestCase):
         self.set_policy()
 
     def set_policy(self, mode: str = "enforce", syslog: str = '"brief"') -> None:
-        policy = self.centre.root / "etc/stanchion/policy.toml"
-        policy.write_text(POLICY.format(mode=mode, syslog=syslog, scratch=self.scratch))
-        policy.chmod(0o644)
-        self.centre.must("root", "stanchion", "policy", "check", "--strict")
+        answer = self.apply(POLICY.format(mode=mode, syslog=syslog, scratch=self.scratch))
+        self.assertEqual(answer.returncode, 0, answer.stdout + answer.stderr)
+
+    def apply(self, text: str, user: str = "root") -> Answer:
+        """A strict umask must not close the policy to the users."""
+        draft = self.centre.root / "draft.toml"
+        draft.write_text(text)
+        draft.chmod(0o644)
+        return self.centre.run(user, "sh", "-c", f"umask 077; stanchion policy apply --site --strict {draft}")
 
     def scan(self, user: str, area: str = "", **variables: str) -> Answer:
         return self.centre.shell(user, f"du -s {self.scratch}/{area or user}", **variables)
@@ -153,6 +161,88 @@ class AtACentre(unittest.TestCase):
         self.assertEqual(
             [(row["user"], row["id"], row["uses"]) for row in report["exceptions"]], [("alice", exception, 1)]
         )
+
+    def test_a_typo_never_reaches_the_users_and_one_made_by_hand_reaches_syslog(self) -> None:
+        centre, policy = self.centre, self.centre.root / "etc/stanchion/policy.toml"
+        self.set_policy(syslog="false")
+        sound = policy.read_text()
+        for typo in ["version = 1\n" + sound, sound.replace("max_time", "max_tmie"), ""]:
+            self.assertEqual(self.apply(typo).returncode, 1)
+        self.assertEqual(self.apply(sound + "# mine\n", "bob").returncode, 2)
+        self.assertEqual(policy.read_text(), sound)
+        self.assert_passes(centre.shell("bob", "ls"))
+
+        policy.write_text("version = 1\n" + sound)
+        self.assert_stopped(centre.shell("bob", f"ls {JOB_NAME}"), "guard.error")
+        policy.write_text("")
+        self.assertEqual(centre.shell("alice", "ls").returncode, 0)
+        broken, empty = centre.syslog("stanchion.log").splitlines()
+        self.assertIn("/etc/stanchion/policy.toml:2: duplicate key", broken)
+        self.assertNotIn(JOB_NAME, broken)
+        self.assertIn("is empty", empty)
+        self.assertIn(
+            "The site's policy was at fault in 2 calls",
+            centre.must("root", "stanchion", "report", "/var/log"),
+        )
+
+        policy.chmod(0o600)
+        self.set_policy()
+        self.assert_passes(centre.shell("bob", "ls"))
+
+    def test_a_ticket_raises_one_bound(self) -> None:
+        centre = self.centre
+
+        def fingerprint() -> object:
+            return json.loads(centre.run("bob", "stanchion", "doctor", "--json").stdout)["fingerprint"]
+
+        def submit(user: str, *options: str) -> Answer:
+            return centre.run(user, "stanchion", "gate", "--", "sbatch", *options, "--wrap", "true")
+
+        before = fingerprint()
+        [limit] = re.findall(r"  limit: (\S+)", submit("alice", "--time=72:00:00").stderr)
+        ticket = [
+            "stanchion",
+            "allow",
+            "--limit",
+            limit,
+            "--user",
+            "alice",
+            "--until",
+            self.until,
+            "--reason",
+            "T",
+        ]
+        for wrong, complaint in [("max_gpus=1", "has no `max_gpus`"), ("max_time=72x", "is not a time")]:
+            self.assertIn(complaint, centre.run("root", *ticket, "--set", wrong).stderr)
+        said = centre.must("root", *ticket, "--set", "max_time=72h")
+        self.assertIn("max_time is 72h in place of 24h, max_nodes stays 4", said)
+        self.assertNotIn("Warning", said)
+        self.assertNotEqual(fingerprint(), before)
+        self.assert_submits(submit("alice", "--time=72:00:00"))
+        self.assertIn("the limit is 72h", submit("alice", "--time=73:00:00").stderr)
+        self.assert_stopped(submit("alice", "--nodes=5"), "jobs.limit")
+        self.assert_stopped(submit("bob", "--time=72:00:00"), "jobs.limit")
+        self.expire()
+        self.assertIn("expired on", submit("alice", "--time=72:00:00").stderr)
+        wide = centre.must("root", *self.ticket("jobs", "--user", "bob"))
+        self.assertRegex(
+            wide, r"(?s)Lifts all of jobs.limit general.*Lifts jobs.flood.*Warning: .*whole family"
+        )
+
+    def test_a_call_that_the_hook_and_the_gate_both_see_counts_once(self) -> None:
+        centre = self.centre
+        self.set_policy(mode="audit")
+        for session, typed in [("one", " ".join(LONG_JOB)), ("one", "make"), ("two", "ls")]:
+            payload = {"session_id": session, "tool_name": "Bash", "tool_input": {"command": typed}}
+            self.assert_passes(centre.run("alice", "stanchion", "hook", stdin=json.dumps(payload)))
+            if typed != "ls":
+                self.assert_submits(self.submit("alice", STANCHION_SESSION=session))
+        centre.syslog("stanchion.log")
+        for source in ["/var/log", f"{centre.root}/home"]:
+            report = centre.report(source)
+            self.assertEqual([report["records"], report["would_stop"], report["sessions"]], [2, 2, 2])
+            self.assertEqual(report["by_limit"], denials(general=2))
+            self.assertEqual(report["clients"], {"claude": {"sessions": 2, "users": 1}})
 
     def test_a_whole_record_has_the_command_and_users_are_told_which_kind_is_sent(self) -> None:
         self.assertIn("no command or path", self.centre.must("alice", "stanchion", "log"))

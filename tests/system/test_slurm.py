@@ -82,10 +82,10 @@ class RealSlurm(unittest.TestCase):
         self.assertCountEqual(
             policy["jobs"]["limit"],
             [
-                {"max_array_tasks": MAX_ARRAY_SIZE},
-                {"partition": "long", "max_time": "168h"},
-                {"partition": "private", "max_nodes": 4},
-                {"partition": "debug", "max_time": "30m", "max_nodes": 2},
-                {"partition": "small", "max_time": "36h 30m", "max_mem_per_node": "64G"},
+                {"id": "cluster", "max_array_tasks": MAX_ARRAY_SIZE},
+                {"id": "long", "partition": "long", "max_time": "168h"},
+                {"id": "private", "partition": "private", "max_nodes": 4},
+                {"id": "debug", "partition": "debug", "max_time": "30m", "max_nodes": 2},
+                {"id": "small", "partition": "small", "max_time": "36h 30m", "max_mem_per_node": "64G"},
             ],
         )

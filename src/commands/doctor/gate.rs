@@ -55,8 +55,10 @@ fn of_client(layers: &Layers, hooks: &[Hook], folder: &Folder) -> Gate {
         Some(Err(error)) => off = secrets::shown(&format!("{error:#}"), 400),
         None => {}
     }
+    // A hook that only records is run by the client all the same, and so is the gate beside it.
+    let is_run = |hook: &Hook| hook.off.as_deref().is_none_or(|reason| reason == probe::LETS_THROUGH);
     let has_live_hook =
-        |file: &str| hooks.iter().any(|hook| hook.off.is_none() && hook.file == text::printable(file));
+        |file: &str| hooks.iter().any(|hook| is_run(hook) && hook.file == text::printable(file));
     for layer in layers.all.iter().filter(|layer| has_live_hook(&layer.file)) {
         for handler in layer.settings.gates() {
             let start = |file: &Path| {

@@ -26,8 +26,8 @@ const OFF: Kind = Kind(
 );
 const ONLY_RECORDS: Kind = Kind(
     OFF.0,
-    "Calls are not stopped. In audit mode that is intended, and they are recorded.",
-    "To stop them, take `mode = \"audit\"` out of the policy.",
+    "Calls are not stopped. Under `mode = \"observe\"` that is intended, and they are recorded.",
+    "To stop them, take the `mode` line out of the policy, and run `stanchion policy apply` on it.",
 );
 const BLOCKS_ALL: Kind = Kind(
     OFF.0,

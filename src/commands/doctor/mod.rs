@@ -174,7 +174,12 @@ fn policies(folder: &Folder, given: &[PathBuf]) -> Vec<(String, Value)> {
     };
     let meaning = |path: &str| Settings::read(Path::new(path)).map(|table| table.value).unwrap_or_default();
     let on_disk = files.iter().filter(|file| file.layer != policy::Layer::Default);
-    on_disk.map(|file| (crate::model::text::printable(&file.path), meaning(&file.path))).collect()
+    let mut paths: Vec<_> = on_disk.map(|file| file.path.as_str()).collect();
+    if files.iter().any(|file| file.layer == policy::Layer::Site) && Path::new(policy::tickets::FILE).exists()
+    {
+        paths.push(policy::tickets::FILE);
+    }
+    paths.into_iter().map(|path| (crate::model::text::printable(path), meaning(path))).collect()
 }
 
 impl Report {

@@ -16,7 +16,7 @@ use crate::analysis::{scheduler_programs, starts_job};
 use crate::clients;
 use crate::commands::Status;
 use crate::commands::connect::far;
-use crate::commands::recording::Arrival;
+use crate::commands::recording::{Arrival, GATE};
 use crate::commands::session::{self, Live};
 use crate::guard::Judgement;
 use crate::host::machine::{self, ImaginedMachine, Machine, ThisMachine};
@@ -185,8 +185,20 @@ impl Start {
                 say_unchecked(&format!("the policy is broken: {error:#}"));
                 self.pass_through(&Policy::new(Vec::new()))
             }
-            Err(error) => self.give_up(&format!("the policy is broken: {error:#}")),
+            Err(error) => {
+                let cause = format!("the policy is broken: {error:#}");
+                if self.errand == Errand::Ordinary {
+                    self.arrival().record_outage(GATE, &[], Finding::failure("guard.error", &cause, ""));
+                }
+                self.give_up(&cause)
+            }
         }
+    }
+
+    fn arrival(&self) -> Arrival {
+        let words = self.stand_in.words.iter().map(|word| text::quote(word));
+        let request = Request::shell(Vec::from_iter(words).join(" "));
+        Arrival { request, cwd: self.cwd.clone(), session: Live::at_gate().id }
     }
 
     /// Ends a failure of ours.
@@ -222,10 +234,7 @@ impl Start {
     fn pass_through(&self, policy: &Policy) -> u8 {
         let mut judgement = self.decide(policy);
         let is_refused = Verdict::of(&judgement.findings).stops();
-        let words = self.stand_in.words.iter().map(|word| text::quote(word));
-        let request = Request::shell(Vec::from_iter(words).join(" "));
-        Arrival { request, cwd: self.cwd.clone(), session: Live::at_gate().id }
-            .record("gate", policy, &judgement);
+        self.arrival().record(GATE, policy, &judgement);
         if is_refused {
             say(&(verdict::message(&judgement.findings) + &session::offer(&judgement.findings)));
             return REFUSED;

@@ -121,7 +121,8 @@ pub(super) fn sentences(
             on("jobs.budget") && budget.action != Some(Action::Off) && is_meant(budget.audience())
         }) {
             let bounds: Vec<_> = budget.bounds().map(|(measure, most)| measure.show(most)).collect();
-            said.push(format!("Over all sessions: at most {}{}.", bounds.join(", "), budget.scope()));
+            let (bounds, name) = (bounds.join(", "), named(budget.id.as_deref()));
+            said.push(format!("Over all sessions{name}: at most {bounds}{}.", budget.scope()));
         }
     }
     if let Some(login) = document.login.as_ref().filter(|_| on("login.compute")) {
@@ -216,13 +217,18 @@ fn about_limit(limit: &Limit) -> String {
         0 => Some(format!("no {noun}s")),
         count => most(Some(counted(count, noun)), ""),
     };
+    let least = |least: Option<u64>, noun: &str| Some(format!("at least {}", counted(least?, noun)));
     let bounds = [
         limit.forbid.then(|| "not allowed".to_owned()),
         most(limit.max_time.as_ref().map(|time| show_minutes(time.seconds / 60)), ""),
         count(limit.max_nodes, "node"),
         count(limit.max_cpus, "CPU"),
         count(limit.max_gpus, "GPU"),
-        limit.min_gpus.map(|least| format!("at least {}", counted(least, "GPU"))),
+        least(limit.min_nodes, "node"),
+        least(limit.min_cpus, "CPU"),
+        least(limit.min_gpus, "GPU"),
+        least(limit.min_cpus_per_gpu, "CPU").map(|least| least + " per GPU"),
+        count(limit.max_cpus_per_gpu, "CPU").map(|most| most + " per GPU"),
         most(limit.max_mem_per_node.map(|size| show_megabytes(size.megabytes)), " per node"),
         most(limit.max_mem.map(|size| show_megabytes(size.megabytes)), " of memory"),
         count(limit.max_array_tasks, "array task"),
@@ -239,7 +245,11 @@ fn about_limit(limit: &Limit) -> String {
         Some(Action::Warn) => " (advice)",
         _ => "",
     };
-    format!("Jobs{scope}{}: {}{lenience}.", limit.audience(), bounds.join(", "))
+    format!("Jobs{scope}{}{}: {}{lenience}.", limit.audience(), named(limit.id.as_deref()), bounds.join(", "))
+}
+
+fn named(id: Option<&str>) -> String {
+    id.map(|id| format!(" (limit {id})")).unwrap_or_default()
 }
 
 fn about_rule(file: &File, rule: &Rule) -> String {

@@ -41,7 +41,10 @@ pub fn check(
                 }
                 let tested =
                     if file.is_some() { &policy.files[policy.files.len() - 1..] } else { &policy.files };
-                let results = tested.iter().map(|file| check_file(&policy, file, is_strict, out));
+                let results = tested.iter().map(|file| {
+                    let (problems, warnings) = (file.site_problems(), everyday::stopped_by(&policy, file));
+                    check_file(&policy, file, Known { name: &file.path, problems, warnings }, is_strict, out)
+                });
                 let files_pass = results.collect::<Result<Vec<_>>>()?.into_iter().all(|passed| passed);
                 check_tickets(&policy, is_strict, out)? && files_pass
             }
@@ -68,7 +71,7 @@ fn load(under: &[PathBuf], file: Option<&Path>, project: &str) -> Result<Policy>
     Ok(policy)
 }
 
-fn fail(out: &mut dyn Write, problem: &str) -> Result<bool> {
+pub(super) fn fail(out: &mut dyn Write, problem: &str) -> Result<bool> {
     writeln!(out, "{style}FAIL{style:#} {}", text::printable(problem), style = of(Verdict::Deny))?;
     Ok(false)
 }
@@ -103,7 +106,20 @@ fn check_tickets(policy: &Policy, is_strict: bool, out: &mut dyn Write) -> Resul
     Ok(!is_strict || warnings.is_empty())
 }
 
-fn check_file(policy: &Policy, file: &File, is_strict: bool, out: &mut dyn Write) -> Result<bool> {
+/// What to call a file, and what the caller has already found wrong with it.
+pub(super) struct Known<'a> {
+    pub name: &'a str,
+    pub problems: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+pub(super) fn check_file(
+    policy: &Policy,
+    file: &File,
+    known: Known<'_>,
+    is_strict: bool,
+    out: &mut dyn Write,
+) -> Result<bool> {
     if file.layer == Layer::Default {
         if policy.files.len() == 1 {
             writeln!(out, "No policy file is in force; the built-in core, hpc and host packs apply.")?;
@@ -114,7 +130,7 @@ fn check_file(policy: &Policy, file: &File, is_strict: bool, out: &mut dyn Write
     let mut problems: Vec<_> =
         expressions.filter_map(|regex| regex.compiled().err().map(str::to_owned)).collect();
     problems.extend(file.document.jobs.as_ref().and_then(unlisted_default));
-    problems.extend(file.site_problems());
+    problems.extend(known.problems);
     let mut cases = 0;
     for row in &file.document.program {
         cases += row.yes.len() + row.no.len();
@@ -137,11 +153,11 @@ fn check_file(policy: &Policy, file: &File, is_strict: bool, out: &mut dyn Write
             problems.extend(outcome.err().map(|error| format!("test \"{}\": {error:#}", test.name)));
         }
     }
-    problems.iter().try_for_each(|problem| fail(out, &format!("{}: {problem}", file.path)).map(drop))?;
-    let path = text::printable(&file.path);
+    problems.iter().try_for_each(|problem| fail(out, &format!("{}: {problem}", known.name)).map(drop))?;
+    let path = text::printable(known.name);
     let mut warnings = warnings::of_file(policy, file, &ThisMachine);
-    warnings.extend(everyday::stopped_by(policy, file));
-    warn(out, &file.path, &warnings)?;
+    warnings.extend(known.warnings);
+    warn(out, known.name, &warnings)?;
     match problems.len() {
         0 => writeln!(
             out,

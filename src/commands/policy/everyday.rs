@@ -1,6 +1,6 @@
 //! Finding the rules that are far wider than their author can have meant.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::clients;
 use crate::host::machine::ImaginedMachine;
@@ -8,7 +8,7 @@ use crate::model::call::ToolCall;
 use crate::policy::{File, Policy};
 
 /// Commands that have nothing in common but that everyone runs them.
-const COMMANDS: [&str; 12] = [
+const COMMANDS: [&str; 13] = [
     "ls -la",
     "cat README.md",
     "echo done",
@@ -17,6 +17,7 @@ const COMMANDS: [&str; 12] = [
     "wc -l results.csv",
     "mkdir -p out",
     "cp notes.txt out/notes.txt",
+    "sort results.csv > sorted.csv",
     "git status",
     "python3 plot.py",
     "make",
@@ -39,19 +40,20 @@ pub fn stopped_by(policy: &Policy, file: &File) -> Vec<String> {
     let cwd = format!("{HOME}/project");
     let policy = policy.for_test(&cwd, &machine);
     let guard = clients::guard(&policy, &machine);
-    let mut stopped: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    let mut stopped: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     for command in COMMANDS {
         let judge = |line: &str| guard.judge(Ok(ToolCall::shell(line, &cwd))).findings;
         let (mut findings, remote) = (judge(command), judge(&format!("ssh {host} {command}")));
         // A rule against ssh itself means what it says.
         findings.extend(remote.into_iter().filter(|finding| finding.route.len() > 1));
-        for rule in &file.document.rule {
-            if findings.iter().any(|finding| finding.rule == rule.id && finding.verdict.stops()) {
-                stopped.entry(&rule.id).or_default().push(command);
-            }
+        let own = findings.into_iter().filter(|finding| {
+            finding.verdict.stops() && !finding.is_failure() && finding.policy == file.owner()
+        });
+        for rule in BTreeSet::from_iter(own.map(|finding| finding.rule)) {
+            stopped.entry(rule).or_default().push(command);
         }
     }
-    let warning = |(rule, commands): (&str, Vec<&str>)| {
+    let warning = |(rule, commands): (String, Vec<&str>)| {
         let (count, some) = (commands.len(), commands[..SUSPICIOUS].join("`, `"));
         format!("the rule `{rule}` stops {count} of {} everyday commands, such as `{some}`", COMMANDS.len())
     };

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::facts::Facts;
+use super::jobs;
+use super::live::Live;
 use super::quoting::{listed, quoted};
-use super::scheduler::{self, Fields};
+use super::scheduler::Fields;
 use crate::host::machine::real_path;
 use crate::model::job::values;
-use crate::model::job::{Amount, show_megabytes, show_minutes};
 use crate::model::{path, text};
 use crate::policy::{named_after, own_directories};
 
@@ -19,25 +20,29 @@ struct Part {
 }
 
 pub fn draft(machine: &dyn Facts) -> String {
+    let trial = "# mode = \"audit\"  # Only record this file's findings, for the first week.\n";
+    drafted(machine, &Live::ask(machine, machine.is_personal()), "apply", trial)
+}
+
+/// It starts on trial, and holds nothing of the user who asks.
+pub fn draft_for_site(machine: &dyn Facts) -> String {
+    let trial = "mode = \"audit\"  # This file's findings are only recorded. To enforce it, remove this line.\n\
+        \n[audit]\nsyslog = \"brief\"  # Who met which rule, and no command or path.\n";
+    drafted(machine, &Live::ask(machine, false), "apply --site", trial)
+}
+
+fn drafted(machine: &dyn Facts, live: &Live, apply: &str, trial: &str) -> String {
     let host = machine.host_name();
-    let partitions = scheduler::partitions(machine);
-    let settings = scheduler::settings(machine);
-    let name = settings.get("ClusterName").map_or(host.as_str(), String::as_str);
+    let name = live.settings.get("ClusterName").map_or(host.as_str(), String::as_str);
     let mut draft = format!(
-        "# A draft from `stanchion policy init`. Read it through, then run `stanchion policy check` on it.\n\
-         # It goes in /etc/stanchion/policy.toml for a site, or ~/.config/stanchion/policy.toml for yourself.\n\
+        "# A draft from `stanchion policy init`. Read it through, then run `stanchion policy {apply}` on it.\n\
          version = 1\nname = {}\n# contact = \"https://example.org/help\"\n\
-         # mode = \"audit\"  # Only record this file's findings, for the first week.\n\
-         # packs = [\"git\", \"secrets\", \"remote-code\"]\n",
+         # packs = [\"git\", \"secrets\", \"remote-code\"]\n{trial}",
         quoted(name)
     );
-    let parts = [
-        hosts(&host, &partitions),
-        variables(machine),
-        storage(machine),
-        jobs(machine, &partitions, &settings),
-        login(machine),
-    ];
+    let (text, too_long) = jobs::draft(live, machine.has_program("qconf"));
+    let jobs = Part { text, stops: Vec::from_iter(too_long.map(|command| ("jobs.limit", command))) };
+    let parts = [hosts(&host, &live.partitions), variables(machine), storage(machine), jobs, login(machine)];
     draft.extend(parts.iter().filter(|part| !part.text.is_empty()).map(|part| format!("\n{}", part.text)));
     for (rule, command) in
         parts.iter().flat_map(|part| &part.stops).chain([&("core.home", "rm -rf ~".to_owned())])
@@ -174,61 +179,6 @@ fn directory_by_name(root: &str, machine: &dyn Facts) -> Option<String> {
     tried
         .filter_map(|directory| named_after(&user, &directory, machine))
         .find(|own| path::is_within(own, root))
-}
-
-fn jobs(machine: &dyn Facts, partitions: &[Fields], settings: &Fields) -> Part {
-    let mut text = "[jobs]\nrequire = [\"time\"]  # Add \"account\" if every job must name one.\n\
-        max_submissions_per_call = 20\nmin_poll_interval = \"30s\"\n"
-        .to_owned();
-    let names: Vec<_> = partitions.iter().map(|partition| &partition["PartitionName"]).collect();
-    if names.is_empty() {
-        let qsub = if machine.has_program("qconf") {
-            "qsub = \"sge\"\n"
-        } else {
-            "# qsub = \"torque\"  # The default is PBS Pro.\n"
-        };
-        text += &format!(
-            "{qsub}# No Slurm controller answered. Add the partitions or queues like this:\n\
-            # partitions = [\"cpu\"]\n# default_partition = \"cpu\"\n\
-            # [[jobs.limit]]\n# partition = \"cpu\"\n# max_time = \"24h\"\n# max_nodes = 8\n"
-        );
-        return Part { text, ..Part::default() };
-    }
-    text += &format!("partitions = {}\n", listed(&names));
-    let default = partitions.iter().find(|partition| partition.get("Default").is_some_and(|is| is == "YES"));
-    text.extend(
-        default.map(|partition| format!("default_partition = {}\n", quoted(&partition["PartitionName"]))),
-    );
-    let array = settings.get("MaxArraySize").and_then(|size| values::number(size));
-    text.extend(array.map(|most| format!("\n[[jobs.limit]]\nmax_array_tasks = {most}\n")));
-    let mut stops = Vec::new();
-    for partition in partitions {
-        let name = &partition["PartitionName"];
-        let exact = |key: &str, read: fn(&str) -> Option<Amount>| match read(partition.get(key)?)? {
-            Amount::Exactly(amount) => Some(amount),
-            _ => None,
-        };
-        let minutes = exact("MaxTime", values::minutes);
-        let bounds = [
-            minutes.map(|minutes| format!("max_time = \"{}\"\n", show_minutes(minutes))),
-            exact("MaxNodes", values::count).map(|nodes| format!("max_nodes = {nodes}\n")),
-            exact("MaxMemPerNode", values::megabytes)
-                .map(|size| format!("max_mem_per_node = \"{}\"\n", show_megabytes(size))),
-        ];
-        let bounds: String = bounds.into_iter().flatten().collect();
-        if !bounds.is_empty() {
-            text += &format!("\n[[jobs.limit]]\npartition = {}\n{bounds}", quoted(name));
-        }
-        stops.extend(minutes.map(|most| {
-            ("jobs.limit", format!("sbatch -p {} -t {} --wrap ./run", text::quote(name), most + 1))
-        }));
-    }
-    stops.truncate(1);
-    Part {
-        text: text
-            + "\n# Limits that hang on a QOS are not read from the controller. Add them with `qos = \"NAME\"`.\n",
-        stops,
-    }
 }
 
 fn login(machine: &dyn Facts) -> Part {

@@ -1,15 +1,19 @@
-//! `stanchion policy`: drafting, importing, testing and describing a policy.
+//! `stanchion policy`: drafting, importing, testing, applying and describing a policy.
 
+mod apply;
 mod brief;
 mod check;
+mod differences;
 mod everyday;
 mod examples;
 mod export;
 pub mod facts;
 mod import;
 pub mod init;
+mod jobs;
 #[cfg(test)]
 mod layering;
+mod live;
 mod node;
 mod quoting;
 mod scheduler;
@@ -32,9 +36,13 @@ use crate::policy::schema::Document;
 pub enum PolicyCommand {
     /// Print a commented draft for this cluster, from its mounts, variables and scheduler
     #[command(
-        after_help = "Example:\n  stanchion policy init > policy.toml && stanchion policy check policy.toml"
+        after_help = "Example:\n  stanchion policy init > policy.toml && stanchion policy apply policy.toml"
     )]
-    Init,
+    Init {
+        /// For all users: in audit mode, with brief records to syslog, and without your own accounts
+        #[arg(long)]
+        site: bool,
+    },
     /// Print Claude Code's deny and ask rules as rules that hold by meaning
     #[command(after_help = "Example:\n  stanchion policy import > imported.toml")]
     Import {
@@ -55,6 +63,12 @@ pub enum PolicyCommand {
         #[command(flatten)]
         policy: PolicyFiles,
     },
+    /// Check a file, show what changes, and put it in force in one step. Exits 1, and changes nothing, if it is wrong
+    #[command(after_help = "Examples:
+  stanchion policy apply policy.toml
+  stanchion policy apply --as imported imported.toml
+  sudo stanchion policy apply --site policy.toml")]
+    Apply(apply::Apply),
     /// Print the read-only trees and unreadable paths as a client's own sandbox settings
     #[command(after_help = "What has no equivalent there is listed on stderr.
 
@@ -84,12 +98,14 @@ impl PolicyCommand {
     pub fn run(self, out: &mut dyn Write) -> Result<Status> {
         let cwd = disk::absolute(".");
         let text = match self {
-            Self::Init => init::draft(&ThisMachine),
+            Self::Init { site: true } => init::draft_for_site(&ThisMachine),
+            Self::Init { site: false } => init::draft(&ThisMachine),
             Self::Import { files } => import::import(&files, &super::project_of(&cwd))?,
             Self::Check { files, strict, policy } => {
                 let passed = check::check(&policy.policy, &files, &super::project_of(&cwd), strict, out)?;
                 return Ok(Status::finding_if(!passed));
             }
+            Self::Apply(apply) => return apply.run(out),
             Self::Export { client, policy } => {
                 let mut export = export::Export::of(&policy.load(&cwd)?, &ThisMachine);
                 let settings = export.settings(client);

@@ -1,16 +1,15 @@
 //! What is valid in a policy, and yet may not be what its author meant.
 
-use super::scheduler::{self, Fields};
+use super::{differences, scheduler};
 use crate::host::clock;
 use crate::host::machine::{Machine, ThisMachine};
 use crate::host::people::Table;
 use crate::model::effect::Place;
-use crate::model::job::{Amount, show_megabytes, show_minutes, values};
 use crate::model::site::substitute;
 use crate::model::{text, wildcard};
 use crate::policy::audience::{Audience, Day};
-use crate::policy::schema::{Document, Except, Jobs, Limit, Mode, Storage};
-use crate::policy::values::{Action, names_rule};
+use crate::policy::schema::{Document, Except, Jobs, Mode, Storage};
+use crate::policy::values::names_rule;
 use crate::policy::{File, Policy};
 
 pub fn of_file(policy: &Policy, file: &File, machine: &dyn Machine) -> Vec<String> {
@@ -32,7 +31,7 @@ pub fn of_file(policy: &Policy, file: &File, machine: &dyn Machine) -> Vec<Strin
     if cluster.is_empty() || Place::default().is_on(cluster, machine) {
         warnings.extend(missing_roots(document, machine));
         warnings.extend(idle_host_patterns(document, machine));
-        warnings.extend(document.jobs.iter().flat_map(unlike_the_scheduler));
+        warnings.extend(document.jobs.iter().flat_map(|jobs| differences::of(jobs, &ThisMachine)));
     } else {
         let host = machine.host_name();
         warnings.push(format!(
@@ -48,13 +47,13 @@ pub fn of_tickets(policy: &Policy, tickets: &[Except]) -> Vec<String> {
 }
 
 fn of_exception(except: &Except, why_void: Option<String>) -> impl Iterator<Item = String> {
-    let void = why_void.map(|why| format!("the exception for `{}` can never apply: {why}", except.rule));
+    let void = why_void.map(|why| format!("the exception for `{}` can never apply: {why}", except.family()));
     void.into_iter().chain(expired(except))
 }
 
 fn expired(except: &Except) -> Option<String> {
-    let until = except.until.filter(|_| except.has_expired(Day::of(clock::now())))?;
-    Some(format!("the exception for `{}`{} expired on {until}", except.rule, except.audience()))
+    let until = except.until.filter(|until| *until < Day::of(clock::now()))?;
+    Some(format!("the exception for `{}`{} expired on {until}", except.family(), except.audience()))
 }
 
 fn unset_variables(document: &Document) -> Vec<String> {
@@ -145,76 +144,4 @@ fn idle_host_patterns(document: &Document, machine: &dyn Machine) -> Vec<String>
         }
     }
     warnings
-}
-
-fn unlike_the_scheduler(jobs: &Jobs) -> Vec<String> {
-    let live = if jobs.partitions.is_empty() && jobs.limit.is_empty() {
-        Vec::new()
-    } else {
-        scheduler::partitions(&ThisMachine)
-    };
-    let names: Vec<_> = live.iter().map(|partition| partition["PartitionName"].clone()).collect();
-    let absent = jobs
-        .partitions
-        .iter()
-        .filter(|glob| !names.is_empty() && !names.iter().any(|name| wildcard::matches(glob, name)));
-    let mut warnings: Vec<_> =
-        absent.map(|glob| format!("the scheduler has no partition \"{glob}\"")).collect();
-    for (name, partition) in names.iter().zip(&live) {
-        if !jobs.partitions.is_empty() && !wildcard::matches_any(&jobs.partitions, name) {
-            warnings.push(format!(
-                "the scheduler's partition \"{name}\" is not among `partitions`, so jobs for it are refused"
-            ));
-        }
-        let holds_for_all = |limit: &&Limit| {
-            limit.partition.selects(name)
-                && limit.qos.is_empty()
-                && limit.program.is_empty()
-                && limit.audience().is_everyone()
-                && limit.action.is_none_or(|action| action == Action::Deny)
-        };
-        warnings.extend(differences(
-            &Vec::from_iter(jobs.limit.iter().filter(holds_for_all)),
-            name,
-            partition,
-        ));
-    }
-    warnings
-}
-
-/// A bound that the scheduler does not set is the policy's own business.
-fn differences(limits: &[&Limit], name: &str, partition: &Fields) -> Vec<String> {
-    let compare = |key: &str,
-                   own: fn(&Limit) -> Option<u64>,
-                   field: &str,
-                   read: fn(&str) -> Option<Amount>,
-                   show: fn(u64) -> String| {
-        let own = limits.iter().filter_map(|limit| own(limit)).min()?;
-        let Amount::Exactly(live) = read(partition.get(field)?)? else { return None };
-        (own != live).then(|| {
-            format!(
-                "`{key}` is {} in partition \"{name}\", and the scheduler's {field} is {}",
-                show(own),
-                show(live)
-            )
-        })
-    };
-    let all = [
-        compare(
-            "max_time",
-            |limit| Some(limit.max_time.as_ref()?.seconds / 60),
-            "MaxTime",
-            values::minutes,
-            show_minutes,
-        ),
-        compare("max_nodes", |limit| limit.max_nodes, "MaxNodes", values::count, |nodes| nodes.to_string()),
-        compare(
-            "max_mem_per_node",
-            |limit| Some(limit.max_mem_per_node?.megabytes),
-            "MaxMemPerNode",
-            values::megabytes,
-            show_megabytes,
-        ),
-    ];
-    all.into_iter().flatten().collect()
 }

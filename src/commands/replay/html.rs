@@ -2,46 +2,27 @@
 
 use html_escape::encode_quoted_attribute as escaped;
 
-use super::tally::{Counts, Report};
+use super::tally::Report;
 use super::text::summary;
-use crate::commands::page;
-use crate::model::verdict::Verdict;
+use crate::commands::tally::{Table, page};
 
 pub fn page(report: &Report) -> String {
-    let summary: String =
-        summary(report).iter().map(|sentence| format!("<p>{}</p>", escaped(sentence))).collect();
     let mut rules: Vec<_> = report.rules.iter().map(|group| escaped(&group.heading.rule)).collect();
     rules.sort();
     rules.dedup();
     let rules: String = rules.iter().map(|rule| format!("<option>{rule}</option>")).collect();
-    format!(
-        include_str!("page.html"),
-        style = page::STYLE,
-        script = include_str!("page.js"),
-        summary = summary,
-        chart = chart(report),
-        totals = totals(report),
-        rules = rules,
-        examples = examples(report),
-    )
+    let chart = page::chart(report.days.iter().map(|(day, all)| (day.as_str(), all.findings)).collect());
+    let examples = format!(include_str!("examples.html"), rules = rules, examples = examples(report));
+    let body = format!("{chart}{}{examples}", totals(report).section());
+    page::whole("What this policy would have done", &summary(report), &body, Some(include_str!("page.js")))
 }
 
-/// Passes would dwarf the findings, and are left out.
-fn chart(report: &Report) -> String {
-    let bars = |counts: &Counts| {
-        [Verdict::Deny, Verdict::Ask, Verdict::Warn].map(|verdict| (verdict, counts.of(verdict)))
-    };
-    let days: Vec<_> = report.days.iter().map(|(day, counts)| (day.as_str(), bars(counts))).collect();
-    if days.is_empty() { "<p>These logs have no times.</p>".to_owned() } else { page::chart(&days) }
-}
-
-fn totals(report: &Report) -> String {
-    let rows = report.rules.iter().map(|group| {
-        let (verdict, outcome, rule) =
-            (group.heading.verdict, group.heading.outcome(), escaped(&group.heading.rule));
-        format!("<tr><td class=\"{verdict}\">{}<td>{rule}<td>{}\n", escaped(&outcome), group.calls)
+fn totals(report: &Report) -> Table {
+    let rows = report.rules.iter();
+    let rows = rows.map(|group| {
+        vec![group.heading.outcome(), group.heading.rule.clone(), group.calls.to_string()].into()
     });
-    rows.collect()
+    Table { title: "By rule".to_owned(), columns: &["Verdict", "Rule", "Calls"], rows: rows.collect() }
 }
 
 fn examples(report: &Report) -> String {

@@ -174,7 +174,13 @@ impl Records {
                 let steps = steps.context("no known kind of record")??;
                 return steps.into_iter().try_for_each(|step| self.follow(step, &at, items));
             }
-            Kind::Audit => from_audit(json, at)?,
+            Kind::Audit => {
+                let record: Record = serde_json::from_str(json).context("not a whole audit record")?;
+                if record.event.is_some() {
+                    return Ok(());
+                }
+                from_audit(record, at)?
+            }
             Kind::Payload => {
                 let payload = Payload::parse(json)?;
                 let Some(received) = payload.receive(payload.sender(Client::default()))? else {
@@ -269,8 +275,7 @@ impl Format for Export {
     }
 }
 
-fn from_audit(json: &str, at: Logged) -> Result<Logged> {
-    let record: Record = serde_json::from_str(json).context("not a whole audit record")?;
+fn from_audit(record: Record, at: Logged) -> Result<Logged> {
     ensure!(record.version <= audit::VERSION, "an audit record of a later release");
     ensure!(!record.tool.is_empty(), "the record of a payload that could not be read");
     let Record { host, user, uid, gids, home, project, tool, input, .. } = record;

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::source::Source;
 use super::{Logged, Outcome};
+use crate::commands::tally::Counts;
 use crate::host::clock;
 use crate::model::secrets;
 use crate::model::verdict::{Finding, Verdict};
@@ -30,24 +31,23 @@ pub struct Report {
     pub files: usize,
     pub calls: u64,
     pub skipped: u64,
-    pub verdicts: Counts,
+    pub verdicts: Verdicts,
     /// Calls that could not be seen into in full.
     pub opaque: u64,
     /// Calls whose verdict differs under the policy that is compared against.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changed: Option<u64>,
     pub rules: Vec<Group>,
-    pub days: BTreeMap<String, Counts>,
+    pub days: BTreeMap<String, Verdicts>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub skipped_lines: Vec<SkippedLine>,
 }
 
 #[derive(Clone, Copy, Default, Serialize)]
-pub struct Counts {
+pub struct Verdicts {
     pub pass: u64,
-    pub warn: u64,
-    pub ask: u64,
-    pub deny: u64,
+    #[serde(flatten)]
+    pub findings: Counts,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -92,16 +92,10 @@ pub struct Tally {
     groups: BTreeMap<Heading, (u64, HashMap<String, Example>)>,
 }
 
-impl Counts {
-    pub fn of(mut self, verdict: Verdict) -> u64 {
-        *self.slot(verdict)
-    }
-
-    fn slot(&mut self, verdict: Verdict) -> &mut u64 {
-        [&mut self.pass, &mut self.warn, &mut self.ask, &mut self.deny]
-            .into_iter()
-            .nth(verdict as usize)
-            .expect("one each")
+impl Verdicts {
+    fn add(&mut self, verdict: Verdict) {
+        self.pass += u64::from(verdict == Verdict::Pass);
+        self.findings.add(verdict);
     }
 }
 
@@ -156,9 +150,9 @@ impl super::Listener for Tally {
         let (report, verdict) = (&mut self.report, outcome.verdict());
         report.calls += 1;
         report.opaque += u64::from(outcome.is_opaque);
-        *report.verdicts.slot(verdict) += 1;
+        report.verdicts.add(verdict);
         if let Some(time) = call.time {
-            *report.days.entry(clock::day(clock::of(time))).or_default().slot(verdict) += 1;
+            report.days.entry(clock::day(clock::of(time))).or_default().add(verdict);
         }
         if let (Some(changed), Some(before)) = (&mut report.changed, &outcome.before) {
             *changed += u64::from(Verdict::if_enforced(before) != verdict);

@@ -2,20 +2,17 @@
 
 use std::io::{self, Write};
 
-use super::tally::{Counts, Heading, Report};
+use super::tally::{Heading, Report, Verdicts};
 use crate::commands::style::{BOLD, DIM, of};
+use crate::commands::tally::{Counts, period};
 use crate::model::text::counted;
 
 /// The sentences that head every form of the report.
 pub fn summary(report: &Report) -> Vec<String> {
     let share = |count: u64| format!("{count} ({:.2}%)", 100.0 * count as f64 / report.calls.max(1) as f64);
-    let days = report.days.keys().next().zip(report.days.keys().next_back());
-    let period = days.map_or(String::new(), |(first, last)| match first == last {
-        true => format!(", on {first}"),
-        false => format!(", from {first} to {last}"),
-    });
+    let period = period(&report.days).map(|period| format!(", {period}")).unwrap_or_default();
     let (calls, files) = (counted(report.calls, "call"), counted(report.files as u64, "file"));
-    let Counts { pass, warn, ask, deny } = report.verdicts;
+    let Verdicts { pass, findings: Counts { warn, ask, deny } } = report.verdicts;
     let sentences = [
         Some(format!("{calls} in {files}{period}; {} skipped.", counted(report.skipped, "line"))),
         Some(format!(

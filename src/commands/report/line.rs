@@ -22,6 +22,8 @@ pub enum Line<'l> {
 #[derive(Deserialize)]
 pub struct Record<'l> {
     version: u32,
+    pub event: Option<audit::Event>,
+    pub site_fault: Option<String>,
     id: Option<&'l str>,
     pub time: &'l str,
     #[serde(borrow)]
@@ -47,6 +49,7 @@ pub struct Record<'l> {
 pub struct Finding<'l> {
     #[serde(borrow)]
     pub rule: Cow<'l, str>,
+    pub limit: Option<String>,
     pub verdict: Verdict,
     #[serde(default)]
     pub enforced: bool,
@@ -123,7 +126,7 @@ impl<'l> Record<'l> {
     /// the way to syslog if they are long.
     pub fn identity(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
-        (self.time, &self.host, self.who(), self.id).hash(&mut hasher);
+        (self.time, &self.host, self.who(), self.id, self.event.is_some()).hash(&mut hasher);
         if self.id.is_none() {
             let input = self.input.map(RawValue::get).filter(|_| self.length <= audit::LONGEST_SYSLOG);
             (self.session.map(RawValue::get), input.unwrap_or("{}")).hash(&mut hasher);

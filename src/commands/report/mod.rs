@@ -3,7 +3,7 @@
 //! [`line`] finds the record in a line of a log, [`summary`] counts the records, and each form of output is made
 //! from those counts.
 
-mod html;
+mod decisions;
 mod line;
 mod prometheus;
 mod summary;
@@ -30,8 +30,8 @@ const SAMPLE: usize = 16;
 /// Sum up what was recorded: who was stopped, by which rule, where and when
 #[derive(clap::Args)]
 #[command(
-    after_help = "Reads audit logs, and syslog or journal text, gzipped or not. Findings in audit mode count
-as what they would have been.
+    after_help = "Reads audit logs, and syslog or journal text, plain or packed with gzip or xz. Findings in audit
+mode count as what they would have been.
 
 Examples:
   stanchion report
@@ -54,7 +54,7 @@ pub struct Report {
     #[arg(long, value_name = "ID")]
     rule: Vec<String>,
     /// Rows to show in each table of the text report
-    #[arg(long, value_name = "COUNT", default_value_t = 15)]
+    #[arg(long, value_name = "COUNT", default_value_t = 10)]
     rows: usize,
 }
 
@@ -89,13 +89,13 @@ impl Report {
         }
         progress.finish_and_clear();
         summary.finish();
-        if summary.records == 0 && summary.other_lines > 0 {
+        if summary.records + summary.sessions == 0 && summary.other_lines > 0 {
             eprintln!("No record was found. Of the journal's JSON forms, only `-o json` is read.");
         }
         match self.format {
             Format::Text => tables::write(&summary, self.rows, out)?,
             Format::Json => writeln!(out, "{}", json::pretty(&summary)?)?,
-            Format::Html => out.write_all(html::page(&summary).as_bytes())?,
+            Format::Html => out.write_all(tables::html(&summary).as_bytes())?,
             Format::Prometheus => prometheus::write(&summary, out)?,
         }
         Ok(Status::Fine)
@@ -136,7 +136,9 @@ fn read(file: &Path, progress: &ProgressBar, summary: &mut Summary) -> Result<()
     let sample: Vec<_> = lines.by_ref().take(SAMPLE).collect();
     let holds_only_records = file.to_string_lossy().contains(".jsonl");
     if !holds_only_records && logs::is_binary(&sample) {
-        bail!("it is not text. Only gzip is unpacked; for the journal, pipe in the output of `journalctl`");
+        bail!(
+            "it is not text. Only gzip and xz are unpacked; for the journal, pipe in the output of `journalctl`"
+        );
     }
     for (_, text) in sample.into_iter().chain(lines) {
         line::read(text.as_deref().unwrap_or_default(), holds_only_records, &mut |line| summary.count(line));

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use super::summary::{CountsBy, Summary, ranked};
+use super::summary::Summary;
+use crate::commands::tally::{CountsBy, ranked};
 use crate::model::text;
 
 /// Users choose their rules' ids, and a cluster has thousands of hosts. All but the busiest are summed as `other`,
@@ -11,12 +12,14 @@ use crate::model::text;
 const MOST_NAMES: usize = 50;
 
 pub fn write(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
-    let stopped = summary.by_user.values().filter(|counts| counts.stops() > 0).count() as u64;
+    let site_faults = summary.site_fault.as_ref().map_or(0, |fault| fault.calls);
     let totals = [
         ("records", "Distinct records that were read.", summary.records),
         ("damaged_lines", "Lines of ours that hold no whole record.", summary.damaged),
         ("unread_files", "Files that could not be read.", summary.unread.len() as u64),
-        ("users_stopped", "Users with a denial or a question.", stopped),
+        ("users_stopped", "Users with a denial or a question.", summary.users_stopped()),
+        ("sessions", "Sessions that made a call.", summary.sessions),
+        ("site_fault_calls", "Calls that met a broken or empty file of the site's.", site_faults),
         ("would_stop_calls", "Calls that went ahead only because of audit mode.", summary.would_stop),
         (
             "repeatedly_stopped",
@@ -34,6 +37,7 @@ pub fn write(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
         gauge(name, help, [(String::new(), value)].into(), out)?;
     }
     gauge("findings", "Calls with a finding of each rule.", labelled("rule", &summary.by_rule), out)?;
+    gauge("limit_findings", "Calls that broke each named limit.", labelled("limit", &summary.by_limit), out)?;
     gauge(
         "audit_findings",
         "The findings that were only recorded.",

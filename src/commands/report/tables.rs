@@ -1,38 +1,53 @@
-//! The report as sentences and tables, and those as plain text.
+//! The report as sentences and tables, with what must be decided first.
 
 use std::io::{self, Write};
 
-use super::summary::{Counts, REPEATED, Summary, Uses, ranked};
+use super::decisions::{Decision, REPEATED};
+use super::summary::{Summary, Uses};
+use crate::commands::tally::{Counts, Row, Table, page, period, ranked};
 use crate::model::text::{self, counted};
 
 /// Characters of a name, beyond which it is cut.
 const WIDEST: usize = 64;
 
-pub struct Table {
-    pub title: String,
-    pub columns: &'static [&'static str],
-    /// The cells are printable. A row has counts if a bar can be drawn for it.
-    pub rows: Vec<(Vec<String>, Option<Counts>)>,
+pub fn write(summary: &Summary, most_rows: usize, out: &mut dyn Write) -> io::Result<()> {
+    sentences(summary).iter().try_for_each(|sentence| writeln!(out, "{sentence}"))?;
+    let tables = leading(summary).into_iter().chain(further(summary));
+    tables.filter(has_rows).try_for_each(|table| table.write(most_rows, out))
 }
 
-pub fn sentences(summary: &Summary) -> Vec<String> {
+/// One page that needs no other file, and has no script.
+pub fn html(summary: &Summary) -> String {
+    let leading: String =
+        leading(summary).into_iter().filter(has_rows).map(|table| table.section()).collect();
+    let further: String = further(summary).into_iter().filter(has_rows).map(|table| table.closed()).collect();
+    let chart = page::chart(summary.by_day.iter().map(|(day, counts)| (day.as_str(), *counts)).collect());
+    page::whole("What Stanchion recorded", &sentences(summary), &format!("{leading}{chart}{further}"), None)
+}
+
+fn has_rows(table: &Table) -> bool {
+    !table.rows.is_empty()
+}
+
+fn sentences(summary: &Summary) -> Vec<String> {
+    let mut sentences = Vec::new();
+    if let Some(fault) = &summary.site_fault {
+        let (calls, last, cause) = (counted(fault.calls, "call"), &fault.last, &fault.cause);
+        sentences.push(format!("The site's policy was at fault in {calls}, last at {last}: {cause}"));
+    }
     let Counts { deny, ask, warn } = summary.verdicts;
-    let span = match (summary.by_day.keys().next(), summary.by_day.keys().next_back()) {
-        (Some(first), Some(last)) if first != last => format!(" from {first} to {last}"),
-        (Some(only), _) => format!(" on {only}"),
-        _ => String::new(),
-    };
-    let stopped = summary.by_user.values().filter(|counts| counts.stops() > 0).count() as u64;
-    let mut sentences = vec![format!(
-        "{}{span}: {deny} deny, {ask} ask, {warn} warn. The stops concern {}.",
-        counted(summary.records, "record"),
-        counted(stopped, "user")
-    )];
+    let span = period(&summary.by_day).map(|period| format!(" {period}")).unwrap_or_default();
+    let (records, stopped) = (counted(summary.records, "record"), counted(summary.users_stopped(), "user"));
+    sentences
+        .push(format!("{records}{span}: {deny} deny, {ask} ask, {warn} warn. The stops concern {stopped}."));
+    if summary.sessions > 0 {
+        let (sessions, users) = (counted(summary.sessions, "session"), counted(summary.users, "user"));
+        let rate = 100.0 * summary.verdicts.stops() as f64 / summary.sessions as f64;
+        sentences.push(format!("There were {sessions} of {users}, so {rate:.1} stops in 100 sessions."));
+    }
     if summary.would_stop > 0 {
-        sentences.push(format!(
-            "Audit mode let {} go ahead that enforcement would stop.",
-            counted(summary.would_stop, "call")
-        ));
+        let calls = counted(summary.would_stop, "call");
+        sentences.push(format!("Audit mode let {calls} go ahead that enforcement would stop."));
     }
     let left_out = [
         (summary.damaged, "damaged line"),
@@ -53,54 +68,87 @@ pub fn sentences(summary: &Summary) -> Vec<String> {
     sentences
 }
 
-/// The tables that have any row.
-pub fn tables(summary: &Summary) -> Vec<Table> {
-    let name = |name: &str| text::excerpt(name, WIDEST);
+fn name(name: &str) -> String {
+    text::excerpt(name, WIDEST)
+}
+
+fn rule_name(rule: &str, limit: Option<&String>) -> String {
+    limit.map_or_else(|| name(rule), |limit| format!("{} {}", name(rule), name(limit)))
+}
+
+fn leading(summary: &Summary) -> [Table; 3] {
+    let repeated = summary.repeated.iter().map(|stops| {
+        let (rule, example) = (rule_name(&stops.rule, stops.limit.as_ref()), stops.example.clone());
+        vec![
+            name(&stops.user),
+            rule,
+            stops.stops.to_string(),
+            stops.days.len().to_string(),
+            example.unwrap_or_default(),
+        ]
+    });
+    let clients = summary.clients.iter();
+    let clients =
+        clients.map(|(client, used)| vec![name(client), used.users.to_string(), used.sessions.to_string()]);
+    [
+        Table {
+            title: "What each rule and limit stops, or would stop".to_owned(),
+            columns: &["Rule", "Mode", "Users", "Calls", "Trend"],
+            rows: summary.decisions.iter().map(decision).collect(),
+        },
+        Table {
+            title: format!("Stopped {REPEATED} times or more by one rule, which may be wrong"),
+            columns: &["User", "Rule", "Stops", "Days", "Example"],
+            rows: repeated.map(Row::from).collect(),
+        },
+        Table {
+            title: "Clients in use".to_owned(),
+            columns: &["Client", "Users", "Sessions"],
+            rows: clients.map(Row::from).collect(),
+        },
+    ]
+}
+
+fn decision(decision: &Decision) -> Row {
+    let mode = match decision.audit_only {
+        0 => "enforced",
+        all if all == decision.calls => "audit",
+        _ => "both",
+    };
+    let trend = decision.trend.map_or("-".to_owned(), |[before, after]| {
+        // Counts that arise by chance differ by up to twice the root of their sum.
+        let is_chance = before.abs_diff(after) as f64 <= 2.0 * ((before + after) as f64).sqrt();
+        let way = match after > before {
+            _ if is_chance => "",
+            true => ", rising",
+            false => ", falling",
+        };
+        format!("{before} then {after}{way}")
+    });
+    let rule = rule_name(&decision.rule, decision.limit.as_ref());
+    let cells = vec![rule, mode.to_owned(), decision.users.to_string(), decision.calls.to_string(), trend];
+    Row { cells, counts: Some(decision.counts) }
+}
+
+fn further(summary: &Summary) -> [Table; 6] {
     let of_counts = |title: &str, columns, rows: Vec<(&str, Counts)>| {
-        let row = |(key, counts): (&str, Counts)| {
-            (
-                std::iter::once(name(key)).chain(counts.each().map(|(_, count)| count.to_string())).collect(),
-                Some(counts),
-            )
+        let row = |(key, counts): (&str, Counts)| Row {
+            cells: std::iter::once(name(key))
+                .chain(counts.each().map(|(_, count)| count.to_string()))
+                .collect(),
+            counts: Some(counts),
         };
         Table { title: title.to_owned(), columns, rows: rows.into_iter().map(row).collect() }
     };
-    let repeated = summary.repeated.iter().map(|stops| {
-        let example = stops.example.clone().unwrap_or_default();
-        (
-            vec![
-                name(&stops.user),
-                name(&stops.rule),
-                stops.stops.to_string(),
-                stops.days.len().to_string(),
-                example,
-            ],
-            None,
-        )
-    });
     let used =
         |uses: &Uses| vec![name(&uses.user), name(&uses.rule), uses.uses.to_string(), uses.last_day.clone()];
     let exceptions = summary.exceptions.iter().map(|uses| {
         let more =
             [name(&uses.id), name(uses.until.as_deref().unwrap_or("-")), text::excerpt(&uses.reason, 200)];
-        ([used(uses), more.to_vec()].concat(), None)
+        [used(uses), more.to_vec()].concat().into()
     });
     let latest_first = summary.by_day.iter().rev().map(|(day, counts)| (day.as_str(), *counts));
-    let mut tables = vec![
-        of_counts("By rule", &["Rule", "Deny", "Ask", "Warn"], ranked(&summary.by_rule)),
-        of_counts("By user", &["User", "Deny", "Ask", "Warn"], ranked(&summary.by_user)),
-        of_counts("By host", &["Host", "Deny", "Ask", "Warn"], ranked(&summary.by_host)),
-        of_counts("By day", &["Day", "Deny", "Ask", "Warn"], latest_first.collect()),
-        of_counts(
-            "Only recorded, in audit mode",
-            &["Rule", "Deny", "Ask", "Warn"],
-            ranked(&summary.audit_only),
-        ),
-        Table {
-            title: format!("Stopped {REPEATED} times or more by one rule, which may be wrong"),
-            columns: &["User", "Rule", "Stops", "Days", "Example"],
-            rows: repeated.collect(),
-        },
+    [
         Table {
             title: "Exceptions used".to_owned(),
             columns: &["User", "Rule", "Uses", "Last", "Exception", "Until", "Reason"],
@@ -109,40 +157,11 @@ pub fn tables(summary: &Summary) -> Vec<Table> {
         Table {
             title: "Grants used".to_owned(),
             columns: &["User", "Rule", "Uses", "Last"],
-            rows: summary.grants.iter().map(|uses| (used(uses), None)).collect(),
+            rows: summary.grants.iter().map(|uses| used(uses).into()).collect(),
         },
-    ];
-    tables.retain(|table| !table.rows.is_empty());
-    tables
-}
-
-impl Table {
-    pub fn holds_numbers(&self, column: usize) -> bool {
-        text::is_among("Deny Ask Warn Stops Days Uses", self.columns[column])
-    }
-}
-
-pub fn write(summary: &Summary, most_rows: usize, out: &mut dyn Write) -> io::Result<()> {
-    sentences(summary).iter().try_for_each(|sentence| writeln!(out, "{sentence}"))?;
-    for table in tables(summary) {
-        let head: Vec<_> = table.columns.iter().map(|column| (*column).to_owned()).collect();
-        let rows: Vec<_> =
-            std::iter::once(&head).chain(table.rows.iter().take(most_rows).map(|(cells, _)| cells)).collect();
-        let widest = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-        let widths: Vec<_> = (0..head.len()).map(widest).collect();
-        writeln!(out, "\n{}", table.title)?;
-        for row in &rows {
-            let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
-                match table.holds_numbers(column) {
-                    true => format!("  {cell:>width$}"),
-                    false => format!("  {cell:<width$}"),
-                }
-            });
-            writeln!(out, "{}", cells.collect::<String>().trim_end())?;
-        }
-        if table.rows.len() > most_rows {
-            writeln!(out, "  and {} more; --rows shows them", table.rows.len() - most_rows)?;
-        }
-    }
-    Ok(())
+        of_counts("By rule", &["Rule", "Deny", "Ask", "Warn"], ranked(&summary.by_rule)),
+        of_counts("By user", &["User", "Deny", "Ask", "Warn"], ranked(&summary.by_user)),
+        of_counts("By host", &["Host", "Deny", "Ask", "Warn"], ranked(&summary.by_host)),
+        of_counts("By day", &["Day", "Deny", "Ask", "Warn"], latest_first.collect()),
+    ]
 }

@@ -63,8 +63,10 @@ pub struct Resources {
     pub cpus: Option<Set<Amount>>,
     pub gpus: Option<Set<Amount>>,
     pub megabytes_per_node: Option<Set<Amount>>,
-    /// Over how many nodes the scheduler is free to spread that memory, if it is.
-    pub may_spread_over: Option<u64>,
+    /// Whether that memory is a sum, which is shared out if the tasks are spread.
+    pub memory_follows_tasks: bool,
+    /// How many tasks there are, if the scheduler is free to choose their nodes.
+    pub unplaced_tasks: Option<u64>,
     pub array_tasks: Option<Set<Amount>>,
     pub array_throttle: Option<u64>,
     pub partition: Option<Set<String>>,

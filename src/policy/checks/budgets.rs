@@ -10,7 +10,7 @@ use crate::model::job::phrases::Phrases;
 use crate::model::job::{Extent, Resources};
 use crate::model::text;
 use crate::policy::context::{Context, Violation};
-use crate::policy::schema::{Budget, Jobs};
+use crate::policy::schema::{Budget, Except, Jobs};
 use crate::policy::usage::{Measure, fits};
 use crate::policy::values::Action;
 use crate::records::ledger::{Entry, Event, Ledger, Totals, Usage};
@@ -134,12 +134,28 @@ impl Check<'_, '_> {
         let totals = self.ledger.totals(self.cluster, since)?;
         totals.flaws.iter().for_each(|flaw| self.context.evaluation.warn(flaw, "tell the user."));
         for budget in budgets {
-            budget.bounds().for_each(|(measure, most)| self.bound(budget, measure, most, &totals));
+            let Some((effect, _)) = self.entries.iter().rfind(|(_, entry)| budget.selects(&entry.label))
+            else {
+                continue;
+            };
+            let changed = self.context.changed(budget, effect);
+            for ((measure, most), (_, written)) in changed.table.bounds().zip(budget.bounds()) {
+                if !self.is_beyond(budget, (measure, most), &totals, None) && most > written {
+                    self.is_beyond(budget, (measure, written), &totals, changed.by);
+                }
+            }
         }
         Ok(())
     }
 
-    fn bound(&self, budget: &Budget, measure: Measure, most: f64, totals: &Totals) {
+    /// Reports what does not fit one bound. With `raised_by`, that only records the use of this exception.
+    fn is_beyond(
+        &self,
+        budget: &Budget,
+        (measure, most): (Measure, f64),
+        totals: &Totals,
+        raised_by: Option<&Except>,
+    ) -> bool {
         let amount =
             |entry: &Entry| if budget.selects(&entry.label) { Usage::of(entry).get(measure) } else { 0.0 };
         let limit = format!("{}{}", measure.show(most), budget.scope());
@@ -152,11 +168,14 @@ impl Check<'_, '_> {
             chosen: budget.action,
             audience: Some(budget.audience()),
             subject: Some(limit.clone()),
+            limit: budget.id.as_deref(),
+            raised_by,
             ..Violation::default()
         };
         let is_untimed =
             |entry: &Entry| entry.minutes == 0.0 && amount(&Entry { minutes: 1.0, ..entry.clone() }) > 0.0;
-        for (effect, entry) in self.entries.iter().filter(|_| measure.is_hours()) {
+        let needs_time = measure.is_hours() && raised_by.is_none();
+        for (effect, entry) in if needs_time { &self.entries[..] } else { &[] } {
             let Kind::Submit { job, .. } = &effect.kind else { continue };
             if is_untimed(entry)
                 && job.extent == Extent::Whole
@@ -175,14 +194,16 @@ impl Check<'_, '_> {
                 });
             }
         }
-        let Some((effect, _)) = self.entries.iter().rfind(|(_, entry)| amount(entry) > 0.0) else { return };
+        let Some((effect, _)) = self.entries.iter().rfind(|(_, entry)| amount(entry) > 0.0) else {
+            return false;
+        };
         let (used, asked) =
             (budget.used(totals, self.now).get(measure), self.context.charged(self.cluster, amount));
         // The gate waits for room for a query, and knows what ended jobs really used.
         let is_left_to_gate = self.context.meets_gate(effect)
             && (measure == Measure::Queries || (measure.is_hours() && fits(asked, most)));
         if fits(used + asked, most) || is_left_to_gate {
-            return;
+            return false;
         }
         let fact = format!(
             "this asks for {}, and the budget is {limit}, with {} used",
@@ -192,7 +213,7 @@ impl Check<'_, '_> {
         if !fits(asked, most) {
             let never = violation(*effect, fact, "ask for less, because this much will never fit.");
             self.context.report(Violation { wait: (measure == Measure::Queries).then_some(0), ..never });
-            return;
+            return true;
         }
         let wait = budget.wait(totals, self.now, measure, most - asked);
         let (left, when) = (clock::show_wait(wait), clock::show(self.now.saturating_add(wait)));
@@ -204,10 +225,11 @@ impl Check<'_, '_> {
                 "wait: there will be room in {left}, at {when}. `stanchion usage` shows what is left."
             ),
         };
-        self.context.evaluation.outcome.borrow_mut().lacks_hours |= measure.is_hours();
+        self.context.evaluation.outcome.borrow_mut().lacks_hours |= measure.is_hours() && raised_by.is_none();
         self.context.report(Violation {
             wait: (measure == Measure::Queries).then_some(wait),
             ..violation(*effect, fact, &instead)
         });
+        true
     }
 }

@@ -74,7 +74,7 @@ fn submission(job: &JobRequest, jobs: &Jobs, times: u64) -> Entry {
         job.program.clone(),
         name(&total.partition, &jobs.default_partition),
         name(&total.qos, &jobs.default_qos),
-        name(&total.account, &None),
+        name(&total.account, &jobs.default_account),
     ];
     let nodes = amount(&total.all_nodes(), 1.0);
     Entry {

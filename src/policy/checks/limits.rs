@@ -8,6 +8,7 @@ use crate::model::job::phrases::{self, Phrases};
 use crate::model::job::{Amount, Extent, JobRequest, Resources, Set, show_megabytes, show_minutes};
 use crate::model::{text, wildcard};
 use crate::policy::context::{Context, Violation};
+use crate::policy::exceptions::Changed;
 use crate::policy::schema::{Jobs, Limit};
 use crate::policy::values::Action;
 
@@ -28,13 +29,15 @@ struct Breach<'r> {
     instead: String,
 }
 
-pub fn check(context: &Context<'_>, jobs: &Jobs, job: &JobRequest, alike: u64, effect: &Effect) {
+pub fn check<'a>(context: &Context<'a>, jobs: &'a Jobs, job: &JobRequest, alike: u64, effect: &Effect) {
     let account = LazyCell::new(|| context.account_of(Some(effect)));
     let applies = |limit: &&Limit| {
         context.may_concern(limit.audience())
             && (limit.accounts.is_empty() || limit.audience().takes_account(account.as_deref()))
     };
-    let limits: &Vec<_> = &jobs.limit.iter().filter(applies).collect();
+    let written: Vec<_> = jobs.limit.iter().filter(applies).collect();
+    let changed: Vec<_> = written.iter().map(|limit| context.changed(*limit, effect)).collect();
+    let limits: &Vec<_> = &changed.iter().map(|changed| &*changed.table).collect();
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
     job.parts
         .iter()
@@ -53,7 +56,7 @@ pub fn check(context: &Context<'_>, jobs: &Jobs, job: &JobRequest, alike: u64, e
         } else {
             format!(", or use a partition that fits: {}.", fitting.join(", "))
         };
-        for Breach { limit, fact, instead } in breaches {
+        let report = |Breach { limit, fact, instead }, raised_by| {
             context.report(Violation {
                 rule: "jobs.limit",
                 fact,
@@ -62,9 +65,21 @@ pub fn check(context: &Context<'_>, jobs: &Jobs, job: &JobRequest, alike: u64, e
                 effect: Some(effect),
                 chosen: limit.action,
                 audience: Some(limit.audience()),
+                limit: limit.id.as_deref(),
+                raised_by,
                 ..Violation::default()
             });
+        };
+        for (&limit, Changed { by, .. }) in written.iter().zip(&changed) {
+            if by.is_some() && breaches.iter().all(|breach| breach.limit.id != limit.id) {
+                let alone = [limit];
+                let as_written = Request { limits: &alone, total: request.total.clone(), ..request };
+                for Breach { fact, instead, .. } in as_written.breaches() {
+                    report(Breach { limit, fact, instead }, *by);
+                }
+            }
         }
+        breaches.into_iter().for_each(|breach| report(breach, None));
     }
 }
 
@@ -118,11 +133,16 @@ impl<'r> Request<'r> {
             ];
             let used = selectors.iter().filter(|(_, globs, _)| !globs.is_empty());
             let scope = used.map(|(label, globs, name)| {
-                name.filter(|name| globs.selects(name)).map(|name| format!(" {label} \"{name}\""))
+                let name = name.filter(|name| globs.selects(name))?;
+                Some(if name.is_empty() {
+                    " with no QOS named".to_owned()
+                } else {
+                    format!(" {label} \"{name}\"")
+                })
             });
             if let Some(scope) = scope.collect::<Option<String>>() {
                 let scope = format!("{scope}{}", limit.audience());
-                let found = [Self::too_much, Self::too_little, Self::ill_formed];
+                let found = [Self::too_much, Self::too_little, Self::out_of_proportion, Self::ill_formed];
                 let found = found.iter().flat_map(|find| find(self, limit, &scope));
                 breaches.extend(found.map(|(fact, instead)| Breach { limit, fact, instead }));
             }
@@ -134,7 +154,8 @@ impl<'r> Request<'r> {
         let total = &self.total;
         let nodes = total.all_nodes();
         let memory = total.megabytes_per_node.clone();
-        let spread = Amount::Exactly(total.may_spread_over.unwrap_or(1).max(1));
+        let sharing = if total.memory_follows_tasks { total.unplaced_tasks } else { None };
+        let spread = Amount::Exactly(sharing.unwrap_or(1).max(1));
         let least_per_node =
             memory.clone().map(|set| Set { value: set.value.combine(spread, u64::div_ceil), ..set });
         let all_memory =
@@ -231,14 +252,55 @@ impl<'r> Request<'r> {
                 format!("give each task at least {least} of work"),
             ));
         }
-        let gpus = self.total.gpus.as_ref().map_or(Amount::Exactly(0), |gpus| gpus.value);
-        if let Some(least) = limit.min_gpus.filter(|&least| self.is_whole() && gpus < Amount::Exactly(least))
-        {
-            found.push((
-                format!("this job asks for too few GPUs, and the least{scope} is {least}"),
-                format!("ask for at least {}", text::counted(least, "GPU")),
-            ));
+        let nodes = self.total.all_nodes().map_or(Amount::Exactly(1), |nodes| nodes.value);
+        let minimums = [
+            (self.gpus(), limit.min_gpus, "GPU"),
+            (self.cpus(), limit.min_cpus, "CPU"),
+            // Where no nodes are named, the tasks may be spread over enough of them.
+            (nodes.max(Amount::Exactly(self.total.unplaced_tasks.unwrap_or(1))), limit.min_nodes, "node"),
+        ];
+        for (asked, least, noun) in minimums {
+            if let Some(least) = least.filter(|&least| self.is_whole() && asked < Amount::Exactly(least)) {
+                found.push((
+                    format!("this job asks for too few {noun}s, and the least{scope} is {least}"),
+                    format!("ask for at least {}", text::counted(least, noun)),
+                ));
+            }
         }
         found
+    }
+
+    fn gpus(&self) -> Amount {
+        self.total.gpus.as_ref().map_or(Amount::Exactly(0), |gpus| gpus.value)
+    }
+
+    /// A job that names no CPUs gets one on each node. How many a whole node has is not known.
+    fn cpus(&self) -> Amount {
+        if self.total.options.iter().any(|option| option.value.trim_end_matches('=') == "--exclusive") {
+            return Amount::Unknown;
+        }
+        self.total.cpus.clone().or_else(|| self.total.all_nodes()).map_or(Amount::Exactly(1), |set| set.value)
+    }
+
+    fn out_of_proportion(&self, limit: &Limit, scope: &str) -> Vec<(String, String)> {
+        let (Amount::Exactly(cpus), Amount::Exactly(gpus @ 1..), true) =
+            (self.cpus(), self.gpus(), self.is_whole())
+        else {
+            return Vec::new();
+        };
+        let ratios = [
+            ("least", limit.min_cpus_per_gpu.filter(|each| cpus < each.saturating_mul(gpus))),
+            ("most", limit.max_cpus_per_gpu.filter(|each| cpus > each.saturating_mul(gpus))),
+        ];
+        let fault = |(end, each): (&str, Option<u64>)| {
+            let (each, asked, all_gpus) = (each?, text::counted(cpus, "CPU"), text::counted(gpus, "GPU"));
+            Some((
+                format!(
+                    "this job asks for {asked} with {all_gpus}, and the {end}{scope} is {each} for each GPU"
+                ),
+                format!("ask for at {end} {}", text::counted(each.saturating_mul(gpus), "CPU")),
+            ))
+        };
+        ratios.into_iter().filter_map(fault).collect()
     }
 }

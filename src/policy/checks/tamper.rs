@@ -298,6 +298,11 @@ fn switches_off(context: &Context<'_>, run: &Run) -> Option<String> {
     let has = |word: &str| run.argv[1..].iter().any(|given| given.split(['=', '@']).next() == Some(word));
     let is_meant = || !(has("--help") || has("-h") || has("--dry-run"));
     let verb = run.argv.get(run.subcommand).map_or("", String::as_str);
+    if (run.program(), verb) == ("stanchion", "policy")
+        && run.argv.get(run.subcommand + 1).is_some_and(|next| next == "apply")
+    {
+        return is_meant().then(|| "this would change the policy that is in force".to_owned());
+    }
     let removes = match (run.program(), verb) {
         ("stanchion", "uninstall" | "disconnect" | "far") => true,
         ("stanchion", "connect") => has("--no-gate") || has("--binary"),

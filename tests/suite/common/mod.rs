@@ -38,7 +38,7 @@ impl Sandbox {
             fs::create_dir(root.join(name)).unwrap();
         }
         // `policy check` asks the scheduler, and no test may reach one that this machine happens to have.
-        for name in ["scontrol", "sinfo"] {
+        for name in ["sacctmgr", "scontrol", "sinfo"] {
             std::os::unix::fs::symlink("/usr/bin/false", root.join("no-slurm").join(name)).unwrap();
         }
         Self { root, _removed_on_drop: directory }

@@ -239,10 +239,10 @@ impl Draft {
         let proportional = (self.amount("--mem-per-cpu").map(|each| each.times(cpus_per_node)))
             .or_else(|| Some(self.amount("--mem-per-gpu")?.times(on_one_node(gpus.as_ref()?.value))))
             .or_else(|| Some(divided(self.amount("--job-mem")?, node_count)));
-        let free =
-            proportional.is_some() && nodes.is_none() && implied_nodes.is_none() && tasks_per_node.is_none();
-        let may_spread_over =
-            if let (true, Amount::Exactly(tasks)) = (free, task_count) { Some(tasks) } else { None };
+        let is_free = nodes.is_none() && implied_nodes.is_none() && tasks_per_node.is_none();
+        let unplaced_tasks =
+            if let (true, Amount::Exactly(tasks)) = (is_free, task_count) { Some(tasks) } else { None };
+        let memory_follows_tasks = proportional.is_some();
         let megabytes_per_node = self.amount("--mem").or(proportional);
         Resources {
             nodes,
@@ -250,7 +250,8 @@ impl Draft {
             cpus,
             gpus,
             megabytes_per_node,
-            may_spread_over,
+            memory_follows_tasks,
+            unplaced_tasks,
             ..Resources::default()
         }
     }
