@@ -1,5 +1,6 @@
 //! Whole-process benchmarks of the release binary. `cargo bench -- NAME` runs one of them.
 
+mod cluster;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/suite/common/mod.rs"]
 mod common;
@@ -11,10 +12,13 @@ mod report;
 mod scripts;
 mod startup;
 
-const BENCHMARKS: [(&str, fn()); 9] = [
+const BENCHMARKS: [(&str, fn()); 12] = [
     ("startup", startup::beside_an_empty_program),
     ("gate", gate::before_an_empty_scheduler),
     ("build", gate::around_a_build),
+    ("ssh", cluster::over_a_shared_connection),
+    ("watcher", cluster::among_many_processes),
+    ("survey", cluster::of_a_million_entries),
     ("footprint", startup::footprint),
     ("scaling", growth::tenfold),
     ("limits", growth::extremes),

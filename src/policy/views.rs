@@ -58,6 +58,11 @@ impl Policy {
                 self.pooled.learn_from(&file.site);
             }
         }
+        // With no base of its own, the built-in checks go by the others' variables, but their rows could hide harm.
+        if base.is_none() {
+            let site = Site { programs: Default::default(), ..self.pooled.clone() };
+            files[0] = Arc::new(File { site, ..File::new("", Document::default(), Layer::Default) });
+        }
         Self { files, ..self }
     }
 
@@ -80,7 +85,7 @@ impl Policy {
 
     /// What `file` knows of the cluster. One that cannot describe it goes by the others.
     pub fn site_of<'p>(&'p self, file: &'p File) -> &'p Site {
-        if matches!(file.layer, Layer::Default | Layer::Project) { &self.pooled } else { &file.site }
+        if file.layer == Layer::Project { &self.pooled } else { &file.site }
     }
 
     /// The reading of the cluster by which a call's effects are shown.
