@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2123,SC2288
 # Stands in for a program that submits, in a job. It is a script because the job may run on a node
 # where Stanchion cannot, and the submission must then go ahead.
 if (cd / && %PROGRAM% --version) >/dev/null 2>&1 </dev/null && [ -x %LINK% ]; then

@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC1090,SC3028
+# shellcheck shell=sh disable=SC1090,SC2288,SC3028
 # Puts Stanchion's gate first on PATH. A client's shell reads this at the start of each call.
 # It leaves variables behind and nothing else, and the shells below that one never read it.
 case ${BASH_ENV-} in
