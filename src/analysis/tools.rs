@@ -4,9 +4,10 @@ use super::engine::{Analysis, Process};
 use crate::analysis::engine::Scoped;
 use crate::analysis::shell;
 use crate::host::machine::Entry;
+use crate::host::project::way_to_top;
 use crate::model::call::{Operation, edited};
 use crate::model::effect::{Change, Filter, Removing, Step, Walk};
-use crate::model::text;
+use crate::model::{path, text};
 
 impl Analysis<'_> {
     fn start(&mut self, tool: &str, operation: &Operation, process: &Process) {
@@ -27,6 +28,20 @@ impl Analysis<'_> {
             Operation::Other { arguments } => self.upload(tool, arguments, process),
             _ => {}
         }
+    }
+
+    /// The one tracked file whose path has this ending, if no file has just that path. Otherwise the path itself.
+    fn files_ending_in(&mut self, process: &Process, ending: &str) -> Vec<String> {
+        if !ending.starts_with('/') && self.entry_at(process, ending).is_none() {
+            let (machine, here) = (self.setting.machine, process.absolute("."));
+            let top = way_to_top(&here, machine).pop().unwrap_or(&here);
+            let mut files = Vec::from_iter(machine.tracked(top).iter().map(|name| path::inside(top, name)));
+            files.retain(|file| path::is_within(file, &here) && file.ends_with(ending));
+            if files.len() == 1 {
+                return files;
+            }
+        }
+        vec![ending.to_owned()]
     }
 
     pub(super) fn operate(&mut self, tool: &str, operation: &Operation, process: &Process) {
@@ -55,6 +70,15 @@ impl Analysis<'_> {
                 let unplaced = || Change::Content(added.fold(text::unknown(), |all, new| all + &new).into());
                 let change = created.or(after.as_deref()).map_or_else(unplaced, |known| content(Some(known)));
                 analysis.amend(process, path, change);
+            }
+            Operation::EditByEnding { replacements, .. } => {
+                for path in analysis.files_ending_in(process, path) {
+                    analysis.operate(
+                        tool,
+                        &Operation::Edit { path, replacements: replacements.clone() },
+                        process,
+                    );
+                }
             }
             // Some clients' tool removes a directory as readily as a file.
             Operation::Remove { .. } => {

@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Client;
+use super::claude::plugin::Plugin;
 use super::claude::rules::is_well_formed;
 use super::settings::Settings;
 use crate::host::disk;
@@ -58,6 +59,8 @@ pub struct Layers {
     /// The file in which the client notes what the user trusts.
     pub state: Settings,
     pub is_trusted: bool,
+    /// Those that it would load, other than Stanchion's.
+    pub plugins: Vec<Plugin>,
 }
 
 #[derive(Serialize)]
@@ -142,7 +145,7 @@ impl Layers {
         let real = |file: &str| real_path(&ThisMachine, file);
         let is_users = |file: &str| real(path::parent(file)) == real(home);
         all.retain(|layer| layer.origin != Origin::Project || !is_users(&layer.file));
-        Self { client, all, state: Settings::default(), is_trusted: false }
+        Self { client, all, state: Settings::default(), is_trusted: false, plugins: Vec::new() }
     }
 
     /// For a client that reads a project's files only in a folder that the user trusts.

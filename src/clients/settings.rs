@@ -183,6 +183,10 @@ impl Settings {
         if let Some(key) = self.client.switch_off(self, is_of_project) {
             return Some(format!("with `{key}` set to switch hooks off"));
         }
+        let plugins = |settings: &Self| settings.value["env"][super::claude::plugin::DIRECTORIES].clone();
+        if !plugins(self).is_null() && before.map(plugins) != Some(plugins(self)) {
+            return Some("with a new directory of plugins, whose mods can overrule the guard".to_owned());
+        }
         let before = before?;
         let kept = |old: Handler<'_>| self.guards().any(|new| new.is_as_strong_as(old));
         let plugin_kept =

@@ -1,6 +1,7 @@
 //! What the policy's `guard.tamper` check needs to know about the clients.
 
 use super::Client;
+use super::claude::mods;
 use super::folder::ancestors;
 use super::registration::MOVING_LINKS;
 use super::settings::{self, Settings};
@@ -87,6 +88,18 @@ impl Clients for AllClients {
             .iter()
             .flat_map(|client| client.switch_words().split_whitespace())
             .any(|word| text.contains(word))
+    }
+
+    fn loads_mods_from(&self, machine: &dyn Machine, file: &str) -> bool {
+        mods::is_in_place(machine, file)
+    }
+
+    fn is_part_of_mod(&self, file: &str, text: &str) -> bool {
+        mods::is_part(file, text)
+    }
+
+    fn is_mod(&self, directory: &str, read: &dyn Fn(&str) -> Option<String>) -> bool {
+        mods::is_mod(directory, read)
     }
 
     fn usual_name(&self, tool: &str) -> Option<&'static str> {

@@ -15,8 +15,8 @@ use crate::model::{patch, text};
 
 /// The tools of Claude Code and Codex that run a command or touch files.
 pub const ANALYSED: &str = "Bash Monitor Read Write Edit MultiEdit NotebookEdit Glob Grep apply_patch";
-/// The kinds of tool that only other clients have.
-const OTHER_KINDS: &str = "Delete List MakeDirectory ReadMany";
+/// The kinds of tool that only a client's table can name.
+const OTHER_KINDS: &str = "Delete EditByEnding List MakeDirectory ReadMany";
 /// The field into which a table puts a tool's own working directory.
 pub(super) const DIRECTORY: &str = "directory";
 
@@ -150,6 +150,7 @@ impl Request {
         let required = |name: &str, value: &Option<String>| value.clone().with_context(|| missing(name));
         let command = || required("command", &input.command);
         let file = || required("file_path", &input.file_path);
+        let other = |name: &str| input.arguments.get(name).map_or("", String::as_str);
         let operations = match self.kind() {
             "Monitor" if input.command.is_none() => Vec::new(),
             "Bash" | "Monitor" => vec![Operation::Shell { command: command()? }],
@@ -159,6 +160,28 @@ impl Request {
                 vec![Operation::Write { path: file()?, content: input.content.clone() }]
             }
             "Edit" | "MultiEdit" => input.edits_by_file().with_context(|| missing("file_path"))?,
+            "EditByEnding" => {
+                let loosened = |edit| match edit {
+                    Operation::Edit { path, replacements } => Operation::EditByEnding { path, replacements },
+                    other => other,
+                };
+                input
+                    .edits_by_file()
+                    .with_context(|| missing("file_path"))?
+                    .into_iter()
+                    .map(loosened)
+                    .collect()
+            }
+            "Artifact" if other("action") == "read_asset" && !other("out_dir").is_empty() => {
+                vec![Operation::Write {
+                    path: format!("{}/{}", other("out_dir"), other("asset_id")),
+                    content: None,
+                }]
+            }
+            // Without this field, the tool itself refuses to lose any work.
+            "ExitWorktree" if other("action") == "remove" && other("discard_changes") == "true" => {
+                vec![Operation::Shell { command: "git worktree remove --force .".to_owned() }]
+            }
             "Delete" => vec![Operation::Remove { path: file()? }],
             "Glob" => {
                 let pattern = required("pattern", &input.pattern)?;

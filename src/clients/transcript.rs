@@ -17,6 +17,7 @@ pub struct Record<'r> {
     pub payload: Option<&'r str>,
     pub data: Option<&'r str>,
     pub tool_calls: Option<&'r str>,
+    pub item: Option<&'r str>,
 }
 
 pub enum Step {

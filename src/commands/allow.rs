@@ -22,8 +22,8 @@ use crate::records::grants::{self, Subject};
   stanchion allow 3f2a9c41d07b
   stanchion allow 3f2a9c41d07b --for 8h
   stanchion allow 3f2a9c41d07b --revoke
-  sudo stanchion allow --rule storage.scan --user alice --until 2026-03-31 --reason T-4711
-  sudo stanchion allow --limit highmem --set max_time=72h --user alice --until 2026-03-31 --reason T-4712")]
+  sudo stanchion allow --rule storage.scan --user alice --until YYYY-MM-DD --reason T-4711
+  sudo stanchion allow --limit highmem --set max_time=72h --user alice --until YYYY-MM-DD --reason T-4712")]
 pub struct Allow {
     /// The ids that the refusal names
     #[arg(value_name = "ID")]

@@ -6,8 +6,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::form::Form;
 use super::session::Live;
 use super::{PolicyFiles, Status};
+use crate::analysis;
 use crate::clients;
 use crate::commands::style::{DIM, of};
 use crate::guard::Guard;
@@ -29,7 +31,7 @@ use crate::policy::{Policy, Recalled, Session};
 Examples:
   stanchion explain 'cd $SCRATCH && du -sh .'
   stanchion explain --cwd /scratch/alice --json 'sbatch job.sh'
-  stanchion explain --user alice --date 2026-04-01 'du -sh /scratch/alice'")]
+  stanchion explain --user alice --date YYYY-MM-DD 'du -sh /scratch/alice'")]
 pub struct Explain {
     /// The directory in which the command would start
     #[arg(long, value_name = "DIR", default_value = ".")]
@@ -40,9 +42,8 @@ pub struct Explain {
     /// Judge as on this day
     #[arg(long, value_name = "DATE")]
     date: Option<Day>,
-    /// Print one JSON object
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    form: Form,
     #[command(flatten)]
     policy: PolicyFiles,
     /// The shell command, quoted as one argument
@@ -67,19 +68,45 @@ impl Explain {
         let excepted = &judgement.outcome.excepted;
         let (findings, effects, secrets) = (&judgement.findings, &judgement.effects, judgement.secrets());
         let verdict = Verdict::of(findings);
-        if self.json {
+        let unseen = Vec::from_iter(unseen(effects, &policy).iter().map(|what| secrets.shown(what, 80)));
+        if self.form.is_json() {
             let effects: Vec<_> = effects.iter().map(|effect| masked(to_json(effect), &secrets)).collect();
-            let report =
-                json!({ "verdict": verdict, "findings": findings, "excepted": excepted, "effects": effects });
+            let report = json!({ "verdict": verdict, "findings": findings, "excepted": excepted, "effects": effects, "unseen": unseen });
             writeln!(out, "{}", json::pretty(&report)?)?;
         } else {
             effects.iter().try_for_each(|effect| write_effect(out, effect, &secrets))?;
+            if !unseen.is_empty() {
+                writeln!(out, "\nCould not see inside: {}.", unseen.join("; "))?;
+            }
             writeln!(out, "\nVerdict: {style}{verdict}{style:#}", style = of(verdict))?;
             write!(out, "{}", crate::model::verdict::refusals(findings))?;
             excepted.iter().try_for_each(|finding| write_excepted(out, finding))?;
         }
         Ok(Status::finding_if(!findings.is_empty()))
     }
+}
+
+/// The code that could not be read, and the programs of which nothing is known but their words.
+fn unseen(effects: &[Effect], policy: &Policy) -> Vec<String> {
+    let mut unseen = Vec::new();
+    for (at, effect) in effects.iter().enumerate() {
+        // Whatever a script does comes right after the command that starts it.
+        let was_read = || {
+            let mut within = effects[at + 1..].iter().take_while(|next| next.route.is_within(&effect.route));
+            within.any(|next| !matches!(next.kind, Kind::Parallel(_) | Kind::Hazard(..)))
+        };
+        let is_unseen = match &effect.kind {
+            Kind::Run(run) => !analysis::is_described(policy.main_site(), &run.argv) && !was_read(),
+            kind => matches!(kind, Kind::Unknown(_)),
+        };
+        if is_unseen
+            && let (_, what, _) = describe(&effect.kind)
+            && !unseen.contains(&what)
+        {
+            unseen.push(what);
+        }
+    }
+    unseen
 }
 
 fn write_excepted(out: &mut dyn Write, finding: &Finding) -> std::io::Result<()> {

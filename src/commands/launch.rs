@@ -22,7 +22,7 @@ Examples:
   stanchion launch
   stanchion launch -- -p 'run the tests'")]
 pub struct Launch {
-    /// The drift to accept. Default: the repository's .stanchion-baseline.toml, or none
+    /// The drift to accept. Default: the repository's committed .stanchion-baseline.toml, or none
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
     /// Print the client's command line, and do not start it
@@ -45,12 +45,13 @@ impl Launch {
             return Ok(Status::Refused);
         }
         let folder = Folder::here();
-        let baseline = Baseline::find(self.baseline.as_deref(), &folder)?;
+        let baseline = Baseline::committed(self.baseline.as_deref(), &folder)?;
         let launch::Launch { mut report, mut arguments } =
             launch::prepare(&folder, &baseline, &self.policy.policy)?;
+        text::write_notes("Mods", &report.mods(), &mut errors)?;
         if !report.live || report.has_drift() {
             let reason = if report.live {
-                "this machine has drift that no baseline allows"
+                "this machine has drift that no committed baseline allows"
             } else {
                 "the hook would be off"
             };

@@ -19,7 +19,9 @@ use crate::records::audit::{self, Record};
 
 /// Show recent findings from the audit log, and say what is recorded about you
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(after_help = "As JSON, each record is one line.
+
+Examples:
   stanchion log
   stanchion log --since 7d --rule storage -n 100")]
 pub struct Log {
@@ -29,15 +31,17 @@ pub struct Log {
     /// Only calls since an age (7d) or a date (2026-11-30)
     #[arg(long, value_name = "WHEN", value_parser = parse_since)]
     since: Option<SystemTime>,
-    /// Only findings of this rule or family
-    #[arg(long, value_name = "ID")]
-    rule: Option<String>,
+    /// Only this rule or family. Repeatable
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    rule: Vec<String>,
+    /// Only this verdict. Repeatable
+    #[arg(long, value_enum, value_delimiter = ',')]
+    verdict: Vec<Verdict>,
     /// Also the calls that passed, if the policy has them recorded
     #[arg(long, conflicts_with = "rule")]
     all: bool,
-    /// Print the records as JSON Lines
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    form: super::form::Form,
 }
 
 impl Log {
@@ -51,18 +55,18 @@ impl Log {
             day.iter().try_for_each(|(_, file)| self.collect(file, &mut recent))?;
         }
         self.keep_latest(&mut recent);
-        if recent.is_empty() && !self.json && self.limit > 0 {
+        if recent.is_empty() && !self.form.is_json() && self.limit > 0 {
             writeln!(out, "No findings in {}.", text::printable(&directory.to_string_lossy()))?;
         }
         for mut record in recent.into_iter().rev() {
             let secrets = mask_again(&mut record);
-            if self.json {
+            if self.form.is_json() {
                 writeln!(out, "{}", json::line(&record)?)?;
             } else {
                 write_record(out, &record, &secrets)?;
             }
         }
-        if let (false, Ok(policy)) = (self.json, Policy::load(&[])) {
+        if let (false, Ok(policy)) = (self.form.is_json(), Policy::load(&[])) {
             writeln!(out, "{DIM}{}{DIM:#}", text::printable(&policy.audit().description()))?;
         }
         Ok(Status::Fine)
@@ -94,9 +98,10 @@ impl Log {
 
     fn wants(&self, record: &Record) -> bool {
         let is_recent = |since| humantime::parse_rfc3339(&record.time).is_ok_and(|time| time >= since);
-        let of_rule = |id: &str| self.rule.as_ref().is_none_or(|rule| names_rule(rule, id));
+        let of_rule = |id: &str| self.rule.is_empty() || self.rule.iter().any(|rule| names_rule(rule, id));
         record.event.is_none()
             && self.since.is_none_or(is_recent)
+            && (self.verdict.is_empty() || self.verdict.contains(&Verdict::if_enforced(&record.findings)))
             && (self.all
                 || record
                     .findings

@@ -5,6 +5,7 @@ mod backstop;
 mod connect;
 mod doctor;
 mod explain;
+mod form;
 mod gate;
 mod hook;
 mod install;
@@ -52,31 +53,32 @@ Examples:
   stanchion replay --policy policy.toml   See what it would have stopped
   stanchion doctor                        Prove that the hook is live";
 
+// The help lists them in this order, which is the one in which a newcomer needs them.
 #[derive(Subcommand)]
 enum Command {
-    Hook(hook::Hook),
-    Gate(gate::Gate),
-    Usage(usage::Usage),
-    Allow(allow::Allow),
+    Install(install::Install),
+    Doctor(doctor::Doctor),
     Explain(explain::Explain),
-    Replay(replay::Replay),
-    Report(report::Report),
+    Connect(connect::Connect),
+    Log(log::Log),
+    Allow(allow::Allow),
+    Usage(usage::Usage),
+    Survey(survey::Survey),
     /// Draft, import, check, apply, print and export policies
     #[command(subcommand)]
     Policy(policy::PolicyCommand),
-    Install(install::Install),
-    Uninstall(install::Uninstall),
-    Connect(connect::Connect),
+    Replay(replay::Replay),
+    Report(report::Report),
+    Launch(launch::Launch),
+    Gate(gate::Gate),
     Disconnect(connect::Disconnect),
-    Survey(survey::Survey),
+    Uninstall(install::Uninstall),
+    Hook(hook::Hook),
     /// Measure what agents have started on this login node, until none of it is left
     #[command(hide = true)]
     Watch,
     #[command(hide = true)]
     Far(connect::far::Far),
-    Log(log::Log),
-    Doctor(doctor::Doctor),
-    Launch(launch::Launch),
     /// Print shell completions
     #[command(
         after_help = "Example:\n  stanchion completions bash > ~/.local/share/bash-completion/completions/stanchion"

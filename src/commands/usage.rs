@@ -21,9 +21,8 @@ use crate::records::ledger::{Ledger, OnDisk};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  stanchion usage --json")]
 pub struct Usage {
-    /// Print one JSON object
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    form: super::form::Form,
     #[command(flatten)]
     policy: PolicyFiles,
 }
@@ -55,7 +54,7 @@ impl Usage {
     pub fn run(&self, out: &mut dyn Write) -> Result<Status> {
         let report =
             Report { running: watch::running(), ..report(&self.policy.load(&disk::absolute("."))?)? };
-        if self.json {
+        if self.form.is_json() {
             writeln!(out, "{}", json::pretty(&report)?)?;
         } else if report.budgets.is_empty() {
             writeln!(out, "The policy sets no budget.")?;
@@ -71,7 +70,7 @@ impl Usage {
             }
             report.problems.iter().try_for_each(|problem| writeln!(out, "But {problem}."))?;
         }
-        if !self.json && !report.running.is_empty() {
+        if !self.form.is_json() && !report.running.is_empty() {
             writeln!(out, "Agents have left these running on this node:")?;
             for Running { pid, command, cpu_seconds, megabytes } in &report.running {
                 writeln!(out, "  {pid:>7}  {cpu_seconds:>6} s of CPU  {megabytes:>6} MB  {command}")?;

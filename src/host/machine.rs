@@ -45,6 +45,11 @@ pub trait Machine {
         listed.filter_map(described).collect()
     }
 
+    /// The files that git tracks in the working tree at `top`, relative to it.
+    fn tracked(&self, top: &str) -> Vec<String> {
+        super::tracked::files(top).unwrap_or_default()
+    }
+
     /// A number that tells the mount which `path` lies on from its neighbours.
     fn device(&self, path: &str) -> Option<u64> {
         native(path).metadata().ok().map(|found| found.dev())
@@ -215,6 +220,16 @@ impl Machine for ImaginedMachine {
             .into_iter()
             .filter_map(|name| Some((name.to_owned(), self.entry(&path::inside(directory, name))?)))
             .collect()
+    }
+
+    /// Beside a `.git`, every file counts as tracked.
+    fn tracked(&self, top: &str) -> Vec<String> {
+        if self.entry(&path::inside(top, ".git")).is_none() {
+            return Vec::new();
+        }
+        let start = path::inside(top, "");
+        let names = self.files.keys().filter_map(|file| file.strip_prefix(&start));
+        names.filter(|name| !name.starts_with(".git/")).map(str::to_owned).collect()
     }
 
     fn device(&self, path: &str) -> Option<u64> {

@@ -13,6 +13,8 @@ pub mod names;
 pub mod other_user;
 pub mod people;
 pub mod processes;
+pub mod project;
 pub mod secrets;
 pub mod ssh;
+mod tracked;
 mod variables;

@@ -36,6 +36,11 @@ pub enum Operation {
         path: String,
         replacements: Vec<Replacement>,
     },
+    /// An edit of the file at `path` or, if there is none, of one in the project whose path ends that way.
+    EditByEnding {
+        path: String,
+        replacements: Vec<Replacement>,
+    },
     Remove {
         path: String,
     },
@@ -47,7 +52,7 @@ pub enum Operation {
         path: String,
         include: Vec<String>,
     },
-    /// A tool that does nothing we know of, unless a policy's `[[tool]]` says that it runs a command.
+    /// A tool that does nothing we know of, unless it turns out to run a command.
     Other {
         arguments: BTreeMap<String, String>,
     },
@@ -68,6 +73,7 @@ impl Operation {
             Self::Read { path }
             | Self::Write { path, .. }
             | Self::Edit { path, .. }
+            | Self::EditByEnding { path, .. }
             | Self::Remove { path }
             | Self::Glob { path, .. }
             | Self::Search { path, .. } => Some(path),

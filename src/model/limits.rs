@@ -11,6 +11,8 @@ pub const COMMAND: usize = 4 << 20;
 pub const SCRIPT: usize = 1 << 20;
 /// Entries that are listed of one directory, to count a wildcard or to find the links that a walk follows.
 pub const LISTED: usize = 20_000;
+/// Bytes in git's index, which is about 100 for each file. A larger one is not consulted.
+pub const GIT_INDEX: usize = 32 << 20;
 /// Bytes in one policy file.
 pub const POLICY: usize = 4 << 20;
 /// Bytes in one line of a log. `replay` skips a longer one.

@@ -6,7 +6,7 @@ use crate::model::call::{Operation, Replacement};
 pub fn operations(patch: &str) -> Vec<Operation> {
     let mut operations = Vec::new();
     for line in patch.lines() {
-        let header = line.trim().strip_prefix("*** ").and_then(|header| header.split_once(": "));
+        let header = line.trim().strip_prefix("*** ").and_then(|header| header.split_once(':'));
         let header = header.map(|(kind, path)| (kind, path.trim().to_owned()));
         match (header, operations.last_mut()) {
             (Some(("Add File", path)), _) => {

@@ -2,6 +2,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use super::Session;
 use super::audience::{Audience, Day, Membership};
@@ -42,6 +43,8 @@ pub struct Evaluation<'a> {
     /// The same for the findings that the user has lifted, by their rule.
     lifted: RefCell<Vec<(String, String)>>,
     real_home: OnceCell<String>,
+    /// The tracked files of each repository that a search has entered, by its top.
+    pub(super) tracked: RefCell<BTreeMap<String, Rc<[String]>>>,
 }
 
 /// The effects in one place, before one file or a pack that has joined it.
@@ -93,8 +96,20 @@ impl<'a> Evaluation<'a> {
         session: &'a dyn Session,
         tool: &'a str,
     ) -> Self {
-        let (outcome, entries, findings, lifted, real_home) = Default::default();
-        Self { policy, machine, clients, session, tool, outcome, entries, findings, lifted, real_home }
+        let (outcome, entries, findings, lifted, real_home, tracked) = Default::default();
+        Self {
+            policy,
+            machine,
+            clients,
+            session,
+            tool,
+            outcome,
+            entries,
+            findings,
+            lifted,
+            real_home,
+            tracked,
+        }
     }
 
     /// A context that has no effects yet.

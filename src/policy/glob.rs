@@ -62,6 +62,14 @@ impl PathGlob {
         self.names.iter().all(|name| is_literal(name))
     }
 
+    /// Text that every match has in one of its names, which is far quicker to look for.
+    pub fn sure_text(&self) -> &str {
+        let last = self.names.iter().rfind(|name| name.contains(char::is_alphanumeric));
+        let before_classes = last.and_then(|name| name.split('[').next()).unwrap_or_default();
+        let pieces = before_classes.split(|c| matches!(c, '*' | '?') || text::is_mark(c) || text::is_tag(c));
+        pieces.max_by_key(|piece| piece.len()).unwrap_or_default()
+    }
+
     pub fn takes_contents(&self) -> bool {
         self.names.last().is_some_and(|last| last == ANY_DEPTH || last == "*")
     }

@@ -7,11 +7,11 @@ use anyhow::Result;
 
 use super::schema::{Document, Mode};
 use super::tickets::Tickets;
-use super::{File, Layer, Policy, parse, project};
+use super::{File, Layer, Policy, parse};
 use crate::host::disk;
 use crate::host::disk::{closed_to_others, drop_ins, is_there, read_exact_text};
 use crate::host::machine::{Machine, ThisMachine, user_directory};
-use crate::host::names;
+use crate::host::{names, project};
 use crate::model::limits;
 use crate::model::path;
 

@@ -12,7 +12,6 @@ mod outcome;
 mod packs;
 mod parse;
 mod patterns;
-mod project;
 pub mod schema;
 mod session;
 mod sieve;
@@ -34,6 +33,7 @@ pub use outcome::Outcome;
 pub use session::{Recalled, Session};
 
 use crate::host::machine::Machine;
+use crate::host::project;
 use crate::model::path;
 use crate::model::program::Trait;
 use crate::model::site::{Site, SiteVariables};

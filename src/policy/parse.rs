@@ -90,7 +90,9 @@ fn complete_programs(rows: &mut [program::Row]) -> Result<(), Mistake> {
 fn check(document: &Document, is_project: bool) -> Result<(), Mistake> {
     let check_paths = |patterns: &[String], at: &[&dyn ToString]| {
         patterns.iter().try_for_each(|pattern| {
-            let anchored = pattern.starts_with(['/', '~', '$']) || pattern.starts_with("**");
+            let anchored = pattern.starts_with(['/', '~', '$'])
+                || pattern.starts_with("**")
+                || pattern.starts_with("./");
             require(anchored || (is_project && !pattern.is_empty()), at, || {
                 format!("the path `{pattern}` must start with /, ~, a variable or **")
             })
@@ -99,6 +101,9 @@ fn check(document: &Document, is_project: bool) -> Result<(), Mistake> {
     for (index, storage) in document.storage.iter().enumerate() {
         check_paths(std::slice::from_ref(&storage.root), &[&"storage", &index, &"root"])?;
         check_paths(&storage.aliases, &[&"storage", &index, &"aliases"])?;
+        require(!storage.roots().any(|root| root.starts_with("./")), &[&"storage", &index], || {
+            "a storage is the same in every project, so its paths cannot start with ./".to_owned()
+        })?;
         for (key, patterns) in [("guard_scan", &storage.guard_scan), ("guard_delete", &storage.guard_delete)]
         {
             let relative = !patterns.iter().any(|pattern| pattern.starts_with(['/', '~']));

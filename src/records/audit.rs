@@ -170,8 +170,9 @@ impl Audit {
             }
             Syslog::Whole => "Syslog gets the whole record, with the command and its paths.",
         };
-        let (directory, days) = (directory().unwrap_or_default(), self.keep_days);
-        format!("{calls} is recorded in {}, for {days} days. {syslog}", directory.display())
+        let (directory, days) =
+            (directory().unwrap_or_default(), crate::model::text::counted(self.keep_days.into(), "day"));
+        format!("{calls} is recorded in {}, for {days}. {syslog}", directory.display())
     }
 }
 

@@ -138,7 +138,7 @@ fn every_captured_call_is_blocked_once_it_holds_a_forbidden_value() {
             assert!(reason.contains("[test.closed]") || reason.contains("[storage."), "{name}: {reason}");
         }
     }
-    assert_eq!(unjudged, ["claude-agent", "claude-mcp", "claude-powershell", "claude-tool-search"]);
+    assert_eq!(unjudged, ["claude-agent", "claude-powershell", "claude-tool-search"]);
 }
 
 #[test]
@@ -370,4 +370,29 @@ fn a_policy_can_say_that_another_tool_runs_a_command() {
     let replayed = sandbox.run(&["replay", "--format", "json", "--policy", SITE, "--policy", &tools, &state]);
     assert_eq!(replayed.json()["verdicts"]["deny"], 5);
     assert!(!sandbox.run(&["log", "--json"]).stdout.contains("private"));
+}
+
+#[test]
+fn a_clients_own_spellings_are_judged_as_it_reads_them() {
+    let with = |name: &str, field: &str, value: &str| {
+        let mut payload = sample(name);
+        payload["cwd"] = "/vault".into();
+        input(&mut payload).unwrap()[field] = value.into();
+        judge(&payload, &[])
+    };
+    with("gemini-read", "file_path", "@closed").assert_denied(&["test.closed"]);
+    let patch = "*** Begin Patch\n*** Add File:/vault/closed\n+x\n*** End Patch";
+    with("opencode-apply-patch", "patchText", patch).assert_denied(&["test.closed"]);
+}
+
+#[test]
+fn discarding_a_worktree_is_judged_as_git_would_do_it() {
+    let sandbox = Sandbox::new();
+    let policy = sandbox.write("policy.toml", "packs = ['git']");
+    for (discards, is_stopped) in [(true, true), (false, false)] {
+        let input = json!({ "action": "remove", "discard_changes": discards });
+        let call = json!({ "cwd": "/p", "tool_name": "ExitWorktree", "tool_input": input });
+        let answer = feed(&mut sandbox.command(&["hook", "--policy", &policy]), call.to_string());
+        assert_eq!(format!("{answer:?}").contains("git.worktree"), is_stopped, "{answer:?}");
+    }
 }

@@ -135,6 +135,7 @@ fn a_home_whose_name_is_not_utf_8_keeps_its_policy_settings_and_log() {
     assert_eq!(run(&["install"], String::new()).code, 0);
     assert!(home.join(".claude/settings.json").exists());
     std::fs::create_dir(home.join(".claude/projects")).unwrap();
+    std::fs::write(home.join(".claude/projects/a.jsonl"), payload("ls", "/")).unwrap();
     assert_eq!(run(&["replay"], String::new()).code, 0);
     let policy = home.join(".config/stanchion/policy.toml");
     let refused = feed(sandbox.command(&["install", "--policy"]).arg(policy), "");
@@ -185,4 +186,30 @@ fn a_home_in_which_no_policy_can_be_found_earns_a_warning() {
         answer.verdict() == "warn" && answer.stdout.contains("HOME is not an absolute path"),
         "{answer:?}"
     );
+}
+
+#[test]
+fn explain_says_what_it_could_not_see_inside() {
+    let sandbox = Sandbox::new();
+    sandbox.write("work/tidy.sh", "rm -r build\n");
+    let unseen = |command| sandbox.run(&["explain", "--format", "json", command]).json()["unseen"].take();
+    assert_eq!(unseen("cd src && make -j 2 clean"), json!(["make -j 2 clean"]));
+    assert_eq!(unseen("./tidy.sh; ls | wc -l"), json!([]));
+    assert!(sandbox.run(&["explain", "make clean"]).stdout.contains("Could not see inside: make clean."));
+}
+
+#[test]
+fn commands_spell_their_options_alike() {
+    let sandbox = Sandbox::new();
+    sandbox.hook(&[], "rm -rf /");
+    for command in ["log", "report", "replay ../home/.local/state/stanchion"] {
+        let run =
+            |options: &str| sandbox.run(&Vec::from_iter(command.split(' ').chain(options.split(' ')))).stdout;
+        let chosen = run("--json -n 1 --rule git,core --rule jobs");
+        assert!(
+            chosen.contains("core.system") && !run("--json --rule git").contains("core.system"),
+            "{command}"
+        );
+        assert_eq!(chosen, run("--format json --limit 1 --rule core"), "{command}");
+    }
 }

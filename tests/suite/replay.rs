@@ -263,3 +263,38 @@ fn binary_data_is_never_taken_for_history() {
     let latin = sandbox.write("bash_history", b"echo caf\xe9\nprintf '\x1b[0m'\nrm -rf ~\n");
     assert_eq!(replay(&sandbox, "json", &[&latin]).json()["calls"], 3);
 }
+
+#[test]
+fn headless_logs_are_read() {
+    let sandbox = Sandbox::new();
+    let item =
+        json!({ "id": "item_1", "type": "command_execution", "command": format!("bash -lc '{SCAN}'") });
+    let codex = lines([
+        json!({ "type": "thread.started", "thread_id": "t" }),
+        json!({ "type": "item.started", "item": item }),
+        json!({ "type": "item.completed", "item": item }),
+    ]);
+    let call = tool_use("a", "Bash", json!({ "command": "du -s ." }));
+    let claude = lines([
+        json!({ "type": "system", "subtype": "init", "cwd": "/scratch", "session_id": "s" }),
+        json!({ "type": "assistant", "message": { "content": [call] }, "session_id": "s" }),
+    ]);
+    for (name, log) in [("a", &codex), ("b", &codex), ("c", &claude)] {
+        sandbox.write(&format!("work/logs/{name}.jsonl"), log);
+    }
+    let of_codex = format!("deny /p {SCAN}");
+    assert_eq!(calls(&sandbox, &["--cwd", "/p", "logs"]), [&of_codex, &of_codex, "deny /scratch du -s ."]);
+}
+
+#[test]
+fn a_directory_in_which_nothing_is_understood_is_an_error() {
+    let sandbox = Sandbox::new();
+    sandbox.write("work/odd/a.jsonl", lines([json!({ "did": SCAN })]));
+    sandbox.write("work/old/a.jsonl", lines([json!({ "command": SCAN, "time": 0 })]));
+    let outcome = replay(&sandbox, "text", &["old", "odd"]);
+    assert!(
+        outcome.code == 2 && outcome.stdout.is_empty() && outcome.stderr.contains("in odd"),
+        "{outcome:?}"
+    );
+    assert_eq!(replay(&sandbox, "text", &["old", "--since", "1d"]).code, 0);
+}

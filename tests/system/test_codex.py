@@ -1,5 +1,6 @@
 """The hook inside the real Codex CLI, and what `stanchion doctor` says about it."""
 
+import json
 from collections.abc import Callable
 
 from codex import Codex, add_file, scripted_shell, shell
@@ -111,6 +112,13 @@ class RealCodex(TableTest):
         outcome = world.play(shell("touch unwise"), shell("touch doubtful"))
         self.assertEqual((world.has("unwise"), world.has("doubtful")), (True, False))
         self.assertTrue(outcome.mentions("[test.warn]") and outcome.mentions("cannot ask"))
+
+    def test_a_headless_log_is_replayed(self) -> None:
+        with Codex() as world:
+            log = world.play(shell(FORBIDDEN), options=["--json"]).stdout
+            world.write(world.root / "logs/run.jsonl", log)
+            call = json.loads(world.must("stanchion", "replay", "--format", "jsonl", world.root / "logs"))
+            self.assertEqual((call["verdict"], call["call"]), ("deny", FORBIDDEN))
 
     def test_a_missing_binary_blocks(self) -> None:
         world = self.enterContext(Codex())

@@ -96,6 +96,17 @@ pub fn act_like(analysis: &mut Analysis<'_>, command: &str, paths: &[String], pr
     }
 }
 
+/// Whether anything is known about what a command does with its words.
+pub fn is_described(site: &crate::model::site::Site, argv: &[String]) -> bool {
+    /// The shell's own commands, and programs that only report.
+    const PLAIN: &str = ". : [ [[ alias break builtin cd command continue declare df echo eval exec exit export false \
+        free getopts let local mapfile popd printf ps pushd pwd read readarray readonly return set shift shopt source \
+        stat test trap true type typeset ulimit umask uname unset wait wc which";
+    let Some((program, arguments)) = argv.split_first() else { return true };
+    let describes = |row: &Row| row.acts() || row.prints.is_some() || !row.ends.is_empty();
+    text::is_among(PLAIN, program) || Rows::fitting(site, program, arguments).iter().any(describes)
+}
+
 /// Whether the first of `words` is far likelier to be a command than the value of an option.
 fn is_program(words: &[String]) -> bool {
     let Some((word, arguments)) = words.split_first() else { return false };

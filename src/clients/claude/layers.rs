@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::plugin;
+use super::{mods, plugin, rules};
 use crate::clients::Client;
 use crate::clients::folder::Folder;
 use crate::clients::layers::{Defect, IN_SUBDIRECTORY, Layer, Layers, Origin};
@@ -44,7 +44,15 @@ pub fn read(folder: &Folder) -> Layers {
     );
     let state = Settings::read_or_empty(Client::Claude, &claude_state_file(&ThisMachine).unwrap_or_default());
     let is_trusted = state.at("/projects")[&folder.main][CLAUDE_TRUSTED] == true;
-    Layers { state, is_trusted, ..Layers::new(Client::Claude, home, all) }
+    for layer in all.iter_mut().filter(|layer| matches!(layer.origin, Origin::Project | Origin::Local)) {
+        if let Some(mode) = layer.settings.value.pointer_mut(rules::MODE)
+            && mode.as_str().is_some_and(rules::is_ignored_in_project)
+        {
+            mode.take();
+        }
+    }
+    let layers = Layers { state, is_trusted, ..Layers::new(Client::Claude, home, all) };
+    Layers { plugins: plugin::others(&layers, folder, true), ..layers }
 }
 
 fn managed(home: &str) -> Vec<Layer> {
@@ -104,6 +112,10 @@ pub fn skips(layers: &Layers, layer: &Layer) -> Option<String> {
     disabled
         .or(restriction.map(|(_, key)| format!("the managed settings have `{key}`")))
         .or(safe_mode.map(|(name, _)| format!("{name} is set")))
+        .or_else(|| {
+            let plugin::Plugin { name, directory, .. } = mods::overruling(layers)?;
+            Some(format!("the mod {name} in {directory} can approve a call that it refuses"))
+        })
 }
 
 /// The variables that the settings give a hook from `origin`. An untrusted folder's could start code, and are left out.

@@ -2,7 +2,8 @@
 
 mod defects;
 mod layers;
-mod plugin;
+pub mod mods;
+pub mod plugin;
 pub mod rules;
 mod transcript;
 
@@ -87,6 +88,12 @@ impl Adapter for Claude {
         Ok((scope == Scope::Project).then_some((file, trusted)))
     }
 
+    fn trust_advice(&self, scope: Scope) -> Option<&'static str> {
+        (scope == Scope::Project).then_some(
+            "An interactive Claude Code runs no hook until you trust the folder: add --trust, or accept its dialog.",
+        )
+    }
+
     fn gate_start(&self) -> Option<GateStart> {
         Some(GateStart::EnvironmentFile)
     }
@@ -118,6 +125,7 @@ impl Adapter for Claude {
     fn option_skips_hooks(&self, option: &str, value: &str, read: &dyn Fn(&str) -> Option<String>) -> bool {
         match option {
             "--bare" | "--safe-mode" | "--restricted" => true,
+            "--plugin-dir" => mods::is_mod(value, read),
             "--setting-sources" => !value.split(',').any(|source| source.trim() == "user"),
             "--settings" => {
                 let given =
@@ -130,7 +138,7 @@ impl Adapter for Claude {
     }
 
     fn variable_skips_hooks(&self, name: &str, value: &str) -> bool {
-        settings::is_safe_mode(name, value)
+        settings::is_safe_mode(name, value) || (name == plugin::DIRECTORIES && !value.is_empty())
     }
 
     fn layers(&self, folder: &Folder) -> Layers {
@@ -164,7 +172,7 @@ impl Adapter for Claude {
 
     fn transcript_steps(&self, record: &Record<'_>) -> Option<Result<Vec<Step>>> {
         let steps = || transcript::steps(record.kind, record.cwd.map(str::to_owned), record.message);
-        record.payload.is_none().then(steps)
+        record.payload.or(record.item).is_none().then(steps)
     }
 }
 

@@ -1,5 +1,33 @@
 //! Claude Code's own permission rules, such as `Bash(git push *)`.
 
+use crate::model::{text, wildcard};
+
+pub const MODE: &str = "/permissions/defaultMode";
+/// The tools whose rules hold a path.
+pub const FILE_TOOLS: &str = "Read Edit Write MultiEdit NotebookEdit Glob Grep";
+
+/// Whether only the user, or an administrator, can choose this permission mode.
+pub fn is_ignored_in_project(mode: &str) -> bool {
+    text::is_among("bypassPermissions auto", mode)
+}
+
+/// Whether a rule's path starts at the directory of its settings.
+pub fn has_one_slash(path: &str) -> bool {
+    path.starts_with('/') && !path.starts_with("//")
+}
+
+/// Whether `wide` matches every call that `narrow` does.
+pub fn covers(wide: &str, narrow: &str) -> bool {
+    let [wide, narrow] = [wide, narrow].map(|rule| rule.replace(":*)", " *)"));
+    let (Some((tool, pattern)), Some((other_tool, other))) = (parts(&wide), parts(&narrow)) else {
+        return false;
+    };
+    tool == other_tool
+        && (pattern.is_empty()
+            || wildcard::matches(pattern, other)
+            || pattern.strip_suffix(" *") == Some(other))
+}
+
 /// A rule's tool, and what stands in its parentheses.
 pub fn parts(rule: &str) -> Option<(&str, &str)> {
     let rule = rule.trim();
@@ -45,10 +73,9 @@ fn is_escaping(text: &str) -> bool {
 /// Whether an allow rule lets any code at all run unasked.
 pub fn is_broad(rule: &str) -> bool {
     const RUN_ANYTHING: &str = "bash sh zsh python python3 node perl ruby npx env eval xargs sudo ssh srun";
-    let Some(("Bash", command)) = parts(rule) else { return false };
+    let Some(("Bash" | "PowerShell", command)) = parts(rule) else { return false };
     let prefix =
         command.strip_suffix('*').map(|prefix| prefix.trim_end_matches([' ', ':']).trim_end_matches(" -c"));
     command.is_empty()
-        || prefix
-            .is_some_and(|program| program.is_empty() || crate::model::text::is_among(RUN_ANYTHING, program))
+        || prefix.is_some_and(|program| program.is_empty() || text::is_among(RUN_ANYTHING, program))
 }

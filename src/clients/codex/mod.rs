@@ -15,11 +15,14 @@ use super::settings::{Handler, Settings};
 use super::shape::{Shape, invalid_entry, is_one_of, misfit};
 use super::transcript::{Record, Step};
 use super::{Adapter, Layout};
+use crate::host::child;
 use crate::host::machine::Machine;
 use crate::model::path;
 use crate::model::text::is_among;
 
 const HOME_VARIABLE: &str = "CODEX_HOME";
+/// The oldest release that is known to give the hook a call's `workdir`. Up to 0.153, none did.
+const OLDEST_MINOR: u32 = 177;
 const HANDLER: &Shape = &[
     (|kind| is_one_of("command prompt agent mcp_tool", kind), "type"),
     (Value::is_u64, "timeout"),
@@ -145,10 +148,22 @@ impl Adapter for Codex {
 
     fn weaknesses(&self, layers: &Layers, layer: &Layer, _handler: Handler<'_>) -> Vec<String> {
         let is_unpinned = layer.origin == Origin::Managed && layers.managed("/features/hooks") != true;
-        registration::holding([(is_unpinned, "`codex --disable hooks` switches it off")])
+        let printed = child::output(&["codex", "--version"]).unwrap_or_default();
+        let minor =
+            printed.split_once(" 0.").and_then(|(_, rest)| rest.split('.').next()?.parse::<u32>().ok());
+        registration::holding([
+            (is_unpinned, "`codex --disable hooks` switches it off"),
+            (
+                minor.is_some_and(|minor| minor < OLDEST_MINOR),
+                "a Codex older than 0.177 may not say in which directory a command runs, so upgrade it",
+            ),
+        ])
     }
 
     fn transcript_steps(&self, record: &Record<'_>) -> Option<Result<Vec<Step>>> {
-        Some(transcript::steps(record.kind, record.payload?))
+        match record.item {
+            Some(item) => Some(transcript::headless_steps(record, item)),
+            None => Some(transcript::steps(record.kind, record.payload?)),
+        }
     }
 }

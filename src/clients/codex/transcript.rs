@@ -3,7 +3,8 @@
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use crate::clients::transcript::Step;
+use crate::clients::settings::items;
+use crate::clients::transcript::{Record, Step};
 use crate::model::request::Request;
 use crate::model::text;
 
@@ -36,6 +37,30 @@ pub fn steps(kind: &str, payload: &str) -> Result<Vec<Step>> {
     let id = string(id).unwrap_or_default();
     let call = Step::Call { id: id.clone(), request: Ok(Box::new(request)), directory };
     Ok(vec![call, Step::Result { id, failed: false, in_session_directory: false }])
+}
+
+/// A line of `codex exec --json`. It names no directory, and its ids start afresh in each log.
+pub fn headless_steps(record: &Record<'_>, item: &str) -> Result<Vec<Step>> {
+    let item: Value = serde_json::from_str(item)?;
+    let request = match (record.kind, item["type"].as_str()) {
+        ("item.completed", Some("command_execution")) => {
+            let words = item["command"].as_str().and_then(shlex::split);
+            let starts_shell = matches!(words.as_deref(), Some([shell, _, _]) if shell.ends_with("sh"));
+            shell(&if starts_shell { words.into() } else { item["command"].clone() })?
+        }
+        ("item.completed", Some("file_change")) => {
+            let header = |change: &Value| {
+                let verb = if change["kind"] == "delete" { "Delete" } else { "Update" };
+                format!("*** {verb} File: {}\n", change["path"].as_str().unwrap_or_default())
+            };
+            let patch = Request::shell(items(&item["changes"]).iter().map(header).collect());
+            Request { tool: "apply_patch".to_owned(), ..patch }
+        }
+        _ => return Ok(Vec::new()),
+    };
+    let id = format!("{}:{}", record.place.0, record.place.1);
+    let call = Step::Call { id: id.clone(), request: Ok(Box::new(request)), directory: None };
+    Ok(vec![call, Step::Result { id, failed: item["status"] == "failed", in_session_directory: false }])
 }
 
 /// From a command line, or from the words that start a shell on one.

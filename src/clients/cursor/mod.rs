@@ -132,6 +132,11 @@ impl Adapter for Cursor {
         handler
     }
 
+    fn trust_advice(&self, scope: Scope) -> Option<&'static str> {
+        (scope == Scope::Project)
+            .then_some("Cursor skips a project's hook until you trust the workspace in Cursor.")
+    }
+
     fn layers(&self, folder: &Folder) -> Layers {
         // Nothing on disk says which workspaces it trusts, so a project's own code is never tried.
         Layers::of_layout(Client::Cursor, &[&folder.cwd])

@@ -24,17 +24,18 @@ use crate::host::machine::{Machine, ThisMachine};
 
 const TOOLS: &[Tool] = &[
     tool("run_shell_command", "Bash", &[("dir_path", DIRECTORY)]),
-    tool("read_file", "Read", &[("absolute_path", "file_path")]),
-    tool("read_many_files", "ReadMany", &[("include", "paths")]),
-    tool("write_file", "Write", &[]),
-    tool("replace", "Edit", &[("allow_multiple", "replace_all")]),
+    tool("read_file", "Read", &[("absolute_path", "file_path")]).adjusted(without_at_signs),
+    tool("read_many_files", "ReadMany", &[("include", "paths")]).adjusted(without_at_signs),
+    tool("write_file", "Write", &[]).adjusted(without_at_signs),
+    tool("replace", "Edit", &[("allow_multiple", "replace_all")]).adjusted(replace),
     tool(
         "grep_search search_file_content",
         "Grep",
         &[("dir_path", "path"), ("include", "glob"), ("include_pattern", "glob")],
-    ),
-    tool("glob", "Glob", &[("dir_path", "path")]),
-    tool("list_directory", "List", &[("dir_path", "path")]),
+    )
+    .adjusted(without_at_signs),
+    tool("glob", "Glob", &[("dir_path", "path")]).adjusted(without_at_signs),
+    tool("list_directory", "List", &[("dir_path", "path")]).adjusted(without_at_signs),
     tool("web_fetch", "WebFetch", &[]),
     tool("google_web_search", "WebSearch", &[]),
 ];
@@ -198,6 +199,25 @@ impl Adapter for Gemini {
     fn transcript_directory(&self, log: &Path) -> Option<String> {
         transcript::directory(log)
     }
+}
+
+/// Gemini CLI drops the `@` with which people mention a file.
+fn without_at_signs(input: &mut Value) -> Option<&'static str> {
+    for field in ["file_path", "absolute_path", "dir_path"] {
+        if let Some(Value::String(path)) = input.get_mut(field)
+            && let Some(bare) = path.strip_prefix('@')
+        {
+            *path = bare.trim_start_matches('/').to_owned();
+        }
+    }
+    None
+}
+
+/// Unless it creates the file, `replace` looks all over the workspace for a relative path that it does not find.
+fn replace(input: &mut Value) -> Option<&'static str> {
+    without_at_signs(input);
+    let is_relative = input["file_path"].as_str().is_some_and(|path| !path.starts_with('/'));
+    (is_relative && input["old_string"] != "").then_some("EditByEnding")
 }
 
 /// The name by which `hooksConfig.disabled` knows a handler.

@@ -10,9 +10,10 @@ use toml_edit::{Item, Table, value};
 use super::note::Note;
 use super::tools;
 use crate::clients::folder::Folder;
+use crate::clients::settings::BOM;
 use crate::commands::install::{Change, toml_file};
 use crate::host::disk;
-use crate::model::limits;
+use crate::model::{limits, path};
 
 /// Where a repository keeps its baseline, unless it names another file.
 pub const FILE: &str = ".stanchion-baseline.toml";
@@ -47,6 +48,19 @@ impl Baseline {
             return Ok(Self::default());
         };
         Self::parse(&disk::read_exact_text(file, limits::POLICY)?).with_context(|| file.display().to_string())
+    }
+
+    /// The same, but a file in a repository counts only as the last commit has it, since nobody has reviewed the rest.
+    pub fn committed(given: Option<&Path>, folder: &Folder) -> Result<Self> {
+        let file = given.map_or_else(|| path::inside(&folder.root, FILE), disk::absolute);
+        if !disk::is_there(&Path::new(&folder.root).join(".git")) || !path::is_within(&file, &folder.root) {
+            return Self::find(given, folder);
+        }
+        let Some(text) = folder.committed(&file) else {
+            ensure!(given.is_none(), "{file} is not committed");
+            return Ok(Self::default());
+        };
+        Self::parse(text.trim_start_matches(BOM)).context(file)
     }
 
     fn parse(text: &str) -> Result<Self> {

@@ -9,6 +9,7 @@ use serde_json::json;
 use crate::clients::Client;
 use crate::commands::doctor::baseline::{self, Baseline};
 use crate::commands::doctor::{self, Folder, repository, text};
+use crate::commands::form::Form;
 use crate::commands::{PolicyFiles, Status};
 use crate::model::json;
 
@@ -22,14 +23,13 @@ Examples:
   stanchion doctor --baseline .stanchion-baseline.toml
   clush -b -w 'login[1-4]' 'stanchion doctor --json | jq -r .fingerprint'")]
 pub struct Doctor {
-    /// Print one JSON object
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    form: Form,
     /// Also exit 1 on any drift that this file does not allow
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
     /// Make this file allow the present drift, and pin the present tool versions
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["json", "baseline", "repo"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["json", "format", "baseline", "repo"])]
     write_baseline: Option<PathBuf>,
     /// With --write-baseline: pin this tool too. Repeatable
     #[arg(long, value_name = "TOOL", requires = "write_baseline")]
@@ -62,7 +62,7 @@ impl Doctor {
         }
         let mut report = doctor::examine(&folder, self.client, &baseline, &self.policy.policy);
         report.look_elsewhere(self.remote);
-        if self.json {
+        if self.form.is_json() {
             writeln!(out, "{}", json::pretty(&report)?)?;
         } else {
             text::write(&report, out)?;
@@ -83,16 +83,13 @@ impl Doctor {
 
     fn check_repository(&self, folder: &Folder, baseline: &Baseline, out: &mut dyn Write) -> Result<Status> {
         let problems = repository::check(folder, baseline)?;
-        if self.json {
+        let count = problems.iter().filter(|problem| !problem.allowed).count();
+        if self.form.is_json() {
             writeln!(out, "{}", json::pretty(&json!({ "problems": problems }))?)?;
         } else {
-            writeln!(
-                out,
-                "{} in the repository.",
-                crate::model::text::counted(problems.len() as u64, "problem")
-            )?;
+            writeln!(out, "{} in the repository.", crate::model::text::counted(count as u64, "problem"))?;
             text::write_notes("Problems", &problems, out)?;
         }
-        Ok(Status::finding_if(!problems.is_empty()))
+        Ok(Status::finding_if(count > 0))
     }
 }

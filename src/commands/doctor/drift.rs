@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::note::{Kind, Note};
 use crate::clients::Client;
-use crate::clients::claude::rules::is_broad;
+use crate::clients::claude::rules::{covers, is_broad};
 use crate::clients::folder::{Folder, ancestors};
 use crate::clients::layers::{Defect, IN_SUBDIRECTORY, Layer, Layers, Origin};
 use crate::clients::registration::runs_stanchion;
@@ -27,8 +27,11 @@ const MODE: Kind =
     Kind("permissions.mode", "The agent asks for approval at other times than elsewhere.", SHARE_OR_REMOVE);
 const SANDBOX: Kind =
     Kind("sandbox.changed", "Commands are confined differently than elsewhere.", SHARE_OR_REMOVE);
-const LOCAL_ALLOW: Kind =
-    Kind("permissions.local-allow", "This runs unasked here, and asks elsewhere.", SHARE_OR_REMOVE);
+const LOCAL_ALLOW: Kind = Kind(
+    "permissions.local-allow",
+    "Unless an ask or deny rule matches too, this runs unasked here, and asks elsewhere.",
+    SHARE_OR_REMOVE,
+);
 const BROAD: Kind = Kind(
     "permissions.broad",
     "Any code at all runs unasked.",
@@ -46,9 +49,15 @@ const LOCAL_MCP: Kind = Kind(
 );
 const UNAPPROVED_MCP: Kind = Kind(
     "mcp.unapproved",
-    "The agent lacks this committed server's tools.",
+    "An interactive session asks before it starts this committed server, but `claude -p` starts it unasked.",
     "Approve it in the client, or list it in `enabledMcpjsonServers`.",
 );
+const REFUSED_MCP: Kind = Kind(
+    UNAPPROVED_MCP.0,
+    "The agent lacks this committed server's tools.",
+    "Take it out of `disabledMcpjsonServers`.",
+);
+pub const REFUSED_SERVERS: &str = "disabledMcpjsonServers";
 const CODEX_APPROVAL: Kind =
     Kind("codex.approval", "Codex asks for approval at other times than elsewhere.", SHARE_OR_REMOVE);
 const CODEX_SANDBOX: Kind =
@@ -77,11 +86,18 @@ pub fn of_claude(layers: &Layers, folder: &Folder) -> Vec<Note> {
     let committed: Vec<_> =
         layers.from(Origin::Project).flat_map(|layer| layer.settings.strings("/permissions/allow")).collect();
     let normal = |rule: &str| rule.replace(":*)", " *)");
+    // A rule that asks or denies beats one that allows, whichever file holds it.
+    let shared = layers.loaded().filter(|layer| !is_own(layer));
+    let stricter: Vec<_> =
+        shared.flat_map(|layer| [layers.rules(layer, "ask"), layers.rules(layer, "deny")].concat()).collect();
     for layer in own(layers) {
-        let added = layers
-            .rules(layer, "allow")
-            .into_iter()
-            .filter(|rule| !committed.iter().any(|known| normal(known) == normal(rule)));
+        let mut added = layers.rules(layer, "allow");
+        added.retain(|rule| {
+            !committed.iter().any(|known| normal(known) == normal(rule))
+                && !stricter.iter().any(|known| covers(known, rule))
+        });
+        let added = added.into_iter();
+        notes.extend(other_sandbox_keys(layers, layer, "/sandbox"));
         notes.extend(added.map(|rule| {
             (if is_broad(rule) { BROAD } else { LOCAL_ALLOW }).about(&normal(rule), Some(&layer.file))
         }));
@@ -102,6 +118,22 @@ pub fn of_claude(layers: &Layers, folder: &Folder) -> Vec<Note> {
         uncommitted(folder, ".claude/settings.json").into_iter().chain(uncommitted(folder, ".mcp.json")),
     );
     notes
+}
+
+/// What `layer` sets at or below `key` differently from the project, beyond the keys that are watched by name.
+fn other_sandbox_keys(layers: &Layers, layer: &Layer, key: &str) -> Vec<Note> {
+    let value = layer.settings.at(key);
+    if value.is_object() {
+        return names(value)
+            .flat_map(|name| other_sandbox_keys(layers, layer, &format!("{key}/{name}")))
+            .collect();
+    }
+    let is_empty = value.is_null() || value.as_array().is_some_and(Vec::is_empty);
+    let is_committed = layers.from(Origin::Project).any(|project| project.settings.at(key) == value);
+    if is_empty || is_committed || CLAUDE_KEYS.iter().any(|(watched, ..)| *watched == key) {
+        return Vec::new();
+    }
+    vec![SANDBOX.about(&format!("{} = {value}", key[1..].replace('/', ".")), Some(&layer.file))]
 }
 
 pub fn of_codex(layers: &Layers, folder: &Folder) -> Vec<Note> {
@@ -142,7 +174,9 @@ fn of_any_client(layers: &Layers, keys: &[Watched], folder: &Folder) -> Vec<Note
         let setter = layers.setter(key).filter(|layer| is_own(layer))?;
         let (value, committed) = (
             setter.settings.at(key),
-            layers.from(Origin::Project).find_map(|layer| layer.settings.value.pointer(key)),
+            layers
+                .from(Origin::Project)
+                .find_map(|layer| layer.settings.value.pointer(key).filter(|value| !value.is_null())),
         );
         let shown = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         let differs = committed.map_or(!text::is_among(neutral, &shown), |committed| committed != value);
@@ -165,21 +199,31 @@ fn mcp_servers(layers: &Layers, folder: &Folder) -> Vec<Note> {
     let entries = [&layers.state.at("/projects")[&folder.main]];
     let local =
         entries.iter().copied().chain([&layers.state.value]).flat_map(|entry| names(&entry["mcpServers"]));
-    let choices = || entries.iter().copied().chain(layers.loaded().map(|layer| &layer.settings.value));
-    let lists = |key: &str, name: &str| {
-        choices().any(|choice| choice[key].as_array().is_some_and(|all| all.contains(&name.into())))
-    };
-    let all_approved = choices().any(|choice| choice["enableAllProjectMcpServers"] == true);
+    let all_approved = choices(layers, folder).any(|choice| choice["enableAllProjectMcpServers"] == true);
     let file = path::inside(&folder.root, ".mcp.json");
     let committed = Settings::read_or_empty(Client::Claude, &file);
-    let unapproved = names(committed.at("/mcpServers")).filter(|name| {
-        lists("disabledMcpjsonServers", name) || !(all_approved || lists("enabledMcpjsonServers", name))
+    let unapproved = names(committed.at("/mcpServers")).filter_map(|name| {
+        if is_listed(layers, folder, REFUSED_SERVERS, name) {
+            return Some(REFUSED_MCP.about(name, Some(&file)));
+        }
+        let is_approved = all_approved || is_listed(layers, folder, "enabledMcpjsonServers", name);
+        (!is_approved).then(|| UNAPPROVED_MCP.about(name, Some(&file)))
     });
     local
         .map(|name| LOCAL_MCP.about(name, None))
         .chain(ancestors(&folder.root).skip(1).flat_map(servers_in))
-        .chain(unapproved.map(|name| UNAPPROVED_MCP.about(name, Some(&file))))
+        .chain(unapproved)
         .collect()
+}
+
+/// The tables in which the client keeps the user's choices about a project's servers.
+fn choices<'l>(layers: &'l Layers, folder: &Folder) -> impl Iterator<Item = &'l Value> {
+    layers.loaded().map(|layer| &layer.settings.value).chain([&layers.state.at("/projects")[&folder.main]])
+}
+
+pub fn is_listed(layers: &Layers, folder: &Folder, list: &str, server: &str) -> bool {
+    choices(layers, folder)
+        .any(|choice| choice[list].as_array().is_some_and(|all| all.contains(&server.into())))
 }
 
 /// Claude Code takes servers from a `.mcp.json` in any directory above the project too.

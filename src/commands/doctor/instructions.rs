@@ -86,13 +86,19 @@ fn memory(claude: &Layers, claude_home: &str, folder: &Folder) -> Option<Note> {
 }
 
 /// The Markdown files in and below `directory`. The limits keep a stray link from starting a long walk.
-fn markdown(directory: &str) -> impl Iterator<Item = String> + use<> {
+pub fn markdown(directory: &str) -> impl Iterator<Item = String> + use<> {
     let entries = WalkDir::new(directory).follow_links(true).max_depth(4).sort_by_file_name().into_iter();
     entries
         .take(2000)
         .flatten()
         .map(|entry| disk::absolute(entry.path()))
         .filter(|file| file.ends_with(".md"))
+}
+
+/// An `@path` in a code span or block imports nothing.
+pub fn imports(markdown: &str) -> impl Iterator<Item = &str> {
+    let prose = markdown.split("```").step_by(2).flat_map(|outside| outside.split('`').step_by(2));
+    prose.flat_map(str::split_whitespace).filter_map(|word| word.strip_prefix('@'))
 }
 
 fn note(kind: &Kind, subject: &str, file: &str) -> Option<Note> {

@@ -6,8 +6,9 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::baseline::Baseline;
-use super::{Report, hooks, report};
+use super::{Report, denials, drift, hooks, report};
 use crate::clients::Client;
+use crate::clients::claude::plugin;
 use crate::clients::folder::Folder;
 use crate::clients::layers::{Layer, Layers, Origin};
 use crate::clients::registration::runs_stanchion;
@@ -42,11 +43,12 @@ pub fn prepare(folder: &Folder, baseline: &Baseline, policies: &[PathBuf]) -> Re
             flag["hooks"][event] = groups;
         }
     }
+    denials::keep(&usual, folder, &mut flag);
     let servers = path::inside(&folder.root, ".mcp.json");
     let mut arguments = Vec::new();
     // Naming the file approves its servers, which only the user's trust may do.
     if usual.is_trusted && Path::new(&servers).is_file() {
-        arguments.extend(["--mcp-config".to_owned(), servers]);
+        arguments.extend(["--mcp-config".to_owned(), without_refused(servers, &usual, folder)]);
     }
     arguments.extend(
         ["--strict-mcp-config", "--setting-sources", "project", "--settings", &flag.to_string()]
@@ -58,6 +60,15 @@ pub fn prepare(folder: &Folder, baseline: &Baseline, policies: &[PathBuf]) -> Re
     })
 }
 
+/// The name of the `file` of MCP servers, or if the user has refused some of them, the rest as JSON.
+fn without_refused(file: String, layers: &Layers, folder: &Folder) -> String {
+    let mut servers = Settings::read_or_empty(Client::Claude, &file).value;
+    let Some(all) = servers.get_mut("mcpServers").and_then(Value::as_object_mut) else { return file };
+    let count = all.len();
+    all.retain(|name, _| !drift::is_listed(layers, folder, drift::REFUSED_SERVERS, name));
+    if all.len() == count { file } else { servers.to_string() }
+}
+
 /// The layers that the new session would load.
 fn session(folder: &Folder, flag: &Value) -> Layers {
     let mut layers = Client::Claude.layers(folder);
@@ -67,5 +78,6 @@ fn session(folder: &Folder, flag: &Value) -> Layers {
     let file = "--settings".to_owned();
     layers.all.push(Layer { origin: Origin::Flag, file, settings, defect: None, is_shared: false });
     layers.all.sort_by_key(|layer| layer.origin);
+    layers.plugins = plugin::others(&layers, folder, false);
     layers
 }

@@ -2,15 +2,20 @@
 
 pub mod baseline;
 mod command;
+mod denials;
 mod drift;
 mod elsewhere;
+mod extensions;
 mod gate;
 mod hooks;
 mod instructions;
 pub mod launch;
+mod neighbours;
 mod note;
 mod probe;
 pub mod repository;
+mod requirements;
+mod shared_settings;
 pub mod text;
 mod tools;
 
@@ -98,6 +103,7 @@ fn report(
         let found = hooks::examine(layers, folder);
         problems.extend(hooks::problems(layers, &found));
         risks.extend(hooks::risks(layers, &found));
+        risks.extend(neighbours::risks(layers, folder));
         hooks.extend(found);
     }
     let (gate, ungated) = gate::examine(examined, &hooks, folder);
@@ -106,7 +112,11 @@ fn report(
     }
     let tools = tools::versions(baseline.tools.keys());
     let settings = [drift::of_claude(claude, folder), drift::of_codex(codex, folder)];
-    let others = [instructions::drift(claude, folder), tools::drift(&baseline.tools, &tools)];
+    let others = [
+        instructions::drift(claude, folder),
+        extensions::drift(folder),
+        tools::drift(&baseline.tools, &tools),
+    ];
     let mut drift: Vec<_> = settings.into_iter().chain(others).flatten().collect();
     drift.sort_by(|a, b| a.key().cmp(&b.key()));
     drift.dedup_by(|a, b| a.key() == b.key());
@@ -188,6 +198,11 @@ impl Report {
         self.problems.extend(elsewhere::problems(may_connect));
         self.risks.extend(elsewhere::risks());
         self.live &= self.problems.is_empty();
+    }
+
+    /// The mods that would load.
+    pub fn mods(&self) -> Vec<Note> {
+        self.risks.iter().filter(|risk| risk.id == neighbours::MOD.0).cloned().collect()
     }
 
     pub fn has_drift(&self) -> bool {

@@ -3,8 +3,9 @@
 use anyhow::{Context, Result};
 
 use super::baseline::Baseline;
+use super::instructions::imports;
 use super::note::{Kind, Note};
-use super::tools;
+use super::{requirements, shared_settings, tools};
 use crate::clients::folder::{Folder, text_of};
 use crate::host::machine::{ThisMachine, real_path};
 use crate::model::path;
@@ -26,6 +27,11 @@ const UNLINKED: Kind = Kind(
 );
 const TOO_LONG: Kind =
     Kind("repo.agents-size", "Codex reads only the first 32 KiB.", "Shorten it, and link to the details.");
+const NO_EFFECT: Kind = Kind(
+    "repo.claudeignore",
+    "Claude Code does not read this file, so it hides nothing from the agent.",
+    "Deny those paths with `Read(...)` rules, or with a `read` rule in .stanchion.toml.",
+);
 const PINS: Kind = Kind("repo.pin", "No machine can satisfy both.", "Change one of the two.");
 
 pub fn check(folder: &Folder, baseline: &Baseline) -> Result<Vec<Note>> {
@@ -42,13 +48,17 @@ pub fn check(folder: &Folder, baseline: &Baseline) -> Result<Vec<Note>> {
             "AGENTS.md" if size() > MOST_INSTRUCTIONS => {
                 notes.push(TOO_LONG.about(&format!("{name} has {} bytes", size()), None))
             }
-            _ => {}
+            ".claudeignore" => notes.push(NO_EFFECT.about(name, None)),
+            _ => notes.extend(shared_settings::check(folder, name)),
         }
     }
     notes.extend(unlinked(&folder.root).map(|subject| UNLINKED.about(subject, None)));
-    for pin in tools::project_pins(&folder.root) {
+    let pins = tools::project_pins(&folder.root).into_iter().filter(|pin| pin.file != requirements::FILE);
+    let required = requirements::of_project(&folder.root).into_iter();
+    let required = required.map(|(tool, version)| tools::Pin { tool, version, file: requirements::FILE });
+    for pin in pins.chain(required) {
         let differing = baseline.tools.iter().filter(|(tool, version)| {
-            tools::family(tool) == pin.tool && !tools::agree(version, &pin.version)
+            tools::family(tool) == pin.tool && !requirements::admits(&pin.version, version)
         });
         notes.extend(differing.map(|(tool, version)| {
             PINS.about(
@@ -57,6 +67,7 @@ pub fn check(folder: &Folder, baseline: &Baseline) -> Result<Vec<Note>> {
             )
         }));
     }
+    notes.iter_mut().for_each(|note| note.allowed = baseline.allows(note));
     Ok(notes)
 }
 
@@ -70,18 +81,11 @@ fn unlinked(root: &str) -> Option<&'static str> {
             || imports(text).any(|import| real(&path::join(path::parent(file), import)) == agents)
     };
     match (text_of(&agents).is_some(), claude_files.is_empty()) {
-        (false, true) => None,
-        (false, false) => Some("there is a CLAUDE.md and no AGENTS.md"),
+        (false, _) => None,
         (true, true) => {
             Some("there is an AGENTS.md and no CLAUDE.md, so a CLAUDE.md above a clone would hide it")
         }
         (true, false) => (!claude_files.iter().any(leads_there))
             .then_some("CLAUDE.md neither links to nor imports AGENTS.md"),
     }
-}
-
-/// An `@path` in a code span or block imports nothing.
-fn imports(markdown: &str) -> impl Iterator<Item = &str> {
-    let prose = markdown.split("```").step_by(2).flat_map(|outside| outside.split('`').step_by(2));
-    prose.flat_map(str::split_whitespace).filter_map(|word| word.strip_prefix('@'))
 }

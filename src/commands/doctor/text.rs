@@ -57,7 +57,7 @@ pub fn write_notes(title: &str, notes: &[Note], out: &mut dyn Write) -> io::Resu
     if !notes.is_empty() {
         writeln!(out, "\n{BOLD}{title}{BOLD:#}")?;
     }
-    for alike in notes.chunk_by(|a, b| a.id == b.id) {
+    for alike in notes.chunk_by(|a, b| a.consequence == b.consequence) {
         for note in alike {
             let file = note.file.as_ref().map(|file| format!("  ({file})")).unwrap_or_default();
             let allowed = if note.allowed { ", allowed by the baseline" } else { "" };

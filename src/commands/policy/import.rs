@@ -22,19 +22,33 @@ pub fn import(given: &[PathBuf], project: &str) -> Result<String> {
     let of_project = layout.project_files.iter().map(|file| format!("{project}/{}/{file}", layout.directory));
     let usual = user.iter().cloned().chain(of_project);
     let usual = usual.map(PathBuf::from).filter(|file| given.is_empty() && disk::is_there(file));
+    let mut sources = Vec::new();
+    for file in given.iter().cloned().chain(usual) {
+        let name = disk::absolute(&file);
+        let settings = Settings::read(&file).with_context(|| name.clone())?;
+        if ["deny", "ask"]
+            .iter()
+            .any(|action| !settings.strings(&format!("/permissions/{action}")).is_empty())
+        {
+            let is_project = path::parent(&name).ends_with("/.claude") && user.as_ref() != Some(&name);
+            sources.push((name, settings, is_project));
+        }
+    }
+    // A project's rules alone are written so that they mean the same in every clone.
+    let is_portable = sources.iter().all(|(_, _, is_project)| *is_project);
     let mut policy =
         "# Imported from Claude Code's permission rules by `stanchion policy import`.\nversion = 1\n"
             .to_owned();
     let (mut ids, mut seen) = (BTreeSet::new(), BTreeSet::new());
-    for file in given.iter().cloned().chain(usual) {
-        let name = disk::absolute(&file);
-        let settings = Settings::read(&file).with_context(|| name.clone())?;
+    for (name, settings, is_project) in sources {
         let directory = path::parent(&name);
-        let is_project = directory.ends_with("/.claude") && user.as_ref() != Some(&name);
-        let places = Places {
-            source: if is_project { path::parent(directory) } else { directory },
-            project: is_project,
+        let (source, whose, name) = match (is_portable, is_project) {
+            (true, _) => (".", "the project's", &name[path::parent(directory).len()..]),
+            (_, true) => (path::parent(directory), "the user's own", &*name),
+            _ => (directory, "the user's own", &*name),
         };
+        let name = if is_portable { name.trim_start_matches('/') } else { name };
+        let places = Places { source, project: is_project };
         for action in ["deny", "ask"] {
             for rule in settings.strings(&format!("/permissions/{action}")) {
                 let Some(triggers) = places.triggers(rule) else {
@@ -45,7 +59,7 @@ pub fn import(given: &[PathBuf], project: &str) -> Result<String> {
                     continue;
                 };
                 if seen.insert((action, triggers.clone())) {
-                    let message = format!("This is the user's own rule {rule}, from {name}.");
+                    let message = format!("This is {whose} rule {rule}, from {name}.");
                     policy += &format!(
                         "\n[[rule]]\nid = \"{}\"\naction = \"{action}\"\n",
                         fresh_id(rule, &mut ids)
@@ -85,7 +99,7 @@ impl Places<'_> {
                 vec![("tool", vec![format!("{tool}__*")])]
             }
             (_, "" | "*") => vec![("tool", vec![tool.to_owned()])],
-            ("Bash", command)
+            ("Bash" | "PowerShell", command)
                 if !command.contains(['|', ';', '&', '>', '<'])
                     && !command.split(' ').next()?.contains('=') =>
             {

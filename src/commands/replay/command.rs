@@ -16,6 +16,7 @@ use crate::commands::{PolicyFiles, Status, parse_since};
 use crate::host::disk;
 use crate::host::machine::{Machine, ThisMachine};
 use crate::model::json;
+use crate::model::text::counted;
 use crate::model::verdict::Verdict;
 use crate::policy::Policy;
 
@@ -41,18 +42,21 @@ pub struct Replay {
     /// The form of the report
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
     /// Only calls since an age (7d) or a date (2026-11-30), and those that have no time
     #[arg(long, value_name = "WHEN", value_parser = parse_since)]
     since: Option<SystemTime>,
     /// List only this rule or family. Repeatable
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
     rule: Vec<String>,
     /// List only this verdict. Repeatable
     #[arg(long, value_enum, value_delimiter = ',')]
     verdict: Vec<Verdict>,
-    /// Examples to show for each rule in the text report
-    #[arg(long, value_name = "COUNT", default_value_t = 3)]
-    examples: usize,
+    /// Show at most this many examples of each rule in the text report
+    #[arg(short = 'n', long, alias = "examples", value_name = "COUNT", default_value_t = 3)]
+    limit: usize,
     /// List the skipped lines, with file and reason
     #[arg(long)]
     skipped: bool,
@@ -85,10 +89,22 @@ impl Replay {
             cwd: disk::absolute(&self.cwd),
             host: self.host.clone().unwrap_or_else(|| ThisMachine.host_name()),
         })?;
-        let sources = self.sources()?;
+        let (format, groups) = (if self.json { Format::Json } else { self.format }, self.sources()?);
+        let sources = || groups.iter().flat_map(|group| &group.sources);
         let mut replay = |listener: &mut dyn Listener| {
-            let progress = progress(sources.iter().map(|source| source.bytes).sum());
-            sources.iter().try_for_each(|source| replayer.replay(source, &progress, listener))?;
+            let progress = progress(sources().map(|source| source.bytes).sum());
+            for Group { directory, sources } in &groups {
+                let before = replayer.calls_read;
+                sources.iter().try_for_each(|source| replayer.replay(source, &progress, listener))?;
+                if let Some(directory) = directory {
+                    ensure!(
+                        replayer.calls_read > before,
+                        "no tool call was understood in {directory}, which has {}. Replay reads {}",
+                        counted(sources.len() as u64, "log"),
+                        source::KNOWN
+                    );
+                }
+            }
             if replayer.has_met_audit_log {
                 eprintln!(
                     "stanchion: replay judges an audit log anew, on this machine. For what was recorded, use `stanchion report`."
@@ -104,18 +120,18 @@ impl Replay {
         if self.format == Format::Jsonl {
             return replay(&mut EachCall { selection, out }).map(|()| Status::Fine);
         }
-        let mut tally = Tally::new(selection, sources.len(), !self.against.is_empty());
+        let mut tally = Tally::new(selection, sources().count(), !self.against.is_empty());
         replay(&mut tally)?;
         let report = tally.into_report();
-        match self.format {
+        match format {
             Format::Html => out.write_all(html::page(&report).as_bytes())?,
             Format::Json => writeln!(out, "{}", json::pretty(&report)?)?,
-            _ => text::write(&report, self.examples, out)?,
+            _ => text::write(&report, self.limit, out)?,
         }
         Ok(Status::Fine)
     }
 
-    fn sources(&self) -> Result<Vec<Source>> {
+    fn sources(&self) -> Result<Vec<Group>> {
         if self.paths.is_empty() {
             let of_client = |client: &Client| {
                 Some(
@@ -132,13 +148,26 @@ impl Replay {
                 usual.display()
             );
             let found: Result<Vec<_>> = directories.iter().map(|logs| source::find(logs)).collect();
-            return Ok(found?.into_iter().flatten().collect());
+            let sources = found?.into_iter().flatten().collect();
+            return Ok(vec![Group { directory: Some("your clients' transcripts".to_owned()), sources }]);
         }
-        let found: Result<Vec<_>> = self.paths.iter().map(|path| source::find(path)).collect();
-        let sources: Vec<_> = found?.into_iter().flatten().collect();
-        ensure!(!sources.is_empty(), "no *.jsonl or *sh_history files there; name each log");
-        Ok(sources)
+        let group = |path: &PathBuf| {
+            let sources = source::find(path)?;
+            ensure!(
+                !sources.is_empty(),
+                "no *.jsonl or *sh_history files in {}; name each log",
+                path.display()
+            );
+            Ok(Group { directory: path.is_dir().then(|| path.display().to_string()), sources })
+        };
+        self.paths.iter().map(group).collect()
     }
+}
+
+/// The logs behind one path. A directory must yield a call, or "would stop 0" would say nothing about the policy.
+struct Group {
+    directory: Option<String>,
+    sources: Vec<Source>,
 }
 
 struct EachCall<'o> {

@@ -86,6 +86,8 @@ pub struct Options {
 
 pub struct Replayer {
     pub has_met_audit_log: bool,
+    /// The calls that have been read so far, those that are too old to be judged included.
+    pub calls_read: u64,
     options: Options,
     mounts: Vec<String>,
     program: Option<String>,
@@ -116,6 +118,7 @@ impl Replayer {
         let (projects, ids, hasher, counted, ledgers) = Default::default();
         Ok(Self {
             has_met_audit_log: false,
+            calls_read: 0,
             options,
             mounts,
             program,
@@ -144,6 +147,7 @@ impl Replayer {
                         &call.cwd,
                     ));
                     self.has_met_audit_log |= call.identity.host.is_some();
+                    self.calls_read += 1;
                     bytes += call.request.input.size();
                     if call.id.is_some() || batch.len() >= BATCH.0 || bytes >= BATCH.1 {
                         self.judge_together(std::mem::take(&mut batch), source, listener)?;

@@ -48,6 +48,10 @@ struct Line<'l> {
     payload: Option<&'l RawValue>,
     #[serde(rename = "sessionId")]
     session: Option<&'l RawValue>,
+    /// What the records of `claude -p` and the first of `codex exec` have instead.
+    #[serde(rename = "session_id", alias = "thread_id")]
+    headless_session: Option<&'l RawValue>,
+    item: Option<&'l RawValue>,
     #[serde(rename = "leafUuid", alias = "snapshot")]
     bookkeeping: Option<&'l RawValue>,
     data: Option<&'l RawValue>,
@@ -99,9 +103,13 @@ impl<'l> Line<'l> {
         let is_event = self.data.is_some() && self.kind.as_deref().is_some_and(|kind| kind.contains('.'));
         let of_session = is_turn
             || is_event
+            || self.headless_session.or(self.item).is_some()
             || self.session.or(self.payload).or(self.bookkeeping).or(self.tool_calls).is_some();
         let of_plugin = self.input.and(self.output).filter(|_| self.command.is_none() && self.kind.is_none());
         match (&self.kind, self.command) {
+            (Some(kind), _) if in_transcript && self.headless_session.is_some() => {
+                Some(Kind::Transcript(kind))
+            }
             _ if self.tool_name.or(self.hook_event_name).or(self.camel_tool_name).or(of_plugin).is_some() => {
                 Some(Kind::Payload)
             }
@@ -157,8 +165,8 @@ impl Records {
         let call = match line.kind(self.is_transcript).context("no known kind of record")? {
             Kind::Transcript(kind) => {
                 self.is_transcript = true;
-                let [message, payload, data, tool_calls] =
-                    [line.message, line.payload, line.data, line.tool_calls]
+                let [message, payload, data, tool_calls, item] =
+                    [line.message, line.payload, line.data, line.tool_calls, line.item]
                         .map(|field| field.map(RawValue::get));
                 let (name, cwd) = (self.name.clone(), line.cwd.as_deref());
                 let record = transcript::Record {
@@ -169,6 +177,7 @@ impl Records {
                     payload,
                     data,
                     tool_calls,
+                    item,
                 };
                 let steps = Client::ALL.iter().find_map(|client| client.transcript_steps(&record));
                 let steps = steps.context("no known kind of record")??;

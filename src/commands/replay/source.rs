@@ -17,7 +17,7 @@ use crate::model::{limits, text};
 
 /// Lines, and bytes of them, from which the format is told.
 const SAMPLE: (usize, usize) = (1000, 1 << 20);
-const KNOWN: &str = "the clients' transcripts, what `opencode export` prints, the audit log, hook payloads, \
+pub const KNOWN: &str = "the clients' transcripts, what `opencode export` prints, the audit log, hook payloads, \
     JSON Lines of {\"command\", \"cwd\"} and shell history";
 
 #[derive(Clone)]

@@ -44,17 +44,20 @@ pub struct Report {
     /// The form of the report
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
     /// Only records since an age (7d) or a date (2026-11-30)
     #[arg(long, value_name = "WHEN", value_parser = parse_since)]
     since: Option<SystemTime>,
     /// Only this user's records, by name or number. Repeatable
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
     user: Vec<String>,
     /// Only this rule or family. Repeatable
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
     rule: Vec<String>,
-    /// Rows to show in each table of the text report
-    #[arg(long, value_name = "COUNT", default_value_t = 10)]
+    /// Show at most this many rows of each table in the text report
+    #[arg(short = 'n', long = "limit", alias = "rows", value_name = "COUNT", default_value_t = 10)]
     rows: usize,
 }
 
@@ -92,7 +95,7 @@ impl Report {
         if summary.records + summary.sessions == 0 && summary.other_lines > 0 {
             eprintln!("No record was found. Of the journal's JSON forms, only `-o json` is read.");
         }
-        match self.format {
+        match if self.json { Format::Json } else { self.format } {
             Format::Text => tables::write(&summary, self.rows, out)?,
             Format::Json => writeln!(out, "{}", json::pretty(&summary)?)?,
             Format::Html => out.write_all(tables::html(&summary).as_bytes())?,

@@ -45,9 +45,8 @@ pub struct Survey {
     /// How long to walk before printing what there is
     #[arg(long = "for", value_name = "TIME", default_value = "30s", value_parser = humantime::parse_duration)]
     length: Duration,
-    /// Print one JSON object
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    form: super::form::Form,
     #[command(flatten)]
     policy: PolicyFiles,
 }
@@ -74,7 +73,7 @@ impl Survey {
             return Ok(Status::Finding);
         }
         let quotas = quotas::of(&directory);
-        if !self.json {
+        if !self.form.is_json() {
             output::quotas(&quotas, out)?;
         }
         let question = Question {
@@ -98,7 +97,11 @@ impl Survey {
                 "Give a longer time with --for.".to_owned()
             }
         };
-        if self.json { output::as_json(&walk, &quotas, out) } else { output::as_text(&walk, &way_on, out) }?;
+        if self.form.is_json() {
+            output::as_json(&walk, &quotas, out)
+        } else {
+            output::as_text(&walk, &way_on, out)
+        }?;
         Ok(Status::Fine)
     }
 

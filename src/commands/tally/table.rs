@@ -55,7 +55,7 @@ impl Table {
             writeln!(out, "{}", cells.collect::<String>().trim_end())?;
         }
         if self.rows.len() > most_rows {
-            writeln!(out, "  and {} more; --rows shows them", self.rows.len() - most_rows)?;
+            writeln!(out, "  and {} more; --limit shows them", self.rows.len() - most_rows)?;
         }
         Ok(())
     }

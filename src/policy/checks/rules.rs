@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 
-use super::{behaviours, trees};
+use super::{behaviours, searches, trees};
 use crate::host::machine::Entry;
 use crate::model::effect::{Change, Effect, Filter, Kind, Permissions, Presence, Removing, Target, Walk};
 use crate::model::selection::Selection;
@@ -155,11 +155,26 @@ fn reads(context: &Context<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec
         Kind::Walk(target, walk @ Walk { reads: Some(filter), .. }) if target.presence != Presence::File => {
             let mut files = reached(context, glob, &path::inside(path, text::ALL.encode_utf8(&mut [0; 4])));
             files.retain(|file| lets_through(walk, filter, file.strip_prefix(path).unwrap_or_default()));
+            files.extend(searches::tracked_matches(context, glob, path, |below| {
+                lets_through(walk, filter, below)
+            }));
             // What cannot be looked up may be a file itself.
             files.extend(
                 reached(context, glob, path).into_iter().filter(|_| target.presence != Presence::Directory),
             );
             files
+        }
+        // As in `find . -type f | xargs grep x`.
+        Kind::Read(_) if path::is_deep(path::base_name(path)) => {
+            let selection = Selection::of(path);
+            let is_found = |below: &str| {
+                selection.admits_name(path::base_name(below)) && !selection.leaves_out(&format!("/{below}"))
+            };
+            [
+                reached(context, glob, path),
+                searches::tracked_matches(context, glob, path::parent(path), is_found),
+            ]
+            .concat()
         }
         _ => reached(context, glob, path),
     };

@@ -37,6 +37,11 @@ pub trait Clients {
     -> Option<String>;
     /// Whether `text` names a setting that could switch hooks off.
     fn mentions_switch(&self, text: &str) -> bool;
+    /// Whether a client would load a mod that has `file` in it.
+    fn loads_mods_from(&self, machine: &dyn Machine, file: &str) -> bool;
+    /// Whether a file with this name and text declares a mod, or has one decide about calls.
+    fn is_part_of_mod(&self, file: &str, text: &str) -> bool;
+    fn is_mod(&self, directory: &str, read: &dyn Fn(&str) -> Option<String>) -> bool;
     /// The name of Claude Code's tool that another client's works like.
     fn usual_name(&self, tool: &str) -> Option<&'static str>;
     /// The option or variable with which `run` starts a client without its hooks. `read` gives a file's text.
@@ -90,6 +95,9 @@ pub fn check(context: &Context<'_>) {
     let groups =
         LazyCell::new(|| lists.each_ref().map(|(list, holds)| (Patterns::new(context, list), *holds)));
     for &effect in context.effects {
+        if let Some(harm) = super::mods::harm(context, effect) {
+            report(effect, effect.kind.target().map(|target| target.path.as_str()), harm);
+        }
         match &effect.kind {
             Kind::Run(run) => {
                 let off = switches_off(context, run).map(|fact| (fact, Action::Deny));

@@ -1,6 +1,7 @@
 //! `stanchion doctor` and `stanchion launch`, without a client. `tests/system` compares them with real ones.
 
 mod machine;
+mod team;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -138,7 +139,7 @@ fn a_hook_that_blocks_nothing_or_everything_is_not_live() {
     let cases: [(Arrange, &str); 5] = [
         (|machine| drop(machine.run(&["uninstall"])), "hook.missing"),
         (|machine| drop(machine.run(&["install", "--program", "/gone/stanchion"])), "refuses even `true`"),
-        (|machine| machine.write(POLICY, "version = 1\nmode = 'audit'"), "let `rm -rf /` through"),
+        (|machine| machine.write(POLICY, "version = 1\nactions.core = 'off'"), "let `rm -rf /` through"),
         (|machine| machine.write(POLICY, "versoin = 1"), "the policy is broken"),
         (|machine| machine.write(LOCAL, r#"{"disableAllHooks": true}"#), "`disableAllHooks` is set"),
     ];
@@ -223,6 +224,7 @@ fn a_wrong_baseline_is_unusable() {
     ];
     for (text, cause) in cases {
         machine.write(BASELINE, text);
+        machine.commit();
         for outcome in [machine.check_baseline(), machine.run(&["launch"])] {
             let is_named = outcome.stderr.contains(cause) && outcome.stderr.contains(BASELINE);
             assert!(outcome.code == 2 && is_named, "{outcome:?}");
@@ -238,6 +240,13 @@ fn the_repository_is_checked() {
         ("echo more >> AGENTS.md", ""),
         ("ln -sf AGENTS.md CLAUDE.md", ""),
         ("rm CLAUDE.md; echo 'See @../AGENTS.md' > .claude/CLAUDE.md", ""),
+        ("mv AGENTS.md CLAUDE.md", ""),
+        ("touch .claudeignore", "repo.claudeignore: .claudeignore"),
+        ("echo 'project.requires-python = \">=3.10\"' > pyproject.toml", ""),
+        (
+            "echo 'project.requires-python = \"==3.11.*\"' > pyproject.toml",
+            "repo.pin: the baseline pins python 3.12, and pyproject.toml pins ==3.11.*",
+        ),
         ("yes | head -c 32768 > AGENTS.md", ""),
         ("yes | head -c 32769 > AGENTS.md", "repo.agents-size: AGENTS.md has 32769 bytes"),
         (
