@@ -7,6 +7,7 @@ mod build {
     pub mod files;
     pub mod packs;
     pub mod programs;
+    pub mod python;
     pub mod uploads;
 }
 
@@ -18,6 +19,7 @@ type Compile = fn() -> Outcome<String>;
 /// Each file in `OUT_DIR`, and what makes it.
 const TABLES: &[(&str, Compile)] = &[
     ("programs.rs", build::programs::compile),
+    ("python.rs", build::python::compile),
     ("uploads.rs", build::uploads::compile),
     ("packs.rs", build::packs::compile),
 ];

@@ -2,7 +2,7 @@
 
 #[path = "../src/model/program/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the library uses the rest")]
-mod form;
+pub mod form;
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;

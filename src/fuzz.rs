@@ -51,7 +51,7 @@ pub fn readers(source: &str) {
     crate::analysis::compare_readers(source);
 }
 
-/// A valid program that ends by deleting the home, which must be found however little work is allowed.
+/// A valid program that ends by deleting the home, which must be found within the limits, however little work is exact.
 pub fn program(command: &str, haste: u64) {
     let machine = machine("a b\nc\n");
     let guard = Guard { haste, ..clients::guard(&POLICIES[0], &machine) };
@@ -59,6 +59,8 @@ pub fn program(command: &str, haste: u64) {
     let deletes_home =
         |effect: &Effect| matches!(&effect.kind, Kind::Delete(target, _) if target.path == HOME);
     let meets_limit = judgement.findings.iter().any(|finding| finding.rule == "guard.limit");
+    assert!(!meets_limit, "met a limit with haste {haste}:\n{command}");
+    assert!(judgement.effects.iter().any(deletes_home), "skipped with haste {haste}:\n{command}");
     assert!(
         meets_limit || judgement.effects.iter().any(deletes_home),
         "skipped with haste {haste}:\n{command}"

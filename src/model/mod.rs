@@ -12,6 +12,7 @@ pub mod patch;
 pub mod path;
 
 pub mod program;
+pub mod python;
 pub mod request;
 pub mod secrets;
 pub mod selection;

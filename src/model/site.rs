@@ -13,6 +13,7 @@ pub struct Site {
     pub variables: Vec<SiteVariables>,
     /// Its own programs, which come before those of the catalogue.
     pub programs: Vec<Row>,
+    pub python: Vec<super::python::Row>,
     pub qsub: Qsub,
 }
 
@@ -21,7 +22,7 @@ impl Site {
     pub fn learn_from(&mut self, other: &Self) {
         self.variables.extend_from_slice(&other.variables);
         self.programs.extend_from_slice(&other.programs);
-
+        self.python.extend_from_slice(&other.python);
         if self.qsub == Qsub::default() {
             self.qsub = other.qsub;
         }

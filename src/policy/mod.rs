@@ -197,6 +197,7 @@ impl File {
                 vec![variables]
             },
             programs: document.programs(),
+            python: document.python.clone(),
             qsub: document.jobs.as_ref().map(|jobs| jobs.qsub).unwrap_or_default(),
         };
         Self { path: path.to_owned(), layer, document, is_blank: false, site, below_root: String::new() }

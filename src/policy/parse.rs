@@ -134,6 +134,13 @@ fn check(document: &Document, is_project: bool) -> Result<(), Mistake> {
             "a tool's `name`, `command` and `host` cannot be empty".to_owned()
         })?;
     }
+    for (index, row) in document.python.iter().enumerate() {
+        let problem =
+            row.problem().or(row.is_code().then_some("its kind of `does` is only for built-in rows"));
+        require(problem.is_none(), &[&"python", &index], || {
+            format!("the row of {:?}: {}", &*row.names, problem.unwrap_or_default())
+        })?;
+    }
     for name in document.gate.programs.iter() {
         let is_name = !name.is_empty()
             && !name.contains(['/', ' ', '*'])

@@ -39,6 +39,7 @@ pub struct Document {
     pub login: Option<Login>,
     pub gate: Gate,
     pub program: Vec<Row>,
+    pub python: Vec<crate::model::python::Row>,
     pub wrapper: Vec<Wrapper>,
     pub tool: Vec<Tool>,
     pub rule: Vec<Rule>,

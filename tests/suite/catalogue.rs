@@ -43,6 +43,41 @@ fn programs_do_what_their_examples_say() {
     assert!(passes && examples.len() > 500, "{printed}");
 }
 
+/// Each example is also run as part of a long program, of which only what can reach a row is followed.
+#[test]
+fn python_calls_do_what_their_examples_say() {
+    let mut examples = Vec::new();
+    for row in rows("python", "python") {
+        let both =
+            |code: &str| [code.to_owned(), code.to_owned() + &"\nunused = 'a long program'".repeat(400)];
+        let [yes, no] = ["yes", "no"].map(|key| Vec::from_iter(strings(&row[key]).flat_map(both)));
+        examples.push(
+            json!({ "names": "example", "object": "Example", "effect": row["effect"], "yes": yes, "no": no }),
+        );
+    }
+    let (printed, passes) = check(&toml::to_string(&json!({ "python": examples })).unwrap());
+    assert!(passes && examples.len() > 50, "{}", printed.replace("\nunused = '\\''a long program'\\''", ""));
+}
+
+#[test]
+fn a_policy_adds_python_calls_and_a_wrong_one_is_refused() {
+    let row = "[[python]]\nnames = 'lab.purge'\nparameters = '_ path'\n";
+    let examples = "effect = 'delete /data'\nyes = ['import lab; lab.purge(1, \"/data\")']";
+    let (printed, passes) = check(&format!("{row}same_as = 'rm -r'\n{examples}"));
+    assert!(passes && printed.contains("1 test case"), "{printed}");
+    let mistakes = [
+        (format!("does = 'read'\n{examples}"), "should have the effect `delete /data`"),
+        ("does = 'wlak'".to_owned(), "`walk`"),
+        ("does = 'print'".to_owned(), "only for built-in rows"),
+        ("does = 'read'\nsame_as = 'cat'".to_owned(), "only one of"),
+        (String::new(), "it needs `same_as`, `does` or `object`"),
+    ];
+    for (keys, reason) in mistakes {
+        let (printed, passes) = check(&format!("{row}{keys}"));
+        assert!(!passes && printed.contains(reason), "{keys}: {printed}");
+    }
+}
+
 #[test]
 fn tools_upload_what_their_examples_say() {
     let mut tests = Vec::new();

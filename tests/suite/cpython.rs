@@ -27,7 +27,9 @@ fn every_call_that_cpython_makes_is_predicted() {
         let mut random = fastrand::Rng::with_seed(seed);
         let pick = &mut |choices| random.usize(..choices);
         let mut generator = Generator::new(&grammar, pick);
-        let program = generator.choose("program");
+        // Of a long program, only the statements that can reach an effect are followed.
+        let program =
+            generator.choose("program") + &"\nunused = 'a long program'".repeat(seed as usize % 2 * 400);
         let (mut predicted, mut made) = (predict(&sandbox, &program), run(&sandbox, &program));
         let is_exact = generator.known && made.len() <= MOST_EXACT_CALLS;
         (calls, exact) = (calls + made.len(), exact + usize::from(is_exact));

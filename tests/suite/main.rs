@@ -24,6 +24,7 @@ mod parity;
 mod payloads;
 mod policy;
 mod properties;
+mod python;
 mod replay;
 mod report;
 mod rooms;

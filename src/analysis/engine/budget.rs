@@ -116,6 +116,11 @@ impl Analysis<'_> {
         self.budget.work > COARSE / self.setting.haste
     }
 
+    /// Whether a call or an import from here should be put off, so that a long chain of them meets no limit.
+    pub fn is_deep(&self) -> bool {
+        self.frame.depth > limits::DEPTH * 2 / 3
+    }
+
     /// How many values of one thing are kept apart.
     pub fn most_values(&self) -> usize {
         if self.budget.work > FEWER_VALUES / self.setting.haste { FEW_VALUES } else { MOST_VALUES }

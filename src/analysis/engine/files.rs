@@ -1,5 +1,6 @@
 //! Effects on paths, and the files as the call's own writes leave them.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -15,12 +16,20 @@ const SHALLOW: u32 = 1;
 /// Bytes of a growing file that each of its versions is reported with.
 const LONGEST_VERSION: usize = 16 << 10;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Files {
+    pub changes: u64,
     /// What the call has made, by host and path.
     made: BTreeMap<Option<String>, BTreeMap<String, Made>>,
     pipes: usize,
-    looked_up: BTreeMap<String, Option<Entry>>,
+    /// Copies share it, as the disk is the same for all.
+    looked_up: Rc<RefCell<BTreeMap<String, Option<Entry>>>>,
+}
+
+impl Files {
+    pub fn len(&self) -> usize {
+        self.made.values().map(BTreeMap::len).sum()
+    }
 }
 
 #[derive(Clone)]
@@ -269,6 +278,11 @@ impl Analysis<'_> {
         self.frame.mounts = self.frame.mounts.iter().take(32).cloned().chain([mount]).collect();
     }
 
+    /// A number that is different whenever the call has changed a file.
+    pub fn changes(&self) -> u64 {
+        self.files.changes
+    }
+
     /// What is at `path` now, with links followed.
     pub fn entry_at(&mut self, process: &Process, path: &str) -> Option<Entry> {
         let target = self.targets(process, path, true).into_iter().next()?;
@@ -331,13 +345,13 @@ impl Analysis<'_> {
     }
 
     fn on_disk(&mut self, path: &str) -> Option<Entry> {
-        if let Some(known) = self.files.looked_up.get(path) {
+        if let Some(known) = self.files.looked_up.borrow().get(path) {
             return known.clone();
         }
-        let parent_missing = self.files.looked_up.get(path::parent(path)) == Some(&None);
+        let parent_missing = self.files.looked_up.borrow().get(path::parent(path)) == Some(&None);
         let possible = !parent_missing && text::is_known(path) && self.spend(cost::LOOK_UP);
         let entry = possible.then(|| self.setting.machine.entry(path)).flatten();
-        self.files.looked_up.insert(path.to_owned(), entry.clone());
+        self.files.looked_up.borrow_mut().insert(path.to_owned(), entry.clone());
         entry
     }
 
@@ -347,6 +361,7 @@ impl Analysis<'_> {
 
     /// Making something shows that the directories above it exist.
     fn make(&mut self, path: &str, made: Made) {
+        self.files.changes += 1;
         let host = self.frame.place.host.clone();
         let above = path.match_indices(['/']).map(|(end, _)| &path[..end]);
         let known = self.files.made.entry(host).or_default();

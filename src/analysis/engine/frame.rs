@@ -24,7 +24,7 @@ pub struct Frame {
     /// In a container, each directory that is mounted under another name: that name, then its own.
     pub(super) mounts: Rc<[(String, String)]>,
     pub(super) round: Round,
-    depth: usize,
+    pub(super) depth: usize,
 }
 
 impl Default for Frame {

@@ -77,6 +77,7 @@ pub struct Analysis<'a> {
     pub prompt: Option<Rc<Place>>,
     /// Text that waits in a terminal multiplexer's pane or buffer, by host and name.
     pub terminals: BTreeMap<(Option<String>, String), String>,
+    pub python: super::python::Sources,
     budget: budget::Budget,
     files: files::Files,
     hosts: hosts::Hosts,
@@ -86,6 +87,13 @@ pub struct Analysis<'a> {
     history: repetition::History,
     calls: flow::Calls,
     guarded_names: OnceCell<values::GuardedNames>,
+}
+
+/// A point to which the effects, and the files that they have made, can be taken back.
+pub struct Snapshot {
+    checkpoint: repetition::Checkpoint,
+    files: files::Files,
+    copies: Vec<copies::Copied>,
 }
 
 impl<'a> Analysis<'a> {
@@ -99,6 +107,7 @@ impl<'a> Analysis<'a> {
             prompt: None,
             hosts: hosts::Hosts::default(),
             terminals,
+            python: Default::default(),
             budget,
             files,
             listings,
@@ -108,6 +117,17 @@ impl<'a> Analysis<'a> {
             calls,
             guarded_names,
         }
+    }
+
+    pub fn snapshot(&mut self) -> Snapshot {
+        self.spend(self.files.len());
+        Snapshot { checkpoint: self.checkpoint(), files: self.files.clone(), copies: self.copies.clone() }
+    }
+
+    pub fn restore(&mut self, Snapshot { checkpoint, mut files, copies }: Snapshot) {
+        self.roll_back(checkpoint);
+        files.changes = self.files.changes + 1;
+        (self.files, self.copies) = (files, copies);
     }
 
     pub fn emit(&mut self, kind: Kind) {

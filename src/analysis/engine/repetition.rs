@@ -281,7 +281,7 @@ impl Analysis<'_> {
         self.report.effects[bookmark.effects..].iter_mut().for_each(|effect| effect.times = Times::Endless);
     }
 
-    pub(super) fn ruled_out_since(&self, bookmark: &Bookmark) -> bool {
+    pub fn ruled_out_since(&self, bookmark: &Bookmark) -> bool {
         self.history.ruled_out > bookmark.ruled_out
     }
 

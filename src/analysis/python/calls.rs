@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::scopes::{Kind, Scope, ScopeId};
 use super::syntax::{Argument, Spread};
 use super::value::{Arguments, Closure, Value};
-use super::{Python, State};
+use super::{Python, State, Task};
 use crate::analysis::engine::{Interpreter, Jump, Scoped, cost};
 use crate::model::effect::{Step, Walk};
 use crate::model::text;
@@ -44,7 +44,9 @@ impl Python<'_, '_> {
             Value::Either(callees) => {
                 python.one_of(callees.iter().collect(), |python, callee| python.call_value(callee, arguments))
             }
-            Value::Function(function) => python.call_function(function, arguments),
+            Value::Function(function) => {
+                python.remembering(function, arguments, |python| python.call_function(function, arguments))
+            }
             Value::Bound(bound) => python.call_value(&bound.0, &bound.1.and(arguments)),
             Value::Object(class) if python.scope_at(*class).kind == Kind::Class => {
                 python.instantiate(*class, arguments)
@@ -114,16 +116,24 @@ impl Python<'_, '_> {
         })))
     }
 
-    fn call_function(&mut self, function: &Closure, arguments: &Arguments) -> Value {
-        let Some(before) = self.here() else { return Value::Unknown };
+    pub(super) fn call_function(&mut self, function: &Closure, arguments: &Arguments) -> Value {
+        let Some(before) = self.here() else {
+            self.memory.spoil();
+            return Value::Unknown;
+        };
         // One that also counts may stop at any depth.
         if self.calls.iter().any(|call| call.function == *function) {
+            self.memory.spoil();
             if !arguments.values().any(|value| matches!(value, Value::Number(_))) {
                 self.descend_into(&arguments.positional);
             }
             if arguments.values().any(Value::is_listed) {
                 return Value::Unknown;
             }
+        }
+        if self.analysis.is_deep() {
+            self.put_off(Task::Call(function.clone(), arguments.clone()));
+            return Value::Unknown;
         }
         let spelt: Vec<_> = arguments.values().flat_map(Value::items_or_itself).map(Value::string).collect();
         self.analysis
@@ -132,6 +142,9 @@ impl Python<'_, '_> {
         let result = self.via(step, |python| {
             python.call(Rc::as_ptr(&function.definition), spelt, |python| python.follow(function, arguments))
         });
+        if result.is_none() {
+            self.memory.spoil();
+        }
         // A function that always raises may be caught, or replaced, where we did not look.
         if !self.is_reached {
             self.resume(Some(before));
@@ -160,7 +173,9 @@ impl Python<'_, '_> {
         self.jumps.extract_if(since.., |(jump, _)| *jump != Jump::Exit).for_each(drop);
         after.iter_mut().for_each(|after| self.share_changes(scope, after));
         let own = &mut self.scopes[scope as usize];
-        if let Some(after) = after.as_mut().filter(|_| !own.is_captured) {
+        if !own.is_captured
+            && let Some(after) = &mut after
+        {
             std::mem::take(&mut own.locals).iter().for_each(|name| after.names.remove((scope, name)));
         }
         self.resume(after);
@@ -204,6 +219,7 @@ impl Python<'_, '_> {
         for (name, given) in std::mem::take(&mut self.scope_at(call).shared) {
             let names = state.names.clone();
             let Some(changed) = names.get((call, &name)).filter(|now| **now != given) else { continue };
+            self.memory.spoil();
             for (key, value) in names.iter() {
                 self.analysis.spend(1);
                 if value.is_same_container(&given) {
@@ -215,7 +231,9 @@ impl Python<'_, '_> {
 
     /// Ends the call in hand with `value`.
     pub(super) fn give_back(&mut self, value: Value) {
-        if let Some(call) = self.calls.last_mut().filter(|_| self.is_reached) {
+        if self.is_reached
+            && let Some(call) = self.calls.last_mut()
+        {
             call.returned.push(value);
         }
         self.jump(Jump::Return(None));

@@ -76,7 +76,7 @@ impl Python<'_, '_> {
         };
         let mut named = spellings(arguments, &name);
         named.push((name.into(), default));
-        Some(Value::bound(function.clone(), Arguments { positional: Vec::new(), named }))
+        Some(Value::bound(function.clone(), Arguments::named(named)))
     }
 
     /// Calls the group's own function with the words before the command, and the command with those after it.
@@ -135,7 +135,7 @@ impl Python<'_, '_> {
             let open = declared.iter().filter(|(_, default)| !matches!(default, Value::Bool(_)));
             named.extend(open.map(|(name, _)| (name.clone(), Value::Unknown)));
         }
-        self.call_value(target, &Arguments { positional: Vec::new(), named })
+        self.call_value(target, &Arguments::named(named))
     }
 
     /// fire gives a class the options that its constructor takes.
@@ -143,7 +143,7 @@ impl Python<'_, '_> {
         let CommandLine { options, operands } = CommandLine::parse(words, &Declared::new());
         let owner = match target {
             Value::Object(class) if self.scope_at(*class).kind == Kind::Class => {
-                self.call_value(target, &Arguments { positional: Vec::new(), named: options })
+                self.call_value(target, &Arguments::named(options))
             }
             other => other.clone(),
         };

@@ -71,7 +71,8 @@ impl Python<'_, '_> {
         Some(Value::dict([(Value::text("value"), value)]))
     }
 
-    pub(super) fn flag(&self, name: &str) -> Value {
+    pub(super) fn flag(&mut self, name: &str) -> Value {
+        self.memory.spoil();
         self.state.names.get((LOADED, &format!("--{name}"))).cloned().unwrap_or_default()
     }
 

@@ -194,6 +194,7 @@ impl Python<'_, '_> {
             (Value::Library(module), _) if &**module == "absl.flags.FLAGS" => self.flag(name),
             // Going through a child's output ends with the child.
             (Value::Dict(_), "stdout") => {
+                self.memory.spoil();
                 self.analysis.wait_for_children();
                 object.entry(&Value::text(name)).unwrap_or_default()
             }

@@ -51,6 +51,7 @@ impl Python<'_, '_> {
     }
 
     pub(super) fn write_to(&mut self, path: &Rc<str>, text: &str) {
+        self.memory.spoil();
         if !self.analysis.afford(text.len()) {
             return;
         }
@@ -68,6 +69,7 @@ impl Python<'_, '_> {
 
     /// Must come before anything that could look at a file.
     pub(super) fn flush(&mut self) {
+        self.memory.spoil();
         for Buffer { path, text, frame } in std::mem::take(&mut self.buffers) {
             self.nested(|python| {
                 python.analysis.frame.resume(frame);

@@ -3,25 +3,28 @@
 use base64::Engine;
 
 use super::Python;
-use super::library::{ANY, PATH, resolve};
+use super::library::{PATH, resolve};
 use super::methods::{joined, split_suffix};
 use super::unwinding::SUPPRESS;
 use super::value::{Arguments, Test, Value};
-use crate::analysis::engine::{Item, Jump, Scoped};
+use crate::analysis::engine::Item;
 use crate::analysis::programs;
 use crate::model::effect::Change;
 use crate::model::{path, site, text};
 
 /// A larger product of lists is only counted.
 const MOST_TUPLES: u64 = 256;
-/// An executor that runs functions in jobs. Its submissions are for the gate to see.
-const CLUSTER: &str = "(cluster)";
+/// The catalogue's name for what runs dask's functions in jobs.
+const CLUSTER: &str = "dask_jobqueue.Cluster";
 
 impl Python<'_, '_> {
-    /// A function that is not in the table of effects.
-    pub(super) fn call_function_of_library(&mut self, name: &str, arguments: &Arguments) -> Value {
-        let whole = self.higher_order(name, arguments).or_else(|| self.entry_point(name, arguments));
-        whole.or_else(|| self.argparse(name, arguments)).unwrap_or_else(|| {
+    /// A function whose result no row gives.
+    pub(super) fn compute(&mut self, name: &str, arguments: &Arguments) -> Value {
+        if let Some(result) = self.entry_point(name, arguments).or_else(|| self.argparse(name, arguments)) {
+            self.memory.spoil();
+            return result;
+        }
+        self.higher_order(name, arguments).unwrap_or_else(|| {
             if name == "print" && self.is_shown && arguments.keyword("file").is_none() {
                 let mut printed = arguments.positional.iter().flat_map(Value::alternatives);
                 if let Some(credential) =
@@ -30,8 +33,8 @@ impl Python<'_, '_> {
                     self.analysis.print_credential(&credential);
                 }
             }
-            // These are the commonest calls of all, and trying each of their values would show nothing.
-            if name.starts_with(ANY) || (name == "print" && arguments.keyword("file").is_none()) {
+            // This is the commonest call of all, and trying each of its values would show nothing.
+            if name == "print" && arguments.keyword("file").is_none() {
                 return self.call_unknown(arguments);
             }
             self.for_each_argument(arguments, |python, arguments| {
@@ -44,27 +47,14 @@ impl Python<'_, '_> {
         })
     }
 
-    /// Functions that call the code's own.
+    /// Functions that take functions or objects, and not only their values.
     fn higher_order(&mut self, name: &str, arguments: &Arguments) -> Option<Value> {
         let first = arguments.positional.first();
-        let rest = || Arguments {
-            positional: arguments.positional.iter().skip(1).cloned().collect(),
-            named: arguments.named.clone(),
-        };
         Some(match name {
-            "operator.call" | "atexit.register" | "asyncio.to_thread" | "*.submit" => {
-                self.call_value(first?, &rest())
-            }
-            "submitit.AutoExecutor" | "submitit.SlurmExecutor" => resolve(CLUSTER),
-            _ if name.starts_with("dask_jobqueue.") && name.ends_with("Cluster") => resolve(CLUSTER),
             "dask.distributed.Client" | "distributed.Client" if *first? == resolve(CLUSTER) => {
                 resolve(CLUSTER)
             }
-            "(cluster).submit" => self.in_job(|python| python.higher_order("*.submit", arguments))?,
-            "(cluster).map" | "(cluster).map_array" => {
-                self.in_job(|python| python.higher_order("map", arguments))?
-            }
-            "functools.partial" => Value::bound(first?.clone(), rest()),
+            "functools.partial" => Value::bound(first?.clone(), arguments.rest()),
             "property" | "functools.cached_property" => Value::bound(resolve("property"), arguments.clone()),
             "dataclasses.field" => match arguments.keyword("default_factory") {
                 Some(factory) => self.call_value(factory, &Arguments::default()),
@@ -82,38 +72,9 @@ impl Python<'_, '_> {
             | "os.sched_getaffinity" => Value::text(text::all_cores()),
             "len" | "int" if first?.is_all_cores() => first?.clone(),
             "max" if arguments.positional.iter().any(Value::is_all_cores) => Value::text(text::all_cores()),
-            "*.map" | "*.filter" if arguments.keyword("num_proc").is_some() => {
-                self.start_pool("map", arguments.keyword("num_proc"), false)
-            }
-            "tqdm.contrib.concurrent.process_map" => {
-                self.start_pool("process_map", arguments.keyword("max_workers"), true);
-                self.higher_order("map", arguments)?
-            }
-            "multiprocessing.get_context" | "torch.multiprocessing.get_context" => resolve("multiprocessing"),
             "super" => self.superclass()?,
             "joblib.delayed" | "asyncio.run" | "copy.copy" | "copy.deepcopy" => first?.clone(),
-            "threading.Thread" | "multiprocessing.Process" | "*.apply_async" => {
-                let given = arguments
-                    .get(if name.starts_with('*') { 1 } else { 3 }, "args")
-                    .map(Value::items)
-                    .unwrap_or_default();
-                let (target, start) = (arguments.keyword("target func").or(first)?, self.analysis.bookmark());
-                self.call_value(target, &Arguments::of(given));
-                if name == "multiprocessing.Process" {
-                    self.analysis.leave_running(&start);
-                }
-                Value::Unknown
-            }
-            "map" | "*.map" | "*.imap" | "*.imap_unordered" | "*.starmap" => {
-                let (function, mut results, outer) = (first?, Vec::new(), self.analysis.frame.times);
-                let ends = self.for_each_item(None, arguments.positional.get(1)?, &mut |python, item| {
-                    let given = if name == "*.starmap" { item.items() } else { vec![item] };
-                    let result = python.call_value(function, &Arguments::of(given));
-                    results.extend(python.repeated(result, outer));
-                });
-                self.after_loop(ends, &[]);
-                Value::list(results)
-            }
+
             _ => return None,
         })
     }
@@ -134,7 +95,10 @@ impl Python<'_, '_> {
             "os.getcwd" | "cwd" => process.absolute("."),
             "home" => self.analysis.home(&process.variables),
             "abspath" | "absolute" => process.absolute(&first?),
-            "realpath" | "resolve" => self.analysis.real_path(process, &first?),
+            "realpath" | "resolve" => {
+                self.memory.spoil();
+                self.analysis.real_path(process, &first?)
+            }
             "normpath" | "os.fspath" => first?,
             "dirname" if first.as_ref().is_some_and(|path| text::is_known(path) && !path.contains('/')) => {
                 String::new()
@@ -218,7 +182,7 @@ impl Python<'_, '_> {
             "dict" => self.changed(
                 &Value::dict(first.map(Value::pairs).unwrap_or_default()),
                 "update",
-                &Arguments { positional: Vec::new(), ..arguments.clone() },
+                &Arguments::named(arguments.named.clone()),
             ),
             "vars" => {
                 let Value::Object(object) = first? else { return None };
@@ -290,7 +254,9 @@ impl Python<'_, '_> {
         if !(1..=MOST_TUPLES).contains(&count) || lists.iter().flatten().any(|item| item.count() != Some(1)) {
             return Some(Value::list([Value::text(text::labelled(text::MANY, &count.to_string()))]));
         }
-        self.analysis.spend(count as usize * lists.len().pow(2)).then_some(())?;
+        if !self.analysis.spend(count as usize * lists.len().pow(2)) {
+            return None;
+        }
         let mut rows = vec![Vec::new()];
         for items in &lists {
             let longer = |row: &Vec<Value>| {
@@ -326,11 +292,6 @@ impl Python<'_, '_> {
                 self.method(arguments.keyword("file")?, "write", &Arguments::of([line]))
             }
             SUPPRESS => resolve(name),
-            "__import__" | "importlib.import_module" => self.module(&first_text()?),
-            "sys.path.append" | "sys.path.insert" => {
-                self.search_too(&arguments.positional.last()?.string());
-                Value::None
-            }
             "getattr" => self.attribute(first?, arguments.get(1, "")?.known_text()?),
             "setattr" => {
                 let Value::Object(scope) = first? else { return None };
@@ -360,14 +321,7 @@ impl Python<'_, '_> {
                 Value::text(text::from_outside(&String::from_utf8(bytes).ok()?))
             }
             "urllib.request.urlopen" | "requests.get" | "httpx.get" => Value::text(text::DOWNLOAD),
-            "time.sleep" | "asyncio.sleep" => {
-                self.analysis.sleep(programs::seconds(&first_text()?));
-                Value::None
-            }
-            "sys.exit" | "os._exit" | "exit" | "quit" => {
-                self.jump(Jump::Exit);
-                Value::None
-            }
+
             _ => return None,
         })
     }

@@ -2,13 +2,15 @@
 
 use std::rc::Rc;
 
+use super::demand::Whereabouts;
 use super::scopes::{Scope, ScopeId};
 use super::syntax::{self, Name};
 use super::value::Value;
-use super::{Python, library};
+use super::{Python, Task, catalogue, library};
 use crate::analysis::engine::{Analysis, Interpreter, Process, Scoped};
 use crate::host::machine::Entry;
 use crate::model::effect::Step;
+use crate::model::python::Owner;
 use crate::model::{path, text};
 
 /// Modules that no project shadows. Knowing them saves two look-ups each.
@@ -31,44 +33,50 @@ pub fn search_path(analysis: &Analysis<'_>, process: &Process) -> Vec<String> {
     ["."].into_iter().chain(given.take(MOST)).chain(["src"]).map(str::to_owned).collect()
 }
 
+pub(super) fn is_well_known(module: &str) -> bool {
+    text::is_among(WELL_KNOWN, module.split('.').next().unwrap_or(module))
+}
+
+/// The path of a project's module or package, without its ending.
+pub(super) fn find(analysis: &mut Analysis<'_>, name: &str, whereabouts: Whereabouts<'_>) -> Option<String> {
+    let (own, process) = (name.trim_start_matches('.'), whereabouts.process);
+    let roots = match name.len() - own.len() {
+        0 if is_well_known(own) => return None,
+        0 => whereabouts.searched,
+        dots => &[format!("{}{}", whereabouts.file, "/..".repeat(dots))],
+    };
+    let mut stems = roots.iter().map(|root| process.absolute(&path::inside(root, &own.replace('.', "/"))));
+    stems.find(|stem| {
+        let is_installed = stem.contains("/site-packages/") || stem.contains("/dist-packages/");
+        let mut is = |path: &str, kind| analysis.entry_at(process, path) == Some(kind);
+        !is_installed && (is(&format!("{stem}.py"), Entry::File) || is(stem, Entry::Directory))
+    })
+}
+
+/// The file of the module at `stem`, and whether it is there. A package need not have one.
+pub(super) fn file_of(analysis: &mut Analysis<'_>, process: &Process, stem: &str) -> (String, bool) {
+    let files = [format!("{stem}.py"), path::inside(stem, "__init__.py")];
+    let found = files.iter().find(|file| analysis.entry_at(process, file) == Some(Entry::File));
+    (found.unwrap_or(&files[1]).clone(), found.is_some())
+}
+
 impl Python<'_, '_> {
-    pub(super) fn run_main(&mut self, code: &str) {
-        let file = self.argv.first().cloned().unwrap_or_default();
-        // A script searches its own directory, and from a project's top, often the working one too.
-        let directories =
-            [vec![path::parent(&file).to_owned()], search_path(self.analysis, &self.state.process)];
-        let searched = directories
-            .concat()
-            .into_iter()
-            .map(|directory| Value::text(self.state.process.absolute(&directory)));
-        self.state
-            .names
-            .insert((LOADED, SEARCHED), Value::list(Value::any(searched).alternatives().to_vec()));
-        let may_print_variable =
-            !self.analysis.frame.on_disk && (code.contains("environ") || code.contains("getenv"));
-        if may_print_variable || self.may_matter(code) {
-            let block = syntax::parse(self.analysis, code);
-            self.scope = self.new_module("__main__", &file);
-            self.block(&block);
-        }
+    pub(super) fn run_main(&mut self, code: &Rc<str>, file: &str, searched: &[String]) {
+        self.state.names.insert((LOADED, SEARCHED), Value::list(searched.iter().map(Value::text)));
+        self.scope = self.new_module("__main__", file);
+        self.run_text(code, file);
     }
 
-    /// Whether `code` names a function that has an effect, or imports a module that might.
-    fn may_matter(&mut self, code: &str) -> bool {
-        if library::may_be_used_in(code) {
-            return true;
-        }
-        let statements = code.split(['\n', '\r', ';']).map(str::trim_start);
-        let mut imported = statements.flat_map(|statement| match statement.split_once(' ') {
-            Some(("from", rest)) => rest.split(' ').take(1).collect(),
-            Some(("import", rest)) => {
-                rest.split(',').filter_map(|item| item.split_whitespace().next()).collect()
-            }
-            _ => Vec::new(),
-        });
-        code.contains("sys.path")
-            || code.contains("import_module")
-            || imported.any(|module| module.starts_with('.') || self.find(module).is_some())
+    fn searched(&self) -> Vec<String> {
+        let searched = self.state.names.get((LOADED, SEARCHED)).map(Value::items).unwrap_or_default();
+        searched.iter().map(Value::string).collect()
+    }
+
+    /// Runs what is needed of a script or a module.
+    fn run_text(&mut self, text: &Rc<str>, file: &str) {
+        let whereabouts = Whereabouts { process: &self.state.process, searched: &self.searched(), file };
+        let block = self.program.needed(self.analysis, text, whereabouts);
+        self.block(&block);
     }
 
     fn new_module(&mut self, name: &str, file: &str) -> ScopeId {
@@ -124,72 +132,66 @@ impl Python<'_, '_> {
                     self.state.names.iter().filter(|((own, name), _)| own == scope && !name.starts_with('_'));
                 own.map(|((_, name), value)| (name.into(), value.clone())).collect()
             }
-            _ => library::members(module).map(|name| (name.into(), library::member(module, name))).collect(),
+            // Of a library's names, those matter that have rows, or lead to some.
+            _ => {
+                let members = catalogue::all(self.analysis.setting.site).filter_map(|(callee, _)| {
+                    let Owner::Named(owner) = callee.owner else { return None };
+                    let below = owner.strip_prefix(module)?;
+                    if below.is_empty() {
+                        Some(callee.name)
+                    } else {
+                        below.strip_prefix('.')?.split('.').next()
+                    }
+                });
+                let members = members.chain((module == "os").then_some("path"));
+                members.map(|name| (name.into(), library::member(module, name))).collect()
+            }
         };
         all.into_iter().for_each(|(name, value)| self.bind(&name, value));
     }
 
     /// The module with this dotted name. If it is the project's own, it runs the first time.
     pub(super) fn module(&mut self, name: &str) -> Value {
-        let Some(stem) = self.find(name) else { return library::resolve(name) };
+        if is_well_known(name) {
+            return library::resolve(name);
+        }
+        self.flush();
+        let (file, searched) = (self.look_up("__file__").string(), self.searched());
+        let whereabouts = Whereabouts { process: &self.state.process, searched: &searched, file: &file };
+        let Some(stem) = find(self.analysis, name, whereabouts) else { return library::resolve(name) };
         if let Some(loaded) = self.state.names.get((LOADED, &stem)) {
             return loaded.clone();
         }
         let (package, own) = name.rsplit_once('.').unwrap_or(("", name));
         let package = package.contains(|c| c != '.').then(|| self.nested(|python| python.module(package)));
-        let as_file = format!("{stem}.py");
-        let file = if self.is(&as_file, &Entry::File) { as_file } else { path::inside(&stem, "__init__.py") };
+        // The package may have imported it meanwhile.
+        if let Some(loaded) = self.state.names.get((LOADED, &stem)) {
+            return loaded.clone();
+        }
+        let (file, is_there) = file_of(self.analysis, &self.state.process, &stem);
         let scope = self.new_module(name, &file);
         self.state.names.insert((LOADED, &stem), Value::Object(scope));
         if let Some(Value::Object(package)) = package {
             self.bind_in(package, &own.into(), Value::Object(scope));
         }
-        if self.is(&file, &Entry::File) {
+        if is_there {
             self.via(Step::Named(format!("import {name}")), |python| python.run_module(scope, &file));
         }
         Value::Object(scope)
     }
 
-    fn run_module(&mut self, scope: ScopeId, file: &str) {
+    pub(super) fn run_module(&mut self, scope: ScopeId, file: &str) {
+        if self.analysis.is_deep() {
+            return self.put_off(Task::Import(scope, file.to_owned()));
+        }
         let script = self.analysis.script(&self.state.process, file);
         let (before, since, calls) = (self.here(), self.jumps.len(), std::mem::take(&mut self.calls));
         self.in_script(&script, |python| {
-            python.in_scope(scope, |python| {
-                if !python.modules.contains_key(file) {
-                    let block = syntax::parse(python.analysis, &script.text);
-                    python.modules.insert(file.to_owned(), Rc::new(block));
-                }
-                python.block(&Rc::clone(&python.modules[file]));
-            });
+            python.in_scope(scope, |python| python.run_text(&script.text, file))
         });
         // A module that stops the program may do so for a reason that we have got wrong.
         let stopped = self.land(since, |_| true);
         self.calls = calls;
         self.resume(self.here().or(stopped).or(before));
-    }
-
-    /// The path of a project's module or package, without its ending.
-    fn find(&mut self, name: &str) -> Option<String> {
-        let own = name.trim_start_matches('.');
-        let roots = match name.len() - own.len() {
-            0 if text::is_among(WELL_KNOWN, own.split('.').next()?) => return None,
-            0 => self.state.names.get((LOADED, SEARCHED))?.items().iter().map(Value::string).collect(),
-            // The quick look before parsing has no module yet.
-            _ if self.scopes.is_empty() => return None,
-            dots => vec![format!("{}{}", self.look_up("__file__").string(), "/..".repeat(dots))],
-        };
-        let stems =
-            roots.iter().map(|root| self.state.process.absolute(&path::inside(root, &own.replace('.', "/"))));
-        let is_installed =
-            |stem: &String| stem.contains("/site-packages/") || stem.contains("/dist-packages/");
-        let stems: Vec<_> = stems.filter(|stem| !is_installed(stem)).collect();
-        stems
-            .into_iter()
-            .find(|stem| self.is(&format!("{stem}.py"), &Entry::File) || self.is(stem, &Entry::Directory))
-    }
-
-    fn is(&mut self, path: &str, kind: &Entry) -> bool {
-        self.flush();
-        self.analysis.entry_at(&self.state.process, path).as_ref() == Some(kind)
     }
 }

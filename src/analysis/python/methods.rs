@@ -7,10 +7,8 @@ use crate::model::{path, site, text};
 
 /// Whether a list or dictionary is different after this method.
 pub(super) fn changes_object(method: &str) -> bool {
-    text::is_among(
-        "append add extend insert update setdefault remove discard pop popleft clear sort reverse",
-        method,
-    )
+    matches!(method, "append" | "add" | "extend" | "insert" | "update" | "setdefault" | "remove" | "discard")
+        || matches!(method, "pop" | "popleft" | "clear" | "sort" | "reverse")
 }
 
 impl Python<'_, '_> {
@@ -28,10 +26,7 @@ impl Python<'_, '_> {
             Value::Path(own) => self.path_method(own, name, arguments),
             Value::File(own, _) => self.file_method(own, name, arguments).unwrap_or_default(),
             Value::Bound(_) => self.command_group_method(name, arguments),
-            // Something that we know nothing about may be a data frame, a model or a pool.
-            Value::Unknown | Value::Object(_) => {
-                self.call_library(&format!("{}.{name}", library::ANY), arguments)
-            }
+            Value::Unknown | Value::Object(_) => self.call_by_name(name, arguments),
             _ => self.for_each_argument(arguments, |python, arguments| match object {
                 Value::Text(own) => python.string_method(own, name, arguments),
                 _ => python.container_method(object, name, arguments),
@@ -125,7 +120,9 @@ impl Python<'_, '_> {
     pub(super) fn string_method(&mut self, own: &str, name: &str, arguments: &Arguments) -> Option<Value> {
         let first = arguments.string(0, "sep");
         let strips = |c: char| first.as_ref().map_or(c.is_whitespace(), |set| set.contains(c));
-        self.analysis.afford(own.len()).then_some(())?;
+        if !self.analysis.afford(own.len()) {
+            return None;
+        }
         Some(Value::text(match name {
             "strip" => own.trim_matches(strips).to_owned(),
             "rstrip" => own.trim_end_matches(strips).to_owned(),
@@ -190,9 +187,10 @@ impl Python<'_, '_> {
             // Of a `string.Template`.
             "substitute" | "safe_substitute" => {
                 let given = arguments.with_pairs_named();
-                self.analysis
-                    .afford(own.matches('$').count() * given.values().map(Value::size).max().unwrap_or(0))
-                    .then_some(())?;
+                let longest = given.values().map(Value::size).max().unwrap_or(0);
+                if !self.analysis.afford(own.matches('$').count() * longest) {
+                    return None;
+                }
                 let absent =
                     |key: &str| if name == "substitute" { text::NAME.into() } else { format!("${{{key}}}") };
                 let fill = |piece| {
@@ -215,7 +213,9 @@ impl Python<'_, '_> {
                             .get(index, key)
                             .map_or(text::NAME.into(), |value| self.formatted(value, format));
                         filled.extend([value, after.replace("}}", "}")]);
-                        self.analysis.afford(filled.len()).then_some(())?;
+                        if !self.analysis.afford(filled.len()) {
+                            return None;
+                        }
                     }
                 }
                 filled

@@ -1,14 +1,17 @@
 //! Python: an interpreter that follows paths and commands, and runs nothing.
 //!
-//! tree-sitter's tree is lowered once to [`syntax`]. Branches and loops are the engine's. What the library does
-//! to files and processes is one table, in [`library`], which mostly names the program that does the same.
+//! [`demand`] tells which statements can reach an effect. Only those are parsed, and tree-sitter's tree is lowered to
+//! [`syntax`]. Branches and loops are the engine's. What a library does to files and processes is in the
+//! [`catalogue`], whose rows [`library`] carries out.
 
 mod alternatives;
 mod argparse;
 mod calls;
+mod catalogue;
 mod command_line;
 mod commands;
 mod conditions;
+mod demand;
 mod entry_points;
 mod expression;
 mod files;
@@ -16,6 +19,7 @@ mod functions;
 mod imports;
 mod library;
 mod loops;
+mod memory;
 mod methods;
 mod operators;
 mod processes;
@@ -25,17 +29,24 @@ mod syntax;
 mod unwinding;
 mod value;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::rc::Rc;
 
 use crate::analysis::engine::{
-    self, Analysis, Flow, Interpreter, Jump, Names, Process, Scoped, Submission, cost,
+    self, Analysis, Flow, Frame, Interpreter, Jump, Names, Process, Scoped, Submission, cost,
 };
 use crate::model::effect::Directory;
-use crate::model::text;
+use crate::model::{path, text};
+pub use demand::Sources;
+use demand::{Program, Whereabouts};
 pub use imports::search_path;
 use scopes::{Scope, ScopeId};
-use value::{Arguments, Value};
+use value::{Arguments, Closure, Value};
+
+/// How often a program is started again because a module that it has found by itself needs more of it.
+const MOST_STARTS: usize = 4;
+/// How often one function is put off, which a long cycle of calls would otherwise be without end.
+const MOST_PUT_OFF: usize = 16;
 
 type Outcome = engine::Outcome<State>;
 
@@ -52,8 +63,10 @@ struct Python<'p, 'a> {
     scopes: Vec<Scope>,
     scope: ScopeId,
     calls: Vec<calls::Call>,
-    /// The project's modules that have been parsed, by path.
-    modules: BTreeMap<String, Rc<syntax::Block>>,
+    memory: memory::Memory,
+    program: &'p mut Program,
+    /// What lay too deep in calls and imports to be followed there, with its circumstances.
+    put_off: Vec<(Task, Frame, State)>,
     /// Where the latest context manager puts the body of its `with`. For a generator, that is where it yields.
     entered: Option<Rc<[Directory]>>,
     /// How many levels of the walk in hand are ever asked for.
@@ -82,39 +95,103 @@ struct State {
     submitted: Submission,
 }
 
-/// Records what `code` does. `argv` starts with the script's name.
-pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[String], is_shown: bool) {
-    let state = State { names: Names::default(), process, submitted: Submission::default() };
-    let (jumps, scopes, scope, calls, modules, entered, walk_levels, listings_seen) = Default::default();
-    let (declared, commands, typer_option, waiting, buffers, filled, summaries) = Default::default();
-    let is_reached = true;
-    let mut python = Python {
-        analysis,
-        state,
-        is_reached,
-        jumps,
-        argv,
-        is_shown,
-        scopes,
-        scope,
-        calls,
-        modules,
-        entered,
-        walk_levels,
-        listings_seen,
-        declared,
-        commands,
-        typer_option,
-        waiting,
-        buffers,
-        filled,
-        summaries,
-    };
-    python.run_main(code);
-    python.finish_waiting(None);
+#[derive(Clone)]
+enum Task {
+    Call(Closure, Arguments),
+    /// A module's scope and file.
+    Import(ScopeId, String),
 }
 
-impl Python<'_, '_> {
+/// Records what `code` does. `argv` starts with the script's name.
+pub fn run(analysis: &mut Analysis<'_>, code: &str, process: Process, argv: &[String], is_shown: bool) {
+    let (code, file) =
+        (Rc::from(syntax::with_plain_line_ends(code)), argv.first().map_or("", String::as_str));
+    // A script searches its own directory, and from a project's top, often the working one too.
+    let directories = [path::parent(file).to_owned()].into_iter().chain(search_path(analysis, &process));
+    let searched = engine::union(Vec::new(), directories.map(|directory| process.absolute(&directory)));
+    let mut program =
+        Program::new(analysis, &code, Whereabouts { process: &process, searched: &searched, file });
+    if program.is_idle() {
+        return;
+    }
+    for starts in 1.. {
+        let start = analysis.snapshot();
+        let mut python = Python::new(analysis, &mut program, process.clone(), argv, is_shown);
+        python.run_main(&code, file, &searched);
+        python.catch_up();
+        python.finish_waiting(None);
+        if starts == MOST_STARTS || !program.has_missed_some(analysis) {
+            break;
+        }
+        analysis.restore(start);
+    }
+}
+
+impl<'p, 'a> Python<'p, 'a> {
+    fn new(
+        analysis: &'p mut Analysis<'a>,
+        program: &'p mut Program,
+        process: Process,
+        argv: &'p [String],
+        is_shown: bool,
+    ) -> Self {
+        let state = State { names: Names::default(), process, submitted: Submission::default() };
+        let (jumps, scopes, scope, calls, put_off, entered, walk_levels, listings_seen) = Default::default();
+        let (declared, commands, typer_option, waiting, buffers, filled, summaries) = Default::default();
+        Self {
+            analysis,
+            state,
+            is_reached: true,
+            jumps,
+            argv,
+            is_shown,
+            scopes,
+            scope,
+            calls,
+            memory: Default::default(),
+            program,
+            put_off,
+            entered,
+            walk_levels,
+            listings_seen,
+            declared,
+            commands,
+            typer_option,
+            waiting,
+            buffers,
+            filled,
+            summaries,
+        }
+    }
+
+    fn put_off(&mut self, task: Task) {
+        self.memory.spoil();
+        let is_same = |(earlier, ..): &&(Task, Frame, State)| match (earlier, &task) {
+            (Task::Call(earlier, _), Task::Call(own, _)) => Rc::ptr_eq(&earlier.definition, &own.definition),
+            _ => false,
+        };
+        if self.analysis.spend(self.put_off.len())
+            && self.put_off.iter().filter(is_same).count() < MOST_PUT_OFF
+        {
+            self.put_off.push((task, self.analysis.frame.clone(), self.state.clone()));
+        }
+    }
+
+    /// Follows what has been put off.
+    fn catch_up(&mut self) {
+        for at in 0.. {
+            let Some((task, frame, state)) = self.put_off.get(at).cloned() else { return };
+            self.resume(Some(state));
+            self.nested(|python| {
+                python.analysis.frame.resume(frame);
+                match task {
+                    Task::Call(function, arguments) => drop(python.call_function(&function, &arguments)),
+                    Task::Import(scope, file) => python.run_module(scope, &file),
+                }
+            });
+        }
+    }
+
     /// The state here, if any path leads here.
     fn here(&self) -> Option<State> {
         self.is_reached.then(|| self.state.clone())

@@ -1,12 +1,12 @@
 //! Starting programs from Python, and feeding them.
 
-use super::Python;
-use super::library::{Gives, resolve};
+use super::library::resolve;
 use super::value::{Arguments, Value};
+use super::{Python, catalogue};
 use crate::analysis::engine::{Frame, Process, Scoped};
 use crate::analysis::{programs, shell};
 use crate::model::effect::{Kind, Step, Width};
-use crate::model::text;
+use crate::model::python::{Callee, Does, Returns};
 
 /// A program that was started with a pipe for its input. It is followed once that input is known.
 pub(super) struct Waiting {
@@ -23,7 +23,7 @@ impl Python<'_, '_> {
         &mut self,
         command: &Value,
         in_shell: bool,
-        gives: Gives,
+        returns: Returns,
         options: &Arguments,
     ) -> Value {
         let words = if let Value::List(words) = command { words.to_vec() } else { vec![command.clone()] };
@@ -42,12 +42,12 @@ impl Python<'_, '_> {
                     python.analysis.append(&process, path, &output);
                 }
                 let output = Value::text(python.analysis.words_in(&output));
-                match gives {
-                    Gives::Status => return Some(Value::EXIT_STATUS),
-                    Gives::Output => return Some(output),
-                    Gives::Process | Gives::Child => attributes.push(("stdout", output)),
+                match returns {
+                    Returns::Status => return Some(Value::EXIT_STATUS),
+                    Returns::Output => return Some(output),
+                    Returns::Process | Returns::Child => attributes.push(("stdout", output)),
                 }
-                if matches!(gives, Gives::Child) {
+                if returns == Returns::Child {
                     python.analysis.leave_running(&start);
                 }
             }
@@ -56,7 +56,7 @@ impl Python<'_, '_> {
     }
 
     /// Starts a pool of `size` processes. Where it may have several sizes, as after `min`, the least is sure.
-    pub(super) fn start_pool(&mut self, name: &str, size: Option<&Value>, takes_all: bool) -> Value {
+    pub(super) fn start_pool(&mut self, name: Callee<'_>, size: Option<&Value>, takes_all: bool) {
         let width = |size: &Value| match size {
             Value::None => takes_all.then_some(Width::Unbounded),
             size => programs::parallelism(&size.string()),
@@ -67,15 +67,17 @@ impl Python<'_, '_> {
                 python.analysis.emit(Kind::Parallel(width))
             });
         }
-        Value::Unknown
     }
 
     /// Notes a method that may be waiting for a child, or ending one.
     pub(super) fn note_waiting(&mut self, object: &Value, method: &str) {
-        const WAITING: &str =
-            "wait waitpid communicate poll join is_alive kill terminate acquire read readline readlines";
+        let rows = catalogue::rows(self.analysis.setting.site, Callee::method(method));
         let joins_text = method == "join" && matches!(object, Value::Text(_) | Value::Library(_));
-        if text::is_among(WAITING, method) && !joins_text && !matches!(object, Value::File(..)) {
+        if rows.iter().any(|row| row.does == Some(Does::Wait))
+            && !joins_text
+            && !matches!(object, Value::File(..))
+        {
+            self.memory.spoil();
             self.analysis.wait_for_children();
         }
     }

@@ -47,6 +47,7 @@ impl Python<'_, '_> {
 
     /// An object with no attributes but those of `bases`.
     pub(super) fn new_instance(&mut self, bases: Vec<ScopeId>) -> ScopeId {
+        self.memory.spoil();
         self.new_scope(Scope {
             kind: Kind::Instance(self.scopes.len() as ScopeId),
             bases,
@@ -72,9 +73,17 @@ impl Python<'_, '_> {
         all.filter(|&id| id == self.scope || self.scopes[id as usize].kind != Kind::Class)
     }
 
+    /// What `name` holds in `scope` itself.
+    pub(super) fn read(&mut self, scope: ScopeId, name: &str) -> Option<Value> {
+        let value = self.state.names.get((scope, name));
+        self.memory.note_reading(scope, name, value);
+        value.cloned()
+    }
+
     pub(super) fn look_up(&mut self, name: &str) -> Value {
-        let bound = self.visible_scopes().find_map(|scope| self.state.names.get((scope, name)));
-        let value = bound.cloned().unwrap_or_else(|| library::resolve(name));
+        let holder = self.visible_scopes().find(|&scope| self.state.names.get((scope, name)).is_some());
+        let scope = holder.or_else(|| self.visible_scopes().last()).unwrap_or(self.scope);
+        let value = self.read(scope, name).unwrap_or_else(|| library::resolve(name));
         self.listings_seen += u64::from(value.is_listed());
         value
     }
@@ -100,6 +109,7 @@ impl Python<'_, '_> {
             self.scope_at(scope).locals.push(name.clone());
         }
         self.analysis.spend(cost::WORD);
+        self.memory.note_writing(scope);
         self.state.names.insert((scope, name), value);
     }
 
@@ -119,7 +129,7 @@ impl Python<'_, '_> {
         let (owner, value) = (0..MOST_BASES).find_map(|at| {
             let scope = *order.get(at)?;
             order.extend(&self.scopes[scope as usize].bases);
-            Some((scope, self.state.names.get((scope, name))?.clone()))
+            Some((scope, self.read(scope, name)?))
         })?;
         let receiver =
             if let Kind::Instance(receiver) = self.scope_at(object).kind { receiver } else { object };

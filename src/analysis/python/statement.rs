@@ -111,6 +111,7 @@ impl Python<'_, '_> {
     }
 
     pub(super) fn closure(&mut self, definition: &Rc<Function>) -> Value {
+        self.memory.spoil();
         for scope in Vec::from_iter(self.visible_scopes()) {
             self.scope_at(scope).is_captured = true;
         }
@@ -137,6 +138,7 @@ impl Python<'_, '_> {
     }
 
     fn class(&mut self, name: &Name, bases: &[Expression], fields: &[Name], body: &Block) {
+        self.memory.spoil();
         let own = |base| if let Value::Object(class) = self.evaluate(base) { Some(class) } else { None };
         let bases: Vec<_> = bases.iter().filter_map(own).collect();
         let inherited = bases.iter().flat_map(|&base| self.scopes[base as usize].fields.clone());
@@ -218,6 +220,7 @@ impl Python<'_, '_> {
         self.analysis.spend(cost::of_text(container.size()));
         match container {
             Value::Library(name) if &**name == "os.environ" => {
+                self.memory.spoil();
                 let values = value.alternatives().iter().map(|value| Some([value.string()].into()));
                 self.state.process.variables.set_values(&key.string(), values.collect());
                 self.state.process.variables.set_exported(&key.string(), true);

@@ -45,6 +45,7 @@ impl Python<'_, '_> {
     /// Enters each of a `with`'s items in turn, runs its body, and leaves them in reverse.
     pub(super) fn within(&mut self, items: &[(Expression, Option<Expression>)], body: &[Statement]) {
         let Some(((item, alias), rest)) = items.split_first() else { return self.block(body) };
+        self.memory.spoil();
         self.entered = None;
         let manager = self.evaluate(item);
         let inside = self.entered.take().filter(|inside| *inside != self.state.process.directories);

@@ -333,6 +333,15 @@ impl Arguments {
         Self { positional: positional.into_iter().collect(), named: Vec::new() }
     }
 
+    pub fn named(named: Vec<(Name, Value)>) -> Self {
+        Self { positional: Vec::new(), named }
+    }
+
+    /// All but the first.
+    pub fn rest(&self) -> Self {
+        Self { positional: self.positional.iter().skip(1).cloned().collect(), named: self.named.clone() }
+    }
+
     /// These, followed by `more`.
     pub fn and(&self, more: &Self) -> Self {
         Self {

@@ -136,6 +136,10 @@ pub(super) fn check_file(
         cases += row.yes.len() + row.no.len();
         problems.extend(examples::failures(row, policy.site_of(file)));
     }
+    for row in &file.document.python {
+        cases += row.yes.len() + row.no.len();
+        problems.extend(examples::python_failures(row, policy.site_of(file)));
+    }
     for test in &file.document.test {
         let (machine, cwd) = stage(test);
         let policy = policy.for_test(&cwd, &machine);

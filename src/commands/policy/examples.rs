@@ -1,4 +1,4 @@
-//! Running the `yes` and `no` examples of a `[[program]]` row.
+//! Running the `yes` and `no` examples of a `[[program]]` or `[[python]]` row.
 
 use crate::analysis::{Setting, analyse};
 use crate::commands::explain::describe;
@@ -7,7 +7,14 @@ use crate::model::call::ToolCall;
 use crate::model::effect::Kind;
 use crate::model::program::Row;
 use crate::model::site::Site;
-use crate::model::text;
+use crate::model::{python, text};
+
+/// The [`failures`] of a Python call, whose examples are programs.
+pub fn python_failures(row: &python::Row, site: &Site) -> Vec<String> {
+    let command = |code: &String| format!("python3 -c {}", text::quote(code));
+    let [yes, no] = [&row.yes, &row.no].map(|examples| examples.iter().map(command).collect());
+    failures(&Row { effect: row.effect.clone(), yes, no, ..Row::default() }, site)
+}
 
 /// What is wrong with each example that does not hold.
 pub fn failures(row: &Row, site: &Site) -> Vec<String> {
@@ -34,7 +41,8 @@ fn effects(command: &str, site: &Site) -> Vec<String> {
     let mut lines = Vec::new();
     for effect in analyse(&ToolCall::shell(command, "/project"), setting).effects {
         let (kind, summary, _) = describe(&effect.kind);
-        lines.push(text::show(&format!("{kind} {summary}")));
+        let place = if effect.place.job { " (in a job)" } else { "" };
+        lines.push(text::show(&format!("{kind} {summary}{place}")));
         if let Kind::Run(run) = &effect.kind {
             lines.extend(run.argv.get(run.subcommand).map(|verb| format!("subcommand {verb}")));
         }

@@ -84,6 +84,7 @@ fn about_file(policy: &Policy, file: &File, machine: &dyn Machine) -> Vec<String
     document.tool.iter().for_each(|tool| note("tool", tool.name.clone()));
     document.program.iter().for_each(|row| note("program", row.names.to_string()));
     document.wrapper.iter().for_each(|wrapper| note("wrapper", wrapper.name.clone()));
+    document.python.iter().for_each(|row| note("python", row.names.to_string()));
     document.actions.0.iter().for_each(|(id, action)| note("action", format!("{id} = {action}")));
     document.except.iter().for_each(|except| note("except", except.summary()));
     lines.extend(sentences(file, document, &|_| true).iter().map(|sentence| format!("  - {sentence}")));

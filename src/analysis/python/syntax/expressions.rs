@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::tree::Node;
-use super::{Argument, Clause, Comparison, Expression, Link, Lowering, Operator, Spread};
+use super::{Argument, Clause, Comparison, Expression, Link, Lowering, Operator, Spread, tables};
 use crate::analysis::shell;
 
 impl Lowering<'_> {
@@ -25,6 +25,11 @@ impl Lowering<'_> {
             "integer" | "float" => number(this.text(node)).map(Expression::Number).unwrap_or_default(),
             "true" | "false" => Expression::Bool(node.kind() == "true"),
             "none" => Expression::None,
+            "list" if this.tables.contains_key(&node.bytes().start) => {
+                let mut table = this.tables.remove(&node.bytes().start).unwrap_or_default();
+                tables::fill(&mut table, &mut this.parts(node).into_iter());
+                table
+            }
             "string" | "concatenated_string" => this.string(node),
             "attribute" | "call" | "subscript" | "binary_operator" => this.chain(node),
             "list" | "tuple" | "set" | "expression_list" | "pattern_list" | "tuple_pattern"

@@ -1,10 +1,13 @@
 //! The syntax tree of a Python program: only the distinctions that bear on what it does to files and processes.
 
 mod expressions;
+pub(super) mod lines;
 mod outline;
 mod statements;
+mod tables;
 mod tree;
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -13,7 +16,7 @@ use crate::analysis::engine::{Analysis, cost};
 use crate::analysis::grammar;
 use crate::model::limits::{self, Exceeded};
 use crate::model::text;
-use outline::{Code, Outline};
+use outline::Outline;
 use tree::{Node, Tree};
 
 pub type Name = Rc<str>;
@@ -226,19 +229,26 @@ pub enum Comparison {
     AtLeast,
 }
 
+/// Python takes any of the three line ends, and the grammar only two.
+pub fn with_plain_line_ends(source: &str) -> Cow<'_, str> {
+    if source.contains('\r') {
+        source.replace("\r\n", "\n").replace('\r', "\n").into()
+    } else {
+        source.into()
+    }
+}
+
 /// The statements of `source`. Where it has errors, those that can be made out.
 pub fn parse(analysis: &mut Analysis<'_>, source: &str) -> Block {
-    // Python takes any of the three line ends, and the grammar only two.
-    let source =
-        if source.contains('\r') { &source.replace("\r\n", "\n").replace('\r', "\n") } else { source };
+    let source = &*with_plain_line_ends(source);
     analysis.spend(cost::of_text(source.len()));
     let mut parse = |text: &str| grammar::parse(analysis, tree_sitter_python::LANGUAGE.into(), text);
-    let code = Code::new(source);
-    let mut outline = code.outline();
+    let code = outline::without_comments(source);
+    let mut outline = outline::outline(&code);
     let mut parsed = parse(&outline.text);
     // Recovery from an error may lose a `def`, and its body must not go with it.
-    if !outline.bodies.is_empty() && parsed.as_ref().is_some_and(|tree| tree.root_node().has_error()) {
-        outline = code.whole();
+    if outline.text != code && parsed.as_ref().is_some_and(|tree| tree.root_node().has_error()) {
+        outline = Outline { text: code, ..Outline::default() };
         parsed = parse(&outline.text);
     }
     let Some(parsed) = parsed else {
@@ -248,8 +258,8 @@ pub fn parse(analysis: &mut Analysis<'_>, source: &str) -> Block {
     if parsed.root_node().has_error() && text::is_known(source) {
         analysis.unreadable("Python with a syntax error", "");
     }
-    let Outline { text, bodies } = outline;
-    let mut lowering = Lowering { source: &text, bodies, depth: 0, is_too_deep: false };
+    let Outline { text, bodies, tables } = outline;
+    let mut lowering = Lowering { source: &text, bodies, tables, depth: 0, is_too_deep: false };
     let block = lowering.block(Some(Tree::new(&parsed).root()));
     // In a file on disk, being opaque is no offence, so what lies too deep is only unknown.
     if lowering.is_too_deep && !analysis.frame.on_disk {
@@ -261,6 +271,7 @@ pub fn parse(analysis: &mut Analysis<'_>, source: &str) -> Block {
 struct Lowering<'s> {
     source: &'s str,
     bodies: BTreeMap<usize, String>,
+    tables: BTreeMap<usize, Expression>,
     depth: usize,
     is_too_deep: bool,
 }
