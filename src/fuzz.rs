@@ -97,7 +97,7 @@ pub fn policy(source: &str) {
 }
 
 fn load(source: &str) -> anyhow::Result<Policy> {
-    Ok(Policy::new(Some(File::parse("policy.toml", source, Layer::Given)?), Vec::new()))
+    Ok(Policy::new(vec![File::parse("policy.toml", source, Layer::Given)?]))
 }
 
 fn machine(job: &str) -> ImaginedMachine {
