@@ -29,6 +29,9 @@ def registrations() -> dict[str, tuple[str, str, Json]]:
 
 def without_additions(new: Any, old: Any) -> Any:
     """A later release may add a field, or a further rule that agrees with the call's verdict."""
+    # In 0.1.0, any description of the cluster switched the built-in limit on polling off.
+    if old == {"call": "pass"} and new == {"call": "deny", "jobs.poll": "deny"}:
+        return old
     if isinstance(new, dict) and isinstance(old, dict):
         return {key: without_additions(new[key], old[key]) for key in old if key in new}
     if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
