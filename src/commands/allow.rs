@@ -133,7 +133,7 @@ impl Allow {
             format!("--for={}s", self.length.as_secs())
         });
         arguments.extend((!is_by_user()).then(|| "--only-asks".to_owned()));
-        super::connect::far::allow(&arguments, out)
+        super::connect::near::allow(&arguments, out)
     }
 }
 

@@ -117,14 +117,20 @@ impl Session for Live {
         self.is_at_gate
     }
 
+    fn is_far(&self) -> bool {
+        self.is_far
+    }
+
     fn has_gate(&self, program: &str) -> bool {
         // A scheduler that a module brings in later has no stand-in.
-        let is_of_session =
-            || self.id.as_deref().is_some_and(gates::has_session) && disk::which(program).is_some();
+        let is_of_session = || {
+            (self.is_far || self.id.as_deref().is_some_and(gates::has_session))
+                && disk::which(program).is_some()
+        };
         let is_on_path =
             || gates::on_path().iter().any(|links| disk::is_this_program(&links.0.join(program)));
         let is_in_settings = || self.client.is_some_and(|client| client.gate_script(&ThisMachine).is_some());
-        self.is_at_gate || self.is_far || is_of_session() || is_on_path() || is_in_settings()
+        self.is_at_gate || is_of_session() || is_on_path() || is_in_settings()
     }
 
     fn has_far_side(&self, place: &Place) -> bool {

@@ -54,7 +54,7 @@ impl Identity {
     }
 
     pub fn signal(self, signal: Signal) {
-        if let Some(pid) = Pid::from_raw(self.pid as i32).filter(|_| self.is_alive()) {
+        if let (Some(pid), true) = (Pid::from_raw(self.pid as i32), self.is_alive()) {
             let _ = rustix::process::kill_process(pid, signal);
         }
     }

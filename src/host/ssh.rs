@@ -8,7 +8,7 @@ use super::machine::Machine;
 use crate::model::{path, text, wildcard};
 
 const SYSTEM: &str = "/etc/ssh";
-const KEYS: &str = "hostname user port proxyjump proxycommand controlpath remotecommand";
+const KEYS: &str = "hostname user port proxyjump proxycommand controlpath controlmaster remotecommand";
 /// OpenSSH gives up on files that are included more deeply.
 const DEEPEST: usize = 16;
 /// Files that are read for one destination, and hosts on the way to it.
@@ -84,7 +84,7 @@ impl Request {
     fn resolve_within(&self, machine: Option<&dyn Machine>, hops: usize) -> Destination {
         let mut values = BTreeMap::new();
         self.settings.iter().for_each(|(key, value)| set(&mut values, key, value));
-        if let Some(machine) = machine.filter(|_| text::is_known(&self.host)) {
+        if let (Some(machine), true) = (machine, text::is_known(&self.host)) {
             let (typed, host) = (&*self.host, self.host.clone());
             let mut reader =
                 Reader { machine, typed, host, values, is_final: false, wants_final: false, files: 0 };
@@ -110,7 +110,10 @@ impl Request {
             host_name: host_name(&values, &self.host),
             user: values.get("user").cloned(),
             through,
-            is_shared: given("controlpath").is_some(),
+            // A socket that the command itself names has been opened for it.
+            is_shared: given("controlpath").is_some()
+                && (given("controlmaster").is_some_and(|master| master != "no")
+                    || self.settings.iter().any(|(key, _)| key == "controlpath")),
             remote_command: given("remotecommand").cloned(),
         }
     }
@@ -298,7 +301,7 @@ mod tests {
         |Match host *.example.org|Match originalhost big,HPC|Match user asmith|Match !user asmith host hpc\
         |Match final host login*|Match exec false|Match canonical";
     const LINES: &str = "HostName login1.example.org|hostname=%h.Example.org|HostName \"big\"|User asmith|USER = bob # him\
-        |ProxyJump none|ProxyJump u@gate.invalid:22|ProxyCommand nc %h %p|ControlPath /tmp/socket|ControlPath none\
+        |ProxyJump none|ProxyJump u@gate.invalid:22|ProxyCommand nc %h %p|ControlPath /tmp/socket|ControlPath none|ControlMaster auto\
         |# User nobody|Include DIRECTORY/included*";
     const COMMANDS: [&[&str]; 7] = [
         &["hpc"],
@@ -349,7 +352,13 @@ mod tests {
                     ours.through.iter().rev().nth(1).map(String::as_str),
                     ours.is_shared
                 ),
-                (real["hostname"], real["user"], jump, real.contains_key("controlpath")),
+                (
+                    real["hostname"],
+                    real["user"],
+                    jump,
+                    real.get("controlpath")
+                        .is_some_and(|path| *path == "/tmp/own" || real["controlmaster"] == "auto")
+                ),
                 "seed {seed}, {words:?}:\n{}\n{}",
                 texts[0],
                 texts[1]

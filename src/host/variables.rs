@@ -26,6 +26,11 @@ impl Place {
         }
     }
 
+    /// The host under the one name that all its aliases share. Nothing for this machine.
+    pub fn machine(&self) -> Option<String> {
+        self.names().last().cloned()
+    }
+
     fn names(&self) -> impl Iterator<Item = &String> {
         self.host.iter().chain(&self.real_name)
     }

@@ -251,6 +251,13 @@ pub enum Step {
     Named(String),
 }
 
+/// Whether `argv` starts a Bourne shell that reads the profile.
+pub fn is_login_shell(argv: &[String]) -> bool {
+    let logs_in = |word: &String| word == "--login" || (!word.starts_with("--") && word.contains('l'));
+    text::is_among("bash sh dash", path::base_name(&argv[0]))
+        && argv[1..].iter().take_while(|word| word.starts_with('-')).any(logs_in)
+}
+
 impl Effect {
     /// Something that happens once, on this machine.
     pub fn here(kind: Kind) -> Self {

@@ -359,6 +359,13 @@ impl<'a> Context<'a> {
         if self.scope == Scope::Tightened && self.file.document.actions.get(violation.rule).is_none() {
             return;
         }
+        // A command that comes over ssh often replaces the job's script first, and the gate will see the real one.
+        if self.evaluation.session.is_far()
+            && text::is_among("jobs.limit jobs.required jobs.ignored", violation.rule)
+            && violation.effect.is_some_and(|effect| self.meets_gate(effect))
+        {
+            return;
+        }
         let mut verdict = self.action(&violation).verdict();
         if violation.effect.is_some_and(Effect::is_doubtful) {
             verdict = verdict.min(Verdict::Ask);

@@ -14,6 +14,11 @@ pub trait Session {
         false
     }
 
+    /// Whether the call is a command that has come over ssh.
+    fn is_far(&self) -> bool {
+        false
+    }
+
     /// Whether the gate stands in for `program` when the call starts.
     fn has_gate(&self, _program: &str) -> bool {
         false

@@ -70,6 +70,9 @@ fn the_far_side_sees_real_scripts_and_the_gate_sees_the_rest() {
     assert_refused(&laptop.gated("ssh hpc sbatch big.sh"), &["[jobs.limit]", "100h"]);
     assert_refused(&laptop.gated("ssh hpc bash tidy.sh"), &["[storage.delete]"]);
     assert_refused(&laptop.gated("ssh hpc 'sbatch -t $(expr 100 \\* 60) --wrap x'"), &["[jobs.limit]"]);
+    for code in ["bash -lc 'sbatch -t \\$(expr 6000) --wrap x'", "echo 'rsync --server' >&2; sbatch big.sh"] {
+        assert_refused(&laptop.gated(&format!("ssh hpc \"{code}\" > /dev/null")), &["[jobs.limit]"]);
+    }
     assert_runs(&laptop.gated("ssh hpc sbatch -t 60 --wrap x"));
     assert_eq!(laptop.read("submitted"), "-t 60 --wrap x\n");
     // Transports, and other hosts, get the very words that they were given.

@@ -114,5 +114,25 @@ fn it_shows_quotas_finds_by_age_and_obeys_the_policy() {
 
     let cluster = storage("survey_rate = 0");
     assert_refused(&cluster.run(&["survey", "../scratch"]), &["allows no survey"]);
+    assert_refused(
+        &cluster.gated("XDG_CONFIG_HOME=/absent stanchion survey ../scratch"),
+        &["allows no survey"],
+    );
     assert!(!cluster.call("s", "du -sh ../scratch").stderr.contains("survey"));
+}
+
+#[test]
+fn removing_what_a_partial_survey_has_found_hides_nothing_else() {
+    let cluster = storage("survey_rate = 200");
+    (0..60).for_each(|count| drop(cluster.write(&format!("scratch/{count}.tmp"), "")));
+    let matches = |length| {
+        Vec::clone(survey(&cluster, &["--name", "*.tmp", "--for", length])["matches"].as_array().unwrap())
+    };
+    matches("100ms").iter().for_each(|path| fs::remove_file(path.as_str().unwrap()).unwrap());
+    let found = matches("1m");
+    assert!(
+        fs::read_dir(cluster.path("scratch"))
+            .unwrap()
+            .all(|left| found.contains(&left.unwrap().path().to_str().into()))
+    );
 }

@@ -356,13 +356,13 @@ impl Analysis<'_> {
     }
 
     fn made(&self, path: &str) -> Option<Made> {
-        self.files.made.get(&self.frame.place.host)?.get(path).cloned()
+        self.files.made.get(&self.frame.place.machine())?.get(path).cloned()
     }
 
     /// Making something shows that the directories above it exist.
     fn make(&mut self, path: &str, made: Made) {
         self.files.changes += 1;
-        let host = self.frame.place.host.clone();
+        let host = self.frame.place.machine();
         let above = path.match_indices(['/']).map(|(end, _)| &path[..end]);
         let known = self.files.made.entry(host).or_default();
         if !matches!(made, Made::Nothing) && path.len() <= LONGEST_PATH {

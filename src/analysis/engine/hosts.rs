@@ -61,8 +61,8 @@ impl Analysis<'_> {
         let copy = process.absolute(copy);
         let directory =
             self.real_path(process, if origin.only.is_some() { path::parent(&copy) } else { &copy });
-        if self.hosts.copies.len() < MOST_COPIES && origin.place.host != self.frame.place.host {
-            self.hosts.copies.push(Copy { host: self.frame.place.host.clone(), directory, origin });
+        if self.hosts.copies.len() < MOST_COPIES && origin.place.machine() != self.frame.place.machine() {
+            self.hosts.copies.push(Copy { host: self.frame.place.machine(), directory, origin });
         }
     }
 
@@ -75,7 +75,7 @@ impl Analysis<'_> {
         for index in (0..self.hosts.copies.len()).rev() {
             let Copy { host, directory, origin } = &self.hosts.copies[index];
             let below = file.strip_prefix(directory.as_str()).and_then(|rest| rest.strip_prefix('/'));
-            let Some(below) = below.filter(|_| *host == self.frame.place.host) else { continue };
+            let (Some(below), true) = (below, *host == self.frame.place.machine()) else { continue };
             let first = below.split('/').next().unwrap_or_default();
             let is_excluded =
                 |name| origin.excluded.iter().any(|glob| wildcard::matches(glob.trim_matches('/'), name));

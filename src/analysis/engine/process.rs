@@ -272,11 +272,7 @@ impl Analysis<'_> {
 
     /// Whether the frame is in a login shell whose profile sets `PATH` afresh, as Debian's does.
     fn login_has_reset_path(&self) -> bool {
-        let is_login = |word: &String| word == "--login" || (!word.starts_with("--") && word.contains('l'));
-        let logs_in = |(argv, _): (&[String], usize)| {
-            text::is_among("bash sh dash", crate::model::path::base_name(&argv[0]))
-                && argv[1..].iter().take_while(|word| word.starts_with('-')).any(is_login)
-        };
+        let logs_in = |(argv, _): (&[String], usize)| crate::model::effect::is_login_shell(argv);
         let resets = |line: &str| line.trim_start().starts_with("PATH=") && !line.contains('$');
         self.frame.route.commands().any(logs_in)
             && self

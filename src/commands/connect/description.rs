@@ -65,7 +65,7 @@ pub fn describe(destination: &str, cluster: &dyn Facts) -> Result<Description> {
     Ok(Description { text: format!("{head}version = 1\n{policy}"), hosts, is_sites })
 }
 
-/// The site's files as one. Where two set the same key, the first stands; the far side judges each on its own.
+/// The site's files as one, in which a later file only adds. The far side judges each on its own.
 fn sites_policy(cluster: &dyn Facts) -> Result<Option<DocumentMut>> {
     let directory = path::inside(SITE_DIRECTORY, "policy.d");
     let mut drop_ins = Vec::from_iter(cluster.list(&directory).into_iter().map(|(name, _)| name));
@@ -76,14 +76,20 @@ fn sites_policy(cluster: &dyn Facts) -> Result<Option<DocumentMut>> {
     for file in [path::inside(SITE_DIRECTORY, "policy.toml")].into_iter().chain(drop_ins) {
         let Some(source) = cluster.read_whole(&file) else { continue };
         let source = source.trim_start_matches('\u{FEFF}').replace("\r\n", "\n");
-        File::parse(&file, &source, Layer::Site)
+        let loaded = File::parse(&file, &source, Layer::Site)
             .context("the site's policy does not load in this release")?;
+        if !Place::default().is_in_cluster(&loaded.document.hosts.cluster, cluster) {
+            continue;
+        }
         let one: DocumentMut = source.parse()?;
         let mode = |policy: &DocumentMut| {
             policy.get("mode").and_then(Item::as_str).is_none_or(|mode| mode == "enforce")
         };
         match &mut all {
-            Some(all) if mode(all) == mode(&one) => merge(all.as_table_mut(), one.as_table()),
+            Some(all) if mode(all) == mode(&one) => {
+                let own = without_say_over(all, one, &loaded);
+                merge(all.as_table_mut(), own.as_table());
+            }
             Some(all) if mode(all) => {}
             _ => all = Some(one),
         }
@@ -93,6 +99,24 @@ fn sites_policy(cluster: &dyn Facts) -> Result<Option<DocumentMut>> {
         merge(all.as_table_mut(), granted.as_table());
     }
     Ok(all)
+}
+
+/// `later` without the actions and exceptions that would reach what an `earlier` file says.
+fn without_say_over(earlier: &DocumentMut, mut later: DocumentMut, loaded: &File) -> DocumentMut {
+    let has_say = |rule: &str| {
+        let family = rule.split('.').next().unwrap_or(rule);
+        (text::is_among("storage jobs login", family) && !earlier.contains_key(family))
+            || loaded.document.rule.iter().any(|own| own.id == rule)
+    };
+    if let Some(Ok(mut actions)) = later.remove("actions").map(Item::into_table) {
+        actions.retain(|rule, _| has_say(rule));
+        later["actions"] = Item::Table(actions);
+    }
+    if let Some(Ok(mut exceptions)) = later.remove("except").map(Item::into_array_of_tables) {
+        exceptions.retain(|except| except["rule"].as_str().is_some_and(has_say));
+        later["except"] = Item::ArrayOfTables(exceptions);
+    }
+    later
 }
 
 fn merge(into: &mut dyn TableLike, more: &dyn TableLike) {
@@ -105,6 +129,8 @@ fn merge(into: &mut dyn TableLike, more: &dyn TableLike) {
         if let (Some(mut first), Some(second)) = (tables(own), tables(item)) {
             first.extend(second);
             *own = Item::ArrayOfTables(first);
+        } else if key == "forbid" {
+            *own = value(Array::from_iter([strings(Some(own)), strings(Some(item))].concat()));
         } else if let (Some(own), Some(item)) = (own.as_table_like_mut(), item.as_table_like()) {
             merge(own, item);
         }
@@ -161,7 +187,7 @@ fn names(destination: &str, reported: &str) -> Vec<String> {
     };
     let is_plain = reported.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));
     let is_neighbour = is_plain && domain(reported) == domain(&real);
-    let families = [family(&real), family(reported).filter(|_| is_neighbour)];
+    let families = [family(&real), if is_neighbour { family(reported) } else { None }];
     let mut names = vec![request.host.to_ascii_lowercase()];
     // A tunnel's end is this very machine by name, and so may be any other host's too.
     let is_elsewhere = |name: &String| {

@@ -77,7 +77,8 @@ pub fn stage(
         return Ok(None);
     }
     cluster.must(&format!(
-        r#"new={}.$$; trap 'rm -rf "$new"; rmdir -p "${{new%/*}}" 2>/dev/null' EXIT; trap exit HUP INT TERM PIPE
+        r#"new={}.$$; above=$new made=; trap 'rm -rf "$new"; rmdir $made 2>/dev/null' EXIT; trap exit HUP INT TERM PIPE
+        while above=$(dirname "$above"); [ ! -d "$above" ]; do made="$made $above"; done
         (umask 077; mkdir -p "$new")"#,
         connection.far_directory()
     ))?;
@@ -112,7 +113,7 @@ pub fn commit(cluster: &Shell, connection: &Connection) -> Result<()> {
 pub fn remove(cluster: &Shell, connection: &Connection) -> Result<()> {
     let own = connection.far_directory();
     let script = format!(
-        "[ ! -d {own} ] || {{ rm -r {own} && {{ rmdir -p \"$(dirname {own})\" 2>/dev/null; true; }}; }}"
+        "[ ! -d {own} ] || {{ rm -r {own} && {{ rmdir .local/share/stanchion/far .local/share/stanchion 2>/dev/null; true; }}; }}"
     );
     cluster.run(&format!("[ -h {own}/stanchion ] || {own}/stanchion far --leave"))?;
     cluster.must(&script).map(drop)

@@ -3,6 +3,7 @@
 mod description;
 pub mod far;
 mod installation;
+pub mod near;
 mod shell;
 
 use std::fs;
@@ -14,6 +15,7 @@ use anyhow::{Context, Result, ensure};
 use super::Status;
 use crate::host::disk;
 use crate::host::machine::{Machine, ThisMachine};
+use crate::host::ssh::Request;
 use crate::model::{limits, path, text};
 use crate::policy::{File, Layer, user_policy_directory};
 use crate::records::connections::{self, Connection};
@@ -65,6 +67,10 @@ impl Connect {
             .as_ref()
             .map(|file| fs::read(file).with_context(|| format!("cannot read {}", file.display())));
         let (given, earlier) = (given.transpose()?, earlier(&self.host)?);
+        ensure!(
+            !text::is_among("localhost 127.0.0.1", &Request::new(&self.host, []).host),
+            "a tunnel cannot be told from this machine by its name; give it an alias in ~/.ssh/config, and connect to that"
+        );
         let cluster = Shell::open(&self.host)?;
         let found = description::describe(&self.host, &cluster);
         let found = cluster.check().and(found)?;
@@ -100,6 +106,8 @@ impl Connect {
         }
         let far_policy = (!found.is_sites).then(|| description::for_far_side(&after)).transpose()?;
         connection.far_side = installation::stage(&cluster, &connection, &program, far_policy.as_deref())?;
+        // From here on, both machines change or neither does.
+        super::gate::signals::divert(0);
         let stored = disk::replace(&file, &after, false).and_then(|()| connection.store());
         let stored = stored.with_context(|| format!("cannot write {}", file.display()));
         if let Err(error) = stored.and_then(|()| installation::commit(&cluster, &connection)) {

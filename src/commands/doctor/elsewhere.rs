@@ -1,7 +1,7 @@
 //! The parts of Stanchion that run outside the client: far sides on clusters, and the watcher.
 
 use super::note::{Kind, Note};
-use crate::commands::connect::far;
+use crate::commands::connect::near;
 use crate::commands::watch;
 use crate::records::connections::Connection;
 
@@ -19,7 +19,7 @@ const WATCHER: Kind = Kind(
 /// Only with `may_connect` is any connection opened.
 pub fn problems(may_connect: bool) -> Vec<Note> {
     let fault = |connection: &Connection| {
-        Some(format!("{}: {}", connection.destination, far::fault(connection, may_connect)?))
+        Some(format!("{}: {}", connection.destination, near::fault(connection, may_connect)?))
     };
     let faults = Connection::all()
         .map_or_else(|error| vec![format!("{error:#}")], |all| all.iter().filter_map(fault).collect());

@@ -49,6 +49,25 @@ pub enum Occasion {
     Call(u32),
 }
 
+/// The files of all the `gates`, the outermost first, so that an inner one cannot loosen an outer one. With no gate,
+/// they are discovered. From here on, the variables of the outermost's session hold.
+pub fn policy_behind(gates: &[Links]) -> Result<Policy> {
+    let mut lists: Vec<Vec<PathBuf>> = Vec::new();
+    for links in gates {
+        let Some(gate) = Configuration::of(links)? else { continue };
+        let files = gate.policies.iter().map(PathBuf::from).collect();
+        if !lists.contains(&files) {
+            lists.push(files);
+        }
+        crate::host::machine::pin(gate.variables);
+    }
+    let mut policy = Policy::load(lists.first().map_or(&[], Vec::as_slice))?.in_project(&project());
+    for files in lists.iter().skip(1) {
+        policy.join(Policy::load(files)?.in_project(&project()));
+    }
+    Ok(policy)
+}
+
 /// Makes the links for the programs that are on this process's `PATH`.
 fn links(gate: &Configuration, occasion: Occasion) -> Result<Links> {
     // A broken policy is reported by each program that meets the gate, so the links must still be made.
@@ -115,8 +134,12 @@ pub fn path(gate: &Configuration, occasion: Occasion) -> Result<OsString> {
     path_with(&links(gate, occasion)?)
 }
 
-/// What puts a command behind `gate`. A client starts login shells, which must each take the lead anew.
-pub fn variables(gate: &Configuration, occasion: Occasion) -> Result<Vec<(&'static str, OsString)>> {
+/// What puts a command behind `gate`. If it `starts_calls`, each `bash -c` that it starts takes the lead anew.
+pub fn variables(
+    gate: &Configuration,
+    occasion: Occasion,
+    starts_calls: bool,
+) -> Result<Vec<(&'static str, OsString)>> {
     let links = links(gate, occasion)?;
     let priorities =
         [Some(format!("{}:-1000", names::to_text(&links.0))), ThisMachine.variable(LMOD_PRIORITY)];
@@ -129,7 +152,8 @@ pub fn variables(gate: &Configuration, occasion: Occasion) -> Result<Vec<(&'stat
     ];
     if let Occasion::Call(_) = occasion {
         variables.push((watch::MARK, native(&watch::mark(&links))));
-    } else {
+    }
+    if starts_calls {
         variables.push(("BASH_ENV", script(gate)?.into()));
         let own = std::env::var_os("BASH_ENV").filter(|file| !gates::is_ours(Path::new(file)));
         variables.extend(own.map(|file| (OWN_BASH_ENV, file)));
@@ -140,7 +164,7 @@ pub fn variables(gate: &Configuration, occasion: Occasion) -> Result<Vec<(&'stat
 /// The same for a plugin, which gives them to each shell of the session `id`. It starts us in the project.
 pub fn as_json(gate: &Configuration, id: Option<&str>, occasion: Occasion) -> Result<Value> {
     let mut all = json!({ session::VARIABLE: id.unwrap_or_default() });
-    for (name, value) in variables(gate, occasion)? {
+    for (name, value) in variables(gate, occasion, true)? {
         all[name] = value.to_str().with_context(|| format!("{name} is not UTF-8 text"))?.into();
     }
     Ok(json!({ "variables": all }))

@@ -21,7 +21,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-pub use environment::{OWN_BASH_ENV, Occasion, PROJECT, prepare, script_path, variables};
+pub use environment::{OWN_BASH_ENV, Occasion, PROJECT, policy_behind, prepare, script_path, variables};
 pub use real::real_program;
 pub use stand_in::StandIn;
 
@@ -30,8 +30,7 @@ use super::{PolicyFiles, Status, watch};
 use crate::clients::payload::{self, Payload};
 use crate::clients::{Client, GateStart};
 use crate::host::{disk, machine, names};
-use crate::model::effect::Run;
-use crate::model::{path, text};
+use crate::model::text;
 use crate::policy::Policy;
 use crate::records::gates::{self, Configuration};
 
@@ -92,9 +91,10 @@ impl Gate {
             return Ok(Status::Fine);
         }
         Policy::load(&self.policy.policy)?;
-        let is_client = self.command.iter().any(|word| Run::is_agent(path::base_name(&names::to_text(word))));
+        let is_client = watch::starts_client(&Vec::from_iter(self.command.iter().map(names::to_text)));
         let occasion = if is_client { Occasion::Session } else { Occasion::Call(std::process::id()) };
-        let variables = environment::variables(&gate, occasion).context("cannot set the gate up")?;
+        let variables =
+            environment::variables(&gate, occasion, is_client).context("cannot set the gate up")?;
         let mut command = Command::new(&self.command[0]);
         signals::hand_back(command.args(&self.command[1..]).envs(variables));
         let failure = command.exec();

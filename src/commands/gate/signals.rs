@@ -62,12 +62,17 @@ extern "C" fn pass_on(signal: c_int) {
     }
 }
 
+/// Whether a signal has come that would have ended the process.
+pub fn is_interrupted() -> bool {
+    CAUGHT.load(SeqCst) != 0
+}
+
 /// Sleeps, unless a signal comes that would have ended the process. That is then the error.
 pub fn sleep(length: Duration) -> Result<(), ExitStatus> {
     const GLANCE: Duration = Duration::from_millis(50);
     divert(0);
     let start = Instant::now();
-    while CAUGHT.load(SeqCst) == 0 && start.elapsed() < length {
+    while !is_interrupted() && start.elapsed() < length {
         std::thread::sleep(GLANCE.min(length.saturating_sub(start.elapsed())));
     }
     match CAUGHT.load(SeqCst) {

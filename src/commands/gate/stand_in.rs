@@ -3,10 +3,8 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
-
-use anyhow::Result;
 
 use super::input::{self, WithInput};
 use super::plain::OfFiles;
@@ -15,7 +13,7 @@ use super::{environment, failsafe, job, operands, refunds, signals};
 use crate::analysis::{scheduler_programs, starts_job};
 use crate::clients;
 use crate::commands::Status;
-use crate::commands::connect::far;
+use crate::commands::connect::near;
 use crate::commands::recording::{Arrival, GATE};
 use crate::commands::session::{self, Live};
 use crate::guard::Judgement;
@@ -117,7 +115,7 @@ impl StandIn {
         if let Some(Ok(Some(gate))) = self.gates().first().map(Configuration::of) {
             machine::pin(gate.variables);
         }
-        if let Some(words) = far::redirected(&self.words[1..]).filter(|_| !real.is_second_pass) {
+        if let Some(words) = near::redirected(&self.words[1..]).filter(|_| !real.is_second_pass) {
             self.arguments = words.iter().map(|word| names::native(word).as_os_str().to_owned()).collect();
         }
         self.become_real(real)
@@ -178,7 +176,7 @@ impl Start {
             Errand::Query | Errand::SubmissionOfJob => Some(PATIENCE),
         };
         failsafe::arm(patience, |cause| self.give_up(cause));
-        match self.load_policy() {
+        match environment::policy_behind(&self.stand_in.gates()) {
             Ok(policy) => self.pass_through(&policy),
             // A user who is over quota must be able to make room, which may also be what mends the policy.
             Err(error) if OfFiles::of(&self.stand_in.words).is_some() => {
@@ -210,25 +208,6 @@ impl Start {
         }
         say_unchecked(cause);
         self.stand_in.become_real(&self.real)
-    }
-
-    /// The files of every gate that this process is behind, so that an inner gate cannot loosen an outer one.
-    fn load_policy(&self) -> Result<Policy> {
-        let mut lists: Vec<Vec<PathBuf>> = Vec::new();
-        for links in self.stand_in.gates() {
-            let Some(gate) = Configuration::of(&links)? else { continue };
-            let files = gate.policies.iter().map(PathBuf::from).collect();
-            if !lists.contains(&files) {
-                lists.push(files);
-            }
-            machine::pin(gate.variables);
-        }
-        let project = environment::project();
-        let mut policy = Policy::load(lists.first().map_or(&[], Vec::as_slice))?.in_project(&project);
-        for files in lists.iter().skip(1) {
-            policy.join(Policy::load(files)?.in_project(&project));
-        }
-        Ok(policy)
     }
 
     fn pass_through(&self, policy: &Policy) -> u8 {

@@ -11,17 +11,22 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
+use super::gate::{self, signals};
 use super::session::Live;
 use super::{PolicyFiles, Status};
 use crate::host::clock::{self, SECOND};
 use crate::host::machine::ThisMachine;
 use crate::host::{disk, names};
 use crate::model::{json, text};
+use crate::records::gates;
 use crate::records::surveys::{self, Turns};
 use walk::{Question, Walk};
 
 /// A survey works in turns of this length, so that several share one rate.
 const TURN: Duration = Duration::from_millis(50);
+
+/// After this a survey takes a turn anyway, since the one before it may have been suspended.
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
 /// Measure a directory on shared storage, or find files in it, at a safe pace
 #[derive(clap::Args)]
@@ -58,8 +63,10 @@ impl Survey {
         let start = real.metadata().with_context(unreadable)?;
         ensure!(start.is_dir(), "{} is no directory", self.directory.display());
         real.read_dir().with_context(unreadable)?;
-        let (directory, policy, live) =
-            (names::to_text(&real), self.policy.load(&disk::absolute("."))?, Live::default());
+        // A file that is given only adds to what is in force, or any agent could survey at any pace.
+        let mut policy = gate::policy_behind(&Vec::from_iter(gates::on_path().into_iter().rev()))?;
+        policy.join(self.policy.load(&disk::absolute("."))?);
+        let (directory, live) = (names::to_text(&real), Live::default());
         let evaluation = live.guard(&policy, &ThisMachine).evaluation();
         let rate = [&directory, &disk::absolute(&self.directory)]
             .map(|path| evaluation.survey_rate(path))
@@ -109,8 +116,12 @@ impl Survey {
     fn pace(&self, rate: u64, mut step: impl FnMut() -> bool) {
         let (began, turns, mut is_done) = (Instant::now(), Turns::open(), false);
         let steps = ((rate as f64 * TURN.as_secs_f64()) as u64).max(1);
-        while !is_done && began.elapsed() < self.length {
-            if let Some(_turn) = turns.take() {
+        // What is ended early still stores its place.
+        signals::divert(0);
+        let mut waiting_since = began;
+        while !is_done && began.elapsed() < self.length && !signals::is_interrupted() {
+            let turn = turns.take();
+            if turn.is_some() || waiting_since.elapsed() > LONGEST_WAIT {
                 let (start, mut made) = (Instant::now(), 0);
                 while made < steps && !is_done && began.elapsed() < self.length {
                     (made, is_done) = (made + 1, step());
@@ -118,7 +129,9 @@ impl Survey {
                 std::thread::sleep(
                     Duration::from_secs_f64(made as f64 / rate as f64).saturating_sub(start.elapsed()),
                 );
+                waiting_since = Instant::now();
             }
+            drop(turn);
             // Another survey gets its chance here.
             std::thread::sleep(Duration::from_millis(1));
         }

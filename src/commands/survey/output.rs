@@ -8,6 +8,7 @@ use serde_json::json;
 use super::quotas::Quota;
 use super::walk::{Omitted, Walk};
 use crate::commands::style::{BOLD, DIM};
+use crate::host::clock::{self, SECOND};
 use crate::model::{json, text};
 
 const MOST_CHILDREN: usize = 30;
@@ -19,6 +20,7 @@ pub fn as_json(walk: &Walk, quotas: &[Quota], out: &mut dyn Write) -> io::Result
     let head = json::line(&json!({
         "directory": text::show(&walk.question.directory),
         "complete": walk.is_complete(),
+        "began": clock::show(walk.began * SECOND),
         "entries": walk.entries,
         "bytes": walk.total.bytes,
         "files": walk.total.files,
@@ -61,7 +63,11 @@ pub fn as_text(walk: &Walk, way_on: &str, out: &mut dyn Write) -> io::Result<()>
         more(count, MOST_MATCHES, out)?;
     } else {
         let sign = if walk.is_complete() { "" } else { ">= " };
-        for (name, size) in walk.children().take(MOST_CHILDREN) {
+        let children = walk.children().take(MOST_CHILDREN).map(|(name, size)| (format!("{name}/"), size));
+        let loose = Some(walk.loose())
+            .filter(|size| size.files > 0)
+            .map(|size| ("(in no subdirectory)".to_owned(), size));
+        for (name, size) in children.chain(loose) {
             let filled = (u128::from(size.bytes) * u128::from(BAR) / u128::from(total.bytes.max(1))) as usize;
             let bar = if io::stdout().is_terminal() {
                 format!("{:<1$}  ", "█".repeat(filled), BAR as usize)
@@ -71,9 +77,9 @@ pub fn as_text(walk: &Walk, way_on: &str, out: &mut dyn Write) -> io::Result<()>
             let bytes = format!("{sign}{}", HumanBytes(size.bytes));
             writeln!(
                 out,
-                "{bytes:>14}  {:>16}  {DIM}{bar}{DIM:#}{}/",
+                "{bytes:>14}  {:>16}  {DIM}{bar}{DIM:#}{}",
                 files(size.files),
-                text::printable(name)
+                text::printable(&name)
             )?;
         }
         more(walk.children().count(), MOST_CHILDREN, out)?;
@@ -86,6 +92,13 @@ pub fn as_text(walk: &Walk, way_on: &str, out: &mut dyn Write) -> io::Result<()>
     ];
     for (count, what) in omitted.into_iter().filter(|(count, _)| *count > 0) {
         writeln!(out, "Not looked into: {count} {what}.")?;
+    }
+    if walk.began + 60 < clock::now() / SECOND {
+        writeln!(
+            out,
+            "It began at {}, and what has changed since may not show.",
+            clock::show(walk.began * SECOND)
+        )?;
     }
     if !walk.is_complete() {
         let (seen, waiting) = (HumanCount(walk.entries), HumanCount(walk.waiting() as u64));

@@ -1,9 +1,13 @@
 //! A breadth-first walk that can stop after any entry, and carry on in another process.
 
 use std::collections::HashSet;
-use std::fs::{self, Metadata, ReadDir};
+use std::ffi::OsStr;
+use std::fs::Metadata;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 
+use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, Stat};
+use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 use crate::host::names;
@@ -39,10 +43,18 @@ pub struct Omitted {
     pub withheld: u64,
 }
 
-/// Each directory and match: the one that it lies in, where its name ends, and whether it is either. A million paths
-/// would not fit in memory as they are written.
+/// A directory or a match. A million paths would not fit in memory as they are written.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Node(u32, u32, bool, bool);
+struct Node {
+    #[serde(rename = "p")]
+    parent: u32,
+    #[serde(rename = "n")]
+    name_end: u32,
+    #[serde(rename = "d")]
+    is_directory: bool,
+    #[serde(rename = "m")]
+    is_match: bool,
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct Walk {
@@ -58,19 +70,23 @@ pub struct Walk {
     names: String,
     /// For each of the nodes that lie in the start itself.
     sizes: Vec<Size>,
-    /// The node that is being listed, and how many of its entries have been seen.
-    place: (usize, usize),
+    /// The node that is being listed.
+    listing: usize,
+    /// The file system's own word for the place in that listing, which holds when entries come and go.
+    offset: i64,
     linked: HashSet<u64>,
     /// That node's listing, its path, and the child of the start that it lies in.
     #[serde(skip)]
-    open: Option<(std::iter::Skip<ReadDir>, String, Option<usize>)>,
+    open: Option<(Dir, String, Option<usize>)>,
 }
 
 impl Walk {
     pub fn new(question: Question, start: &Metadata, now: u64) -> Self {
-        let (entries, omitted, names, sizes, place, linked, open) = Default::default();
-        let (total, nodes) =
-            (Size { bytes: start.blocks() * BLOCK, files: 0 }, vec![Node(0, 0, true, false)]);
+        let (entries, omitted, names, sizes, listing, offset, linked, open) = Default::default();
+        let (total, nodes) = (
+            Size { bytes: start.blocks() * BLOCK, files: 0 },
+            vec![Node { parent: 0, name_end: 0, is_directory: true, is_match: false }],
+        );
         Self {
             version: VERSION,
             question,
@@ -81,38 +97,48 @@ impl Walk {
             nodes,
             names,
             sizes,
-            place,
+            listing,
+            offset,
             linked,
             open,
         }
     }
 
     pub fn is_complete(&self) -> bool {
-        self.place.0 >= self.nodes.len()
+        self.listing >= self.nodes.len()
     }
 
     /// Makes one request of the file system. `device` is the start's.
     pub fn step(&mut self, device: u64, is_withheld: &dyn Fn(&str) -> bool) {
         let Some((listing, directory, child)) = &mut self.open else { return self.open_next() };
         let Some(entry) = listing.next() else { return self.move_on() };
-        self.place.1 += 1;
-        let found = entry.and_then(|entry| Ok((names::to_text(entry.file_name()), entry.metadata()?)));
-        let (name, found) = match found {
+        let Ok(entry) = entry else {
+            self.omitted.unreadable += 1;
+            return self.move_on();
+        };
+        #[cfg(target_os = "linux")]
+        let () = self.offset = entry.offset();
+        let name = names::to_text(OsStr::from_bytes(entry.file_name().to_bytes()));
+        if name == "." || name == ".." {
+            return;
+        }
+        let found = match listing
+            .fd()
+            .and_then(|at| rustix::fs::statat(at, entry.file_name(), AtFlags::SYMLINK_NOFOLLOW))
+        {
             Ok(found) => found,
-            Err(error) => {
-                return self.omitted.unreadable += u64::from(error.kind() != std::io::ErrorKind::NotFound);
-            }
+            Err(error) => return self.omitted.unreadable += u64::from(error != Errno::NOENT),
         };
         self.entries += 1;
-        let is_directory = found.is_dir();
-        if is_directory && found.dev() != device {
+        let is_directory = FileType::from_raw_mode(found.st_mode) == FileType::Directory;
+        if is_directory && i128::from(found.st_dev) != i128::from(device) {
             return self.omitted.other_mounts += 1;
         }
         let is_hidden = is_withheld(&path::inside(directory, &name));
         self.omitted.withheld += u64::from(is_hidden);
-        let is_counted = is_directory || found.nlink() == 1 || self.linked.insert(found.ino());
+        let is_counted = is_directory || found.st_nlink == 1 || self.linked.insert(found.st_ino);
         let size = Size {
-            bytes: if is_counted { found.blocks() * BLOCK } else { 0 },
+            bytes: if is_counted { found.st_blocks as u64 * BLOCK } else { 0 },
             files: u64::from(!is_directory),
         };
         for sum in child.map(|child| &mut self.sizes[child]).into_iter().chain([&mut self.total]) {
@@ -121,47 +147,50 @@ impl Walk {
         let is_match = self.is_match(&name, &found);
         if (is_directory || is_match) && !is_hidden {
             self.names += &name;
-            self.nodes.push(Node(self.place.0 as u32, self.names.len() as u32, is_directory, is_match));
-            self.sizes.extend((self.place.0 == 0).then_some(size));
+            self.nodes.push(Node {
+                parent: self.listing as u32,
+                name_end: self.names.len() as u32,
+                is_directory,
+                is_match,
+            });
+            self.sizes.extend((self.listing == 0).then_some(size));
         }
     }
 
-    fn is_match(&self, name: &str, found: &Metadata) -> bool {
+    fn is_match(&self, name: &str, found: &Stat) -> bool {
         let Question { name: glob, older_than, .. } = &self.question;
         (glob.is_some() || older_than.is_some())
             && glob.as_ref().is_none_or(|glob| wildcard::matches(glob, name))
-            && older_than.is_none_or(|age| found.mtime() < self.began.saturating_sub(age) as i64)
+            && older_than.is_none_or(|age| found.st_mtime < self.began.saturating_sub(age) as i64)
     }
 
     fn open_next(&mut self) {
-        let (directory, top) = (self.path(self.place.0), self.way_up(self.place.0).last());
+        let (directory, top) = (self.path(self.listing), self.way_up(self.listing).last());
         // It may have been replaced by a link since it was met.
-        let file = names::native(&directory);
-        match (!file.is_symlink()).then(|| fs::read_dir(&file)) {
-            Some(Ok(listing)) => {
-                self.open = Some((listing.skip(self.place.1), directory.clone(), top.map(|node| node - 1)))
-            }
-            Some(Err(error)) if error.kind() != std::io::ErrorKind::NotFound => {
-                self.omitted.unreadable += 1;
+        let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let opened = rustix::fs::open(&*names::native(&directory), flags, Mode::empty()).and_then(Dir::new);
+        match opened.and_then(|mut listing| listing.seek(self.offset).map(|()| listing)) {
+            Ok(listing) => self.open = Some((listing, directory, top.map(|node| node - 1))),
+            Err(error) => {
+                self.omitted.unreadable += u64::from(error != Errno::NOENT);
                 self.move_on();
             }
-            _ => self.move_on(),
         }
     }
 
     fn move_on(&mut self) {
-        let next = (self.place.0 + 1..self.nodes.len()).find(|node| self.nodes[*node].2);
-        (self.place, self.open) = ((next.unwrap_or(self.nodes.len()), 0), None);
+        let next = (self.listing + 1..self.nodes.len()).find(|node| self.nodes[*node].is_directory);
+        (self.listing, self.offset, self.open) = (next.unwrap_or(self.nodes.len()), 0, None);
     }
 
     /// `node` and those above it, without the start.
     fn way_up(&self, node: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(node), |node| Some(self.nodes[*node].0 as usize))
+        std::iter::successors(Some(node), |node| Some(self.nodes[*node].parent as usize))
             .take_while(|node| *node > 0)
     }
 
     fn name(&self, node: usize) -> &str {
-        &self.names[self.nodes[node - 1].1 as usize..self.nodes[node].1 as usize]
+        &self.names[self.nodes[node - 1].name_end as usize..self.nodes[node].name_end as usize]
     }
 
     fn path(&self, node: usize) -> String {
@@ -173,20 +202,30 @@ impl Walk {
 
     /// The directories in the start, the largest first.
     pub fn children(&self) -> impl Iterator<Item = (&str, Size)> {
-        let mut order =
-            Vec::from_iter((1..=self.sizes.len() as u32).filter(|node| self.nodes[*node as usize].2));
+        let mut order = Vec::from_iter(
+            (1..=self.sizes.len() as u32).filter(|node| self.nodes[*node as usize].is_directory),
+        );
         order.sort_unstable_by_key(|node| {
             (std::cmp::Reverse(self.sizes[*node as usize - 1].bytes), self.name(*node as usize))
         });
         order.into_iter().map(|node| (self.name(node as usize), self.sizes[node as usize - 1]))
     }
 
+    /// The files that lie in the start itself.
+    pub fn loose(&self) -> Size {
+        let less = |all: Size, (_, child): (_, Size)| Size {
+            bytes: all.bytes - child.bytes,
+            files: all.files - child.files,
+        };
+        self.children().fold(self.total, less)
+    }
+
     pub fn matches(&self) -> impl Iterator<Item = String> {
-        (1..self.nodes.len()).filter(|node| self.nodes[*node].3).map(|node| self.path(node))
+        (1..self.nodes.len()).filter(|node| self.nodes[*node].is_match).map(|node| self.path(node))
     }
 
     /// How many of the directories that have been met are still to be listed.
     pub fn waiting(&self) -> usize {
-        self.nodes.iter().skip(self.place.0).filter(|node| node.2).count()
+        self.nodes.iter().skip(self.listing).filter(|node| node.is_directory).count()
     }
 }

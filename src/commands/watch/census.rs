@@ -6,9 +6,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::scheduler_programs;
-use crate::host::processes::{self, Identity, Process};
+use crate::host::processes::{self, Process};
 use crate::model::effect::Run;
 use crate::model::{path, text};
+use crate::records::gates;
 use crate::records::watch::Shell;
 
 /// Holds the call's gate, a `|`, and the terminal pane that the call was made in.
@@ -20,15 +21,19 @@ const OF_JOBS: &str = "SLURMD_NODENAME PBS_ENVIRONMENT LSB_JOBID SGE_TASK_ID _CO
 /// Programs that other work hangs on, and which are never measured.
 const SPARED: &str = "ssh sshd scp sftp autossh mosh-client mosh-server ssh-agent gpg-agent sshfs stanchion";
 const SHELLS: &str = "sh bash zsh dash ksh csh tcsh fish";
-/// Seconds after a multiplexer's start within which a pane is the one that it was started for.
-const FIRST_PANE: f64 = 0.5;
+/// What stands before a client's name in the command that starts it.
+const STARTERS: &str = "env nice exec npx bunx node bun";
 
 #[derive(Clone, PartialEq)]
 enum Whose {
     /// With the gate that it runs behind.
     Agents(String),
-    /// A terminal multiplexer that an agent has started, and that the user may share.
-    Multiplexer(String),
+    Multiplexer {
+        /// An agent has started it, so every pane has an agent's variables.
+        is_agents: bool,
+        /// It has had a shell that someone may have typed into.
+        has_had_shell: bool,
+    },
     /// A shell that someone may be typing into, and all below it. It has this mark, if any.
     Typed(Option<String>),
     Client,
@@ -55,17 +60,25 @@ impl Census {
     pub fn take(&mut self, shells: &[Shell]) -> Count {
         let (pids, mut count) = (BTreeSet::from_iter(processes::pids()), Count::default());
         self.known.retain(|pid, _| pids.contains(pid));
-        for Shell { identity, gate } in shells.iter().filter(|shell| shell.identity.is_alive()) {
-            self.known.insert(identity.pid, (identity.start, Whose::Agents(gate.clone())));
+        for Shell { identity, gate } in shells {
+            if let Some(shell) = Process::of(identity.pid).filter(|found| found.identity == *identity) {
+                let whose = if is_interactive(&shell) {
+                    Whose::Typed(variable(&shell.variables(), MARK))
+                } else {
+                    Whose::Agents(gate.clone())
+                };
+                self.known.insert(identity.pid, (identity.start, whose));
+            }
         }
         for pid in pids {
             match self.whose(pid, shells) {
                 (start, Whose::Agents(gate)) => {
                     match Process::of(pid).filter(|found| found.identity.start == start) {
                         Some(process) if is_client(&process) => count.has_client = true,
-                        Some(process) if is_multiplexer(&process) => {
-                            drop(self.known.insert(pid, (start, Whose::Multiplexer(gate))))
-                        }
+                        Some(process) if is_multiplexer(&process) => drop(self.known.insert(
+                            pid,
+                            (start, Whose::Multiplexer { is_agents: true, has_had_shell: false }),
+                        )),
                         Some(process) if is_spared(&process) => {}
                         Some(process) => {
                             count.groups.insert(process.group);
@@ -96,55 +109,75 @@ impl Census {
 
     fn look_into(&mut self, process: &Process, shells: &[Shell]) -> Whose {
         let variables = process.variables();
-        let variable =
-            |name: &str| variables.iter().find_map(|one| one.strip_prefix(name)?.strip_prefix('='));
-        let mark = variable(MARK).map(str::to_owned);
+        let mark = variable(&variables, MARK);
         if is_client(process) {
             return Whose::Client;
         }
-        if is_interactive(process) {
-            return Whose::Typed(mark);
+        if is_multiplexer(process) {
+            return Whose::Multiplexer { is_agents: mark.is_some(), has_had_shell: false };
         }
         let (parents_start, parent) = self.whose(process.parent, shells);
-        let is_parent = Identity { pid: process.parent, start: parents_start }.is_alive();
-        let marked = mark.as_deref().and_then(|mark| mark.split_once('|'));
-        let is_in_calls_pane =
-            |pane: &str| PANE.iter().filter_map(|name| variable(name)).collect::<String>() == pane;
-        let is_of_job = OF_JOBS.split(' ').any(|name| variable(name).is_some());
-        // A forked shell has no mark of its own, but stays in the group of the call's shell when that has gone.
-        let leader = shells
-            .iter()
-            .find(|shell| shell.identity.pid == process.group && Process::of(process.group).is_none());
-        let gate = match parent {
-            Whose::Typed(theirs) if theirs == mark => return Whose::Typed(mark),
-            Whose::Agents(gate) if is_parent => gate,
-            Whose::Multiplexer(gate)
-                if is_parent
-                    && processes::seconds(process.identity.start.saturating_sub(parents_start))
-                        < FIRST_PANE =>
-            {
-                gate
+        if is_interactive(process) {
+            if let Some((_, Whose::Multiplexer { has_had_shell, .. })) = self.known.get_mut(&process.parent) {
+                *has_had_shell = true;
             }
-            Whose::Multiplexer(_) => return Whose::Typed(mark),
-            _ => match (marked, leader) {
-                (Some((gate, pane)), _) if is_in_calls_pane(pane) && !is_of_job => gate.to_owned(),
-                (None, Some(shell)) if !process.has_terminal => shell.gate.clone(),
-                _ => return Whose::Other,
-            },
-        };
-        if is_multiplexer(process) { Whose::Multiplexer(gate) } else { Whose::Agents(gate) }
+            return Whose::Typed(mark);
+        }
+        let gate =
+            match (parent, Process::of(process.parent).filter(|found| found.identity.start == parents_start))
+            {
+                (Whose::Typed(theirs), _) if theirs == mark => return Whose::Typed(mark),
+                (Whose::Multiplexer { is_agents: true, has_had_shell: true }, _) => {
+                    return Whose::Typed(mark);
+                }
+                // A pane gets the PATH of whoever has asked for it.
+                (Whose::Multiplexer { .. }, _) => {
+                    let first = variable(&variables, "PATH")
+                        .and_then(|path| Some(path.split(':').next()?.to_owned()));
+                    first.filter(|directory| gates::is_ours(directory.as_ref()))
+                }
+                // What ssh starts carries its connection.
+                (_, Some(parent)) if parent.name == "ssh" => return Whose::Typed(mark),
+                (Whose::Agents(gate), Some(_)) => Some(gate),
+                _ => gate_of_orphan(process, &variables, shells),
+            };
+        gate.map_or(Whose::Other, Whose::Agents)
     }
 }
 
-/// A client may be a script, whose name then follows its interpreter's.
+fn variable(variables: &[String], name: &str) -> Option<String> {
+    variables.iter().find_map(|one| Some(one.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+}
+
+/// The gate of a process whose parent says nothing about it, if it is an agent's.
+fn gate_of_orphan(process: &Process, variables: &[String], shells: &[Shell]) -> Option<String> {
+    let Some(mark) = variable(variables, MARK) else {
+        // A forked shell has no mark of its own, but stays in the group of the call's shell when that has gone.
+        let is_leader =
+            |shell: &&Shell| shell.identity.pid == process.group && Process::of(process.group).is_none();
+        return if process.has_terminal { None } else { Some(shells.iter().find(is_leader)?.gate.clone()) };
+    };
+    let (gate, calls_pane) = mark.split_once('|')?;
+    let pane: String = PANE.iter().filter_map(|name| variable(variables, name)).collect();
+    let is_of_job = OF_JOBS.split(' ').any(|name| variable(variables, name).is_some());
+    (pane == calls_pane && !is_of_job).then(|| gate.to_owned())
+}
+
+/// Whether the command `words` is a client. It may be a script, or a file that is named after its version.
+pub fn starts_client(words: &[String]) -> bool {
+    let is_before = |word: &&String| {
+        text::is_among(STARTERS, path::base_name(word)) || word.starts_with('-') || word.contains('=')
+    };
+    words.iter().find(|word| !is_before(word)).is_some_and(|program| {
+        let is_installed =
+            program.contains("node_modules/") || program.contains("/versions/") || program.starts_with('@');
+        Run::is_agent(path::base_name(program))
+            || (is_installed && path::components(program).any(Run::is_agent))
+    })
+}
+
 fn is_client(process: &Process) -> bool {
-    let is_in_package =
-        |word: &String| word.contains("/node_modules/") && path::components(word).any(Run::is_agent);
-    let words = process.words();
-    let named =
-        &words[..if text::is_among("node bun", path::base_name(&words[0])) { words.len().min(4) } else { 1 }];
-    Run::is_agent(&process.name)
-        || named.iter().any(|word| Run::is_agent(path::base_name(word)) || is_in_package(word))
+    Run::is_agent(&process.name) || starts_client(&process.words())
 }
 
 fn is_multiplexer(process: &Process) -> bool {

@@ -12,7 +12,7 @@ use std::process::{Command, Stdio};
 use anyhow::Result;
 use serde::Serialize;
 
-pub use census::MARK;
+pub use census::{MARK, starts_client};
 
 use super::Status;
 use super::session::Live;
@@ -115,7 +115,9 @@ pub fn hold_back(news: &[News], live: &Live, judgement: &mut Judgement) {
     let asks = |news: &&News| {
         news.finding.verdict == Verdict::Ask && news.is_ongoing() && !live.is_lifted(&news.finding)
     };
-    if let Some(News { finding, .. }) = news.iter().find(asks).filter(|_| judgement.leaves_work) {
+    if let Some(News { finding, .. }) = news.iter().find(asks)
+        && judgement.leaves_work
+    {
         let fact = format!("this would start more background work, and {}", finding.fact);
         judgement.findings.insert(0, Finding { fact, ..finding.clone() });
     }

@@ -28,11 +28,17 @@ const GRACE: Duration = Duration::from_secs(20);
 /// A process that has wanted less than this share of one core over its whole life only idles, however long it has.
 const IDLING: f64 = 0.05;
 
+#[derive(Clone, Copy, PartialEq)]
+struct Ruling {
+    verdict: Verdict,
+    is_enforced: bool,
+}
+
 #[derive(Default)]
 struct Watcher {
     census: Census,
-    /// The strictest verdict so far on each process that is past a bound, and whether it was enforced.
-    reported: BTreeMap<Identity, (bool, Verdict)>,
+    /// The processes that are past a bound.
+    reported: BTreeMap<Identity, Ruling>,
     ending: BTreeMap<Identity, Instant>,
 }
 
@@ -88,7 +94,7 @@ impl Watcher {
         let sizes = Vec::from_iter(
             staying.iter().map(|(process, _)| if is_tight { process.own_memory() } else { 0 }),
         );
-        let largest = (0..staying.len()).max_by_key(|at| sizes[*at]).filter(|_| is_tight);
+        let largest = if is_tight { (0..staying.len()).max_by_key(|at| sizes[*at]) } else { None };
         let mut still = BTreeMap::new();
         for (at, (process, gate)) in staying.into_iter().enumerate() {
             let policy = &policies[gate];
@@ -116,12 +122,14 @@ impl Watcher {
     }
 
     /// Records, tells and ends as the policy says, once. Returns the verdict, if the process is past a bound.
-    fn act(&mut self, policy: &Policy, process: &Process, load: Load) -> Option<(bool, Verdict)> {
+    fn act(&mut self, policy: &Policy, process: &Process, load: Load) -> Option<Ruling> {
         let (command, live) = (load.command.clone(), Live::default());
         let mut effect = Effect::here(Kind::Load(load));
         effect.route = effect.route.then(Step::Command(process.words().into(), 1));
         let mut findings = live.guard(policy, &ThisMachine).evaluation().judge_alone(effect);
-        let verdict = findings.first().map(|strictest| (strictest.enforced, strictest.verdict))?;
+        let verdict = findings
+            .first()
+            .map(|strictest| Ruling { verdict: strictest.verdict, is_enforced: strictest.enforced })?;
         if self.reported.get(&process.identity) == Some(&verdict) {
             return Some(verdict);
         }
@@ -129,7 +137,7 @@ impl Watcher {
         let mut secrets = Secrets::default();
         variables.iter().chain([&command]).for_each(|text| secrets.learn(text));
         findings.iter_mut().for_each(|finding| finding.mask(&secrets));
-        if verdict == (true, Verdict::Deny) {
+        if verdict == (Ruling { verdict: Verdict::Deny, is_enforced: true }) {
             process.identity.signal(Signal::TERM);
             self.ending.insert(process.identity, Instant::now());
             findings[0].fact += ", so it was ended";

@@ -4,7 +4,7 @@ use super::{OWN_VARIABLES, trees};
 use crate::model::effect::{Effect, Kind, Place, Times};
 use crate::model::{path, text};
 use crate::policy::context::{Context, Violation};
-use crate::policy::schema::Where;
+use crate::policy::schema::{Storage, Where};
 use crate::policy::values::Action;
 use crate::records::notes;
 
@@ -17,7 +17,9 @@ const USUAL_TREES: &str = "/scratch /work /scratch/users /lustre/scratch";
 /// `login.connect`.
 pub fn connections(context: &Context<'_>) {
     let (mut count, mut pace, mut times, mut last) = (0u64, None::<f64>, Vec::new(), None);
-    for effect in context.all_effects.iter().filter(|effect| effect.place.host == context.place.host) {
+    for effect in
+        context.all_effects.iter().filter(|effect| effect.place.machine() == context.place.machine())
+    {
         let Kind::Connect { every, after, is_waiting } = effect.kind else { continue };
         count = count.saturating_add(match effect.times {
             Times::Exactly(times) => times,
@@ -46,7 +48,7 @@ pub fn connections(context: &Context<'_>) {
     }
 }
 
-/// What holds on another host, as seen from a machine that is no part of a cluster, while no file describes that host.
+/// What holds on another host, as far as no file describes it.
 pub fn undescribed(context: &Context<'_>) {
     let Some(host) = &context.place.host else { return };
     let is_described =
@@ -55,9 +57,6 @@ pub fn undescribed(context: &Context<'_>) {
         Context { place: &Place::default(), ..*context }.is_in(Where::Login)
             || context.machine().network_mounts().is_ok_and(|mounts| !mounts.is_empty())
     };
-    if is_described() {
-        return;
-    }
     context.effects.iter().for_each(|effect| check_delete(context, effect, host));
     let uses_scheduler = |effect: &&&Effect| {
         matches!(effect.kind, Kind::Submit { .. } | Kind::Query { .. } | Kind::Cancel { .. })
@@ -66,6 +65,7 @@ pub fn undescribed(context: &Context<'_>) {
     if let Some(effect) = context.effects.iter().find(uses_scheduler)
         && text::is_known(host)
         && context.evaluation.session.keeps_notes()
+        && !is_described()
         && !is_from_cluster()
         && notes::read(&subject, context.machine()).is_none()
     {
@@ -89,9 +89,12 @@ fn check_delete(context: &Context<'_>, effect: &Effect, host: &str) {
     let is_own = |name: String| {
         text::is_among(OWN_VARIABLES, &name) && taken.ends_with(&text::labelled(text::UNSET, &name))
     };
-    if text::labels(taken, text::UNSET).any(is_own)
-        || [taken, path::parent(taken)].iter().any(|top| text::is_among(USUAL_TREES, top))
-    {
+    let is_usual = [taken, path::parent(taken)].iter().any(|top| text::is_among(USUAL_TREES, top));
+    let covers = |file: Context<'_>| {
+        let roots = Vec::from_iter(file.document.storage.iter().flat_map(Storage::roots));
+        file.globs(&roots).iter().any(|root| root.covers(taken))
+    };
+    if text::labels(taken, text::UNSET).any(is_own) || (is_usual && !context.overriding().any(covers)) {
         context.report(Violation {
             rule: "storage.delete",
             fact: format!(

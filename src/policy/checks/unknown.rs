@@ -1,9 +1,12 @@
 //! `unknown.*`: what could not be seen into.
 
+use std::sync::Arc;
+
 use crate::model::effect::{Effect, Kind, Removal, Removing, Times, Unknown};
 use crate::model::job::{Amount, Extent, JobRequest, Resources};
 use crate::model::selection::Selection;
 use crate::model::{path, text};
+use crate::policy::File;
 use crate::policy::context::{Context, Violation};
 use crate::policy::glob::PathGlob;
 use crate::policy::schema::Document;
@@ -125,7 +128,10 @@ fn covered<'w>(context: &Context<'_>, programs: &'w [String], words: &'w [String
     let paths = words.iter().filter(|word| word.starts_with(['/', '~', '$']) && (acts || word.len() > 2));
     let paths: Vec<_> =
         paths.map(|word| (word, path::normalize(&context.expand(&text::activate(word))))).collect();
-    policy.files.iter().filter(|file| policy.enforces(file) || policy.is_base(file)).find_map(|file| {
+    let holds = |file: &&Arc<File>| {
+        policy.is_base(file) || (policy.enforces(file) && Context { file, ..*context }.applies())
+    };
+    policy.files.iter().filter(holds).find_map(|file| {
         let packs = policy.packs_of(file).into_iter().map(|pack| pack.document());
         std::iter::once(&file.document).chain(packs.map(|pack| -> &Document { pack })).find_map(|document| {
             let globs = covered_paths(&Context { file, site: policy.site_of(file), document, ..*context });
