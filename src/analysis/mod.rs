@@ -14,7 +14,7 @@ mod uploads;
 
 use engine::{Analysis, Process};
 pub use engine::{Report, Setting};
-pub use programs::is_described;
+pub use programs::{is_catalogued, is_described};
 pub use uploads::names_upload;
 
 #[cfg(fuzzing)]

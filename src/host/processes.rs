@@ -38,6 +38,14 @@ pub fn is_own(pid: u32) -> bool {
     fs::metadata(format!("/proc/{pid}")).is_ok_and(|found| found.uid() == people::uid())
 }
 
+/// Whether `pid` is this process or one that it descends from. Where that cannot be seen, it is taken to be.
+pub fn is_self_or_above(pid: u32) -> bool {
+    let own = std::process::id();
+    Process::of(own).is_none()
+        || std::iter::successors(Some(own), |below| Some(Process::of(*below)?.parent))
+            .any(|above| above == pid)
+}
+
 /// Tells one set of process numbers from another, as a sandbox and each start of the machine have their own.
 pub fn numbering() -> String {
     let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();

@@ -255,7 +255,7 @@ impl<'a> Context<'a> {
     /// Whether the gate will judge `effect`'s program when it really starts.
     pub fn meets_gate(&self, effect: &Effect) -> bool {
         let opens_gate = |(argv, _): (&[String], _)| path::base_name(&argv[0]) == "stanchion";
-        let program = effect.route.commands().next().map_or("", |(argv, _)| &argv[0]);
+        let program = effect.route.commands().next().map_or("", |(argv, _)| path::base_name(&argv[0]));
         let has_gate =
             || self.evaluation.session.has_gate(program) || effect.route.commands().any(opens_gate);
         let has_far_side = || self.place.is_by_plain_ssh && self.evaluation.session.has_far_side(self.place);

@@ -47,6 +47,8 @@ pub struct Policy {
     base: usize,
     /// What the base knows of the cluster, and then what the other enforced files know.
     pooled: Site,
+    /// What the base knows, without its rows about the programs that the catalogue describes.
+    plain: Site,
     /// Files on trial count as enforced.
     ignores_modes: bool,
     /// The project's root directory.

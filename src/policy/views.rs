@@ -9,6 +9,7 @@ use std::sync::Arc;
 use super::schema::{Document, Mode, Pack};
 use super::values::Action;
 use super::{File, Layer, Policy};
+use crate::analysis::is_catalogued;
 use crate::model::site::Site;
 
 /// One judging of a call.
@@ -58,11 +59,8 @@ impl Policy {
                 self.pooled.learn_from(&file.site);
             }
         }
-        // With no base of its own, the built-in checks go by the others' variables, but their rows could hide harm.
-        if base.is_none() {
-            let site = Site { programs: Default::default(), ..self.pooled.clone() };
-            files[0] = Arc::new(File { site, ..File::new("", Document::default(), Layer::Default) });
-        }
+        self.plain = if base.is_some() { &files[self.base].site } else { &self.pooled }.clone();
+        self.plain.programs.retain(|row| !row.spellings().any(is_catalogued));
         Self { files, ..self }
     }
 
@@ -85,7 +83,7 @@ impl Policy {
 
     /// What `file` knows of the cluster. One that cannot describe it goes by the others.
     pub fn site_of<'p>(&'p self, file: &'p File) -> &'p Site {
-        if file.layer == Layer::Project { &self.pooled } else { &file.site }
+        if matches!(file.layer, Layer::Default | Layer::Project) { &self.pooled } else { &file.site }
     }
 
     /// The reading of the cluster by which a call's effects are shown.
@@ -102,9 +100,9 @@ impl Policy {
     pub fn views(&self) -> Vec<View<'_>> {
         let files = || self.files.iter().filter(|file| file.layer != Layer::Default);
         let mut views: Vec<_> = files().map(|file| self.view(file, Scope::Own)).collect();
-        let built_in = self.view(self.base(), Scope::BuiltIn);
+        let built_in = View { file: self.base(), site: &self.plain, scope: Scope::BuiltIn };
         views.push(built_in);
-        // What another file knows may show more harm, and must not hide any.
+        // What a file says of a known program, or another file of the cluster, may show more harm and must hide none.
         if *built_in.site != self.pooled {
             views.push(View { site: &self.pooled, ..built_in });
         }

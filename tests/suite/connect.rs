@@ -9,7 +9,7 @@ const SSH: &str = r#"echo "$*" >> ROOT/connections
 while case $1 in -o) shift ;; -*) ;; *) false ;; esac; do shift; done
 [ "$1" != down ] || { echo 'ssh: Connection refused' >&2; exit 255; }
 shift; shell=$(cat ROOT/shell); cd ROOT/far/home
-exec env -i HOME=ROOT/far/home USER=asmith SHELL=$shell SCRATCH=ROOT/far/scratch/asmith PATH=ROOT/far/bin:/usr/bin:/bin $shell -c "$*""#;
+exec env -i HOME=ROOT/far/home MODULEPATH_ROOT=/absent USER=asmith SHELL=$shell SCRATCH=ROOT/far/scratch/asmith PATH=ROOT/far/bin:/usr/bin:/bin $shell -c "$*""#;
 const SCONTROL: &str = r#"case $* in *partition) echo PartitionName=cpu Default=YES MaxTime=$(cat ROOT/most) Nodes=cn[1-4] ;; esac"#;
 const POLICY: &str = "home/.config/stanchion/policy.d/hpc.toml";
 

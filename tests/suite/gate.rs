@@ -185,6 +185,7 @@ fn a_job_gets_only_what_submits_and_no_failure_stops_it() {
     };
     cluster.write("home/.config/stanchion/policy.toml", "nonsense");
     goes_ahead("the policy is broken");
+    assert_eq!(in_job(&format!("unset SLURM_JOB_ID; {LONG}")).code, 0);
     std::fs::remove_file(&own).unwrap();
     cluster.stub("own/stanchion", "exit 126");
     goes_ahead("cannot run on this node");
@@ -200,6 +201,8 @@ fn operands_that_name_all_entries_count_as_their_directory() {
     }
     assert_refused(&cluster.gated("rm -rf ../scratch/alice/*"), &["[storage.delete]"]);
     assert_refused(&cluster.gated("cd ../scratch/alice; rm -r -- *"), &["[storage.delete]"]);
+    assert_refused(&cluster.gated("rm -r ../scratch/alice/*/"), &["[storage.delete]"]);
+    assert_eq!(cluster.call("s", "find ~ -name '*.pyc' -delete").verdict(), "pass");
     assert_runs(&cluster.gated("rm -rf ../scratch/alice/a/* ../scratch/alice/[ab]"));
     assert_runs(&cluster.gated("SLURM_JOB_ID=1 rm -rf ../scratch/alice/*"));
     assert_eq!(cluster.started().len(), 2);

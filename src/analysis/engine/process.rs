@@ -256,6 +256,9 @@ impl Analysis<'_> {
 
     /// Whether `program` is still looked up on the `PATH` that the call started with, whose first directory may be the gate.
     pub fn is_found_as_at_start(&mut self, process: &Process, program: &str) -> bool {
+        // What `which` has printed is what the name alone would start.
+        let name = crate::model::path::base_name(program);
+        let program = if program == crate::model::path::somewhere_on_path(name) { name } else { program };
         if program.contains('/') || self.login_has_reset_path() {
             return false;
         }

@@ -96,6 +96,10 @@ pub fn act_like(analysis: &mut Analysis<'_>, command: &str, paths: &[String], pr
     }
 }
 
+pub fn is_catalogued(name: &str) -> bool {
+    catalogue::rows(name).next().is_some()
+}
+
 /// Whether anything is known about what a command does with its words.
 pub fn is_described(site: &crate::model::site::Site, argv: &[String]) -> bool {
     /// The shell's own commands, and programs that only report.

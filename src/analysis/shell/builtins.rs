@@ -251,6 +251,7 @@ fn set(arguments: &[String], mut state: State) -> Outcome {
         let names = |letter, name| flags.contains(letter) || named.is_some_and(|named| named == name);
         let on = flags.starts_with('-');
         state.errexit = if names('e', "errexit") { on } else { state.errexit };
+        state.pipefail = if named.is_some_and(|named| named == "pipefail") { on } else { state.pipefail };
         state.nounset = if names('u', "nounset") { on } else { state.nounset };
         state.allexport = if names('a', "allexport") { on } else { state.allexport };
         state.noglob = if names('f', "noglob") { on } else { state.noglob };

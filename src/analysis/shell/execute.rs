@@ -73,8 +73,9 @@ impl Shell<'_, '_> {
         if !statement.background {
             return self.and_or(&statement.pipelines, state);
         }
-        let start = self.analysis.bookmark();
+        let (start, copies) = (self.analysis.bookmark(), self.analysis.copies_so_far());
         let printed = self.subshell(state.clone(), |shell, state| shell.and_or(&statement.pipelines, state));
+        self.analysis.settle_copies(copies, &mut state.process, true);
         self.analysis.leave_running(&start);
         self.print(&mut state, &printed);
         Outcome::ok(state)
@@ -124,9 +125,15 @@ impl Shell<'_, '_> {
         if earlier.is_empty() {
             return self.stage(last, state);
         }
-        let (outer, copies) = (self.stdin.clone(), self.analysis.copies_so_far());
+        let (outer, mut copies) = (self.stdin.clone(), self.analysis.copies_so_far());
         for stage in earlier {
             self.stdin = Some(self.capture(&state, |shell, state| shell.stage(stage, state)));
+        }
+        // Only the last stage's failure shows.
+        let hides_copy = !state.pipefail && self.analysis.copies_so_far() != copies;
+        if hides_copy {
+            self.analysis.settle_copies(copies, &mut state.process, true);
+            copies = self.analysis.copies_so_far();
         }
         if self.dialect.runs_last_stage_itself() {
             let outcome = self.stage(last, state);
@@ -136,7 +143,7 @@ impl Shell<'_, '_> {
         let printed = self.subshell(state.clone(), |shell, state| shell.stage(last, state));
         self.stdin = outer;
         self.print(&mut state, &printed);
-        if self.testing && self.analysis.copies_so_far() == copies {
+        if self.testing && !hides_copy && self.analysis.copies_so_far() == copies {
             state.process.assume_checked(&[]);
         }
         self.ended_either_way(state, copies)

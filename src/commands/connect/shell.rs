@@ -116,7 +116,11 @@ impl Shell {
 
     fn send(&self, bytes: &[u8]) -> Result<()> {
         let mut ssh = self.ssh.borrow_mut();
-        ssh.stdin.as_mut().context("ssh has no input")?.write_all(bytes).context("the connection has ended")
+        ssh.stdin
+            .as_mut()
+            .context("ssh has no input")?
+            .write_all(bytes)
+            .map_err(|_| anyhow!("the connection has ended"))
     }
 
     fn answer(&self, patience: Duration) -> Result<(String, bool)> {

@@ -172,12 +172,15 @@ pub fn as_json(gate: &Configuration, id: Option<&str>, occasion: Occasion) -> Re
 
 /// The lines for the file that a client's shell reads before each call of the session `id`.
 pub fn session_lines(gate: &Configuration, id: Option<&str>, occasion: Occasion) -> Result<OsString> {
-    links(gate, occasion)?;
+    let links = links(gate, occasion)?;
     let script = quote(&names::to_text(script(gate)?));
     let export = |name: &str, value: &str| format!("export {name}={}\n", quote(value));
-    let exports =
-        export(PROJECT, &project()) + &id.map(|id| export(session::VARIABLE, id)).unwrap_or_default();
-    let lines = format!("\n{exports}if [ -r {script} ]; then . {script}; fi\n");
+    let exports = export(PROJECT, &project())
+        + &export(watch::MARK, &watch::mark(&links))
+        + &id.map(|id| export(session::VARIABLE, id)).unwrap_or_default();
+    let lines = format!(
+        "\n{exports}if [ -r {script} ]; then . {script}; else echo \"Stanchion's gate has been removed.\" >&2; fi\n"
+    );
     Ok(names::native(&lines).as_os_str().to_owned())
 }
 

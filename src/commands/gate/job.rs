@@ -14,13 +14,11 @@ use crate::records::gates::{self, Links};
 
 const SCRIPT: &str = include_str!("job.sh");
 
-/// The id of the job that this process runs in.
-pub fn id() -> Option<String> {
-    let set = |name| ThisMachine.variable(name).filter(|id| !id.is_empty());
-    ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "_CONDOR_JOB_AD"]
-        .into_iter()
-        .find_map(set)
-        .or_else(|| set("SGE_TASK_ID").and(set("JOB_ID")))
+/// Whether this process runs in a job. One that has cleared the scheduler's variables still has its `PATH`.
+pub fn is_in_one() -> bool {
+    const IDS: [&str; 5] = ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "SGE_TASK_ID", "_CONDOR_JOB_AD"];
+    IDS.iter().any(|name| ThisMachine.variable(name).is_some_and(|id| !id.is_empty()))
+        || gates::on_path().first().is_some_and(Links::is_for_jobs)
 }
 
 /// Whether `program` makes a new submission when a job starts it. There, `srun` is a step.

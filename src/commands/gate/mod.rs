@@ -66,7 +66,9 @@ pub struct Gate {
 impl Gate {
     pub fn run(&self, out: &mut dyn Write) -> Result<Status> {
         // Behind a gate already, the session is that one's.
-        if let Some(Ok(Some(outer))) = gates::on_path().last().map(Configuration::of) {
+        if let Some(Ok(Some(outer))) =
+            gates::on_path().pop().or_else(watch::marked_gate).as_ref().map(Configuration::of)
+        {
             machine::pin(outer.variables);
         }
         let policies = self.policy.policy.iter().map(disk::absolute).collect();
@@ -90,7 +92,10 @@ impl Gate {
             }
             return Ok(Status::Fine);
         }
-        Policy::load(&self.policy.policy)?;
+        // A discovered file that is broken is reported by each program that it stops.
+        if !self.policy.policy.is_empty() {
+            Policy::load(&self.policy.policy)?;
+        }
         let is_client = watch::starts_client(&Vec::from_iter(self.command.iter().map(names::to_text)));
         let occasion = if is_client { Occasion::Session } else { Occasion::Call(std::process::id()) };
         let variables =

@@ -16,7 +16,10 @@ pub fn with_patterns(argv: Vec<String>) -> Vec<String> {
     for (directory, name) in argv[1..].iter().map(|word| split(word)) {
         by_directory.entry(directory).or_default().insert(name);
     }
-    by_directory.retain(|directory, names| names.len() > 1 && are_all_entries(directory, names));
+    // `DIR/*/` takes only the directories, and gives each a slash.
+    let only_directories = argv[1..].iter().all(|word| word.ends_with('/') || word.starts_with('-'));
+    by_directory
+        .retain(|directory, names| names.len() > 1 && are_all_entries(directory, names, only_directories));
     let (mut words, mut swept) = (vec![argv[0].clone()], BTreeSet::new());
     for word in &argv[1..] {
         let (directory, _) = split(word);
@@ -38,10 +41,11 @@ fn split(word: &str) -> (&str, &str) {
 }
 
 /// The listing ends at the first entry that is not named, so it is never longer than the command line.
-fn are_all_entries(directory: &str, named: &BTreeSet<&str>) -> bool {
+fn are_all_entries(directory: &str, named: &BTreeSet<&str>, only_directories: bool) -> bool {
     let Ok(entries) = fs::read_dir(names::native(&format!("{directory}."))) else { return false };
     let visible = entries
         .flatten()
+        .filter(|entry| !only_directories || entry.path().is_dir())
         .map(|entry| names::to_text(entry.file_name()))
         .filter(|name| !name.starts_with('.'));
     visible

@@ -7,12 +7,13 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 
-use super::{job, signals};
+use super::signals;
 use crate::host::machine::{Machine, ThisMachine};
-use crate::host::{disk, names};
+use crate::host::{disk, names, processes};
 use crate::records::gates::{self, Links};
 
-/// The wrappers that one request has been through: the job's id and the program's name, then their paths.
+/// The wrappers that one request has been through, joined by colons: the program's name, the id of the process that
+/// first got the request, and then the wrappers' paths.
 const THROUGH: &str = "STANCHION_THROUGH";
 /// A wrapper that keeps coming back to the gate finds no real program either.
 const MOST_PASSES: usize = 32;
@@ -48,12 +49,14 @@ impl Real {
     /// The next program of that name on `PATH`. Where no gate is on `PATH`, `links` were reached by a recorded path,
     /// which stands for the program that they were made for.
     pub fn find(name: &str, links: Option<&Links>) -> Option<Self> {
-        let head = format!("{} {name}", job::id().unwrap_or_default());
-        let trail = ThisMachine
-            .variable(THROUGH)
-            .filter(|trail| trail.split(':').next() == Some(&head))
-            .unwrap_or(head);
-        let tried: Vec<_> = trail.split(':').skip(1).collect();
+        // A job inherits the variable too, but is no descendant of that process.
+        let is_this_request = |trail: &String| match trail.split(':').collect::<Vec<_>>()[..] {
+            [program, pid, ..] => program == name && pid.parse().is_ok_and(processes::is_self_or_above),
+            _ => false,
+        };
+        let trail = ThisMachine.variable(THROUGH).filter(is_this_request);
+        let trail = trail.unwrap_or_else(|| format!("{name}:{}", std::process::id()));
+        let tried: Vec<_> = trail.split(':').skip(2).collect();
         let recorded =
             if gates::on_path().is_empty() { links.and_then(|links| links.original(name)) } else { None };
         let candidates = || {
@@ -89,6 +92,7 @@ pub fn supervise(command: &mut Command, listens: bool) -> io::Result<(ExitStatus
     if listens {
         command.stdout(Stdio::piped());
     }
+    signals::end_with_us(command);
     let mut child = command.spawn()?;
     signals::divert(child.id());
     let (mut heard, mut block) = (Vec::new(), [0; KEPT]);

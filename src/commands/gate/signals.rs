@@ -41,6 +41,17 @@ pub fn hand_back(command: &mut Command) {
     unsafe { command.pre_exec(restore) };
 }
 
+/// Has `command` killed if this process is, which is the one signal that cannot be passed on.
+pub fn end_with_us(command: &mut Command) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: it makes one system call.
+    unsafe {
+        command.pre_exec(|| {
+            Ok(rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?)
+        });
+    }
+}
+
 /// From now on, the signals that would end this process go to `child`. With 0, they are only noted.
 pub fn divert(child: u32) {
     CHILD.store(child as i32, SeqCst);

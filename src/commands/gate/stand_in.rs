@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::input::{self, WithInput};
@@ -67,9 +67,19 @@ struct Start {
 
 impl StandIn {
     pub fn of(argv: &[OsString]) -> Option<Self> {
-        let file = disk::started_from()?;
-        let name = file.file_name()?.to_str().filter(|name| !name.starts_with("stanchion"))?;
-        let links = file.parent().and_then(Links::at);
+        const MOST_LINKS: usize = 8;
+        let started = disk::started_from()?;
+        let is_own = |file: &PathBuf| {
+            file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"stanchion"))
+        };
+        if is_own(&started) {
+            return None;
+        }
+        // A build may have made a link of its own to a stand-in.
+        let followed = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+        let mut way = std::iter::successors(Some(started.clone()), followed).take(MOST_LINKS);
+        let file = way.find(|file| file.parent().is_some_and(gates::is_ours)).unwrap_or(started);
+        let (name, links) = (file.file_name()?.to_str()?, file.parent().and_then(Links::at));
         if links.is_none() && !is_scheduler(name) {
             return None;
         }
@@ -88,7 +98,7 @@ impl StandIn {
             say(&format!("{}: command not found\n", text::printable(self.name())));
             return Status::NotFound as u8;
         };
-        let is_in_job = job::id().is_some();
+        let is_in_job = job::is_in_one();
         let is_users_own = self.is_by_path && self.links.is_some() && !session::is_of_agent();
         let is_plain = |files: OfFiles<'_>| files.passes(&self.gates(), &environment::project());
         if is_users_own

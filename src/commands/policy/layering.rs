@@ -27,7 +27,8 @@ const COMMANDS: [&str; 16] = [
     "sbatch -t 9-0 --wrap x",
 ];
 /// Parts of a policy, each with a word of the only commands that it takes over from the built-in packs.
-const PARTS: [(&str, &str); 11] = [
+const PARTS: [(&str, &str); 12] = [
+    ("program = [{ names = 'du', operands = ['read'] }, { names = 'squeue', same_as = 'other' }]", "none"),
     ("wrapper = [{ name = 'rm' }]", "none"),
     ("name = 'A cluster'", "none"),
     ("packs = ['git']", "none"),

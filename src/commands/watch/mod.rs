@@ -52,6 +52,11 @@ pub fn mark(links: &Links) -> String {
     format!("{}|{pane}", names::to_text(&links.0))
 }
 
+/// The gate of the call or session that this process belongs to, by its mark.
+pub fn marked_gate() -> Option<Links> {
+    Links::at(ThisMachine.variable(MARK)?.split('|').next()?.as_ref())
+}
+
 /// On a login node, sees to it that the watcher runs, and confines the `shell` that is about to run an agent's command.
 pub fn begin(policy: &Policy, links: &Links, shell: Option<u32>) {
     let live = Live::default();
@@ -142,9 +147,7 @@ pub fn tell(news: &[News], session: Option<&str>) -> Vec<Finding> {
 /// What agents have left running on this node, the busiest first. The call that asks is left out.
 pub fn running() -> Vec<Running> {
     let shells = Node::here().map(|node| node.shells()).unwrap_or_default();
-    let asking = Vec::from_iter(std::iter::successors(Some(std::process::id()), |pid| {
-        Some(Process::of(*pid)?.parent)
-    }));
+
     let measured = census::Census::default().take(&shells).measured.into_iter().map(|(process, _)| process);
     let describe = |process: Process| Running {
         pid: process.identity.pid,
@@ -155,8 +158,9 @@ pub fn running() -> Vec<Running> {
         cpu_seconds: process.cpu_seconds as u64,
         megabytes: process.own_memory() >> 20,
     };
-    let mut all =
-        Vec::from_iter(measured.filter(|process| !asking.contains(&process.identity.pid)).map(describe));
+    let mut all = Vec::from_iter(
+        measured.filter(|process| !processes::is_self_or_above(process.identity.pid)).map(describe),
+    );
     all.sort_by_key(|running| std::cmp::Reverse(running.cpu_seconds));
     all
 }

@@ -46,7 +46,7 @@ impl Check<'_, '_> {
         let of_hours = budgets.filter(|budget| budget.bounds().any(|(measure, _)| measure.is_hours()));
         let Some(since) = of_hours.map(|budget| budget.start(self.now)).min() else { return Ok(()) };
         for (effect, _) in self.entries.clone() {
-            let added = extensions::entries(effect, self.ledger, self.cluster, since)?;
+            let added = extensions::entries(effect, self.ledger, self.cluster, since..self.now)?;
             self.entries.extend(added.into_iter().map(|entry| (effect, entry)));
         }
         Ok(())

@@ -20,6 +20,8 @@ use crate::records;
 /// Directories that are there for protected files.
 const DEDICATED: &str = ".claude .codex .copilot .cursor .gemini .qwen claude-code cursor gemini-cli github-copilot \
     hooks managed-settings.d opencode plugins policy.d stanchion";
+/// A name of each kind that the gate, the ledger and the grants have.
+const RECORDS: &str = "gate.json start.sh rm sbatch 2026-01-01-host.v1";
 /// Package managers, and the words with which each removes a package.
 const REMOVERS: &[(&str, &str)] = &[
     ("cargo pip pip3 pipx uv", "uninstall"),
@@ -193,6 +195,13 @@ fn touched(context: &Context<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> V
     }
     let (selection, start) = (Selection::of(path), path::swept_directory(path));
     files.retain(|file| !file.strip_prefix(start).is_some_and(|below| selection.leaves_out(below)));
+    // A directory that is guarded with all that it holds is not taken by a filter for other names.
+    if glob.takes_contents() && Selection::is_by_name(path) {
+        let is_named = |file: &String| {
+            path::components(file).chain(RECORDS.split(' ')).any(|name| selection.admits_name(name))
+        };
+        files.retain(is_named);
+    }
     files
 }
 

@@ -139,7 +139,10 @@ fn a_hook_that_blocks_nothing_or_everything_is_not_live() {
     let cases: [(Arrange, &str); 5] = [
         (|machine| drop(machine.run(&["uninstall"])), "hook.missing"),
         (|machine| drop(machine.run(&["install", "--program", "/gone/stanchion"])), "refuses even `true`"),
-        (|machine| machine.write(POLICY, "version = 1\nactions.core = 'off'"), "let `rm -rf /` through"),
+        (
+            |machine| machine.write(POLICY, "actions = { core = 'off', guard = 'off', host = 'off' }"),
+            "let `rm -rf /` through",
+        ),
         (|machine| machine.write(POLICY, "versoin = 1"), "the policy is broken"),
         (|machine| machine.write(LOCAL, r#"{"disableAllHooks": true}"#), "`disableAllHooks` is set"),
     ];
