@@ -1,4 +1,4 @@
-"""A real sshd for a login node, and one for the jump host before it, inside a Slurm cluster's network namespace."""
+"""A real sshd for a login node, and one for its jump host, inside a Slurm cluster's network namespace."""
 
 import os
 import shutil
@@ -45,7 +45,7 @@ def new_key(file: Path) -> None:
 
 @contextmanager
 def login_node(laptop: World, cluster: Cluster, shell: str = "/bin/bash") -> Iterator[Path]:
-    """Makes `laptop` Alice's, from which `ssh hpc` logs in as asmith. Yields the directory of asmith's files."""
+    """Makes `laptop` Alice's, from which `ssh hpc` logs in as asmith. Yields asmith's directory."""
     if not (sshd := os.environ.get("SSHD_BIN")):
         raise RuntimeError("set SSHD_BIN to the `sshd` executable")
     far = cluster.directory / "far"
