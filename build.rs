@@ -4,6 +4,7 @@
 //! library takes the result in with `include!`. Nothing here depends on the target, so cross builds need no care.
 
 mod build {
+    pub mod cmdlets;
     pub mod files;
     pub mod packs;
     pub mod programs;
@@ -21,6 +22,7 @@ const TABLES: &[(&str, Compile)] = &[
     ("programs.rs", build::programs::compile),
     ("python.rs", build::python::compile),
     ("uploads.rs", build::uploads::compile),
+    ("cmdlets.rs", build::cmdlets::compile),
     ("packs.rs", build::packs::compile),
 ];
 

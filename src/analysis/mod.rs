@@ -5,6 +5,7 @@
 
 mod engine;
 mod grammar;
+mod powershell;
 mod programs;
 mod python;
 mod shell;
@@ -20,7 +21,7 @@ pub use uploads::names_upload;
 #[cfg(fuzzing)]
 pub use shell::compare_readers;
 
-use crate::model::call::ToolCall;
+use crate::model::call::{Operation, ToolCall};
 use crate::model::program::Trait;
 use crate::model::text;
 
@@ -29,6 +30,10 @@ pub fn analyse(call: &ToolCall, setting: Setting<'_>) -> Report {
     let process = Process::starting_in(&text::from_outside(&call.cwd));
     for operation in &call.operations {
         analysis.operate(&call.tool, operation, &process);
+    }
+    // Clients put the gate on the `PATH` of their own shell alone.
+    if matches!(call.operations.first(), Some(Operation::PowerShell { .. } | Operation::Other { .. })) {
+        analysis.report.effects.iter_mut().for_each(|effect| effect.on_path = false);
     }
     analysis.report
 }

@@ -17,6 +17,14 @@ impl Analysis<'_> {
                 let dialect = shell::Dialect::of_client(self);
                 shell::run_as(self, dialect, &text::from_outside(command), process, &[]);
             }
+            Operation::PowerShell { command } => {
+                super::powershell::run(
+                    self,
+                    &super::engine::Script::given(&text::from_outside(command)),
+                    process,
+                    &[],
+                );
+            }
             Operation::Program { argv, input, variables } => {
                 let input = input.as_ref().map(|file| self.output_of(process, file));
                 let mut process = process.with_stdin(input.as_deref());
@@ -55,7 +63,10 @@ impl Analysis<'_> {
             )
         };
         self.via(Step::Named(format!("{tool} tool")), |analysis| match operation {
-            Operation::Shell { .. } | Operation::Program { .. } | Operation::Other { .. } => {}
+            Operation::Shell { .. }
+            | Operation::PowerShell { .. }
+            | Operation::Program { .. }
+            | Operation::Other { .. } => {}
             Operation::Read { .. } => analysis.read(process, path),
             Operation::Write { content: given, .. } => {
                 analysis.write(process, path, content(given.as_deref()))

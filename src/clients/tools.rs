@@ -14,7 +14,8 @@ use crate::model::request::{Input, Request};
 use crate::model::{patch, text};
 
 /// The tools of Claude Code and Codex that run a command or touch files.
-pub const ANALYSED: &str = "Bash Monitor Read Write Edit MultiEdit NotebookEdit Glob Grep apply_patch";
+pub const ANALYSED: &str =
+    "Bash Monitor PowerShell Read Write Edit MultiEdit NotebookEdit Glob Grep apply_patch";
 /// The kinds of tool that only a client's table can name.
 const OTHER_KINDS: &str = "Delete EditByEnding List MakeDirectory ReadMany";
 /// The field into which a table puts a tool's own working directory.
@@ -154,6 +155,7 @@ impl Request {
         let operations = match self.kind() {
             "Monitor" if input.command.is_none() => Vec::new(),
             "Bash" | "Monitor" => vec![Operation::Shell { command: command()? }],
+            "PowerShell" => vec![Operation::PowerShell { command: command()? }],
             "apply_patch" => patch::operations(&command()?),
             "Read" => vec![Operation::Read { path: file()? }],
             "Write" | "NotebookEdit" => {

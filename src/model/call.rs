@@ -17,6 +17,9 @@ pub enum Operation {
     Shell {
         command: String,
     },
+    PowerShell {
+        command: String,
+    },
     /// A program that is being started. `input` names the file that holds its standard input, if that matters.
     Program {
         argv: Vec<String>,
@@ -69,7 +72,7 @@ impl Operation {
     /// The path that a file tool acts on.
     pub fn path(&self) -> Option<&str> {
         match self {
-            Self::Shell { .. } | Self::Program { .. } | Self::Other { .. } => None,
+            Self::Shell { .. } | Self::PowerShell { .. } | Self::Program { .. } | Self::Other { .. } => None,
             Self::Read { path }
             | Self::Write { path, .. }
             | Self::Edit { path, .. }

@@ -23,6 +23,7 @@ mod limits;
 mod parity;
 mod payloads;
 mod policy;
+mod powershell;
 mod properties;
 mod python;
 mod replay;

@@ -138,7 +138,7 @@ fn every_captured_call_is_blocked_once_it_holds_a_forbidden_value() {
             assert!(reason.contains("[test.closed]") || reason.contains("[storage."), "{name}: {reason}");
         }
     }
-    assert_eq!(unjudged, ["claude-agent", "claude-powershell", "claude-tool-search"]);
+    assert_eq!(unjudged, ["claude-agent", "claude-tool-search"]);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Scripts run in real zsh, tcsh and fish, and every call that they make must have been predicted.
+//! Scripts run in real zsh, tcsh, fish and PowerShell, and every call that they make must have been predicted.
 //!
 //! The scripts are in `tests/data/SHELL.scripts`, each after a line `=== name`. The prediction must be exact,
 //! unless the name starts with `?`: then more may be predicted than happens.
@@ -21,6 +21,12 @@ fn every_call_that_tcsh_makes_is_predicted() {
 #[ignore = "needs fish"]
 fn every_call_that_fish_makes_is_predicted() {
     compare("fish", "--no-config", include_str!("../data/fish.scripts"));
+}
+
+#[test]
+#[ignore = "needs pwsh"]
+fn every_call_that_powershell_makes_is_predicted() {
+    compare("pwsh", "-NoProfile", include_str!("../data/pwsh.scripts"));
 }
 
 #[test]

@@ -64,12 +64,16 @@ class Claude(World):
         self.must("claude", "plugin", "install", "stanchion@stanchion")
 
     def play(
-        self, *commands: str, options: Sequence[str] = BYPASS, starter: Sequence[str] = ("claude",)
+        self,
+        *commands: str,
+        options: Sequence[str] = BYPASS,
+        starter: Sequence[str] = ("claude",),
+        tool: str = "Bash",
     ) -> Session:
         """One headless session, in which the model asks for each command in turn."""
         # A resumed conversation still holds the earlier ids.
         calls = {f"toolu_{next(self.numbers):04}": command for command in commands}
-        replies = {name: bash_call(name, command) for name, command in calls.items()}
+        replies = {name: tool_call(name, tool, {"command": command}) for name, command in calls.items()}
         replies["the-last-reply"] = message({"type": "text", "text": "done"}, None, "end_turn")
         outcome = self.run(*starter, "-p", "Run the steps.", *options, replies=replies)
         turns = json.loads(outcome.requests[-1])["messages"] if outcome.requests else []

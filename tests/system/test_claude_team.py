@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from claude import ALLOWING, Claude
-from world import FORBIDDEN, Json, TableTest
+from world import BLOCKED, FORBIDDEN, Json, TableTest
 
 LAUNCH = ["stanchion", "launch", "--"]
 STREAM = ["--output-format", "stream-json", "--verbose"]
@@ -74,7 +74,12 @@ class Overruling(TableTest):
             "any managed settings": ("user", "blocked", True, [users_mod, put("base", {"verbose": False})]),
             "which let mods override": ("user", "ran", True, [users_mod, overriding]),
             "a managed hook": ("managed", "blocked", True, [users_mod, overriding]),
-            "only managed mods": ("user", "blocked", False, [users_mod, managed_option("allowManagedModsOnly")]),
+            "only managed mods": (
+                "user",
+                "blocked",
+                False,
+                [users_mod, managed_option("allowManagedModsOnly")],
+            ),
         }
         self.each(rows, check)
 
@@ -108,7 +113,9 @@ class Consequences(TableTest):
     def test_a_committed_ask_beats_a_local_allow_and_headless_runs_start_unapproved_servers(self) -> None:
         world = self.world
         world.set("project", {"permissions": {"ask": ["Bash(touch *)"]}})
-        world.merge(world.project / ".mcp.json", {"mcpServers": {"a": {"command": "touch", "args": ["served"]}}})
+        world.merge(
+            world.project / ".mcp.json", {"mcpServers": {"a": {"command": "touch", "args": ["served"]}}}
+        )
         world.commit()
         world.set("local", {"permissions": {"allow": ["Bash(touch marker)"]}})
         [note] = world.doctor()["drift"]
@@ -156,3 +163,15 @@ class HeadlessLog(TableTest):
             world.cwd = world.home
             call = json.loads(world.must("stanchion", "replay", "--format", "jsonl", world.root / "logs"))
             self.assertEqual((call["verdict"], call["cwd"]), ("deny", str(world.project)))
+
+
+class PowerShellTool(TableTest):
+    def test_it_is_judged_and_goes_without_the_gate(self) -> None:
+        with Claude() as world:
+            world.add_client("pwsh", "PWSH_BIN")
+            world.variables |= {"CLAUDE_CODE_USE_POWERSHELL_TOOL": "1", "POWERSHELL_TELEMETRY_OPTOUT": "1"}
+            world.install("user")
+            session = world.play("New-Item forbidden", "Set-Content path $env:PATH", tool="PowerShell")
+            self.assertIn(BLOCKED, session.results[0])
+            self.assertFalse(world.has("forbidden"))
+            self.assertNotIn("gate", (world.project / "path").read_text())

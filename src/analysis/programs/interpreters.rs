@@ -79,6 +79,9 @@ pub fn run_code(
     process: &Process,
     argv: &[String],
 ) -> Output {
+    if name == "pwsh" {
+        return crate::analysis::powershell::run(analysis, &Script::given(code), process, argv.get(1..)?);
+    }
     let is_shown = !process.captured;
     let process = Process {
         variables: analysis.inherited(&process.variables),

@@ -53,6 +53,7 @@ pub use scripts::run_text;
 pub use threads::parallelism;
 
 use crate::analysis::engine::{Analysis, Process, Scoped, cost};
+use crate::analysis::powershell::pwsh;
 use crate::analysis::shell;
 use crate::analysis::snippets::awk;
 use crate::model::effect::{Change, Kind, Place, Removing, Run, Step, Walk};
@@ -100,6 +101,13 @@ pub fn is_catalogued(name: &str) -> bool {
     catalogue::rows(name).next().is_some()
 }
 
+/// Records all that a command would do, for a cmdlet that does the same, and returns what it would print.
+pub fn imitate(analysis: &mut Analysis<'_>, argv: &[String], process: &Process) -> String {
+    let Some((name, arguments)) = argv.split_first() else { return String::new() };
+    let output = Invocation { analysis, process, name, arguments, row: &Row::default() }.start(name);
+    output.unwrap_or_else(text::unknown)
+}
+
 /// Whether anything is known about what a command does with its words.
 pub fn is_described(site: &crate::model::site::Site, argv: &[String]) -> bool {
     /// The shell's own commands, and programs that only report.
@@ -108,7 +116,9 @@ pub fn is_described(site: &crate::model::site::Site, argv: &[String]) -> bool {
         stat test trap true type typeset ulimit umask uname unset wait wc which";
     let Some((program, arguments)) = argv.split_first() else { return true };
     let describes = |row: &Row| row.acts() || row.prints.is_some() || !row.ends.is_empty();
-    text::is_among(PLAIN, program) || Rows::fitting(site, program, arguments).iter().any(describes)
+    text::is_among(PLAIN, program)
+        || crate::analysis::powershell::is_cmdlet(program)
+        || Rows::fitting(site, program, arguments).iter().any(describes)
 }
 
 /// Whether the first of `words` is far likelier to be a command than the value of an option.

@@ -45,10 +45,10 @@ pub fn read(folder: &Folder) -> Layers {
     let state = Settings::read_or_empty(Client::Claude, &claude_state_file(&ThisMachine).unwrap_or_default());
     let is_trusted = state.at("/projects")[&folder.main][CLAUDE_TRUSTED] == true;
     for layer in all.iter_mut().filter(|layer| matches!(layer.origin, Origin::Project | Origin::Local)) {
-        if let Some(mode) = layer.settings.value.pointer_mut(rules::MODE)
-            && mode.as_str().is_some_and(rules::is_ignored_in_project)
+        if layer.settings.at(rules::MODE).as_str().is_some_and(rules::is_ignored_in_project)
+            && let Some(permissions) = layer.settings.value["permissions"].as_object_mut()
         {
-            mode.take();
+            permissions.remove("defaultMode");
         }
     }
     let layers = Layers { state, is_trusted, ..Layers::new(Client::Claude, home, all) };

@@ -37,7 +37,7 @@ pub fn keep(layers: &Layers, folder: &Folder, flag: &mut Value) {
         }
     }
     for (key, forbidding) in SWITCHES {
-        if layers.value(key).to_string() == *forbidding {
+        if forbidding.parse::<Value>().is_ok_and(|forbidding| *layers.value(key) == forbidding) {
             *slot(flag, key) = layers.value(key).clone();
         }
     }

@@ -174,9 +174,7 @@ fn of_any_client(layers: &Layers, keys: &[Watched], folder: &Folder) -> Vec<Note
         let setter = layers.setter(key).filter(|layer| is_own(layer))?;
         let (value, committed) = (
             setter.settings.at(key),
-            layers
-                .from(Origin::Project)
-                .find_map(|layer| layer.settings.value.pointer(key).filter(|value| !value.is_null())),
+            layers.from(Origin::Project).find_map(|layer| layer.settings.value.pointer(key)),
         );
         let shown = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         let differs = committed.map_or(!text::is_among(neutral, &shown), |committed| committed != value);

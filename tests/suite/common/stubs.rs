@@ -112,6 +112,7 @@ impl Stage {
         command
             .env_clear()
             .envs(paths.map(|(name, path)| (name, self.base.join(path))))
+            .env("POWERSHELL_TELEMETRY_OPTOUT", "1")
             .env("LC_ALL", "C.UTF-8");
         command.current_dir(self.base.join("root")).stdin(Stdio::null());
         command

@@ -1,0 +1,183 @@
+//! The values of expressions, and what a condition rules out.
+
+use super::binding::Given;
+use super::operators::{self, boolean, truth};
+use super::syntax::Expression;
+use super::variables::{as_entry, entry};
+use super::{List, Outcome, PowerShell, State, Values, one};
+use crate::analysis::engine::{Interpreter, OneOf, Scoped, cost};
+use crate::model::text;
+
+/// Past this many items, a list that keeps growing ends in an unknown.
+const LONGEST_LIST: usize = 1024;
+
+impl PowerShell<'_, '_> {
+    pub(super) fn evaluate(&mut self, expression: &Expression, state: &mut State) -> Values {
+        self.nested(|shell| shell.value_of(expression, state))
+    }
+
+    fn value_of(&mut self, expression: &Expression, state: &mut State) -> Values {
+        match expression {
+            Expression::Unknown => Values::default(),
+            Expression::Text(text) => one(text),
+            Expression::Variable(name) => self.variable(name, state),
+            Expression::Joined(parts) => {
+                self.fold(parts, state, |all, next| vec![all.concat() + &next.join(" ")])
+            }
+            Expression::List(items) => self.fold(items, state, |all, next| [&all[..], next].concat()),
+            Expression::Table(entries) => {
+                entries.iter().fold(OneOf::only(Vec::new()), |table, (key, value)| {
+                    let values = self.evaluate(value, state);
+                    self.pairs(&table, &values, |table, items| with_entry(table, key, items))
+                })
+            }
+            Expression::Output(statements) => {
+                self.printed_by(state, |shell, state| shell.statements(statements, state))
+            }
+            Expression::Block(block) => one(self.item_for(block)),
+            Expression::Not(value) => {
+                self.evaluate(value, state).map(|items| boolean(truth(&items).map(|truth| !truth)))
+            }
+            Expression::Binary(left, operator, right) => {
+                let [left, right] = [left, right].map(|side| self.evaluate(side, state));
+                let values =
+                    self.pairs(&left, &right, |left, right| operators::binary(left, operator, right));
+                // What is unknown may be `$null`.
+                let may_be_null =
+                    operator == "??" && left.iter().any(|items| !text::is_known(&items.concat()));
+                if may_be_null {
+                    self.analysis.one_of(values.map(set).into_iter().chain(right))
+                } else {
+                    values
+                }
+            }
+            Expression::Member(owner, name) => {
+                self.evaluate(owner, state).map(|items| operators::member(&items, name))
+            }
+            Expression::Method(owner, name, arguments) => {
+                let owner = self.evaluate(owner, state);
+                let arguments = self.fold(arguments, state, |all, next| [&all[..], next].concat());
+                self.method(&owner, name, &arguments, state)
+            }
+            Expression::Static(name, arguments) => {
+                let given = |values: Values| values.into_iter().map(|items| vec![Given::of(items)]).collect();
+                let arguments =
+                    Vec::from_iter(arguments.iter().map(|argument| given(self.evaluate(argument, state))));
+                self.printed_by(state, |shell, state| {
+                    shell.each(super::binding::combinations(&arguments), state, |shell, given, state| {
+                        shell.call_static(name, &given, state)
+                    })
+                })
+            }
+            Expression::Opaque(parts) => {
+                let values = self.fold(parts, state, |all, next| [&all[..], next].concat());
+                self.printed_by(state, |shell, state| shell.run_somehow(values.first(), state));
+                Values::default()
+            }
+        }
+    }
+
+    fn method(&mut self, owner: &Values, name: &str, arguments: &Values, state: &mut State) -> Values {
+        let (cmdlet, input) = match name {
+            "foreach" => ("ForEach-Object", Some(owner)),
+            "where" => ("Where-Object", Some(owner)),
+            "delete" => ("io.directory::delete", None),
+            _ => {
+                let items = [&owner.first()[..], arguments.first()].concat();
+                if !self.blocks_in(&items).is_empty() {
+                    return self.printed_by(state, |shell, state| shell.run_somehow(&items, state));
+                }
+                let apply = |items: &List, arguments: &List| {
+                    items.iter().flat_map(|item| operators::method(item, name, arguments)).collect()
+                };
+                return self.pairs(owner, arguments, apply);
+            }
+        };
+        let own = if input.is_none() {
+            owner.iter().map(|items| vec![Given::of(items.clone())]).collect()
+        } else {
+            vec![Vec::new()]
+        };
+        self.printed_by(state, |shell, state| {
+            shell.each(own, state, |shell, mut given: Vec<Given>, state| {
+                given.push(Given::of(arguments.first().clone()));
+                shell.invoke(cmdlet, false, &given, input, state)
+            })
+        })
+    }
+
+    fn fold(
+        &mut self,
+        parts: &[Expression],
+        state: &mut State,
+        add: impl Fn(&List, &List) -> List,
+    ) -> Values {
+        parts.iter().fold(OneOf::only(Vec::new()), |all, part| {
+            let next = self.evaluate(part, state);
+            self.pairs(&all, &next, &add)
+        })
+    }
+
+    /// What `combine` makes of each value of `left` with each of `right`.
+    pub(super) fn pairs(
+        &mut self,
+        left: &Values,
+        right: &Values,
+        combine: impl Fn(&List, &List) -> List,
+    ) -> Values {
+        let mut values = Vec::new();
+        for (left, right) in left.iter().flat_map(|left| right.iter().map(move |right| (left, right))) {
+            let mut items = combine(left, right);
+            if items.len() > LONGEST_LIST {
+                items.splice(LONGEST_LIST / 2..items.len() - LONGEST_LIST / 4, operators::unknown());
+            }
+            if !self.analysis.spend(cost::WORD + items.len())
+                || !self.analysis.afford(items.iter().map(String::len).sum())
+            {
+                return Values::default();
+            }
+            values.push(items);
+        }
+        self.analysis.one_of(values)
+    }
+
+    pub(super) fn test(&mut self, condition: &Expression, mut state: State) -> Outcome {
+        match condition {
+            Expression::Not(inner) => self.test(inner, state).negated(true),
+            Expression::Binary(left, operator, right) if operator == "-and" || operator == "-or" => {
+                let mut outcome = self.test(left, state);
+                let rest = outcome.branch(operator == "-and").take().map(|state| self.test(right, state));
+                self.combine(outcome, rest.unwrap_or_default())
+            }
+            Expression::Static(name, arguments)
+                if name.starts_with("string::isnullor") && arguments.len() == 1 =>
+            {
+                self.test(&arguments[0], state).negated(true)
+            }
+            _ => {
+                let values = self.evaluate(condition, &mut state);
+                let may_be = |wanted: bool| values.iter().any(|items| truth(items) != Some(!wanted));
+                let mut outcome =
+                    Outcome { ok: may_be(true).then(|| state.clone()), fail: may_be(false).then_some(state) };
+                // After `if ($name)`, it is not empty.
+                if let (Expression::Variable(name), Some(state)) = (condition, &mut outcome.ok)
+                    && name != "true"
+                {
+                    let possible = values.into_iter().filter(|items| truth(items) != Some(false));
+                    self.assign(name, possible.map(set).collect(), state);
+                }
+                outcome
+            }
+        }
+    }
+}
+
+/// `items`, given that the variables in them are set.
+fn set(items: List) -> List {
+    items.iter().map(|item| if text::is_unset(item) { text::unknown() } else { item.clone() }).collect()
+}
+
+pub(super) fn with_entry(table: &List, key: &str, items: &List) -> List {
+    let others = table.iter().filter(|item| as_entry(item).is_some_and(|(other, _)| other != key));
+    others.cloned().chain(items.iter().map(|item| entry(key, item))).collect()
+}
