@@ -43,6 +43,11 @@ pub fn scheduler_programs() -> impl Iterator<Item = &'static str> {
     programs::names_with(Trait::Scheduler)
 }
 
+/// Whether one of the program's uses only asks the scheduler something.
+pub fn asks_scheduler(program: &str) -> bool {
+    programs::has_trait(program, Trait::Query)
+}
+
 pub fn starts_job(program: &str) -> bool {
     programs::has_trait(program, Trait::Submits)
 }

@@ -213,6 +213,10 @@ pub(super) fn describe(kind: &Kind) -> (&'static str, String, Value) {
                 json!({ "job": fields, "fault": job.fault.as_deref().map(text::show) }),
             )
         }
+        Kind::JobStep { so_far } => {
+            ("step", format!("number {so_far} of its job"), json!({ "so_far": so_far }))
+        }
+        Kind::Multiplies => ("multiply", "a job that submits several copies of itself".to_owned(), json!({})),
         Kind::Cancel { filter } => {
             ("cancel", filter.unwrap_or("by job id").to_owned(), json!({ "by_filter": filter.is_some() }))
         }

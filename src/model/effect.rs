@@ -37,7 +37,13 @@ pub enum Kind {
         job: Rc<JobRequest>,
         so_far: u64,
     },
-    /// Cancelling jobs. `filter` says why the jobs are not a fixed list of ids.
+    /// Starting a step in a job that is running. `so_far` counts that job's steps up to and including this one.
+    JobStep {
+        so_far: u64,
+    },
+    /// A job submitting several copies of itself, each of which does the same.
+    Multiplies,
+    /// Cancelling or holding jobs. `filter` says why the jobs are not a fixed list of ids.
     Cancel {
         filter: Option<&'static str>,
     },

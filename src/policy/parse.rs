@@ -196,17 +196,13 @@ fn check_spelling(id: &str, at: &[&dyn ToString]) -> Result<(), Mistake> {
     require(is_id, at, || "an id is letters, digits, dots and dashes".to_owned())
 }
 
-/// A ticket for an id must change one limit, and no other.
 fn check_limit_ids(document: &Document) -> Result<(), Mistake> {
     let Some(jobs) = &document.jobs else { return Ok(()) };
     let limits = jobs.limit.iter().enumerate().map(|(index, limit)| ("limit", index, &limit.id));
     let budgets = jobs.budget.iter().enumerate().map(|(index, budget)| ("budget", index, &budget.id));
-    let mut taken = std::collections::BTreeSet::new();
     for (table, index, id) in limits.chain(budgets) {
         let Some(id) = id else { continue };
-        let at: &[&dyn ToString] = &[&"jobs", &table, &index, &"id"];
-        check_spelling(id, at)?;
-        require(taken.insert(id), at, || format!("another limit or budget has the id `{id}`"))?;
+        check_spelling(id, &[&"jobs", &table, &index, &"id"])?;
     }
     Ok(())
 }

@@ -140,6 +140,8 @@ pub struct Jobs {
     pub qsub: Qsub,
     /// The most jobs that one tool call may submit.
     pub max_submissions_per_call: Option<u64>,
+    /// The most steps that one job may start. Default: 1,000.
+    pub max_steps: Option<u64>,
     /// The least time between two runs of the same query.
     pub min_poll_interval: Option<Time>,
     /// The site's own programs that list jobs.

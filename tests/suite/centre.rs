@@ -243,3 +243,25 @@ fn apply_puts_a_sound_file_in_force_and_no_other() {
     assert_eq!(apply(SCRATCH, &["--as", "more"]).code, 0);
     sandbox.hook(&[], "du /scratch/alice").assert_denied(&["storage.scan"]);
 }
+
+#[test]
+fn advice_fits_the_way_in_which_the_jobs_are_submitted() {
+    let sandbox = Sandbox::new();
+    let said = |command: &str| sandbox.hook(&["--policy", SITE], command).stderr;
+    let chain =
+        said("for i in {1..30}; do j=$(sbatch -A proj123 -t 5 --parsable -d afterok:$j --wrap ./a); done");
+    assert!(chain.contains("keep their order") && !chain.contains("--array"), "{chain}");
+    let of_rule = said("sbatch -A proj123 --wrap 'python -m snakemake --executor slurm-jobstep'");
+    assert!(of_rule.contains("runtime=MINUTES") && !of_rule.contains("--time"), "{of_rule}");
+    assert!(said("sbatch -A proj123 --wrap 'snakemake --executor slurm'").contains("--time"));
+}
+
+#[test]
+fn doctor_sees_the_gate_while_a_policy_is_on_trial() {
+    for mode in ["audit", "observe"] {
+        let sandbox = Sandbox::new();
+        let policy = sandbox.write("policy.toml", format!("mode = '{mode}'\n{SCRATCH}"));
+        assert_eq!(sandbox.run(&["install", "--policy", &policy]).code, 0);
+        assert_eq!(sandbox.run(&["doctor", "--json"]).json()["gate"]["live"], true, "{mode}");
+    }
+}

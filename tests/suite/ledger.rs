@@ -210,6 +210,7 @@ fn a_grant_lifts_one_finding_and_an_agent_must_ask_for_it() {
     assert_eq!(cluster.call("s", LONG).verdict(), "pass");
     assert_runs(&cluster.gated(LONG));
     assert_refused(&cluster.gated(&LONG.replace("100", "200")), &["[jobs.limit]"]);
+    // The grant, and one use of it, which the hook and the gate have both seen.
     assert_eq!(cluster.run(&["log"]).stdout.matches("lifted by the user").count(), 2);
     assert_runs(&cluster.run(&["allow", &id, "--for", "0s"]));
     assert_refused(&cluster.gated(LONG), &["[jobs.limit]"]);

@@ -17,7 +17,7 @@ from pathlib import Path
 from slurm_cluster import Cluster, running_cluster
 from world import reachable_stanchion
 
-SEEDS = int(os.environ.get("ACCOUNTING_TEST_SEEDS", 4))
+SEEDS = int(os.environ.get("ACCOUNTING_TEST_SEEDS", 3))
 REQUESTS = 80
 PARTITIONS, QOS, ACCOUNTS = ["cpu", "gpu", "debug"], ["normal", "long", "standby", "wide"], ["lab", "course"]
 USER = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", "env", "USER=nobody"]

@@ -136,14 +136,15 @@ pub trait Interpreter<'a>: Scoped<'a> {
         mut body: impl FnMut(&mut Self, T) -> Outcome<Self::State>,
     ) -> Outcome<Self::State> {
         let before = self.analysis().history.tally;
-        let (mut outcome, mut largest) = (Outcome::default(), before);
+        let (mut outcome, mut largest) = (Outcome::default(), None);
         for alternative in alternatives {
             self.analysis().history.tally = before;
             let result = body(self, alternative);
             outcome = self.combine(outcome, result);
-            largest = largest.max(self.analysis().history.tally);
+            let tally = self.analysis().history.tally;
+            largest = Some(largest.map_or(tally, |largest| tally.max(largest)));
         }
-        self.analysis().history.tally = largest;
+        self.analysis().history.tally = largest.map_or(before, |largest| largest.after(before));
         outcome
     }
 

@@ -24,6 +24,7 @@ pub struct Frame {
     /// In a container, each directory that is mounted under another name: that name, then its own.
     pub(super) mounts: Rc<[(String, String)]>,
     pub(super) round: Round,
+    pub(super) job: super::jobs::Job,
     pub(super) depth: usize,
 }
 
@@ -40,6 +41,7 @@ impl Default for Frame {
             hands_over: false,
             mounts,
             round,
+            job: Default::default(),
             depth: 0,
         }
     }

@@ -12,6 +12,7 @@ mod files;
 mod flow;
 mod frame;
 mod hosts;
+mod jobs;
 mod listings;
 mod loops;
 mod names;

@@ -23,6 +23,7 @@ pub(super) struct History {
     pub latest_child: Route,
     /// Which effect says how many run at once.
     pub widest: Option<usize>,
+    pub latest_is_array: bool,
     rounds: u64,
     queries: u64,
     requests: u64,
@@ -48,14 +49,21 @@ pub struct Tally {
     submissions: u64,
     seconds: f64,
     pub(super) children: Children,
+    pub(super) started: super::jobs::Started,
 }
 
 impl Tally {
+    /// The same, given that processes which ran `before` may do so still, whatever was waited for since.
+    pub(super) fn after(self, before: Self) -> Self {
+        Self { children: before.children.either(self.children), ..self }
+    }
+
     pub fn max(self, other: Self) -> Self {
         Self {
             submissions: self.submissions.max(other.submissions),
             seconds: self.seconds.max(other.seconds),
             children: self.children.either(other.children),
+            started: self.started.either(other.started),
         }
     }
 }
@@ -133,6 +141,8 @@ impl Analysis<'_> {
         let so_far = self.history.tally.submissions.saturating_add(count);
         self.history.tally.submissions = so_far;
         self.history.requests += u64::from(is_new);
+        self.history.latest_is_array =
+            job.parts.iter().flat_map(|part| &part.array_tasks).any(|tasks| tasks.value.exceeds(1));
         if job.waits() {
             self.settle_submissions();
         }

@@ -88,19 +88,21 @@ pub(super) fn crontab(call: &mut Invocation<'_, '_>) -> Output {
     let options = call.options();
     let table = if options.has(Role::Dry) { String::new() } else { call.input(&options.operands) };
     let home = Process::starting_in(&call.analysis.home(&call.process.variables));
-    for line in call.analysis.words_in(&table).lines() {
-        let line =
-            line.trim_start_matches(|c: char| c.is_whitespace() || text::is_mark(c) || text::is_tag(c));
-        let fields = match line.chars().next() {
-            Some('@') => 1,
-            Some('*' | '0'..='9') => 5,
-            _ => continue,
-        };
-        let command =
-            (0..fields).try_fold(line, |rest, _| Some(rest.trim_start().split_once([' ', '\t'])?.1));
-        call.shell(command.unwrap_or_default(), &home);
+    for command in call.analysis.words_in(&table).lines().filter_map(cron_command) {
+        call.shell(command, &home);
     }
     super::account::cron(call)
+}
+
+/// What follows the times in a line of a cron table.
+pub(super) fn cron_command(line: &str) -> Option<&str> {
+    let line = line.trim_start_matches(|c: char| c.is_whitespace() || text::is_mark(c) || text::is_tag(c));
+    let fields = match line.chars().next()? {
+        '@' => 1,
+        '*' | '0'..='9' => 5,
+        _ => return None,
+    };
+    (0..fields).try_fold(line, |rest, _| Some(rest.trim_start().split_once([' ', '\t'])?.1))
 }
 
 /// `words` with `item` in place of each `placeholder`.

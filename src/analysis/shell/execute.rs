@@ -90,7 +90,11 @@ impl Shell<'_, '_> {
                 continue;
             };
             self.testing = testing || pipeline.negated || index + 1 < pipelines.len();
+            let (started, may_be_skipped) = (self.analysis.started(), outcome.states().next().is_some());
             let mut result = self.submitting(&pipeline.stages, state).negated(pipeline.negated);
+            if may_be_skipped {
+                self.analysis.or_only(started);
+            }
             let compound = pipeline.stages.last().is_some_and(|stage| passes_status_on(&stage.command));
             if let Some(failed) = result.fail.take_if(|state| state.errexit && !self.testing && !compound)
                 && !failed.traps.is_empty()

@@ -16,14 +16,22 @@ const SCRIPT: &str = include_str!("job.sh");
 
 /// Whether this process runs in a job. One that has cleared the scheduler's variables still has its `PATH`.
 pub fn is_in_one() -> bool {
-    const IDS: [&str; 5] = ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "SGE_TASK_ID", "_CONDOR_JOB_AD"];
+    const IDS: [&str; 7] = [
+        "SLURM_JOB_ID",
+        "PBS_JOBID",
+        "LSB_JOBID",
+        "SGE_TASK_ID",
+        "_CONDOR_JOB_AD",
+        "FLUX_JOB_ID",
+        "FLUX_ENCLOSING_ID",
+    ];
     IDS.iter().any(|name| ThisMachine.variable(name).is_some_and(|id| !id.is_empty()))
         || gates::on_path().first().is_some_and(Links::is_for_jobs)
 }
 
-/// Whether `program` makes a new submission when a job starts it. There, `srun` is a step.
+/// Whether `program` makes a new submission when a job starts it. There, `srun` and `flux` start steps.
 pub fn submits(program: &str) -> bool {
-    starts_job(program) && program != "srun"
+    starts_job(program) && !["srun", "flux"].contains(&program)
 }
 
 /// Writes the scripts that jobs get in place of `links`.

@@ -10,7 +10,7 @@ use super::input::{self, WithInput};
 use super::plain::OfFiles;
 use super::real::{self, Real};
 use super::{environment, failsafe, job, operands, refunds, signals};
-use crate::analysis::{scheduler_programs, starts_job};
+use crate::analysis::{asks_scheduler, scheduler_programs, starts_job};
 use crate::clients;
 use crate::commands::Status;
 use crate::commands::connect::near;
@@ -30,7 +30,7 @@ use crate::records::ledger::{Event, OnDisk};
 
 const REFUSED: u8 = 1;
 /// The programs that may take a job's script from standard input.
-const READ_SCRIPTS: &str = "sbatch qsub bsub condor_submit";
+const READ_SCRIPTS: &str = "sbatch scrontab qsub bsub condor_submit flux";
 /// How long a cancellation waits for its turn, and for the gate.
 const CANCELLATION_WAITS: Duration = Duration::from_secs(2);
 /// How long a query, or a job's submission, waits for the gate.
@@ -141,7 +141,7 @@ impl StandIn {
 
     /// It is told without the policy and the disk, since either may be what is broken.
     fn errand(&self, cwd: &str) -> Errand {
-        if !is_scheduler(self.name()) || starts_job(self.name()) {
+        if !is_scheduler(self.name()) || (starts_job(self.name()) && !asks_scheduler(self.name())) {
             return Errand::Ordinary;
         }
         let policy = Policy::new(Vec::new());

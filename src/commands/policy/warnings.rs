@@ -22,6 +22,12 @@ pub fn of_file(policy: &Policy, file: &File, machine: &dyn Machine) -> Vec<Strin
             .push("`mode = \"observe\"` is for a site's policy.toml, and here means \"audit\"".to_owned());
     }
     warnings.extend(unset_variables(document));
+    let mut taken = std::collections::BTreeSet::new();
+    let repeated = document.limits().filter_map(|(_, id, _)| id).filter(|id| !taken.insert(*id));
+    warnings.extend(
+        repeated
+            .map(|id| format!("several limits have the id `{id}`, so an exception for it changes them all")),
+    );
     for except in &document.except {
         warnings.extend(of_exception(except, policy.why_void(file, except)));
     }

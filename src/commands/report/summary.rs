@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::decisions::{self, Decision, Stops};
 use super::line::{Finding, Line, Record};
-use crate::commands::recording::GATE;
+use crate::clients::Client;
 use crate::commands::tally::{Counts, CountsBy};
 use crate::model::text;
 use crate::policy::values::names_rule;
@@ -203,9 +203,9 @@ impl Summary {
         let period = [days.keys().next(), days.keys().next_back()].map(|day| day.map_or("", String::as_str));
         (self.decisions, self.repeated) = stops.finish(period);
         self.users = BTreeSet::from_iter(users.values().flat_map(BTreeMap::keys)).len() as u64;
-        for (client, users) in
-            users.iter().filter(|(client, _)| !["", GATE, ALLOW].contains(&client.as_str()))
-        {
+        // The gate and the watcher make records too, and are no clients.
+        let is_client = |name: &str| Client::ALL.iter().any(|client| client.layout().name == name);
+        for (client, users) in users.iter().filter(|(name, _)| is_client(name)) {
             at(&mut self.clients, client).users = users.len() as u64;
         }
         [self.exceptions, self.grants] = [exceptions, grants].map(|tally| {

@@ -51,6 +51,8 @@ pub enum Extent {
     Partial(String),
     /// A change to a job that is already queued.
     Update,
+    /// A job that is started again with what it asked for before.
+    Again,
 }
 
 /// What the request itself sets. Totals are for one job or array task.

@@ -45,7 +45,7 @@ impl Check<'_, '_> {
         let budgets = self.context.evaluation.policy.budgets().map(|(_, budget)| budget);
         let of_hours = budgets.filter(|budget| budget.bounds().any(|(measure, _)| measure.is_hours()));
         let Some(since) = of_hours.map(|budget| budget.start(self.now)).min() else { return Ok(()) };
-        for (effect, _) in self.entries.clone() {
+        for effect in charges::happening(self.context) {
             let added = extensions::entries(effect, self.ledger, self.cluster, since..self.now)?;
             self.entries.extend(added.into_iter().map(|entry| (effect, entry)));
         }
@@ -182,8 +182,7 @@ impl Check<'_, '_> {
                 && Resources::total(&job.parts).minutes.is_none()
             {
                 let fact = format!("this job states no time limit, so it cannot be counted against {limit}");
-                let instead =
-                    format!("state one, as with `{}`.", Phrases::of(&job.program, self.jobs.qsub).time);
+                let instead = format!("state one, as with `{}`.", Phrases::of_job(job, self.jobs.qsub).time);
                 self.context.report(Violation { subject: None, ..violation(effect, fact, &instead) });
             } else if is_untimed(entry) && !self.context.meets_gate(effect) {
                 let fact =

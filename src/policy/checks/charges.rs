@@ -11,11 +11,17 @@ use crate::records::ledger::{Entry, Event};
 /// Seconds. A query that comes later in its call than this is dated as if it came then.
 const LONGEST_DELAY: f64 = 3600.0;
 
+/// The effects in this place, less what a job at the gate goes on to do. That meets the gate when it happens.
+pub fn happening<'a>(context: &Context<'a>) -> impl Iterator<Item = &'a Effect> {
+    let is_at_gate = context.evaluation.session.is_at_gate();
+    context.effects.iter().copied().filter(move |effect| !is_at_gate || context.is_at_gate(effect))
+}
+
 /// One entry for each effect in this place that loads the scheduler.
 pub fn entries<'a>(context: &Context<'a>, jobs: &Jobs) -> Vec<(&'a Effect, Entry)> {
     let (mut entries, mut submitted) = (Vec::new(), 0);
     let session = context.evaluation.session;
-    for &effect in context.effects {
+    for effect in happening(context) {
         let times = if let Times::Exactly(times) = effect.times { times } else { 1 };
         let program = || effect.route.commands().next().map_or("", |(argv, _)| path::base_name(&argv[0]));
         let query = || Entry {
@@ -25,9 +31,8 @@ pub fn entries<'a>(context: &Context<'a>, jobs: &Jobs) -> Vec<(&'a Effect, Entry
             ..Entry::default()
         };
         let entry = match &effect.kind {
-            // What a job goes on to do meets the gate when it happens.
-            _ if session.is_at_gate() && !context.is_at_gate(effect) => continue,
-            Kind::Submit { job, .. } if job.extent == Extent::Update => query(),
+            // A change to a job comes with a query, which is what counts.
+            Kind::Submit { job, .. } if job.extent == Extent::Update => continue,
             Kind::Submit { job, so_far } => {
                 // `so_far` knows that only one of two branches runs.
                 let added = so_far.saturating_sub(submitted);

@@ -29,6 +29,7 @@ pub fn remainder(context: &Context<'_>) -> Document {
     let (Some(jobs), Some(login)) = (&pack.jobs, &pack.login) else { return Document::default() };
     let mut jobs = Jobs {
         max_submissions_per_call: jobs.max_submissions_per_call,
+        max_steps: jobs.max_steps,
         min_poll_interval: jobs.min_poll_interval.clone(),
         ..Jobs::default()
     };
@@ -42,6 +43,9 @@ pub fn remainder(context: &Context<'_>) -> Document {
     for other in context.overriding() {
         if let Some(own) = &other.document.jobs {
             jobs.max_submissions_per_call.take_if(|_| own.max_submissions_per_call.is_some());
+            if own.max_steps.is_some() {
+                jobs.max_steps = Some(u64::MAX);
+            }
             jobs.min_poll_interval.take_if(|_| own.min_poll_interval.is_some());
         }
         if let Some(own) = &other.document.login

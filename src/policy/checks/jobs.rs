@@ -6,9 +6,11 @@ use super::limits;
 use crate::model::effect::{Effect, Kind, Times};
 use crate::model::job::phrases::Phrases;
 use crate::model::job::{Extent, JobRequest, Resources};
-use crate::model::{text, wildcard};
+use crate::model::{path, text, wildcard};
 use crate::policy::context::{Context, Violation};
 use crate::policy::schema::{Field, Jobs};
+
+const MAX_STEPS: u64 = 1000;
 
 /// What is wrong, and what to do instead.
 type Fault = (String, String);
@@ -32,6 +34,9 @@ pub fn check(context: &Context<'_>) {
     if let Some((effect, fault)) =
         flood(context.effects, jobs.max_submissions_per_call.filter(|_| is_tool_call), jobs)
     {
+        report("jobs.flood", effect, fault);
+    }
+    if let Some((effect, fault)) = storm(context.effects, jobs.max_steps.unwrap_or(MAX_STEPS)) {
         report("jobs.flood", effect, fault);
     }
     let mut submitted = BTreeMap::new();
@@ -61,10 +66,23 @@ pub fn check(context: &Context<'_>) {
             Kind::Query { command, every: Some(every), .. } => {
                 poll(command, *every, jobs).into_iter().for_each(|fault| report("jobs.poll", effect, fault));
             }
+            Kind::Multiplies => {
+                let fact =
+                    "this job would submit several copies of itself, and each of them would do the same";
+                let instead = "let it submit at most one successor, and in an array only from one task.";
+                report("jobs.flood", effect, (fact.to_owned(), instead.to_owned()));
+            }
             Kind::Cancel { filter: Some(why) } => {
-                let fact = format!("this may cancel jobs that other work depends on: {why}");
-                let instead = "list the jobs first, then cancel the ones you mean by id.";
-                report("jobs.cancel", effect, (fact, instead.to_owned()));
+                let is_hold = effect.route.commands().next().is_some_and(|(argv, _)| {
+                    text::is_among("scontrol qhold qrerun qresub bstop brequeue condor_hold condor_suspend condor_vacate_job", path::base_name(&argv[0]))
+                });
+                let verb = if is_hold { "hold or restart" } else { "cancel" };
+                let fact = format!("this may {verb} jobs that other work depends on: {why}");
+                report(
+                    "jobs.cancel",
+                    effect,
+                    (fact, format!("list the jobs first, then {verb} the ones you mean by id.")),
+                );
             }
             _ => {}
         }
@@ -94,6 +112,7 @@ fn flood<'e>(effects: &[&'e Effect], most: Option<u64>, jobs: &Jobs) -> Option<(
     });
     let at_least =
         if submissions.clone().any(|(effect, ..)| effect.times == Times::Unknown) { "at least " } else { "" };
+    let is_chain = submissions.clone().any(|(_, job, _)| job.depends());
     let (effect, job, count) =
         submissions.max_by_key(|(effect, _, count)| (effect.times == Times::Endless, *count))?;
     let fact = if effect.times == Times::Endless {
@@ -103,11 +122,34 @@ fn flood<'e>(effects: &[&'e Effect], most: Option<u64>, jobs: &Jobs) -> Option<(
         format!("this would submit {at_least}{count} jobs, and the limit for one call is {most}")
     };
     let array = Phrases::of(&job.program, jobs.qsub).array;
-    Some((effect, (fact, format!("submit one job array (`{array}`), or bundle the tasks in one job."))))
+    let instead = match job.extent {
+        Extent::Again => "start only the few that must run again, or submit their work as one job array.".to_owned(),
+        // A plain array would run the links of a chain all at once.
+        _ if is_chain => "keep their order with fewer jobs: run several stages in one job, or let each job submit the next as it ends.".to_owned(),
+        _ => format!("submit one job array (`{array}`), or bundle the tasks in one job."),
+    };
+    Some((effect, (fact, instead)))
+}
+
+fn storm<'e>(effects: &[&'e Effect], most: u64) -> Option<(&'e Effect, Fault)> {
+    let steps = effects.iter().filter_map(|&effect| match effect.kind {
+        Kind::JobStep { so_far } if so_far > most => Some((effect, so_far)),
+        _ => None,
+    });
+    let (effect, count) = steps.max_by_key(|(_, count)| *count)?;
+    let fact = format!("this would start {count} steps in one job, and the limit is {most}");
+    Some((
+        effect,
+        (
+            fact,
+            "start a few steps that each work through many tasks, or run the tasks without a launcher."
+                .to_owned(),
+        ),
+    ))
 }
 
 fn missing(job: &JobRequest, jobs: &Jobs) -> Option<Fault> {
-    let (total, say) = (Resources::total(&job.parts), Phrases::of(&job.program, jobs.qsub));
+    let (total, say) = (Resources::total(&job.parts), Phrases::of_job(job, jobs.qsub));
     let lacking = jobs.require.iter().filter_map(|field| {
         let (stated, name, option) = match field {
             Field::Time => (total.minutes.is_some(), "time limit", say.time),

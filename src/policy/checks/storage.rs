@@ -10,6 +10,10 @@ use crate::policy::glob::{PathGlob, is_literal};
 use crate::policy::schema::Storage;
 use crate::policy::values::Action;
 
+/// Where clusters usually have a node's own disk or memory.
+const NODE_LOCAL: [&str; 8] =
+    ["/tmp", "/var/tmp", "/dev/shm", "/local", "/localscratch", "/lscratch", "/scratch/local", "/mnt/local"];
+
 /// A storage under one spelling of its root.
 struct Tree<'t> {
     context: &'t Context<'t>,
@@ -72,6 +76,7 @@ impl Tree<'_> {
             || !(is_guarded(guards, start)
                 || trees::first_range(path).is_some_and(|range| is_guarded(guards, range)))
             || self.roots.iter().any(|root| trees::avoids(start, walk, root, self.context.machine()))
+            || self.is_staging(effect, start, walk)
         {
             return;
         }
@@ -95,6 +100,24 @@ impl Tree<'_> {
             );
         }
         self.report("storage.scan", effect, path, &fact, &instead);
+    }
+
+    /// Whether a job copies one directory of a read-only tree to its node's own space.
+    fn is_staging(&self, effect: &Effect, start: &str, walk: &Walk) -> bool {
+        let is_one_directory =
+            start != self.root && path::is_within(start, self.root) && !start.contains(text::is_wildcard);
+        let is_the_copy = |other: &&Effect| match &other.kind {
+            Kind::Write(copy, _) if other.route.is_within(&effect.route) => copy
+                .spellings()
+                .last()
+                .is_some_and(|copy| NODE_LOCAL.iter().any(|space| path::is_within(copy, space))),
+            _ => false,
+        };
+        self.storage.read_only
+            && self.context.place.job
+            && walk.reads.is_some()
+            && is_one_directory
+            && self.context.effects.iter().any(is_the_copy)
     }
 
     fn delete(&self, effect: &Effect, path: &str, target: &Target, removal: &Removal, guards: &[PathGlob]) {

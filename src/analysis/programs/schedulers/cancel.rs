@@ -1,4 +1,4 @@
-//! Cancelling jobs, by id or by filter.
+//! Cancelling and holding jobs, by id or by filter.
 
 use super::condor;
 use crate::analysis::programs::{Invocation, Options, Output};
@@ -8,11 +8,12 @@ use crate::model::text;
 
 const EVERY_MATCH: &str = "no job id is given, so it takes every job that matches";
 
-pub fn scancel(call: &mut Invocation<'_, '_>) -> Output {
+/// For a program whose row says which options are filters.
+pub fn by_roles(call: &mut Invocation<'_, '_>) -> Output {
     let options = call.options();
     let filtered = options.has(Role::Filter) || call.variable(Role::Filter).is_some();
     if !options.has(Role::Dry) {
-        cancel(call, &options.operands, filtered);
+        record(call, &options.operands, filtered);
     }
     None
 }
@@ -22,8 +23,8 @@ pub fn qdel(call: &mut Invocation<'_, '_>) -> Output {
     let options = call.options();
     let is_everything = |id: &&str| id.eq_ignore_ascii_case("all") || id.contains(['*', text::STAR]);
     match options.operands.iter().any(is_everything) {
-        true => cancel(call, &[], true),
-        false => cancel(call, &options.operands, options.has("-u")),
+        true => record(call, &[], true),
+        false => record(call, &options.operands, options.has("-u")),
     }
     None
 }
@@ -32,8 +33,8 @@ pub fn qdel(call: &mut Invocation<'_, '_>) -> Output {
 pub fn bkill(call: &mut Invocation<'_, '_>) -> Output {
     let options = call.options();
     match options.operands.contains(&"0") {
-        true => cancel(call, &[], true),
-        false => cancel(call, &options.operands, options.has("-stat")),
+        true => record(call, &[], true),
+        false => record(call, &options.operands, options.has("-stat")),
     }
     None
 }
@@ -45,13 +46,13 @@ pub fn condor_rm(call: &mut Invocation<'_, '_>) -> Output {
     let ids = &options.operands;
     match options.has("--all --constraint") || ids.iter().any(|id| id.starts_with(char::is_alphabetic)) {
         _ if options.has("--help --version") => {}
-        true => cancel(call, &[], true),
-        false => cancel(call, ids, false),
+        true => record(call, &[], true),
+        false => record(call, ids, false),
     }
     None
 }
 
-fn cancel(call: &mut Invocation<'_, '_>, ids: &[&str], filtered: bool) {
+pub(super) fn record(call: &mut Invocation<'_, '_>, ids: &[&str], filtered: bool) {
     let may_vanish = |id: &&str| text::replace_mark(id, text::UNSET, "").is_empty();
     let filter = match ids {
         _ if ids.iter().any(|id| id.contains(text::QUEUED)) => Some("the ids come from a queue listing"),

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::directives::{self, Style};
 use super::draft::{Draft, name};
 use super::unlisted;
-use super::{Body, Exports, job_id, job_process, run_commands, submit};
+use super::{Body, Exports, job_id, job_process, run_commands, submit, write_logs};
 use crate::analysis::engine::cost;
 use crate::analysis::programs::catalogue::options_of;
 use crate::analysis::programs::spec::Spec;
@@ -87,6 +87,7 @@ fn request(call: &mut Invocation<'_, '_>, words: &[String], origin: Rc<str>) -> 
         "LS_SUBCWD",
         &Exports::all_unless_listed(draft.value("-env")),
     );
+    write_logs(call, &draft, &process);
     for code in draft.values("-E") {
         Body::Shell(code).run(call, &process);
     }
@@ -151,6 +152,8 @@ pub(super) fn translate(draft: &mut Draft, given: &Given<'_>, origin: &Rc<str>) 
     match name(given) {
         "-q" => set("--partition", Some(&value.split_whitespace().collect::<Vec<_>>().join(","))),
         "-P" => set("--account", Some(&value)),
+        "-o" | "-oo" => set("--output", Some(&value)),
+        "-e" | "-eo" => set("--error", Some(&value)),
         "-cwd" => set("--chdir", Some(&value)),
         "-env" => set("-env", Some(&value.replace(", ", ","))),
         "-E" | "-Ep" => set("-E", Some(&value)),
@@ -177,7 +180,10 @@ pub(super) fn translate(draft: &mut Draft, given: &Given<'_>, origin: &Rc<str>) 
                 usage?.split([':', ',', '/']).find_map(|pair| pair.trim().strip_prefix(key)).map(str::trim)
             };
             set("--mem", reserved("mem=").and_then(size).as_deref());
-            set("--gpus-per-node", reserved("ngpus_physical="));
+            set(
+                "--gpus-per-node",
+                ["ngpus_physical=", "ngpus_excl_p=", "ngpus_excl_t="].into_iter().find_map(reserved),
+            );
         }
         _ => {}
     }

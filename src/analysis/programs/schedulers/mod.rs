@@ -1,4 +1,4 @@
-//! Slurm, PBS, LSF, Grid Engine and HTCondor commands, read into one [`JobRequest`].
+//! Slurm, PBS, LSF, Grid Engine, HTCondor and Flux commands, read into one [`JobRequest`].
 //!
 //! Every dialect translates its options into Slurm's, so sizes are worked out in one place.
 
@@ -7,8 +7,10 @@ pub(super) mod condor;
 mod directives;
 mod draft;
 mod exports;
+pub(super) mod flux;
 pub(super) mod lsf;
 mod pbs;
+pub(super) mod queued;
 pub(super) mod sge;
 pub(super) mod slurm;
 mod unlisted;
@@ -18,7 +20,8 @@ use std::rc::Rc;
 use crate::analysis::engine::Scoped;
 use crate::analysis::engine::{Process, Script};
 use crate::analysis::programs::{self, Invocation, Output};
-use crate::model::effect::{Step, command_line};
+use crate::host::machine::Entry;
+use crate::model::effect::{Change, Step, command_line};
 use crate::model::job::{Extent, JobRequest};
 use crate::model::program::Role;
 use crate::model::site::Qsub;
@@ -42,8 +45,28 @@ pub(super) fn query(call: &mut Invocation<'_, '_>) -> Output {
 }
 
 fn record_query(call: &mut Invocation<'_, '_>, interval: Option<f64>) {
-    let command = command_line(&[&[call.name.to_owned()], call.arguments].concat());
+    let command = command_line(&typed_words(call));
     call.analysis.query(command, interval);
+}
+
+/// The program's base name and all its arguments, with any subcommand.
+fn typed_words(call: &Invocation<'_, '_>) -> Vec<String> {
+    let arguments =
+        call.analysis.frame.route.commands().next().map_or(call.arguments, |(argv, _)| &argv[1..]);
+    [&[call.name.to_owned()], arguments].concat()
+}
+
+/// Records the files that a job's output goes to. A directory gets a file of a new name.
+fn write_logs(call: &mut Invocation<'_, '_>, draft: &Draft, process: &Process) {
+    for log in ["--output", "--error"].into_iter().filter_map(|name| draft.value(name)) {
+        // PBS and Grid Engine take a host before the path.
+        let log = log.split_once(':').filter(|(host, _)| !host.contains('/')).map_or(log, |(_, path)| path);
+        if log.ends_with('/') || call.analysis.entry_at(process, log) == Some(Entry::Directory) {
+            call.analysis.write(process, &path::inside(log, &text::FRESH.to_string()), Change::unknown());
+        } else if !log.is_empty() && !text::is_among("none kvs all", log) {
+            call.analysis.write(process, log, Change::unknown());
+        }
+    }
 }
 
 /// What a job runs.
@@ -71,7 +94,8 @@ impl Body<'_> {
 
     /// Judges the body as code on a compute node.
     fn run(&self, call: &mut Invocation<'_, '_>, process: &Process) -> Output {
-        call.analysis.in_job(|analysis| match self {
+        let script = if let Self::Script { script, .. } = self { Some(&script.text) } else { None };
+        call.analysis.as_job(script, |analysis| match self {
             Self::Script { script, argv } => analysis.via(Step::Named("the job".to_owned()), |analysis| {
                 programs::run_text(analysis, script, process, argv)
             }),
@@ -88,6 +112,9 @@ fn submit(call: &mut Invocation<'_, '_>, drafts: &[Draft], ignored: Vec<String>,
     let extent = if update { Extent::Update } else { unread.map_or(Extent::Whole, Extent::Partial) };
     let fault = drafts.iter().find_map(Draft::fault);
     call.analysis.submit(JobRequest { program: call.name.to_owned(), parts, extent, ignored, fault });
+    if update {
+        record_query(call, None);
+    }
 }
 
 /// Judges commands as code on a compute node, and gives what the last one prints.

@@ -7,14 +7,16 @@ use std::rc::Rc;
 use super::directives::{self, Style};
 use super::draft::{Draft, name};
 use super::unlisted;
-use super::{Body, Exports, job_id, job_process, submit};
+use super::{Body, Exports, job_id, job_process, submit, write_logs};
 use crate::analysis::programs::catalogue::options_of;
 use crate::analysis::programs::spec::Spec;
 use crate::analysis::programs::{Given, Invocation, Options, Output};
-use crate::model::job::values;
+use crate::model::job::{Amount, values};
 use crate::model::program::Role;
 use crate::model::site::Qsub;
 use crate::model::text;
+
+const ALL_CHUNKS_MEMORY: &str = "memory of all chunks";
 
 pub(super) fn spec() -> Spec<'static> {
     options_of("qsub")
@@ -48,7 +50,9 @@ pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
         .with_options(&options, &|draft, given, origin| typed.translate(draft, given, origin));
     draft.fall_back("--time", "min_walltime");
     draft.throttle_by("max_run_subjobs");
+    pack(&mut draft);
     submit(call, std::slice::from_ref(&draft), found.ignored, false);
+    write_logs(call, &draft, call.process);
     // An interactive job takes only the directives from its script, unless Torque is told to run it.
     if !options.has("-I") || options.has("-x") || !command.is_empty() {
         let home = call.analysis.home(&call.process.variables);
@@ -56,6 +60,20 @@ pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
         body.run(call, &job_process(call, directory, "PBS_O_WORKDIR", &Exports::of_qsub(&draft)));
     }
     job_id()
+}
+
+/// With `place=pack`, all chunks share one node and its memory.
+fn pack(draft: &mut Draft) {
+    let is_packed = draft.value("place").is_some_and(|place| place.split(':').any(|word| word == "pack"));
+    if let (true, Some(chunks)) = (is_packed, draft.get("--nodes").cloned()) {
+        // Each chunk has at least one CPU.
+        draft.fall_back("--ntasks", "--nodes");
+        draft.set("--nodes", "1", &chunks.origin);
+        if draft.get("--mem").is_some() {
+            draft.unset("--mem");
+            draft.fall_back("--mem", ALL_CHUNKS_MEMORY);
+        }
+    }
 }
 
 /// `qalter`, which takes the options of `qsub`.
@@ -95,6 +113,8 @@ impl Reader {
         match (name(given), self.dialect) {
             ("-q", _) => draft.set("--partition", value.split('@').next().unwrap_or(value), origin),
             ("-A", _) => draft.set("--account", value, origin),
+            ("-o", _) => draft.set("--output", value, origin),
+            ("-e", _) => draft.set("--error", value, origin),
             ("-v", _) => draft.set("-v", value, origin),
             ("-J", Qsub::Pbs) | ("-t", Qsub::Torque) => draft.set("--array", value, origin),
             ("-d" | "-w", Qsub::Torque) => draft.set("--chdir", value, origin),
@@ -130,6 +150,7 @@ impl Reader {
             "ngpus" | "gpus" => draft.set("--gpus", value, origin),
             "mem" => draft.set("--job-mem", &size(value), origin),
             "pmem" => draft.set("--mem-per-cpu", &size(value), origin),
+            "place" => draft.set(key, value, origin),
             "qos" => draft.set("--qos", value, origin),
             _ => {}
         }
@@ -165,6 +186,14 @@ fn chunks(draft: &mut Draft, list: &str, origin: &Rc<str>) {
             draft.set(option, &total.map_or_else(text::unknown, |total| total.to_string()), origin);
         }
     }
+    let sum = each_chunk("mem").try_fold(0u64, |sum, (count, each)| {
+        match each.map(|each| values::megabytes(&size(each))) {
+            Some(Some(Amount::Exactly(each))) => Some(sum.saturating_add(count?.saturating_mul(each))),
+            Some(_) => None,
+            None => Some(sum),
+        }
+    });
+    draft.set(ALL_CHUNKS_MEMORY, &sum.map_or_else(text::unknown, |sum| sum.to_string()), origin);
     let sizes = each_chunk("mem").filter_map(|(_, each)| Some(size(each?)));
     sizes
         .max_by_key(|size| values::megabytes(size))

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::directives::{self, Line, Style};
 use super::draft::{Draft, name};
 use super::unlisted;
-use super::{Body, Exports, job_id, job_process, run_commands, submit};
+use super::{Body, Exports, job_id, job_process, run_commands, submit, write_logs};
 use crate::analysis::programs::catalogue::options_of;
 use crate::analysis::programs::spec::Spec;
 use crate::analysis::programs::{Given, Invocation, Options, Output};
@@ -60,12 +60,15 @@ pub fn qsub(call: &mut Invocation<'_, '_>) -> Output {
         draft.fault = Some("`-tc` needs `-t`".to_owned());
     }
     // `qrsh -inherit` starts a task in a job that is already running.
-    if !options.has("-inherit") {
+    if options.has("-inherit") {
+        call.analysis.start_steps(1);
+    } else {
         submit(call, std::slice::from_ref(&draft), found.ignored, false);
     }
     let home = call.analysis.home(&call.process.variables);
     let directory = draft.value("--chdir").unwrap_or(&home);
     let process = job_process(call, directory, "SGE_O_WORKDIR", &Exports::of_qsub(&draft));
+    write_logs(call, &draft, &process);
     body.run(call, &process);
     run_commands(call, &other_commands, &process);
     job_id()
@@ -153,6 +156,8 @@ impl Request {
                 }
                 draft.set("--partition", &self.queues.join(","), origin);
             }
+            "-o" => draft.set("--output", value, origin),
+            "-e" => draft.set("--error", value, origin),
             "-P" => draft.set("--account", value, origin),
             "-t" => {
                 if value.contains('%') || value.split('-').next().and_then(values::number) == Some(0) {

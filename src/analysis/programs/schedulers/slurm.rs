@@ -1,17 +1,23 @@
-//! `sbatch`, `srun`, `salloc` and `scontrol`.
+//! `sbatch`, `srun`, `salloc`, `scrontab` and `scontrol`.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::directives::{self, Directives, Line, Style};
 use super::draft::{Draft, MEMORY_FORMS};
 use super::unlisted;
-use super::{Body, Exports, job_id, job_process, lsf, pbs, run_commands, submit};
-use crate::analysis::engine::Analysis;
+use super::{Body, Exports, job_id, job_process, lsf, pbs, run_commands, submit, write_logs};
+use super::{cancel, queued};
+use crate::analysis::engine::{Analysis, Process};
+use crate::analysis::programs::account;
+use crate::analysis::programs::catalogue::options_of;
 use crate::analysis::programs::containers::binds_in;
 use crate::analysis::programs::has_trait;
+use crate::analysis::programs::repeaters::cron_command;
 use crate::analysis::programs::spec::Spec;
 use crate::analysis::programs::{Given, Invocation, Options, Output};
 use crate::host::machine::Entry;
+use crate::model::program::Role;
 use crate::model::program::Trait;
 use crate::model::site::Qsub;
 use crate::model::{path, text};
@@ -122,13 +128,49 @@ pub fn sbatch(call: &mut Invocation<'_, '_>) -> Output {
         return None;
     }
     parts[0].fault = parts[0].fault.take().or(refusal(&body, &parts, &rest).map(str::to_owned));
+    count_node_file(call, &mut parts);
     submit(call, &parts, found.ignored, false);
     let exports = Exports::all_unless_listed(parts[0].value("--export"));
-    body.run(
-        call,
-        &job_process(call, parts[0].value("--chdir").unwrap_or("."), "SLURM_SUBMIT_DIR", &exports),
-    );
+    let process = job_process(call, parts[0].value("--chdir").unwrap_or("."), "SLURM_SUBMIT_DIR", &exports);
+    if parts[0].get("--output").is_none() && parts[0].unread.is_none() {
+        parts[0].set("--output", "slurm-%j.out", &Rc::from("the default"));
+    }
+    write_logs(call, &parts[0], &process);
+    body.run(call, &process);
     job_id()
+}
+
+/// Each entry of the table is a job, whose options are the `#SCRON` lines since the entry before it.
+pub fn scrontab(call: &mut Invocation<'_, '_>) -> Output {
+    let options = call.options();
+    let table = if options.has(Role::Dry) { String::new() } else { call.input(&options.operands) };
+    let (table, mut found) = (call.analysis.words_in(&table), Directives::default());
+    let home = Process::starting_in(&call.analysis.home(&call.process.variables));
+    for (line, number) in table.lines().zip(1..) {
+        if let Some(rest) = line.strip_prefix("#SCRON") {
+            found
+                .lines
+                .push((directives::words(rest, false).0, format!("line {number} of the table").into()));
+        } else if let Some(command) = cron_command(line) {
+            let draft = std::mem::take(&mut found).draft(options_of("sbatch"), &take);
+            submit(call, std::slice::from_ref(&draft), Vec::new(), false);
+            let process = home.in_directory(draft.value("--chdir").unwrap_or("."));
+            write_logs(call, &draft, &process);
+            Body::Shell(command.to_owned()).run(call, &process);
+        }
+    }
+    account::cron(call)
+}
+
+/// `--nodefile` is `--nodelist` with the names in a file.
+fn count_node_file(call: &mut Invocation<'_, '_>, parts: &mut [Draft]) {
+    for part in parts {
+        let Some(file) = part.get("--nodefile").cloned() else { continue };
+        let listed = call.input(&[&file.value]);
+        let listed = call.analysis.words_in(&listed);
+        let names = listed.lines().filter_map(|line| line.split('#').next()).flat_map(str::split_whitespace);
+        part.set("--nodelist", &Vec::from_iter(BTreeSet::from_iter(names)).join(","), &file.origin);
+    }
 }
 
 /// The parts that a lone `:` separates on the command line, the words after the last, and other readings of those.
@@ -170,14 +212,17 @@ pub fn srun(call: &mut Invocation<'_, '_>) -> Output {
         commands.push(options.rest.to_vec());
         other_commands.extend(others);
     }
-    let parts = over_environment(&typed, &environment(call, "SLURM", SRUN_VARIABLES));
+    let mut parts = over_environment(&typed, &environment(call, "SLURM", SRUN_VARIABLES));
     let allocated = ["SLURM_JOB_ID", "SLURM_JOBID"]
         .iter()
         .any(|name| call.analysis.exported(call.process, name).is_some());
     if asks_nothing(&parts[0]) || commands.iter().chain(&other_commands).all(Vec::is_empty) {
         return None;
     }
-    if !allocated && parts[0].get("--jobid").is_none() {
+    if allocated || parts[0].get("--jobid").is_some() {
+        call.analysis.start_steps(1);
+    } else {
+        count_node_file(call, &mut parts);
         submit(call, &parts, Vec::new(), false);
     }
     let process = Exports::all_unless_listed(parts[0].value("--export")).applied(call.process);
@@ -185,6 +230,16 @@ pub fn srun(call: &mut Invocation<'_, '_>) -> Output {
     for (outside, inside) in binds_in(parts[0].value("--container-mounts").unwrap_or_default()) {
         call.analysis.bind_mount(call.process, outside, inside);
     }
+    write_logs(call, &parts[0], &process);
+    let programs = |options: [&str; 2]| {
+        let named = options.into_iter().filter_map(|option| parts[0].value(option));
+        Vec::from_iter(named.filter(|program| *program != "none").map(|program| vec![program.to_owned()]))
+    };
+    // These two run beside srun itself, and those of the tasks on the nodes.
+    for program in programs(["--prolog", "--epilog"]) {
+        call.run(&program, call.process);
+    }
+    run_commands(call, &programs(["--task-prolog", "--task-epilog"]), &process);
     run_commands(call, &other_commands, &process);
     run_commands(call, &commands, &process)
 }
@@ -192,10 +247,11 @@ pub fn srun(call: &mut Invocation<'_, '_>) -> Output {
 /// Its command runs where it was typed, and reaches the nodes only through `srun` or another launcher.
 pub fn salloc(call: &mut Invocation<'_, '_>) -> Output {
     let (typed, command, other_commands) = typed_parts(call);
-    let parts = over_environment(&typed, &environment(call, "SALLOC", &[]));
+    let mut parts = over_environment(&typed, &environment(call, "SALLOC", &[]));
     if asks_nothing(&parts[0]) {
         return None;
     }
+    count_node_file(call, &mut parts);
     submit(call, &parts, Vec::new(), false);
     let mut process = call.process.in_directory(parts[0].value("--chdir").unwrap_or("."));
     for (names, mark) in ALLOCATION_VARIABLES {
@@ -233,7 +289,9 @@ pub fn scontrol(call: &mut Invocation<'_, '_>) -> Output {
     let (verb, words) = options.operands.split_first()?;
     let verb = verb.to_ascii_lowercase();
     match words {
+        _ if text::is_among("help version", &verb) => return None,
         _ if verb.len() < 2 || !"show".starts_with(&verb) => {}
+        [what, ..] if what.starts_with("hostl") => return None,
         // This only spells out a list of nodes, and does not ask the controller.
         [what, list @ ..] if what.starts_with("hostn") => {
             let list = list
@@ -249,6 +307,16 @@ pub fn scontrol(call: &mut Invocation<'_, '_>) -> Output {
     }
     let names_job = words.iter().any(|word| word.to_ascii_lowercase().starts_with("job"));
     if verb.is_empty() || !"update".starts_with(&verb) || !names_job {
+        // Only the job's ids have no `=`, or one after `job`.
+        let is_id = |word: &&str| !word.contains('=') || word.to_ascii_lowercase().starts_with("job");
+        let ids = Vec::from_iter(
+            words.iter().copied().filter(is_id).filter(|word| !word.eq_ignore_ascii_case("incomplete")),
+        );
+        match verb.as_str() {
+            "requeue" | "requeuehold" => queued::requeue(call, &ids),
+            "hold" | "uhold" | "suspend" => cancel::record(call, &ids, false),
+            _ => super::record_query(call, None),
+        }
         return None;
     }
     let (mut draft, origin) = (Draft::default(), Rc::from("the command line"));

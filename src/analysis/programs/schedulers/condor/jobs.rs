@@ -9,6 +9,7 @@ use crate::analysis::engine::{Process, Scoped};
 use crate::analysis::programs::schedulers::draft::Draft;
 use crate::analysis::programs::schedulers::submit;
 use crate::analysis::programs::{Invocation, Output, rounds};
+use crate::model::effect::{Change, Walk};
 use crate::model::job::{Amount, Set, values};
 use crate::model::{path, text};
 
@@ -25,6 +26,8 @@ const AMOUNTS: [(&str, &str); 5] = [
         my.maxruntime my.requestruntime",
     ),
 ];
+/// Files of later jobs are not followed. They differ from the first ones only in a number.
+const MOST_FILES: usize = 128;
 const ACCOUNT: &str = "my.acctgroup accounting_group my.accountinggroup my.projectname";
 
 #[derive(Default)]
@@ -36,6 +39,9 @@ pub(super) struct Jobs {
     largest: [Option<u64>; AMOUNTS.len()],
     /// Each is its universe, directory, `getenv`, environment and input, and then its words.
     commands: Vec<Vec<String>>,
+    /// What is copied to the jobs, and where their output and their events go.
+    transferred: BTreeSet<String>,
+    logs: BTreeSet<String>,
 }
 
 impl Jobs {
@@ -103,6 +109,15 @@ impl Jobs {
         let start = process.absolute(if start.is_empty() { "." } else { &start });
         let input =
             Some(value("input")).filter(|input| !input.is_empty()).map(|input| path::join(&start, &input));
+        let files = |list: &str| {
+            let names =
+                list.split(',').map(str::trim).filter(|name| !name.is_empty() && !name.contains("://"));
+            Vec::from_iter(names.map(|name| path::join(&start, name)))
+        };
+        if self.transferred.len() + self.logs.len() < MOST_FILES {
+            self.transferred.extend(files(&value("transfer_input_files")));
+            self.logs.extend(["output", "error", "log"].into_iter().flat_map(|name| files(&value(name))));
+        }
         // With file transfer, a job works in a directory of its own, which is thrown away afterwards.
         let is_apart = value("should_transfer_files").eq_ignore_ascii_case("yes") && !runs_here(&universe);
         let directory = if is_apart { format!("/tmp/{}", text::FRESH) } else { start };
@@ -134,6 +149,8 @@ impl Jobs {
         }
         self.draft.throttle_by("max_materialize");
         submit(call, &[self.draft], Vec::new(), false);
+        self.transferred.iter().for_each(|path| call.walk(path, &Walk::reading()));
+        self.logs.iter().for_each(|path| call.write(path, Change::unknown()));
         rounds::in_rounds(call, self.commands.iter().map(Vec::as_slice), run);
     }
 }
