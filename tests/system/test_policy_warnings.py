@@ -7,16 +7,16 @@ from support import STANCHION
 
 # What is replaced in the draft, by what, and the one warning that this earns.
 CHANGES = [
-    ('"30m"', '"45m"', '`max_time` is 45m in partition "debug", and the scheduler\'s MaxTime is 30m'),
+    ('"30m"', '"45m"', '`max_time` is 45m in partition "debug", and the scheduler has 30m, from the partition debug'),
     (
         "max_nodes = 4",
         "max_nodes = 3",
-        '`max_nodes` is 3 in partition "private", and the scheduler\'s MaxNodes is 4',
+        '`max_nodes` is 3 in partition "private", and the scheduler has 4, from the partition private',
     ),
     (
         '"64G"',
         '"128G"',
-        '`max_mem_per_node` is 128G in partition "small", and the scheduler\'s MaxMemPerNode is 64G',
+        '`max_mem_per_node` is 128G in partition "small", and the scheduler has 64G, from the partition small',
     ),
     ('"batch"', '"batch", "gone"', 'the scheduler has no partition "gone"'),
     (
