@@ -196,7 +196,7 @@ class RealAccounting(unittest.TestCase):
         own, site = (self.stanchion("policy", "init", *options)[1] for options in ([], ["--site"]))
         jobs = tomllib.loads(own)["jobs"]
         self.assertEqual((jobs["accounts"], jobs["default_account"]), (["course", "lab"], "lab"))
-        self.assertNotRegex(site, "accounts =|default_account")
+        self.assertNotRegex(site, "(?m)^(accounts|default_account|HOME) =")
         self.assertEqual(tomllib.loads(site)["mode"], "audit")
         self.configure(["sacctmgr -i modify qos standby set MaxWall=9"])
         typo = '[[jobs.limit]]\nqos = "standy"\naccounts = "lap"\nmax_nodes = 1\n'

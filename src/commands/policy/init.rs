@@ -21,18 +21,18 @@ struct Part {
 
 pub fn draft(machine: &dyn Facts) -> String {
     let trial = "# mode = \"audit\"  # Only record this file's findings, for the first week.\n";
-    drafted(machine, &Live::ask(machine, machine.is_personal()), "apply", trial)
+    drafted(machine, machine.is_personal(), "apply", trial)
 }
 
 /// It starts on trial, and holds nothing of the user who asks.
 pub fn draft_for_site(machine: &dyn Facts) -> String {
     let trial = "mode = \"audit\"  # This file's findings are only recorded. To enforce it, remove this line.\n\
         \n[audit]\nsyslog = \"brief\"  # Who met which rule, and no command or path.\n";
-    drafted(machine, &Live::ask(machine, false), "apply --site", trial)
+    drafted(machine, false, "apply --site", trial)
 }
 
-fn drafted(machine: &dyn Facts, live: &Live, apply: &str, trial: &str) -> String {
-    let host = machine.host_name();
+fn drafted(machine: &dyn Facts, is_personal: bool, apply: &str, trial: &str) -> String {
+    let (host, live) = (machine.host_name(), &Live::ask(machine, is_personal));
     let name = live.settings.get("ClusterName").map_or(host.as_str(), String::as_str);
     let mut draft = format!(
         "# A draft from `stanchion policy init`. Read it through, then run `stanchion policy {apply}` on it.\n\
@@ -42,7 +42,13 @@ fn drafted(machine: &dyn Facts, live: &Live, apply: &str, trial: &str) -> String
     );
     let (text, too_long) = jobs::draft(live, machine.has_program("qconf"));
     let jobs = Part { text, stops: Vec::from_iter(too_long.map(|command| ("jobs.limit", command))) };
-    let parts = [hosts(&host, &live.partitions), variables(machine), storage(machine), jobs, login(machine)];
+    let parts = [
+        hosts(&host, &live.partitions),
+        variables(machine, is_personal),
+        storage(machine),
+        jobs,
+        login(machine),
+    ];
     draft.extend(parts.iter().filter(|part| !part.text.is_empty()).map(|part| format!("\n{}", part.text)));
     for (rule, command) in
         parts.iter().flat_map(|part| &part.stops).chain([&("core.home", "rm -rf ~".to_owned())])
@@ -98,13 +104,13 @@ fn shared_tree(directory: &str, user: &str) -> String {
     format!("/{}", shared.collect::<Vec<_>>().join("/"))
 }
 
-fn variables(machine: &dyn Facts) -> Part {
+fn variables(machine: &dyn Facts, is_personal: bool) -> Part {
     let user = machine.variable("USER").unwrap_or_default();
     let own = own_directories(machine).into_iter().filter(|(_, directory)| directory != "/root");
     let lines: String = own
         .map(|(name, directory)| match for_any_user(&directory, &user) {
             Some(general) => format!("{name} = {}\n", quoted(&general)),
-            None if machine.is_personal() => format!("{name} = {}\n", quoted(&directory)),
+            None if is_personal => format!("{name} = {}\n", quoted(&directory)),
             None => format!("# {name} = {}  # It may differ between users.\n", quoted(&directory)),
         })
         .collect();
