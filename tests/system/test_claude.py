@@ -181,6 +181,9 @@ class Launch(TableTest):
         self.assertEqual((refused.code, refused.requests), (3, []))
         self.assertIn("[mcp.local] parent", refused.stderr)
         world.must("stanchion", "doctor", "--write-baseline", ".stanchion-baseline.toml")
+        self.assertEqual(world.play(starter=LAUNCH).code, 3)
+        identity = "-c user.name=Test -c user.email=test@example.org"
+        world.must("sh", "-c", f"git add .stanchion-baseline.toml && git {identity} commit -qm Baseline")
         self.assertEqual(traces(LAUNCH), committed)
 
 
