@@ -308,6 +308,10 @@ impl Width {
         if let Self::Exactly(count) = self { Some(count) } else { None }
     }
 
+    pub fn times(self, factor: u64) -> Self {
+        self.count().map_or(self, |count| Self::Exactly(count.saturating_mul(factor)))
+    }
+
     pub fn at_most(self, limit: Option<u64>) -> Self {
         limit.map_or(self, |limit| self.min(Self::Exactly(limit)))
     }

@@ -15,7 +15,7 @@ const IDLE: &str = "sleep echo printf tail nohup timeout ssh srun";
 #[derive(Clone, Copy, Default)]
 pub struct Children {
     running: u64,
-    /// Those that work on this machine.
+    /// Those that work on this machine, each with as many threads as it is told to use.
     working: u64,
     /// How often they have been waited for.
     waits: u64,
@@ -37,17 +37,21 @@ impl Analysis<'_> {
         let route = runs.clone().next().map(|first| first.route.clone());
         let only_waits = route.is_some() && runs.all(|effect| is_idle(&effect.kind));
         let works = !only_waits && !self.has_handed_off(start);
+        let threads = self.widths_since(start).filter_map(|width| width.count()).fold(1, u64::max);
         let Children { running, working, waits } = start.children;
         self.history.tally.children = Children {
             running: running.saturating_add(1),
-            working: working.saturating_add(works.into()),
+            working: working.saturating_add(if works { threads } else { 0 }),
             waits,
         };
         if works {
             self.report.leaves_work |= self.frame.place.host.is_none() && !self.frame.place.job;
             self.history.latest_child =
                 route.unwrap_or_else(|| self.frame.route.then(Step::Named("&".to_owned())));
-            self.report_width();
+            // The first has said its own width.
+            if working > 0 {
+                self.report_width();
+            }
         }
     }
 
@@ -58,6 +62,23 @@ impl Analysis<'_> {
             self.leave_running(start);
             self.history.tally.children.running = start.children.running;
         }
+    }
+
+    /// Notes that what has run since `start` runs in `copies` at once. Returns whether any of it had a width.
+    pub fn multiply_widths(&mut self, start: &Bookmark, copies: Width) -> bool {
+        // Every core is past any limit already.
+        let copies = copies.count().unwrap_or(1);
+        self.widths_since(start).map(|width| *width = width.times(copies)).count() > 0
+    }
+
+    /// The widths that commands have been told here. The count of children is none, as it spans other commands.
+    fn widths_since(&mut self, start: &Bookmark) -> impl Iterator<Item = &mut Width> {
+        let (place, children) = (&self.frame.place, self.history.widest);
+        let effects = self.report.effects.iter_mut().enumerate().skip(start.effects);
+        effects.filter_map(move |(at, effect)| match &mut effect.kind {
+            Kind::Parallel(width) if effect.place == *place && Some(at) != children => Some(width),
+            _ => None,
+        })
     }
 
     pub fn wait_for_children(&mut self) {

@@ -15,6 +15,8 @@ const MOST_COPIES: usize = 16;
 pub(super) struct Hosts {
     resolved: BTreeMap<Request, Destination>,
     copies: Vec<Copy>,
+    /// The members of the archives that the call has packed, each after its archive's stand-in and its name.
+    members: Vec<(String, String, Origin)>,
 }
 
 /// Where the entries of a directory come from.
@@ -63,6 +65,34 @@ impl Analysis<'_> {
             self.real_path(process, if origin.only.is_some() { path::parent(&copy) } else { &copy });
         if self.hosts.copies.len() < MOST_COPIES && origin.place.machine() != self.frame.place.machine() {
             self.hosts.copies.push(Copy { host: self.frame.place.machine(), directory, origin });
+        }
+    }
+
+    /// Notes what an archive is made of, and gives the text that stands for it.
+    pub fn pack(&mut self, members: &[(Process, &str)], excluded: &[String]) -> String {
+        let archive = text::labelled(text::UNKNOWN, &format!("(archive {})", self.hosts.members.len()));
+        for (process, name) in members.iter().take(MOST_COPIES - self.hosts.members.len()) {
+            let mut origin = self.origin(process, name, excluded);
+            // Taken as one entry of its directory, it can be a file as well as a tree.
+            if origin.only.is_none() && !name.trim_end_matches('/').ends_with('.') {
+                origin.only = Some(path::base_name(&origin.directory).to_owned());
+                origin.directory = path::parent(&origin.directory).to_owned();
+            }
+            self.hosts.members.push((archive.clone(), name.trim_start_matches('/').to_owned(), origin));
+        }
+        archive
+    }
+
+    /// Notes that the working directory of `into` gets the members of `file`, if the call has packed it.
+    pub fn unpack(&mut self, process: &Process, file: &str, into: &Process) {
+        if self.hosts.members.is_empty() {
+            return;
+        }
+        let content = self.output_of(process, file);
+        for (archive, name, origin) in self.hosts.members.clone() {
+            if content.contains(&archive) {
+                self.fill_from(into, &name, origin);
+            }
         }
     }
 

@@ -119,7 +119,7 @@ pub enum Items {
 
 /// A point from which to see what a round has done.
 pub struct Bookmark {
-    effects: usize,
+    pub(super) effects: usize,
     pub(super) children: Children,
     seconds: f64,
     queries: u64,

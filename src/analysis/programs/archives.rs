@@ -24,13 +24,19 @@ pub(super) fn tar(call: &mut Invocation<'_, '_>) -> Output {
     if !options.has(Role::Pack) {
         call.read(archive);
         if options.has(Role::Unpack) && !options.has("-O") {
-            call.analysis.write(&directory_at(usize::MAX), ".", Change::Directory);
+            let into = directory_at(usize::MAX);
+            call.analysis.write(&into, ".", Change::Directory);
+            if !options.has("--strip-components --transform") {
+                call.analysis.unpack(call.process, archive, &into);
+            }
         }
         return None;
     }
     let walk = super::walkers::walk_of(call, &options, true);
-    for (position, member) in options.operands.iter().enumerate() {
-        let process = directory_at(position);
+    let members = options.operands.iter().enumerate().map(|(at, member)| (directory_at(at), *member));
+    let members = Vec::from_iter(members);
+    let content = call.analysis.pack(&members, &options.strings(Role::Exclude));
+    for (process, member) in members {
         match options.has("--no-recursion") {
             true => call.analysis.read(&process, member),
             false => {
@@ -42,7 +48,10 @@ pub(super) fn tar(call: &mut Invocation<'_, '_>) -> Output {
             call.analysis.delete(&process, member, Removing::Move);
         }
     }
-    call.write(archive, Change::unknown());
+    if archive == "-" {
+        return Some(content);
+    }
+    call.write(archive, Change::Content(content.into()));
     None
 }
 

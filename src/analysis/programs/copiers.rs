@@ -2,7 +2,7 @@
 
 use super::remote::{self, at_location, split_location};
 use super::{Invocation, Output, parallelism, rsync};
-use crate::analysis::engine::{Analysis, Process};
+use crate::analysis::engine::{Analysis, Process, Scoped};
 use crate::host::machine::Entry;
 use crate::model::effect::{Change, Filter, Kind, Removing, Walk};
 use crate::model::program::{Role, Trait};
@@ -29,6 +29,10 @@ pub(super) fn transfer(call: &mut Invocation<'_, '_>) -> Output {
     }
     let split = |word| if is_remote { split_location(word) } else { (None, word) };
     let requests = remote::requests(call, &options, options.operands.iter().filter_map(|word| split(word).0));
+    // rsync has a shell on the other host start its counterpart.
+    if let Some((code, request)) = options.value(Role::Code).zip(requests.values().next()) {
+        call.over_ssh(request, |call, login| call.shell(code, &login));
+    }
     let locate = |word| (split(word).0.and_then(|host| requests.get(host)), split(word).1);
     let last_word = options.given.iter().rfind(|given| given.is((Role::Recursive, Role::Flat)));
     let is_asked = last_word.is_some_and(|given| given.is(Role::Recursive));

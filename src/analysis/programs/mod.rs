@@ -4,6 +4,7 @@
 //! code that rows name for programs which are languages themselves, or whose output matters.
 
 mod account;
+mod ansible;
 mod archives;
 mod catalogue;
 
@@ -36,6 +37,7 @@ mod schedulers;
 mod scripts;
 mod sed;
 mod services;
+mod sftp;
 mod spec;
 mod subcommands;
 mod terminals;
@@ -91,9 +93,13 @@ pub fn run(analysis: &mut Analysis<'_>, argv: &[String], process: &Process) -> S
 pub fn act_like(analysis: &mut Analysis<'_>, command: &str, paths: &[String], process: &Process) {
     let (name, options) = command.split_once(' ').unwrap_or((command, ""));
     let options = options.split_whitespace().chain(["--"]).map(str::to_owned);
-    let arguments: Vec<_> = options.chain(paths.iter().cloned()).collect();
-    if let Some(entry @ (row, _)) = Rows::fitting(&Default::default(), name, &arguments).action() {
-        Invocation { analysis, process, name, arguments: &arguments, row }.act(entry);
+    act_as(analysis, name, &Vec::from_iter(options.chain(paths.iter().cloned())), process);
+}
+
+/// The same for the program `name` with any arguments.
+fn act_as(analysis: &mut Analysis<'_>, name: &str, arguments: &[String], process: &Process) {
+    if let Some(entry @ (row, _)) = Rows::fitting(&Default::default(), name, arguments).action() {
+        Invocation { analysis, process, name, arguments, row }.act(entry);
     }
 }
 

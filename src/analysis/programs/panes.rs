@@ -46,6 +46,11 @@ pub(super) fn enter(
     keep(call, pane, places);
 }
 
+/// Notes that a shell is left waiting for keys in an interactive job.
+pub(super) fn prompt_in_job(call: &mut Invocation<'_, '_>) {
+    call.analysis.prompt = Some(Place { job: true, ..Place::clone(&call.analysis.frame.place) }.into());
+}
+
 /// Where the code that has just run leaves a prompt, unless that is where the pane is anyway.
 fn entered(call: &mut Invocation<'_, '_>) -> Option<Place> {
     let place = call.analysis.prompt.take().filter(|place| *place != call.analysis.frame.place)?;

@@ -1,7 +1,7 @@
 //! GNU parallel: its lists of inputs, its command template, and how many jobs it runs at once.
 
 use super::repeaters::lines_of;
-use super::rounds::{batched, condensed, in_rounds};
+use super::rounds::{batched, condensed, in_slots};
 use super::{Invocation, Options, Output, parallelism};
 use crate::analysis::engine::{Item, Scoped};
 use crate::analysis::shell;
@@ -57,7 +57,7 @@ fn run_jobs(call: &mut Invocation<'_, '_>, options: &Options<'_>) -> Output {
     }
     let jobs = jobs(call, options, sources)?;
     let count = text::total(jobs.iter().map(|job| Item::count(&job.as_slice())));
-    note_width(call, options, count);
+    let width = note_width(call, options, count);
     // `-m` and `-X` share the inputs out among the slots. `-X` repeats the word around each `{}`, though.
     let slots = options.value(Role::Width).and_then(parallelism).and_then(Width::count);
     let shares_out = options.has("-m") && template.split(' ').all(|word| word == "{}" || !word.contains('{'));
@@ -72,7 +72,7 @@ fn run_jobs(call: &mut Invocation<'_, '_>, options: &Options<'_>) -> Output {
     let template =
         options.value(Role::Placeholder).map_or(template.clone(), |own| template.replacen(own, "{}", 64));
     let takes_inputs = options.value(Role::Lines) != Some("0");
-    in_rounds(call, jobs.iter().map(Vec::as_slice), |call, job| {
+    in_slots(call, width, &jobs, |call, job| {
         let job = if takes_inputs { job } else { &[] };
         let cost = (template.matches('{').count() + 1) * job.concat().len() + template.len();
         let code = call.analysis.afford(cost).then(|| fill(&template, job))?;
@@ -98,7 +98,7 @@ fn run_job(call: &mut Invocation<'_, '_>, options: &Options<'_>, code: &str, std
 }
 
 /// Unless it is told otherwise it takes every core, but it cannot run more jobs than it has.
-fn note_width(call: &mut Invocation<'_, '_>, options: &Options<'_>, jobs: Option<u64>) {
+fn note_width(call: &mut Invocation<'_, '_>, options: &Options<'_>, jobs: Option<u64>) -> Option<Width> {
     let slots = match options.value(Role::Width) {
         _ if options.has(Role::Hosts) => None,
         Some(fewer_than_all) if fewer_than_all.starts_with('-') => Some(Width::Unbounded),
@@ -110,9 +110,9 @@ fn note_width(call: &mut Invocation<'_, '_>, options: &Options<'_>, jobs: Option
         None if options.has("--profile") => None,
         None => Some(Width::Unbounded),
     };
-    if let Some(slots) = slots {
-        call.analysis.emit(Kind::Parallel(slots.at_most(jobs)));
-    }
+    let width = slots?.at_most(jobs);
+    call.analysis.emit(Kind::Parallel(width));
+    Some(width)
 }
 
 /// Every combination of the lists, as the options group them.

@@ -8,8 +8,11 @@ use crate::analysis::engine::{Analysis, Process};
 use crate::analysis::shell;
 use crate::host::ssh::{Arguments, Destination, Request};
 use crate::model::effect::Place;
-use crate::model::program::Role;
+use crate::model::program::{Role, Runs};
 use crate::model::text;
+
+/// Of the hosts in a list, so many are judged.
+pub(super) const MOST_HOSTS: usize = 8;
 
 pub(super) fn ssh(call: &mut Invocation<'_, '_>) -> Output {
     let mut options = Options::leading(call.row, call.arguments);
@@ -43,7 +46,7 @@ pub(super) fn ssh(call: &mut Invocation<'_, '_>) -> Output {
 }
 
 /// The options among `wanted` that say something about a destination, in their order.
-fn settings<'o>(options: &'o Options<'o>, wanted: &'o str) -> impl Iterator<Item = (&'o str, &'o str)> {
+pub(super) fn settings<'o>(options: &'o Options<'o>, wanted: &'o str) -> impl Iterator<Item = (&'o str, &'o str)> {
     let setting =
         |given: &'o Given<'o>| Some((wanted.split(' ').find(|option| given.is(*option))?, given.value?));
     options.given.iter().filter_map(setting)
@@ -78,27 +81,30 @@ pub(super) fn requests<'h>(
     requests
 }
 
-pub(super) fn fan_out(call: &mut Invocation<'_, '_>) -> Output {
-    let readings = Options::leading(call.row, call.arguments).commands(call.row, 0);
-    readings.iter().fold(None, |_, options| run_on_hosts(call, options))
-}
-
-fn run_on_hosts(call: &mut Invocation<'_, '_>, options: &Options<'_>) -> Output {
-    let listed = options.values(Role::Hosts).flat_map(first_hosts).take(8).collect::<Vec<_>>();
-    for host in if listed.is_empty() { vec![text::unknown()] } else { listed }
-        .iter()
-        .filter(|_| !options.has(Role::Dry))
-    {
-        let request = Request::new(host, settings(options, "-l"));
-        let destination = connect(call.analysis, &request);
-        log_in(
-            call,
-            call.analysis.frame.place.hop(&request.host, destination),
-            &options.rest.join(" "),
-            call.process.stdin.as_deref(),
-        );
+/// Runs a wrapper's command on the hosts that it names. With no command, it logs in.
+pub(super) fn run_on_hosts(call: &mut Invocation<'_, '_>, options: &Options<'_>) -> Output {
+    let mut hosts = Vec::from_iter(options.values(Role::Hosts).flat_map(first_hosts).take(MOST_HOSTS));
+    if hosts.is_empty() {
+        let operand = if call.row.skips > 0 { options.operands.last() } else { options.operands.first() };
+        let has_own = call.row.skips > 0 || call.row.runs == Some(Runs::Nothing);
+        hosts.push(if has_own { operand?.to_string() } else { text::unknown() });
     }
-    None
+    // What looks like options after a `--` is passed on to ssh.
+    let words = Options::leading(super::catalogue::options_of("ssh"), options.rest).rest;
+    let spelt = |word: &String| match call.row.runs {
+        Some(Runs::Command) => text::quote(word),
+        Some(Runs::CommandOrLine) if words.len() > 1 => text::quote(word),
+        _ => word.clone(),
+    };
+    let code = options.strings(Role::Code).into_iter().chain(words.iter().map(spelt));
+    let code = Vec::from_iter(code).join(" ");
+    hosts.iter().fold(None, |_, host| {
+        let host = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(&**host, |(host, _)| host);
+        let request = Request::new(host, options.values(Role::User).map(|user| ("-l", user)));
+        let destination = connect(call.analysis, &request);
+        let place = call.analysis.frame.place.hop(&request.host, destination);
+        log_in(call, place, if code.is_empty() { "sh" } else { &code }, call.process.stdin.as_deref())
+    })
 }
 
 /// The first host of each range in a list such as `cn[01-04],gpu1`.
@@ -108,7 +114,7 @@ fn first_hosts(list: &str) -> Vec<String> {
     for (range, after) in ranges.filter_map(|range| range.split_once(']')) {
         plain.extend([range.split([',', '-']).next().unwrap_or_default(), after]);
     }
-    plain.split([',', ' ']).map(str::to_owned).collect()
+    plain.split([',', ' ']).filter(|host| !host.is_empty()).map(str::to_owned).collect()
 }
 
 fn log_in(call: &mut Invocation<'_, '_>, place: Place, code: &str, stdin: Option<&str>) -> Output {
@@ -123,6 +129,38 @@ fn log_in(call: &mut Invocation<'_, '_>, place: Place, code: &str, stdin: Option
             &[],
         ))
     })
+}
+
+/// One connection, over which a client copies files and runs commands.
+pub(super) struct Session {
+    /// `[user@]host`.
+    destination: String,
+    /// The options with which ssh would reach it over this connection.
+    options: Vec<String>,
+    pub request: Request,
+}
+
+impl Session {
+    pub fn open(analysis: &mut Analysis<'_>, destination: &str, settings: &[(&str, &str)]) -> Self {
+        let request = Request::new(destination, settings.iter().copied());
+        connect(analysis, &request);
+        let shared = [("-o", "ControlPath=session")].iter().chain(settings);
+        let options = shared.flat_map(|(option, value)| [option.to_string(), value.to_string()]).collect();
+        Self { destination: destination.to_owned(), options, request }
+    }
+
+    /// `path` on the other host, as an operand for [`Self::copy`].
+    pub fn there(&self, path: &str) -> String {
+        format!("{}:{path}", self.destination)
+    }
+
+    /// Records what `scp` or `rsync` would do with `arguments`.
+    pub fn copy(&self, analysis: &mut Analysis<'_>, process: &Process, copier: &str, arguments: &[String]) {
+        let quoted = Vec::from_iter(self.options.iter().map(|word| text::quote(word)));
+        let shell = [format!("--rsh=ssh {}", quoted.join(" "))];
+        let options = if copier == "rsync" { &shell[..] } else { &self.options };
+        super::act_as(analysis, copier, &[options, arguments].concat(), process);
+    }
 }
 
 /// Splits `[user@]host:path` as scp and rsync do.

@@ -1,6 +1,6 @@
 //! Programs that run a command many times.
 
-use super::rounds::{batched, in_rounds};
+use super::rounds::{batched, in_slots};
 use super::{Invocation, Options, Output, parallelism};
 use crate::analysis::engine::Scoped;
 use crate::analysis::engine::{Items, Process};
@@ -28,7 +28,8 @@ fn run_on_input(call: &mut Invocation<'_, '_>, options: &Options<'_>) -> Output 
     if items.is_empty() && options.has("-r") {
         return Some(String::new());
     }
-    note_parallelism(call, options.value("-P"));
+    let slots = options.value("-P").and_then(parallelism);
+    slots.into_iter().for_each(|slots| call.analysis.emit(Kind::Parallel(slots)));
     let command = if options.rest.is_empty() { &["echo".to_owned()] } else { options.rest };
     let placeholder =
         options.has(Role::Placeholder).then(|| options.value(Role::Placeholder).unwrap_or("{}"));
@@ -41,7 +42,7 @@ fn run_on_input(call: &mut Invocation<'_, '_>, options: &Options<'_>) -> Output 
         &Vec::from_iter(text::unrolled(&items).into_iter().map(|item| vec![item])),
         size,
     );
-    in_rounds(call, batches.iter().map(Vec::as_slice), |call, batch| match placeholder {
+    in_slots(call, slots, &batches, |call, batch| match placeholder {
         Some(placeholder) => {
             let argv = substituted(call, command, placeholder, &batch.join(" "));
             call.run(&argv, &process)
@@ -117,12 +118,6 @@ pub(super) fn substituted(
         fits.then(|| word.replace(placeholder, item))
     });
     replaced.collect()
-}
-
-fn note_parallelism(call: &mut Invocation<'_, '_>, value: Option<&str>) {
-    if let Some(width) = value.and_then(parallelism) {
-        call.analysis.emit(Kind::Parallel(width));
-    }
 }
 
 pub(super) fn lines_of(call: &mut Invocation<'_, '_>, file: Option<&str>) -> Vec<String> {

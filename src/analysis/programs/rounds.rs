@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::{Invocation, Output};
 use crate::analysis::engine::{Analysis, Flow, Interpreter, Item, Jump, Loops, Outcome, Scoped, Submission};
+use crate::model::effect::Width;
 use crate::model::{limits, text};
 
 /// A program as a language whose only construct is a loop.
@@ -83,6 +84,22 @@ pub(super) fn in_rounds<'b>(
         })
     });
     Some(Rc::unwrap_or_clone(ends.finished?.0))
+}
+
+/// The same for a program that runs as many batches at once as it has `slots`, so that their threads add up.
+pub(super) fn in_slots(
+    call: &mut Invocation<'_, '_>,
+    slots: Option<Width>,
+    batches: &[Vec<String>],
+    body: impl Fn(&mut Invocation<'_, '_>, &[String]) -> Output,
+) -> Output {
+    let start = call.analysis.bookmark();
+    let output = in_rounds(call, batches.iter().map(Vec::as_slice), body);
+    if let Some(slots) = slots {
+        let count = text::total(batches.iter().map(|batch| Item::count(&batch.as_slice())));
+        call.analysis.multiply_widths(&start, slots.at_most(count));
+    }
+    output
 }
 
 /// `rows` joined `size` at a time. A row that stands for a run of numbers stands for as many batches as they fill.

@@ -9,8 +9,17 @@ use crate::model::text;
 
 /// Records how wide the program that began at `start` runs. One that has code of its own does that itself.
 pub(super) fn record(call: &mut Invocation<'_, '_>, rows: &Rows<'_>, start: &Bookmark) {
+    let is_wrapper = rows.action().is_some_and(|(row, _)| row.runs.is_some());
     let rows = || rows.iter().filter(|row| row.code.is_empty());
-    let given = rows().find_map(|row| by_option(&Invocation { analysis: call.analysis, row, ..*call }));
+    let mut given = rows().find_map(|row| by_option(&Invocation { analysis: call.analysis, row, ..*call }));
+    // Each copy of a wrapper's command has the threads that it asks for, or else those of a variable.
+    if let Some(copies) = given
+        && is_wrapper
+        && !call.analysis.multiply_widths(start, copies)
+        && let Some(threads) = rows().find_map(|row| by_variable(call, row))
+    {
+        given = Some(threads.times(copies.count().unwrap_or(1)).max(copies));
+    }
     // A script that submits jobs has been given the number for them.
     if let Some(width) = given.or_else(|| rows().find_map(|row| by_variable(call, row)))
         && !call.analysis.has_handed_off(start)
@@ -31,14 +40,22 @@ fn by_option(call: &Invocation<'_, '_>) -> Option<Width> {
         true => Options::leading(row, &arguments),
         false => Options::anywhere(row, &arguments),
     };
-    let given = options.given.iter().rfind(|given| given.is(Role::Width))?;
     if options.has(Role::Dry) {
         return None;
     }
+    match [Role::Width, Role::Threads].map(|role| stated(call, &options, role)) {
+        [Some(processes), Some(Width::Exactly(threads))] => Some(processes.times(threads)),
+        [processes, threads] => processes.max(threads),
+    }
+}
+
+/// The number that the last option with `role` gives.
+fn stated(call: &Invocation<'_, '_>, options: &Options<'_>, role: Role) -> Option<Width> {
+    let given = options.given.iter().rfind(|given| given.is(role))?;
     let next = options.operands.get(given.position).copied();
     let width = match given.value.or(next.filter(|next| parallelism(next).is_some() || !text::is_known(next)))
     {
-        Some("0") if !row.is(Trait::ZeroIsAll) => Width::Exactly(1),
+        Some("0") if !call.row.is(Trait::ZeroIsAll) => Width::Exactly(1),
         Some(value) => parallelism(value)?,
         None => Width::Unbounded,
     };

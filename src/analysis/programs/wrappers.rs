@@ -1,6 +1,6 @@
 //! Programs that run the command after them.
 
-use super::{Invocation, Options, Output, containers};
+use super::{Invocation, Options, Output, containers, panes, remote};
 use crate::analysis::engine::{Process, Scoped};
 use crate::model::program::{Role, Runs, Trait};
 use crate::model::text;
@@ -39,6 +39,9 @@ fn run_command(call: &mut Invocation<'_, '_>, options: &Options<'_>) -> Output {
         return None;
     }
     call.option_files(options);
+    if row.is(Trait::Remote) {
+        return remote::run_on_hosts(call, options);
+    }
     if row.is(Trait::Isolated) {
         call.analysis.bind_mount(call.process, &format!("/tmp/{}", text::FRESH), "/");
     }
@@ -61,6 +64,10 @@ fn run_command(call: &mut Invocation<'_, '_>, options: &Options<'_>) -> Output {
         None if command == ["-"] => call.run(&["python".into()], &process),
         None if command.is_empty() && row.is(Trait::Interactive) && process.stdin.is_some() => {
             call.run(&["sh".into()], &process)
+        }
+        None if command.is_empty() && row.is(Trait::Job) && row.is(Trait::Interactive) => {
+            panes::prompt_in_job(call);
+            None
         }
         None if command.is_empty() => None,
         None if row.runs == Some(Runs::Python) && command[0].ends_with(".py") => {

@@ -30,6 +30,7 @@ pub fn awk(call: &mut Invocation<'_, '_>) -> Output {
         _ => lines(&input, !condition.is_empty()),
     };
     let mut reader = Reader {
+        counts: Default::default(),
         analysis: call.analysis,
         process: call.process.with_stdin(None),
         constants: Default::default(),

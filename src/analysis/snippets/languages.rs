@@ -44,7 +44,11 @@ pub struct Language {
     pub(super) quoting: [&'static str; 2],
     /// Code that holds none of these starts no process, whatever its methods are called.
     pub(super) starts_processes_with: &'static [&'static str],
+    /// Whether `'` after a value transposes it, and starts no text.
+    pub(super) transposes: bool,
     pub(super) calls: &'static [(&'static str, Does)],
+    /// The functions that start workers, and the keywords for their number. With `_`, it needs no keyword.
+    pub(super) workers: &'static [(&'static str, &'static str)],
 }
 
 const PLAIN: Language = Language {
@@ -54,7 +58,9 @@ const PLAIN: Language = Language {
     has_patterns: false,
     quoting: ["", ""],
     starts_processes_with: &[""],
+    transposes: false,
     calls: &[],
+    workers: &[],
 };
 
 pub const JAVASCRIPT: Language = Language {
@@ -134,6 +140,15 @@ pub const R: Language = Language {
         ("Sys.glob", Glob),
         ("setwd", ChangeDirectory),
     ],
+    workers: &[
+        ("mclapply mcmapply mcMap pvec pbmclapply options install.packages", "mc.cores Ncpus"),
+        ("makeCluster makePSOCKcluster makeForkCluster makeClusterPSOCK", "_ spec names nnodes workers"),
+        ("registerDoParallel registerDoMC MulticoreParam SnowParam daemons", "_ cores cl workers n"),
+        ("setDTthreads blas_set_num_threads omp_set_num_threads setThreadOptions", "_ threads numThreads"),
+        ("plan tar_make_future tar_make_clustermq", "workers"),
+        ("ranger xgboost xgb.train fread fwrite", "num.threads nthread nThread"),
+        ("boot brm stan sampling", "ncpus cores"),
+    ],
     ..PLAIN
 };
 pub const JULIA: Language = Language {
@@ -150,6 +165,15 @@ pub const JULIA: Language = Language {
         ("walkdir", Walk),
         ("cd", ChangeDirectory),
     ],
+    workers: &[("addprocs set_num_threads", "_")],
+    transposes: true,
+    ..PLAIN
+};
+pub const MATLAB: Language = Language {
+    comment: "%",
+    transposes: true,
+    calls: &[("system unix", Shell), ("delete", RemoveMatches), ("cd", ChangeDirectory)],
+    workers: &[("parpool matlabpool maxNumCompThreads parcellfun pararrayfun", "_")],
     ..PLAIN
 };
 pub(super) const AWK: Language = Language { has_patterns: true, calls: &[("system", Shell)], ..PLAIN };

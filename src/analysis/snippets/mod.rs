@@ -6,6 +6,7 @@ mod awk;
 mod languages;
 mod tokens;
 mod values;
+mod widths;
 
 use std::collections::BTreeMap;
 
@@ -19,7 +20,7 @@ use values::Arguments;
 use crate::analysis::engine::Scoped;
 use crate::analysis::engine::{Analysis, Process};
 use crate::analysis::{programs, shell};
-use crate::model::effect::{Change, Removing, Step, Walk};
+use crate::model::effect::{Change, Removing, Step, Walk, Width};
 use crate::model::text;
 
 struct Reader<'r, 'a, 'c> {
@@ -27,6 +28,8 @@ struct Reader<'r, 'a, 'c> {
     process: Process,
     /// What each variable was last given.
     constants: BTreeMap<std::borrow::Cow<'c, str>, Vec<String>>,
+    /// The variables that were last given a number of workers.
+    counts: BTreeMap<&'c str, Option<Width>>,
 }
 
 impl<'a> Scoped<'a> for Reader<'_, 'a, '_> {
@@ -42,11 +45,12 @@ pub fn run(analysis: &mut Analysis<'_>, language: program::Language, code: &str,
         program::Language::Ruby => &languages::RUBY,
         program::Language::R => &languages::R,
         program::Language::Julia => &languages::JULIA,
+        program::Language::Matlab => &languages::MATLAB,
         program::Language::Python => return,
     };
     let tokens = tokens::tokens(language, code);
     let starts_processes = language.starts_processes_with.iter().any(|sign| code.contains(sign));
-    let mut reader = Reader { analysis, process, constants: BTreeMap::new() };
+    let mut reader = Reader { analysis, process, constants: BTreeMap::new(), counts: BTreeMap::new() };
     (0..tokens.len()).for_each(|at| reader.read(language, &tokens[at..], starts_processes));
 }
 
@@ -58,7 +62,9 @@ impl<'c> Reader<'_, '_, 'c> {
             [Token::Name(_), Token::Symbol('='), Token::Symbol('=' | '>' | '~'), ..] => {}
             [Token::Name(name), Token::Symbol('='), value @ ..]
             | [Token::Name(name), Token::Symbol('<'), Token::Symbol('-'), value @ ..] => {
-                let values = self.values(until(value, ",;\n").0);
+                let value = until(value, ",;\n").0;
+                self.counts.insert(name, self.count(value));
+                let values = self.values(value);
                 self.constants.insert((*name).into(), values);
             }
             [Token::Command(code), ..] if starts_processes => {
@@ -66,6 +72,9 @@ impl<'c> Reader<'_, '_, 'c> {
                 self.shell(&code, None);
             }
             [Token::Name(name), rest @ ..] => {
+                if let Some(parameter) = values::look_up(language.workers, name) {
+                    return self.start_workers(name, parameter, rest);
+                }
                 let Some(does) = values::look_up(language.calls, name) else { return };
                 let (arguments, after) = self.arguments(rest);
                 let first = arguments

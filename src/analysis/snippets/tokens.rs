@@ -34,6 +34,7 @@ pub(super) fn tokens<'c>(language: &Language, code: &'c str) -> Vec<Token<'c>> {
                 rest = &rest[rest.find('\n').unwrap_or(rest.len())..];
                 continue;
             }
+            '\'' if language.transposes && follows_value() => (rest = &rest[1..], Token::Symbol(c)).1,
             '`' if language.backquotes_run => Token::Command(quoted(&mut rest)),
             '"' | '`' if language.expanding_quotes.contains(c) => Token::Template(quoted(&mut rest)),
             '"' | '\'' | '`' => Token::Text(quoted(&mut rest)),

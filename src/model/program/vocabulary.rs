@@ -76,6 +76,8 @@ pub enum Language {
     R,
     /// Julia.
     Julia,
+    /// MATLAB and Octave.
+    Matlab,
 }
 
 /// What a program prints, where later commands depend on it.
@@ -140,7 +142,7 @@ pub enum Trait {
 
     /// An operand such as `name:path` or `s3://bucket` is out of sight.
     Stores,
-    /// An operand such as `host:path` is on that host.
+    /// An operand such as `host:path` is on that host. A wrapper runs its command on the host that an option with the role `hosts` names, or else its own operand.
     Remote,
     /// The copier removes its sources.
     Moves,
@@ -255,6 +257,8 @@ pub enum Role {
     Sends,
     /// The hosts on which the command runs.
     Hosts,
+    /// The user as whom it logs in to another host.
+    User,
     /// The directory in which a temporary file is made.
     Inside,
     /// Text that is run as a program.
@@ -277,8 +281,10 @@ pub enum Role {
     BindPair,
     /// The program that the words after the options are given to.
     Program,
-    /// How many processes or threads run at once.
+    /// How many processes or threads run at once. A wrapper starts its command this many times.
     Width,
+    /// How many threads each of those processes has.
+    Threads,
     /// The most that run at once. A variable holds only when it is told to use every core.
     MostWidth,
     /// For a variable: it holds options, which come before those that are typed.

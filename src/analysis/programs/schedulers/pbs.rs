@@ -58,6 +58,8 @@ pub(super) fn qsub(call: &mut Invocation<'_, '_>) -> Output {
         let home = call.analysis.home(&call.process.variables);
         let directory = draft.value("--chdir").unwrap_or(&home);
         body.run(call, &job_process(call, directory, "PBS_O_WORKDIR", &Exports::of_qsub(&draft)));
+    } else if call.process.stdin.is_none() {
+        crate::analysis::programs::panes::prompt_in_job(call);
     }
     job_id()
 }

@@ -69,6 +69,9 @@ pub fn qsub(call: &mut Invocation<'_, '_>) -> Output {
     let directory = draft.value("--chdir").unwrap_or(&home);
     let process = job_process(call, directory, "SGE_O_WORKDIR", &Exports::of_qsub(&draft));
     write_logs(call, &draft, &process);
+    if !call.is("qsub qsh") && options.rest.is_empty() && call.process.stdin.is_none() {
+        crate::analysis::programs::panes::prompt_in_job(call);
+    }
     body.run(call, &process);
     run_commands(call, &other_commands, &process);
     job_id()

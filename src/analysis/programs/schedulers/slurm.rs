@@ -15,7 +15,7 @@ use crate::analysis::programs::containers::binds_in;
 use crate::analysis::programs::has_trait;
 use crate::analysis::programs::repeaters::cron_command;
 use crate::analysis::programs::spec::Spec;
-use crate::analysis::programs::{Given, Invocation, Options, Output};
+use crate::analysis::programs::{Given, Invocation, Options, Output, panes};
 use crate::host::machine::Entry;
 use crate::model::program::Role;
 use crate::model::program::Trait;
@@ -240,6 +240,10 @@ pub fn srun(call: &mut Invocation<'_, '_>) -> Output {
         call.run(&program, call.process);
     }
     run_commands(call, &programs(["--task-prolog", "--task-epilog"]), &process);
+    // As in `srun --pty $SHELL`.
+    if parts[0].get("--pty").is_some() && matches!(&commands[0][..], [only] if !text::is_known(only)) {
+        panes::prompt_in_job(call);
+    }
     run_commands(call, &other_commands, &process);
     run_commands(call, &commands, &process)
 }
@@ -261,9 +265,12 @@ pub fn salloc(call: &mut Invocation<'_, '_>) -> Output {
     }
     process.variables.export("SLURM_SUBMIT_DIR", &call.process.absolute("."));
     run_commands(call, &other_commands, &process);
-    if command.is_empty() && process.stdin.is_some() && parts[0].get("--no-shell").is_none() {
-        // Many sites have salloc open its shell on the first node.
-        return Body::Command(&["sh".to_owned()]).run(call, &process);
+    // Many sites have salloc open its shell on the first node.
+    if command.is_empty() && parts[0].get("--no-shell").is_none() {
+        if process.stdin.is_some() {
+            return Body::Command(&["sh".to_owned()]).run(call, &process);
+        }
+        panes::prompt_in_job(call);
     }
     call.run(&command, &process)
 }
