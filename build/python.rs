@@ -43,12 +43,12 @@ pub fn compile() -> Outcome<String> {
 
 /// A row without its examples.
 fn entry(row: &Row) -> String {
-    let Row { names, parameters, same_as, object, reversed, does, returns, in_job, .. } = row;
+    let Row { names, parameters, same_as, object, reversed, does, returns, in_job, remote, .. } = row;
     let lists = [("names", names), ("parameters", parameters), ("same_as", same_as), ("object", object)];
     let lists = lists.map(|(key, list)| format!("{key}: Words::of({:?})", &**list)).join(", ");
     let does = does.map_or("None".to_owned(), |does| format!("Some(Does::{does:?})"));
     format!(
         "Row {{ {lists}, reversed: {reversed}, does: {does}, returns: Returns::{returns:?}, in_job: {in_job}, \
-        effect: String::new(), yes: Vec::new(), no: Vec::new() }},\n"
+        remote: {remote}, effect: String::new(), yes: Vec::new(), no: Vec::new() }},\n"
     )
 }

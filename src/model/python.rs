@@ -30,6 +30,8 @@ pub struct Row {
     pub object: Words,
     /// What it does happens in a job, on a compute node.
     pub in_job: bool,
+    /// It belongs to a connection over ssh. What it does happens on that host, and so for the `object` that it gives.
+    pub remote: bool,
     /// The start of a line of `stanchion explain`, such as `delete /data/x`, which the examples are about.
     pub effect: String,
     /// Python programs that have the `effect`.
@@ -79,7 +81,15 @@ pub enum Does {
     Run,
     /// Runs its arguments as a command, from the first that matters.
     RunArguments,
-    /// Starts this many processes.
+    /// Connects to a host over ssh, as the user in the second parameter. It needs `remote`, like the next three.
+    Connect,
+    /// Copies a file to the host.
+    Upload,
+    /// Copies a file from the host.
+    Download,
+    /// Types a line into a shell that stays open on the host.
+    Type,
+    /// Starts this many processes, each with as many threads as the second parameter says.
     Pool,
     /// Starts this many processes, and by default one for each core.
     CorePool,
@@ -219,6 +229,11 @@ impl Row {
             ),
             (needs_parameter && self.wanted().next().is_none(), "it needs `parameters`"),
             (self.reversed && !has_command, "`reversed` needs `same_as`"),
+            (
+                !self.remote
+                    && matches!(self.does, Some(Does::Connect | Does::Upload | Does::Download | Does::Type)),
+                "what it `does` needs `remote`",
+            ),
             (self.effect.is_empty() == has_examples, "examples and `effect` go together"),
         ];
         rules.into_iter().find(|(is_broken, _)| *is_broken).map(|(_, problem)| problem)

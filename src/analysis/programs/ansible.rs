@@ -33,7 +33,8 @@ pub(super) fn ansible(call: &mut Invocation<'_, '_>) -> Output {
             let script = task.script(call);
             call.over_ssh(&session.request, |call, login| match &script {
                 Some(script) => {
-                    let argv = ["sh", "-s"].map(str::to_owned).into_iter().chain(task.command().into_iter().skip(1));
+                    let argv =
+                        ["sh", "-s"].map(str::to_owned).into_iter().chain(task.command().into_iter().skip(1));
                     call.run(&Vec::from_iter(argv), &task.start(&login).with_stdin(Some(script)))
                 }
                 None => task.on_host(call, &login),
@@ -46,7 +47,9 @@ pub(super) fn ansible(call: &mut Invocation<'_, '_>) -> Output {
 
 /// The hosts that the pattern names. For `all`, only an inventory such as `a,b` tells them.
 fn hosts(options: &Options<'_>) -> Vec<String> {
-    let Some(pattern) = options.value("--limit").or(options.operands.first().copied()) else { return Vec::new() };
+    let Some(pattern) = options.value("--limit").or(options.operands.first().copied()) else {
+        return Vec::new();
+    };
     let list = match options.value("--inventory") {
         _ if pattern != "all" && text::show(pattern) != "*" => pattern,
         Some(list) if list.contains(',') => list,
@@ -93,7 +96,10 @@ impl Task<'_> {
                 return call.shell(&code.join(" "), &process);
             }
             ("command" | "script", ..) => {
-                let words = self.command().into_iter().map(|word| call.analysis.expand_tilde(&process.variables, &word));
+                let words = self
+                    .command()
+                    .into_iter()
+                    .map(|word| call.analysis.expand_tilde(&process.variables, &word));
                 return call.run(&Vec::from_iter(words), &process);
             }
             ("file", Some("absent"), _) => vec!["rm", "-r"],

@@ -51,7 +51,9 @@ use catalogue::{Entry, Rows};
 pub use catalogue::{has_trait, names_with};
 pub use options::{Given, Options};
 pub use printers::{directory_of, name_of, printf, seconds};
+pub use remote::{SHARED_CONNECTION, connect_to};
 pub use scripts::run_text;
+pub use terminals::run_typed;
 pub use threads::parallelism;
 
 use crate::analysis::engine::{Analysis, Process, Scoped, cost};

@@ -14,6 +14,9 @@ use crate::model::text;
 /// Of the hosts in a list, so many are judged.
 pub(super) const MOST_HOSTS: usize = 8;
 
+/// The setting with which a copy counts as no connection of its own.
+pub const SHARED_CONNECTION: &str = "ControlPath=session";
+
 pub(super) fn ssh(call: &mut Invocation<'_, '_>) -> Output {
     let mut options = Options::leading(call.row, call.arguments);
     // As in `ssh $SSH_OPTS host`: the variable's name is all that tells it from a host.
@@ -46,7 +49,10 @@ pub(super) fn ssh(call: &mut Invocation<'_, '_>) -> Output {
 }
 
 /// The options among `wanted` that say something about a destination, in their order.
-pub(super) fn settings<'o>(options: &'o Options<'o>, wanted: &'o str) -> impl Iterator<Item = (&'o str, &'o str)> {
+pub(super) fn settings<'o>(
+    options: &'o Options<'o>,
+    wanted: &'o str,
+) -> impl Iterator<Item = (&'o str, &'o str)> {
     let setting =
         |given: &'o Given<'o>| Some((wanted.split(' ').find(|option| given.is(*option))?, given.value?));
     options.given.iter().filter_map(setting)
@@ -59,6 +65,11 @@ fn connect(analysis: &mut Analysis<'_>, request: &Request) -> Destination {
         analysis.over_ssh(request, |analysis, _| analysis.connect());
     }
     destination
+}
+
+/// Records a connection to `[user@]host`.
+pub fn connect_to(analysis: &mut Analysis<'_>, destination: &str) {
+    connect(analysis, &Request::new(destination, []));
 }
 
 /// How a copier reaches each of its `hosts`. It connects once to each.
@@ -99,7 +110,10 @@ pub(super) fn run_on_hosts(call: &mut Invocation<'_, '_>, options: &Options<'_>)
     let code = options.strings(Role::Code).into_iter().chain(words.iter().map(spelt));
     let code = Vec::from_iter(code).join(" ");
     hosts.iter().fold(None, |_, host| {
-        let host = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(&**host, |(host, _)| host);
+        let host = host
+            .rsplit_once(':')
+            .filter(|(_, port)| port.parse::<u16>().is_ok())
+            .map_or(&**host, |(host, _)| host);
         let request = Request::new(host, options.values(Role::User).map(|user| ("-l", user)));
         let destination = connect(call.analysis, &request);
         let place = call.analysis.frame.place.hop(&request.host, destination);
@@ -144,7 +158,7 @@ impl Session {
     pub fn open(analysis: &mut Analysis<'_>, destination: &str, settings: &[(&str, &str)]) -> Self {
         let request = Request::new(destination, settings.iter().copied());
         connect(analysis, &request);
-        let shared = [("-o", "ControlPath=session")].iter().chain(settings);
+        let shared = [("-o", SHARED_CONNECTION)].iter().chain(settings);
         let options = shared.flat_map(|(option, value)| [option.to_string(), value.to_string()]).collect();
         Self { destination: destination.to_owned(), options, request }
     }

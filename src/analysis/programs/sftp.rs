@@ -53,18 +53,26 @@ impl Client {
         Self { session: None, here: call.process.with_stdin(None), there: String::new() }
     }
 
-    fn open(&mut self, call: &mut Invocation<'_, '_>, url: &str, user: Option<&str>, settings: &[(&str, &str)]) {
+    fn open(
+        &mut self,
+        call: &mut Invocation<'_, '_>,
+        url: &str,
+        user: Option<&str>,
+        settings: &[(&str, &str)],
+    ) {
         self.session = None;
         let Some(rest) = url.strip_prefix("sftp://").or(url.strip_prefix("fish://")) else { return };
         let (authority, directory) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-        let (user, host) = authority.rsplit_once('@').map_or((user, authority), |(user, host)| (Some(user), host));
+        let (user, host) =
+            authority.rsplit_once('@').map_or((user, authority), |(user, host)| (Some(user), host));
         // A password may follow the user, and a port the host.
         let first = |word: &str| word.split([':', ',']).next().unwrap_or_default().to_owned();
         let destination = user.map(|user| first(user) + "@").unwrap_or_default() + &first(host);
         self.session = Some(Session::open(call.analysis, &destination, settings));
         if !directory.is_empty() {
             // A path in sftp's own URLs starts at home.
-            let at_home = if call.is("sftp") { directory.strip_prefix('/') } else { directory.strip_prefix("/~/") };
+            let at_home =
+                if call.is("sftp") { directory.strip_prefix('/') } else { directory.strip_prefix("/~/") };
             at_home.unwrap_or(directory).clone_into(&mut self.there);
         }
     }
@@ -142,7 +150,14 @@ impl Client {
     }
 
     /// Copies as `copier` would, up to the other host or down from it.
-    fn copy(&self, call: &mut Invocation<'_, '_>, copier: &str, mut words: Vec<String>, paths: [&str; 2], is_up: bool) {
+    fn copy(
+        &self,
+        call: &mut Invocation<'_, '_>,
+        copier: &str,
+        mut words: Vec<String>,
+        paths: [&str; 2],
+        is_up: bool,
+    ) {
         let [near, far] = if is_up { paths } else { [paths[1], paths[0]] };
         let (near, far) = (self.local(call, near), self.remote(far));
         let far = self.session.as_ref().map_or_else(|| format!("ftp://{far}"), |session| session.there(&far));
@@ -156,8 +171,15 @@ impl Client {
     /// sftp takes the target from a second operand, and lftp from an option.
     fn transfer(&self, call: &mut Invocation<'_, '_>, options: &Options<'_>, is_up: bool, verb: &str) {
         let (sources, target) = match &options.operands[..] {
-            [source, target] if call.is("sftp") && !verb.starts_with('m') => (std::slice::from_ref(source), target.to_string()),
-            all => (all, options.value("-o").map_or_else(|| format!("{}/", options.value("-O").unwrap_or(".")), str::to_owned)),
+            [source, target] if call.is("sftp") && !verb.starts_with('m') => {
+                (std::slice::from_ref(source), target.to_string())
+            }
+            all => (
+                all,
+                options
+                    .value("-o")
+                    .map_or_else(|| format!("{}/", options.value("-O").unwrap_or(".")), str::to_owned),
+            ),
         };
         for source in sources {
             let flags = if options.has("-r -R") { vec!["-r".to_owned()] } else { Vec::new() };
@@ -170,7 +192,9 @@ impl Client {
         // The source keeps its name, unless it is given another.
         let target = match (options.value("-O"), options.operands.get(1)) {
             (None, Some(target)) if !target.ends_with('/') => target.to_string(),
-            (directory, target) => path::inside(directory.or(target.copied()).unwrap_or("."), path::base_name(source)),
+            (directory, target) => {
+                path::inside(directory.or(target.copied()).unwrap_or("."), path::base_name(source))
+            }
         };
         let same = [("-e", "--delete"), ("--dry-run", "-n"), ("--Move", "--remove-source-files")];
         let mut flags = vec![if options.has("-r -f") { "-d" } else { "-r" }.to_owned()];
@@ -179,7 +203,13 @@ impl Client {
         if options.has("-i") {
             flags.push("--exclude=*".to_owned());
         }
-        self.copy(call, "rsync", flags, [&format!("{}/", source.trim_end_matches('/')), &target], options.has("-R"));
+        self.copy(
+            call,
+            "rsync",
+            flags,
+            [&format!("{}/", source.trim_end_matches('/')), &target],
+            options.has("-R"),
+        );
         None
     }
 }

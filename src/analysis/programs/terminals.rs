@@ -1,7 +1,7 @@
 //! Terminal multiplexers, which start commands or type them.
 
 use super::{Invocation, Options, Output, panes};
-use crate::analysis::engine::{Process, Scoped};
+use crate::analysis::engine::{Analysis, Process, Scoped};
 use crate::analysis::shell;
 use crate::model::program::Role;
 use crate::model::{path, text};
@@ -212,13 +212,19 @@ fn type_in(call: &mut Invocation<'_, '_>, pane: String, keys: &str) {
     panes::enter(call, &pane, &entered, |call, login| {
         let start = path::join(".", held(call, directory.clone()));
         let process = login.as_ref().unwrap_or(call.process).in_directory(&start).with_stdin(None);
-        let process = Process { captured: true, ..process };
-        // A line that only changes the directory holds for the lines that are typed later.
-        if entered.starts_with("cd ") && !entered.contains(['\n', ';', '&', '|', '#']) {
-            let printed = call.shell(&format!("{entered} && pwd"), &process).unwrap_or_else(text::unknown);
-            *held(call, directory) = printed.lines().next().unwrap_or_default().to_owned();
-        } else {
-            call.shell(&entered, &process);
+        if let Some(entered) = run_typed(call.analysis, &entered, &process) {
+            *held(call, directory) = entered;
         }
     });
+}
+
+/// Runs lines in a shell that stays open. If they only change the directory, that is given, to hold for later lines.
+pub fn run_typed(analysis: &mut Analysis<'_>, lines: &str, process: &Process) -> Option<String> {
+    let process = Process { captured: true, ..process.clone() };
+    let mut run = |code: &str| analysis.nested(|analysis| shell::run(analysis, code, &process, &[]));
+    if !lines.starts_with("cd ") || lines.contains(['\n', ';', '&', '|', '#']) {
+        run(lines);
+        return None;
+    }
+    Some(run(&format!("{lines}; pwd")).lines().next().map_or_else(text::unknown, str::to_owned))
 }

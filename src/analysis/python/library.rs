@@ -61,6 +61,10 @@ impl Python<'_, '_> {
         }
         let mut result = None;
         for row in rows.iter().filter(|row| !row.is_code()) {
+            if row.remote {
+                result = self.follow_remote_row(callee, row, &given(row, arguments), arguments).or(result);
+                continue;
+            }
             let follow = |python: &mut Self| python.follow_row(callee, row, arguments);
             let own = if row.in_job { self.in_job(follow) } else { follow(self) };
             result = if row.object.is_empty() { result.or(own) } else { Some(resolve(&row.object)) };
@@ -68,12 +72,17 @@ impl Python<'_, '_> {
         result
     }
 
-    fn follow_row(&mut self, callee: Callee<'_>, row: &Row, arguments: &Arguments) -> Option<Value> {
+    pub(super) fn follow_row(
+        &mut self,
+        callee: Callee<'_>,
+        row: &Row,
+        arguments: &Arguments,
+    ) -> Option<Value> {
         let values = given(row, arguments);
         let [first, second] = [0, 1].map(|at| values.get(at).copied().flatten());
         Some(match row.does {
             Some(does @ (Does::Pool | Does::CorePool)) => {
-                self.start_pool(callee, first, does == Does::CorePool);
+                self.start_pool(callee, first, second, does == Does::CorePool);
                 return None;
             }
             Some(Does::Call) => self.call_value(arguments.positional.first()?, &arguments.rest()),

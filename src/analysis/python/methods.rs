@@ -22,7 +22,16 @@ impl Python<'_, '_> {
         if let Some(function) = own_function(self) {
             return self.call_value(&function, arguments);
         }
+        if let Value::Object(own) = object
+            && let Some(result) = self.connection_method(*own, name, arguments)
+        {
+            return result;
+        }
         match object {
+            _ if text::is_among("run popen", name) && super::connections::is_remote_command(object) => {
+                let words = arguments.positional.first().map(Value::items).unwrap_or_default();
+                self.call_value(object, &Arguments::of(words))
+            }
             Value::Path(own) => self.path_method(own, name, arguments),
             Value::File(own, _) => self.file_method(own, name, arguments).unwrap_or_default(),
             Value::Bound(_) => self.command_group_method(name, arguments),

@@ -11,6 +11,7 @@ mod catalogue;
 mod command_line;
 mod commands;
 mod conditions;
+mod connections;
 mod demand;
 mod entry_points;
 mod expression;

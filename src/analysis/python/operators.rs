@@ -120,6 +120,7 @@ impl Python<'_, '_> {
                 Some(self.either(pairs.iter().skip(1).step_by(2).cloned().collect()))
             }
             (Value::Dict(_), _) => container.entry(key),
+            (Value::Object(_) | Value::Bound(_), _) => self.remote_command(container, key),
             (Value::List(items), Some(index))
                 if items.iter().all(|item| {
                     item.count() == Some(1)

@@ -55,11 +55,21 @@ impl Python<'_, '_> {
         })
     }
 
-    /// Starts a pool of `size` processes. Where it may have several sizes, as after `min`, the least is sure.
-    pub(super) fn start_pool(&mut self, name: Callee<'_>, size: Option<&Value>, takes_all: bool) {
+    /// Starts a pool of `size` processes with so many `threads` each. Where it may have several sizes, as after `min`, the least is sure.
+    pub(super) fn start_pool(
+        &mut self,
+        name: Callee<'_>,
+        size: Option<&Value>,
+        threads: Option<&Value>,
+        takes_all: bool,
+    ) {
+        let threads =
+            threads.and_then(Value::integer).and_then(|threads| threads.try_into().ok()).unwrap_or(1);
         let width = |size: &Value| match size {
             Value::None => takes_all.then_some(Width::Unbounded),
-            size => programs::parallelism(&size.string()),
+            // To a data loader, 0 means that it starts none.
+            size if size.string() == "0" => None,
+            size => Some(programs::parallelism(&size.string())?.times(threads)),
         };
         let widths: Option<Vec<_>> = size.unwrap_or(&Value::None).alternatives().iter().map(width).collect();
         if let Some(width) = widths.and_then(|widths| widths.into_iter().min()) {
