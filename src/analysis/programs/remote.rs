@@ -149,7 +149,7 @@ fn log_in(call: &mut Invocation<'_, '_>, place: Place, code: &str, stdin: Option
 pub(super) struct Session {
     /// `[user@]host`.
     destination: String,
-    /// The options with which ssh would reach it over this connection.
+    /// The options with which ssh would reach it.
     options: Vec<String>,
     pub request: Request,
 }
@@ -158,8 +158,8 @@ impl Session {
     pub fn open(analysis: &mut Analysis<'_>, destination: &str, settings: &[(&str, &str)]) -> Self {
         let request = Request::new(destination, settings.iter().copied());
         connect(analysis, &request);
-        let shared = [("-o", SHARED_CONNECTION)].iter().chain(settings);
-        let options = shared.flat_map(|(option, value)| [option.to_string(), value.to_string()]).collect();
+        let options =
+            settings.iter().flat_map(|(option, value)| [option.to_string(), value.to_string()]).collect();
         Self { destination: destination.to_owned(), options, request }
     }
 
@@ -170,11 +170,24 @@ impl Session {
 
     /// Records what `scp` or `rsync` would do with `arguments`.
     pub fn copy(&self, analysis: &mut Analysis<'_>, process: &Process, copier: &str, arguments: &[String]) {
-        let quoted = Vec::from_iter(self.options.iter().map(|word| text::quote(word)));
-        let shell = [format!("--rsh=ssh {}", quoted.join(" "))];
-        let options = if copier == "rsync" { &shell[..] } else { &self.options };
-        super::act_as(analysis, copier, &[options, arguments].concat(), process);
+        copy_over(analysis, process, &self.options, copier, arguments);
     }
+}
+
+/// Records what `scp` or `rsync` would do with `arguments`, over a connection that is open and has ssh's `options`.
+pub(super) fn copy_over(
+    analysis: &mut Analysis<'_>,
+    process: &Process,
+    options: &[String],
+    copier: &str,
+    arguments: &[String],
+) {
+    let mut options = [&["-o".to_owned(), SHARED_CONNECTION.to_owned()], options].concat();
+    if copier == "rsync" {
+        let quoted = Vec::from_iter(options.iter().map(|word| text::quote(word)));
+        options = vec![format!("--rsh=ssh {}", quoted.join(" "))];
+    }
+    super::act_as(analysis, copier, &[&options, arguments].concat(), process);
 }
 
 /// Splits `[user@]host:path` as scp and rsync do.

@@ -1,6 +1,6 @@
 //! `sftp` and `lftp`, whose commands do what the programs of the same names do.
 
-use super::remote::{Session, settings, split_location};
+use super::remote::{Session, copy_over, settings, split_location};
 use super::{Invocation, Options, Output, act_as};
 use crate::analysis::engine::{Process, Scoped, cost};
 use crate::model::effect::Step;
@@ -164,7 +164,7 @@ impl Client {
         words.extend(if is_up { [near, far] } else { [far, near] });
         match &self.session {
             Some(session) => session.copy(call.analysis, &self.here, copier, &words),
-            None => act_as(call.analysis, copier, &words, &self.here),
+            None => copy_over(call.analysis, &self.here, &[], copier, &words),
         }
     }
 

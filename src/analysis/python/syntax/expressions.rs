@@ -106,6 +106,16 @@ impl Lowering<'_> {
                 }
                 "subscript" => match node.field("subscript") {
                     Some(slice) if slice.kind() == "slice" => self.slice(slice),
+                    // Several keys are one tuple.
+                    _ if node.children().len() > 2 => {
+                        let keys = node.children().into_iter().skip(1);
+                        let key = |key| Argument {
+                            keyword: None,
+                            spread: Spread::None,
+                            value: self.part(Some(key)),
+                        };
+                        Link::Index(Expression::List(keys.map(key).collect()))
+                    }
                     index => Link::Index(self.part(index)),
                 },
                 _ => break,
