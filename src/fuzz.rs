@@ -10,7 +10,7 @@ use crate::guard::Guard;
 use crate::host::machine::ImaginedMachine;
 use crate::model::call::ToolCall;
 use crate::model::effect::{Effect, Kind};
-use crate::model::{secrets, text};
+use crate::model::{secrets, strings};
 use crate::policy::{File, Layer, Policy};
 
 const CWD: &str = "/scratch/alice/proj";
@@ -69,7 +69,11 @@ pub fn program(command: &str, haste: u64) {
 
 /// As inline Python.
 pub fn python(code: &str) {
-    judge(&POLICIES[0], &format!("python3 -c {} a", text::quote(&format!("import os, shutil\n{code}"))), "");
+    judge(
+        &POLICIES[0],
+        &format!("python3 -c {} a", strings::quote(&format!("import os, shutil\n{code}"))),
+        "",
+    );
 }
 
 /// As a job script for each scheduler.

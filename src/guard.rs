@@ -13,7 +13,7 @@ use crate::model::effect::{Effect, Kind};
 use crate::model::limits::Exceeded;
 use crate::model::secrets::Secrets;
 use crate::model::site::Site;
-use crate::model::text;
+use crate::model::strings;
 use crate::model::verdict::Finding;
 use crate::policy::values::Action;
 use crate::policy::{Clients, Evaluation, Outcome, Policy, Session};
@@ -142,7 +142,8 @@ impl Judgement {
         self.code.iter().for_each(|code| secrets.learn(code));
         for effect in &self.effects {
             if let Kind::Run(run) = &effect.kind {
-                secrets.learn(&run.argv.iter().map(|word| text::quote(word)).collect::<Vec<_>>().join(" "));
+                secrets
+                    .learn(&run.argv.iter().map(|word| strings::quote(word)).collect::<Vec<_>>().join(" "));
             } else if let Some(target) = effect.kind.target() {
                 secrets.learn_path(&target.path);
             }

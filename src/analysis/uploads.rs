@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::engine::{Analysis, Process, Scoped};
 use crate::model::effect::Step;
-use crate::model::text;
+use crate::model::{strings, text};
 
 include!(concat!(env!("OUT_DIR"), "/uploads.rs"));
 
@@ -13,7 +13,7 @@ pub fn names_upload(tool: &str, field: &str) -> bool {
     let folded = |name: &str| name.to_ascii_lowercase().replace(['_', '-'], "");
     let (tool, field) = (folded(tool), folded(field.rsplit('.').next().unwrap_or(field)));
     UPLOADS.iter().any(|(words, fields)| {
-        text::is_among(fields, &field) && words.split(' ').any(|word| word == "*" || tool.contains(word))
+        strings::is_among(fields, &field) && words.split(' ').any(|word| word == "*" || tool.contains(word))
     })
 }
 

@@ -14,7 +14,7 @@ use super::settings::Settings;
 use crate::host::disk;
 use crate::host::machine::{ThisMachine, real_path};
 use crate::host::names::native;
-use crate::model::{path, secrets, text};
+use crate::model::{path, secrets, strings};
 
 pub const IN_SUBDIRECTORY: &str = "the client starts in a subdirectory of the project";
 
@@ -233,7 +233,7 @@ impl Layers {
             LayerSummary {
                 client: self.client,
                 scope: layer.origin,
-                file: text::printable(&layer.file),
+                file: strings::printable(&layer.file),
                 ignored,
                 allow,
                 deny,

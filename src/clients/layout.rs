@@ -3,7 +3,7 @@
 use super::Client;
 use crate::host::disk;
 use crate::host::machine::{Machine, ThisMachine};
-use crate::model::{path, text, wildcard};
+use crate::model::{path, strings, wildcard};
 
 pub struct Layout {
     /// The value of `--client`.
@@ -65,7 +65,7 @@ impl Layout {
     }
 
     pub fn allows_comments(&self, file: &str) -> bool {
-        text::is_among(self.commented_files, path::base_name(file))
+        strings::is_among(self.commented_files, path::base_name(file))
     }
 
     pub fn is_switch_file(&self, file: &str) -> bool {

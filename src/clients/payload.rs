@@ -12,7 +12,7 @@ use super::Client;
 use crate::model::json;
 use crate::model::limits::{self, Exceeded};
 use crate::model::request::Request;
-use crate::model::text;
+use crate::model::strings;
 
 /// Events that name a tool, and at which no call is waiting for us. So do those that start with `post` or `after`.
 const IDLE_EVENTS: &str = "PermissionRequest PermissionDenied BeforeToolSelection subagentStart subagentStop";
@@ -145,7 +145,7 @@ impl<'p> Payload<'p> {
 
     /// Whether it is one of these events. A payload that names none is taken for a call.
     pub(super) fn is_event(&self, events: &str) -> bool {
-        !self.has("hook_event_name") || self.is("hook_event_name", |event| text::is_among(events, event))
+        !self.has("hook_event_name") || self.is("hook_event_name", |event| strings::is_among(events, event))
     }
 
     /// The call, if it stands in Claude Code's fields under `event`.
@@ -167,7 +167,7 @@ impl<'p> Payload<'p> {
         let event = self.required("hook_event_name")?;
         let lower = event.to_lowercase();
         let is_idle =
-            lower.starts_with("post") || lower.starts_with("after") || text::is_among(IDLE_EVENTS, &event);
+            lower.starts_with("post") || lower.starts_with("after") || strings::is_among(IDLE_EVENTS, &event);
         let names_tool = |name: &str| name.to_lowercase().contains("tool");
         let has_call = names_tool(&event)
             || self.fields.keys().any(|key| names_tool(key))
@@ -175,7 +175,7 @@ impl<'p> Payload<'p> {
         if has_call && !is_idle {
             bail!(
                 "it is a tool call under the event `{}`, which no known client sends",
-                text::excerpt(&event, 60)
+                strings::excerpt(&event, 60)
             );
         }
         Ok(())

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::settings::{line, words};
 use super::{Client, GateStart, Layout};
-use crate::model::{limits, path, text};
+use crate::model::{limits, path, strings};
 
 /// Seconds. The hook's own deadline comes first, because older clients run the call after a timeout.
 const TIMEOUT: u64 = limits::DEADLINE.as_secs() + 2;
@@ -97,7 +97,7 @@ pub fn exec_form(words: &[&str]) -> Value {
 }
 
 fn quoted(words: &[impl AsRef<str>]) -> String {
-    words.iter().map(|word| text::quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+    words.iter().map(|word| strings::quote(word.as_ref())).collect::<Vec<_>>().join(" ")
 }
 
 /// Whether a handler is one that `install` writes or has ever written: one call of Stanchion and nothing else.
@@ -130,7 +130,7 @@ pub fn is_ours(handler: &Value) -> bool {
 pub fn mentions_stanchion(handler: &Value) -> bool {
     let is_call = |pair: &[String]| {
         path::base_name(&pair[0]).starts_with("stanchion")
-            && text::is_among("hook policy gate", pair[1].trim_end_matches(';'))
+            && strings::is_among("hook policy gate", pair[1].trim_end_matches(';'))
     };
     words(handler).windows(2).any(is_call)
 }

@@ -10,7 +10,7 @@ use super::registration::{is_ours, runs_stanchion};
 use super::{Client, Layout};
 use crate::host::disk;
 use crate::host::machine::Machine;
-use crate::model::{json, limits, path, text};
+use crate::model::{json, limits, path, strings};
 
 pub const CLAUDE_MANAGED: &str =
     if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
@@ -29,7 +29,7 @@ pub fn claude_state_file(machine: &dyn Machine) -> Option<String> {
 
 /// Whether this variable starts Claude Code without user and project hooks.
 pub fn is_safe_mode(name: &str, value: &str) -> bool {
-    (name == RESTRICTED || text::is_among(SAFE_MODES, name)) && is_on(value)
+    (name == RESTRICTED || strings::is_among(SAFE_MODES, name)) && is_on(value)
 }
 
 /// Whether a line of a `.env` or a TOML file sets `BASH_ENV` to the gate's script.
@@ -42,7 +42,7 @@ pub fn starts_gate_in_bash(line: &str) -> bool {
 
 /// Whether a client takes this value of a variable for yes.
 pub fn is_on(value: &str) -> bool {
-    text::is_among("1 true yes on", &value.trim().to_lowercase())
+    strings::is_among("1 true yes on", &value.trim().to_lowercase())
 }
 
 /// One settings file: JSON, TOML, or our plugin for OpenCode.

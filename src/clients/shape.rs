@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::settings::Settings;
-use crate::model::text::is_among;
+use crate::model::strings::is_among;
 
 type Fits = fn(&Value) -> bool;
 /// A test, and the keys that must pass it where they are present.

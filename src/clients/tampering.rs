@@ -7,7 +7,7 @@ use super::registration::MOVING_LINKS;
 use super::settings::{self, Settings};
 use crate::host::machine::Machine;
 use crate::model::effect::Run;
-use crate::model::{path, text};
+use crate::model::{path, strings};
 use crate::policy::{ClientFiles, Clients};
 
 /// Subcommands and options with which a client starts no agent.
@@ -109,9 +109,9 @@ impl Clients for AllClients {
     fn skips_hooks(&self, run: &Run, read: &dyn Fn(&str) -> Option<String>) -> Option<String> {
         let program = run.program().split('@').next()?;
         let client =
-            Client::ALL.into_iter().find(|client| text::is_among(client.layout().programs, program))?;
+            Client::ALL.into_iter().find(|client| strings::is_among(client.layout().programs, program))?;
         let arguments = &run.argv[1..];
-        if arguments.first().is_some_and(|first| text::is_among(NO_AGENT, first)) {
+        if arguments.first().is_some_and(|first| strings::is_among(NO_AGENT, first)) {
             return None;
         }
         for (at, word) in arguments.iter().take_while(|word| *word != "--").enumerate() {
@@ -123,7 +123,7 @@ impl Clients for AllClients {
         }
         let switches_off = |(name, value): &&(String, String)| {
             client.layout().moved_by.is_some_and(|(variable, _)| variable == name)
-                || text::is_among("HOME XDG_CONFIG_HOME", name)
+                || strings::is_among("HOME XDG_CONFIG_HOME", name)
                 || client.variable_skips_hooks(name, value)
         };
         run.environment.iter().find(switches_off).map(|(name, _)| name.clone())

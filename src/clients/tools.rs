@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::Client;
 use crate::model::call::{Operation, Replacement, ToolCall};
 use crate::model::request::{Input, Request};
-use crate::model::{patch, text};
+use crate::model::{patch, strings};
 
 /// The tools of Claude Code and Codex that run a command or touch files.
 pub const ANALYSED: &str =
@@ -44,7 +44,7 @@ impl Tool {
     }
 
     pub(super) fn find(table: &'static [Self], name: &str) -> Option<&'static Self> {
-        table.iter().find(|tool| text::is_among(tool.names, name))
+        table.iter().find(|tool| strings::is_among(tool.names, name))
     }
 
     pub fn is_analysed(&self) -> bool {
@@ -69,7 +69,7 @@ impl Tool {
 }
 
 fn is_analysed(kind: &str) -> bool {
-    text::is_among(ANALYSED, kind) || text::is_among(OTHER_KINDS, kind)
+    strings::is_among(ANALYSED, kind) || strings::is_among(OTHER_KINDS, kind)
 }
 
 /// The tool of Claude Code's that another client's tool works like.
@@ -96,7 +96,7 @@ fn flatten(name: &str, value: &Value, fields: &mut BTreeMap<String, String>) {
         Value::Array(all) if all.first().is_some_and(|first| word(first).contains(' ')) => {
             Vec::from_iter(all.iter().map(word)).join("\n")
         }
-        Value::Array(all) => Vec::from_iter(all.iter().map(|value| text::quote(&word(value)))).join(" "),
+        Value::Array(all) => Vec::from_iter(all.iter().map(|value| strings::quote(&word(value)))).join(" "),
         other => word(other),
     };
     fields.insert(name.to_owned(), text);
@@ -106,7 +106,7 @@ impl Request {
     /// A call under Claude Code's names.
     pub fn parse(tool: &str, input: Option<&str>) -> Result<Self> {
         let mut read = Input::default();
-        if text::is_among(ANALYSED, tool) {
+        if strings::is_among(ANALYSED, tool) {
             let object = input.filter(|json| json.starts_with('{')).context("it is not an object");
             let fields = object.and_then(|object| Ok(serde_json::from_str(object)?));
             // The last three are ours to set, whatever else the model has put into its call.

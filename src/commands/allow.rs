@@ -12,7 +12,7 @@ use super::{PolicyFiles, Status};
 use crate::guard::Judgement;
 use crate::host::{clock, disk};
 use crate::model::request::Request;
-use crate::model::text;
+use crate::model::strings;
 use crate::model::verdict::{Finding, Verdict};
 use crate::records::grants::{self, Subject};
 
@@ -61,7 +61,7 @@ impl Allow {
                         writeln!(
                             out,
                             "No grant or exception with the id {} is in force.",
-                            text::printable(id)
+                            strings::printable(id)
                         )?;
                         continue;
                     }
@@ -148,7 +148,7 @@ fn list(out: &mut dyn Write) -> Result<Status> {
     }
     for grant in grants {
         for finding in &grant.findings {
-            let id = text::printable(finding.id.as_deref().unwrap_or_default());
+            let id = strings::printable(finding.id.as_deref().unwrap_or_default());
             writeln!(out, "{id}  until {}  {}", clock::show(grant.until), shown(finding))?;
         }
     }
@@ -156,5 +156,5 @@ fn list(out: &mut dyn Write) -> Result<Status> {
 }
 
 fn shown(finding: &Finding) -> String {
-    text::printable(&format!("[{}] {}", finding.rule, finding.fact))
+    strings::printable(&format!("[{}] {}", finding.rule, finding.fact))
 }

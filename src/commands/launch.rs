@@ -40,7 +40,7 @@ impl Launch {
         let mut errors = anstream::stderr();
         let mut options =
             self.arguments.iter().take_while(|word| *word != "--").filter_map(|word| word.split('=').next());
-        if let Some(option) = options.find(|option| crate::model::text::is_among(UNDOING, option)) {
+        if let Some(option) = options.find(|option| crate::model::strings::is_among(UNDOING, option)) {
             writeln!(errors, "Not started: {option} would undo what `launch` is for.")?;
             return Ok(Status::Refused);
         }
@@ -63,8 +63,8 @@ impl Launch {
         }
         arguments.extend(self.arguments.iter().cloned());
         if self.dry_run {
-            let words: Vec<_> = arguments.iter().map(|word| crate::model::text::quote(word)).collect();
-            writeln!(out, "claude {}", crate::model::text::printable(&words.join(" ")))?;
+            let words: Vec<_> = arguments.iter().map(|word| crate::model::strings::quote(word)).collect();
+            writeln!(out, "claude {}", crate::model::strings::printable(&words.join(" ")))?;
             return Ok(Status::Fine);
         }
         let failure = std::process::Command::new("claude")

@@ -12,7 +12,7 @@ use crate::commands::style::{DIM, of};
 use crate::model::request::Request;
 use crate::model::secrets::Secrets;
 use crate::model::verdict::Verdict;
-use crate::model::{json, text};
+use crate::model::{json, strings};
 use crate::policy::Policy;
 use crate::policy::values::names_rule;
 use crate::records::audit::{self, Record};
@@ -56,7 +56,7 @@ impl Log {
         }
         self.keep_latest(&mut recent);
         if recent.is_empty() && !self.form.is_json() && self.limit > 0 {
-            writeln!(out, "No findings in {}.", text::printable(&directory.to_string_lossy()))?;
+            writeln!(out, "No findings in {}.", strings::printable(&directory.to_string_lossy()))?;
         }
         for mut record in recent.into_iter().rev() {
             let secrets = mask_again(&mut record);
@@ -67,7 +67,7 @@ impl Log {
             }
         }
         if let (false, Ok(policy)) = (self.form.is_json(), Policy::load(&[])) {
-            writeln!(out, "{DIM}{}{DIM:#}", text::printable(&policy.audit().description()))?;
+            writeln!(out, "{DIM}{}{DIM:#}", strings::printable(&policy.audit().description()))?;
         }
         Ok(Status::Fine)
     }
@@ -83,7 +83,7 @@ impl Log {
                 Err(_) if !line.trim_ascii().is_empty() => {
                     eprintln!(
                         "stanchion: {}:{}: damaged record skipped",
-                        text::printable(&file.to_string_lossy()),
+                        strings::printable(&file.to_string_lossy()),
                         index + 1
                     );
                 }
@@ -133,7 +133,7 @@ fn write_record(out: &mut dyn Write, record: &Record, secrets: &Secrets) -> std:
     let verdict = Verdict::if_enforced(&record.findings);
     let audit_only = if verdict == record.verdict { "" } else { " (audit only)" };
     let time = record.time.get(..19).unwrap_or_default().replace('T', " ");
-    let place = text::printable(&format!("{time} UTC  {}:{}", record.host, record.cwd));
+    let place = strings::printable(&format!("{time} UTC  {}:{}", record.host, record.cwd));
     writeln!(out, "{style}{verdict}{audit_only}{style:#}  {DIM}{place}{DIM:#}", style = of(verdict))?;
     let request = Request { tool: record.tool.clone(), input: record.input.clone() };
     writeln!(out, "  {}", request.summary(secrets))?;
@@ -141,7 +141,7 @@ fn write_record(out: &mut dyn Write, record: &Record, secrets: &Secrets) -> std:
         [("", &record.findings), ("lifted by the user: ", &record.lifted), ("excepted: ", &record.excepted)]
     {
         for finding in findings {
-            writeln!(out, "  {lead}{}", text::printable(&format!("[{}] {}", finding.rule, finding.fact)))?;
+            writeln!(out, "  {lead}{}", strings::printable(&format!("[{}] {}", finding.rule, finding.fact)))?;
         }
     }
     writeln!(out)

@@ -31,7 +31,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::host::machine::{Machine, ThisMachine};
-use crate::model::text;
+use crate::model::strings;
 use crate::policy::Policy;
 use crate::records::audit;
 
@@ -154,7 +154,7 @@ fn run_command(arguments: Vec<OsString>) -> u8 {
         (_, Err(error)) if !is_closed(&error) => error.into(),
         (Ok(status), _) => return status as u8,
     };
-    let _ = writeln!(io::stderr(), "stanchion: {}", text::printable(&format!("{error:#}")));
+    let _ = writeln!(io::stderr(), "stanchion: {}", strings::printable(&format!("{error:#}")));
     Status::Unusable as u8
 }
 

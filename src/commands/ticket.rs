@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::host::clock;
 use crate::host::people::{self, Person, Table};
-use crate::model::text;
+use crate::model::strings;
 use crate::policy::audience::{Day, Id, Membership};
 use crate::policy::bounds::Bounds;
 use crate::policy::schema::Except;
@@ -89,13 +89,13 @@ impl Ticket {
         writeln!(
             out,
             "Exempted {}: {}",
-            text::printable(&names.join(", ")),
-            text::printable(&except.summary())
+            strings::printable(&names.join(", ")),
+            strings::printable(&except.summary())
         )?;
         let lifted = lifted(&except, &policy);
-        lifted.iter().try_for_each(|line| writeln!(out, "  {}", text::printable(line)))?;
+        lifted.iter().try_for_each(|line| writeln!(out, "  {}", strings::printable(line)))?;
         if let Some(warning) = too_wide(&except, lifted.len()) {
-            writeln!(out, "Warning: {}", text::printable(&warning))?;
+            writeln!(out, "Warning: {}", strings::printable(&warning))?;
         }
         writeln!(out, "It is in {}. To end it early: stanchion allow {id} --revoke", tickets::FILE)?;
         Ok(())
@@ -145,7 +145,7 @@ fn lifted(except: &Except, policy: &Policy) -> Vec<String> {
     let checks = CHECKS
         .iter()
         .map(|check| -> &str { check.id })
-        .filter(|id| !text::is_among("jobs.limit jobs.budget", id));
+        .filter(|id| !strings::is_among("jobs.limit jobs.budget", id));
     lines.extend(checks.chain(own).filter(|id| except.names(id, None)).map(|id| format!("Lifts {id}")));
     lines
 }
@@ -200,7 +200,7 @@ pub fn list(out: &mut dyn Write) -> Result<usize> {
             names.collect::<Vec<_>>().join(","),
             except.summary()
         );
-        writeln!(out, "{}", text::printable(&line))?;
+        writeln!(out, "{}", strings::printable(&line))?;
     }
     Ok(shown.len())
 }

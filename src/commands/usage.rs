@@ -9,7 +9,7 @@ use super::watch::{self, Running};
 use super::{PolicyFiles, Status};
 use crate::host::people::Person;
 use crate::host::{clock, disk};
-use crate::model::{json, text};
+use crate::model::{json, strings};
 use crate::policy::Policy;
 use crate::policy::audience::Membership;
 use crate::policy::schema::Mode;
@@ -84,13 +84,16 @@ impl Usage {
 pub fn for_brief(policy: &Policy) -> String {
     let bounds = match report(policy) {
         Ok(report) => report.budgets,
-        Err(error) => return text::printable(&format!("Tell the user: {error:#}.")) + "\n",
+        Err(error) => return strings::printable(&format!("Tell the user: {error:#}.")) + "\n",
     };
     let left: Vec<_> = bounds.into_iter().filter(|bound| bound.enforced).map(|bound| bound.summary).collect();
     if left.is_empty() {
         return String::new();
     }
-    format!("Budgets now: {}. `stanchion usage` shows them again.\n", text::excerpt(&left.join("; "), 1000))
+    format!(
+        "Budgets now: {}. `stanchion usage` shows them again.\n",
+        strings::excerpt(&left.join("; "), 1000)
+    )
 }
 
 fn report(policy: &Policy) -> Result<Report> {
@@ -104,12 +107,12 @@ fn report(policy: &Policy) -> Result<Report> {
         let (budget, now) = (policy.for_person(file, budget, Person::running), clock::now());
         let totals =
             ledger.totals(&file.cluster(), budget.start(now)).context("the ledger cannot be read")?;
-        report.problems.extend(totals.flaws.iter().map(|flaw| text::printable(flaw)));
+        report.problems.extend(totals.flaws.iter().map(|flaw| strings::printable(flaw)));
         for (measure, limit) in budget.bounds() {
             let used = rounded(budget.used(&totals, now).get(measure));
             let left = rounded(limit - used);
             report.budgets.push(Bound {
-                policy: text::printable(&file.owner()),
+                policy: strings::printable(&file.owner()),
                 id: budget.id.clone(),
                 enforced: file.document.mode == Mode::Enforce,
                 per: budget.per.written.clone(),
@@ -117,7 +120,7 @@ fn report(policy: &Policy) -> Result<Report> {
                 limit,
                 used,
                 left,
-                summary: text::printable(&format!(
+                summary: strings::printable(&format!(
                     "{left} left of {}{} ({used} used)",
                     measure.show(limit),
                     budget.scope()

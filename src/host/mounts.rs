@@ -7,7 +7,7 @@ use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 
 use super::names;
-use crate::model::{path, text};
+use crate::model::{path, strings};
 
 pub const TABLE: &str = "/proc/self/mounts";
 
@@ -24,7 +24,7 @@ pub fn is_network_type(file_system: &str) -> bool {
     const SHARED: &str = "nfs nfs4 lustre gpfs beegfs ceph panfs wekafs glusterfs cifs smb3 afs dvs pvfs2 \
         autofs virtiofs cvfs gfs2 ocfs2 mmfs smbfs davfs cvmfs cvmfs2 ceph-fuse daos dfuse juicefs quobyte sshfs \
         rclone s3fs gcsfuse goofys geesefs mountpoint-s3 blobfuse blobfuse2 mfs moosefs lizardfs seaweedfs";
-    text::is_among(SHARED, file_system.trim_start_matches("fuse."))
+    strings::is_among(SHARED, file_system.trim_start_matches("fuse."))
 }
 
 pub fn network_mounts_in(table: &str) -> Vec<String> {

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use super::machine::Machine;
-use crate::model::{path, text, wildcard};
+use crate::model::{path, strings, text, wildcard};
 
 const SYSTEM: &str = "/etc/ssh";
 const KEYS: &str = "hostname user port proxyjump proxycommand controlpath controlmaster remotecommand";
@@ -224,7 +224,7 @@ fn words(rest: &str) -> Vec<String> {
 fn set(values: &mut BTreeMap<String, String>, key: &str, rest: &str) {
     // Of the two ways through another host, whichever comes first shuts the other out.
     let is_taken = |held: &String| held == key || (held.starts_with("proxy") && key.starts_with("proxy"));
-    if text::is_among(KEYS, key) && !values.keys().any(is_taken) {
+    if strings::is_among(KEYS, key) && !values.keys().any(is_taken) {
         let value =
             if key.ends_with("command") { Some(rest.to_owned()) } else { words(rest).into_iter().next() };
         values.extend(value.map(|value| (key.to_owned(), value)));

@@ -4,15 +4,16 @@ use super::machine::{Entry, Machine};
 use super::ssh::Destination;
 use crate::model::effect::Place;
 use crate::model::site::{Site, SiteVariables, substitute};
-use crate::model::{path, text, wildcard};
+use crate::model::text::{self, Mark, PartlyKnown};
+use crate::model::{path, strings, wildcard};
 
 impl Place {
     /// Where an ssh from here to the `typed` host leads.
     pub fn hop(&self, typed: &str, Destination { host_name, user, through, .. }: Destination) -> Self {
         let user = user.or(self.user.clone());
         // A node that a queue listing names, or that a job has been given, is a compute node of this cluster.
-        let job = typed.contains(text::QUEUED) || (self.job && !text::is_known(typed));
-        if job || (text::is_among("localhost 127.0.0.1", typed) && through.is_empty()) {
+        let job = typed.holds(Mark::Queued) || (self.job && !text::is_known(typed));
+        if job || (strings::is_among("localhost 127.0.0.1", typed) && through.is_empty()) {
             return Self { user, job, is_by_plain_ssh: false, ..self.clone() };
         }
         let through = self.through.iter().chain(self.names()).cloned().chain(through).collect();
@@ -97,8 +98,8 @@ impl Site {
         };
         let value = given.or_else(|| place.host.is_none().then(|| local(name)).flatten()).or_else(defined);
         value.or_else(|| match name {
-            "HOME" => Some(format!("/{}", text::HOME)),
-            _ if is_user => local("USER").or_else(|| local("LOGNAME")).or_else(|| Some(text::NAME.into())),
+            "HOME" => Some(format!("/{}", Mark::Home)),
+            _ if is_user => local("USER").or_else(|| local("LOGNAME")).or_else(|| Some(Mark::Name.into())),
             _ => None,
         })
     }
@@ -108,7 +109,7 @@ impl Site {
         substitute(template, |name| {
             let value = self.look_up(name, place, machine, open).filter(|value| !value.is_empty());
             let of_kernel = || if name == "USER" { machine.person().name() } else { None };
-            value.or_else(of_kernel).unwrap_or_else(|| text::labelled(text::UNKNOWN, name))
+            value.or_else(of_kernel).unwrap_or_else(|| text::named(name))
         })
     }
 }

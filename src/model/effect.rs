@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::model::job::JobRequest;
-use crate::model::{path, secrets, text};
+use crate::model::{path, secrets, strings, text};
 
 /// A query may be made this often at any pace.
 pub const FEW_QUERIES: u64 = 5;
@@ -260,7 +260,7 @@ pub enum Step {
 /// Whether `argv` starts a Bourne shell that reads the profile.
 pub fn is_login_shell(argv: &[String]) -> bool {
     let logs_in = |word: &String| word == "--login" || (!word.starts_with("--") && word.contains('l'));
-    text::is_among("bash sh dash", path::base_name(&argv[0]))
+    strings::is_among("bash sh dash", path::base_name(&argv[0]))
         && argv[1..].iter().take_while(|word| word.starts_with('-')).any(logs_in)
 }
 
@@ -294,7 +294,7 @@ impl Run {
     pub fn is_agent(program: &str) -> bool {
         const AGENTS: &str = "claude claude-code codex copilot cursor cursor-agent gemini gemini-cli \
             opencode opencode-ai qwen qwen-code";
-        program.split('@').next().is_some_and(|name| super::text::is_among(AGENTS, name))
+        program.split('@').next().is_some_and(|name| super::strings::is_among(AGENTS, name))
     }
 
     /// The program's base name.

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use serde::Serialize;
 
-use super::text;
+use super::strings;
 
 /// One line of JSON that is safe on a terminal.
 pub fn line(value: &impl Serialize) -> serde_json::Result<String> {
@@ -19,7 +19,7 @@ pub fn pretty(value: &impl Serialize) -> serde_json::Result<String> {
 
 /// JSON itself escapes only the controls below the space. The others can stand only inside strings.
 fn escaped(json: String) -> String {
-    let is_raw = |c: char| c != '\n' && text::steers_terminal(c);
+    let is_raw = |c: char| c != '\n' && strings::steers_terminal(c);
     if !json.contains(is_raw) {
         return json;
     }

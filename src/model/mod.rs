@@ -10,13 +10,13 @@ pub mod json;
 pub mod limits;
 pub mod patch;
 pub mod path;
-
 pub mod program;
 pub mod python;
 pub mod request;
 pub mod secrets;
 pub mod selection;
 pub mod site;
+pub mod strings;
 pub mod table;
 pub mod text;
 pub mod verdict;

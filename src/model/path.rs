@@ -1,6 +1,7 @@
 //! Paths as text. Nothing here touches a file system, and a path may hold marks.
 
-use crate::model::text;
+use crate::model::strings;
+use crate::model::text::{self, Mark, PartlyKnown};
 
 pub fn components(path: &str) -> impl DoubleEndedIterator<Item = &str> {
     // A set of one is searched directly. A plain `char` starts `memchr`, which costs more than a name's length.
@@ -9,7 +10,7 @@ pub fn components(path: &str) -> impl DoubleEndedIterator<Item = &str> {
 
 /// Whether `path` means the same in every working directory.
 pub fn is_anchored(path: &str) -> bool {
-    path.starts_with(|c| c == '/' || text::is_opaque(c))
+    path.starts_with('/') || path.begins_opaque()
 }
 
 pub fn join(directory: &str, path: &str) -> String {
@@ -51,7 +52,7 @@ pub fn parent(path: &str) -> &str {
         Some((parent, _)) if !parent.trim_end_matches('/').is_empty() => parent.trim_end_matches('/'),
         _ if path.starts_with('/') => "/",
         // An unknown path has an unknown parent.
-        _ if is_anchored(path) => "\u{FDD0}",
+        _ if is_anchored(path) => Mark::Unknown.as_str(),
         _ => ".",
     }
 }
@@ -62,17 +63,6 @@ pub fn is_within(path: &str, directory: &str) -> bool {
     rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
-/// Whether a component stands for all of a directory's entries, or for files from all over it.
-pub fn is_sweep(name: &str) -> bool {
-    let only_wildcards = name.chars().all(|c| (text::is_wildcard(c) && c != text::CLASS) || text::is_tag(c));
-    only_wildcards && name.contains(|c| c != text::ANY) && name.matches(text::ANY).count() <= 1
-}
-
-/// Whether a component stands for paths at any depth.
-pub fn is_deep(name: &str) -> bool {
-    name.contains([text::ALL, text::FOUND]) || name.chars().eq([text::STAR; 2])
-}
-
 /// The directory that `path` names or takes all the entries of: `/a` for both `/a` and `/a/*`.
 pub fn swept_directory(mut path: &str) -> &str {
     if text::is_known(path) {
@@ -81,11 +71,11 @@ pub fn swept_directory(mut path: &str) -> &str {
     if let Some((above, _)) = path
         .match_indices('/')
         .map(|(at, _)| path.split_at(at))
-        .find(|(_, below)| below[1..].split('/').next().is_some_and(is_deep))
+        .find(|(_, below)| below[1..].split('/').next().is_some_and(text::is_deep))
     {
         path = if above.is_empty() { "/" } else { above };
     }
-    while path.contains('/') && is_sweep(base_name(path)) {
+    while path.contains('/') && text::is_sweep(base_name(path)) {
         path = parent(path);
     }
     path
@@ -97,12 +87,12 @@ pub fn looks_like_file(path: &str) -> bool {
         ipynb jpg json jsonl lock log md mp4 nc npy npz out parquet pbs pdf pkl png pt pth py safetensors sbatch \
         sh sif slurm tar tex tgz tmp toml tsv txt vcf xml xz yaml yml zip zst gz";
     let extension = path.rsplit_once(['.']).map(|(_, extension)| extension);
-    extension.is_some_and(|extension| text::is_among(EXTENSIONS, extension))
+    extension.is_some_and(|extension| strings::is_among(EXTENSIONS, extension))
 }
 
 /// Where `which` finds a program.
 pub fn somewhere_on_path(name: &str) -> String {
-    join(&text::labelled(text::UNKNOWN, "PATH"), name)
+    join(&text::named("PATH"), name)
 }
 
 #[cfg(test)]
@@ -111,7 +101,11 @@ mod tests {
 
     #[test]
     fn normalizing() {
-        for (path, normal) in [("/a//b/./c/..", "/a/b"), ("/../..", "/"), ("\u{FDD0}/../x", "\u{FDD0}/x")] {
+        for (path, normal) in [
+            ("/a//b/./c/..", "/a/b"),
+            ("/../..", "/"),
+            (&*format!("{}/../x", Mark::Unknown), &*format!("{}/x", Mark::Unknown)),
+        ] {
             assert_eq!(normalize(path), normal);
         }
     }

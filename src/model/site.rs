@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::program::{ByRole, Prints, Role, Row, Runs, Trait};
-use crate::model::text;
+use crate::model::strings;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Site {
@@ -124,7 +124,7 @@ pub fn substitute(template: &str, mut value: impl FnMut(&str) -> String) -> Stri
     while let Some((before, after)) = rest.split_once('$') {
         let braced = after.strip_prefix('{').and_then(|inside| inside.split_once('}'));
         let name;
-        (name, rest) = braced.unwrap_or_else(|| after.split_at(text::name_length(after)));
+        (name, rest) = braced.unwrap_or_else(|| after.split_at(strings::name_length(after)));
         expanded += before;
         match name.strip_suffix(":0:1") {
             _ if name.is_empty() || expanded.len() > crate::model::limits::SCRIPT => expanded.push('$'),

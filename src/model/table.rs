@@ -20,7 +20,7 @@ macro_rules! rows {
         let wanted = $crate::model::table::hash_bits(name);
         let likely =
             HASH_BITS.iter().zip($table.iter()).filter(move |(hash_bits, _)| *hash_bits & wanted != 0);
-        likely.map(|(_, row)| row).filter(move |row| $crate::model::text::is_among(row.$names, name))
+        likely.map(|(_, row)| row).filter(move |row| $crate::model::strings::is_among(row.$names, name))
     }};
 }
 pub(crate) use rows;

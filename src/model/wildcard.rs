@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use glob::{MatchOptions, Pattern};
 
-use crate::model::text;
+use crate::model::text::{self, Mark, PartlyKnown};
 
 /// The matcher recurses once per `*`, so a pattern longer than any file name matches nothing.
 const LONGEST: usize = 1024;
@@ -29,19 +29,7 @@ pub fn compile(active: &str) -> Option<Pattern> {
     if active.len() > LONGEST {
         return None;
     }
-    let mut source = String::new();
-    for c in spelt_classes(active).chars().filter(|&c| !text::is_tag(c)) {
-        match c {
-            text::STAR | text::ALL | text::FOUND if source.ends_with('*') => {}
-            text::STAR | text::ALL | text::FOUND => source.push('*'),
-            text::ANY => source.push('?'),
-            text::CLASS => source.push('['),
-            '^' if source.ends_with('[') => source.push('!'),
-            '*' | '?' | '[' => source.extend(['[', c, ']']),
-            other => source.push(other),
-        }
-    }
-    Pattern::new(&source).ok()
+    Pattern::new(&text::glob_source(&spelt_classes(active))).ok()
 }
 
 /// Spells out the named classes, as in `[[:digit:]]`, which the matcher does not know.
@@ -56,7 +44,7 @@ fn spelt_classes(active: &str) -> Cow<'_, str> {
         ("upper", "A-Z"),
     ];
     CLASSES.iter().filter(|_| active.contains(":]")).fold(active.into(), |pattern, (name, members)| {
-        pattern.replace(&format!("{}:{name}:]", text::CLASS), members).into()
+        pattern.replace(&format!("{}:{name}:]", Mark::Class), members).into()
     })
 }
 
@@ -67,7 +55,7 @@ pub fn expands_to(active: &str, name: &str) -> bool {
 
 /// The same for many names.
 pub fn expansion_of(active: &str) -> impl Fn(&str) -> bool + use<> {
-    let hides_dots = !active.contains([text::ALL, text::FOUND]);
+    let hides_dots = !active.holds_any([Mark::All, Mark::Found]);
     let options = MatchOptions { require_literal_leading_dot: hides_dots, ..MatchOptions::new() };
     let pattern = compile(active);
     move |name| pattern.as_ref().is_some_and(|pattern| pattern.matches_with(name, options))
@@ -78,22 +66,17 @@ pub fn overlaps(pattern: &str, component: &str) -> bool {
     if matches(pattern, component) {
         return true;
     }
-    if !component.contains(text::is_wildcard) {
+    if !component.has_wildcard() {
         return false;
     }
     let active = text::activate(pattern);
-    if !active.contains(text::is_wildcard) {
+    if !active.has_wildcard() {
         return expands_to(component, pattern);
     }
-    let ((start, end), (other_start, other_end)) = (literal_ends(&active), literal_ends(component));
+    let ((start, end), (other_start, other_end)) =
+        (text::literal_ends(&active), text::literal_ends(component));
     (start.starts_with(other_start) || other_start.starts_with(start))
         && (end.ends_with(other_end) || other_end.ends_with(end))
-}
-
-fn literal_ends(active: &str) -> (&str, &str) {
-    let start = active.split(text::is_wildcard).next();
-    let end = active.rsplit(|c| text::is_wildcard(c) || c == ']').next();
-    (start.unwrap_or_default(), end.unwrap_or_default())
 }
 
 #[cfg(test)]

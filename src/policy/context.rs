@@ -21,8 +21,9 @@ use crate::model::digest;
 use crate::model::effect::{Effect, Kind, Place, Run};
 use crate::model::job::{Extent, Resources};
 use crate::model::site::{Site, substitute};
+use crate::model::text::{self, PartlyKnown};
 use crate::model::verdict::{Finding, Verdict};
-use crate::model::{path, secrets, text};
+use crate::model::{path, secrets, strings};
 use crate::records::ledger::Charge;
 
 /// Findings kept for one rule and verdict. More would only lengthen the message.
@@ -361,7 +362,7 @@ impl<'a> Context<'a> {
         }
         // A command that comes over ssh often replaces the job's script first, and the gate will see the real one.
         if self.evaluation.session.is_far()
-            && text::is_among("jobs.limit jobs.required jobs.ignored", violation.rule)
+            && strings::is_among("jobs.limit jobs.required jobs.ignored", violation.rule)
             && violation.effect.is_some_and(|effect| self.meets_gate(effect))
         {
             return;
@@ -460,15 +461,14 @@ impl<'a> Context<'a> {
             verdict,
             enforced: self.is_enforced(),
             tree: violation.effect.and_then(|effect| effect.kind.target()).map(|target| {
-                let start =
-                    target.path.find(text::is_wildcard).map_or(&*target.path, |at| &target.path[..at]);
+                let start = target.path.first_wildcard().map_or(&*target.path, |at| &target.path[..at]);
                 start.trim_end_matches('/').to_owned()
             }),
             fact: secrets::shown(&violation.fact, 1000),
             route: violation.effect.map(|effect| effect.route.steps()).unwrap_or_default(),
-            instead: text::excerpt(text::show(&format!("{} {advice}", violation.instead)).trim(), 1000),
-            policy: text::printable(&self.file.owner()),
-            contact: self.file.document.contact.as_deref().map(text::printable),
+            instead: strings::excerpt(text::show(&format!("{} {advice}", violation.instead)).trim(), 1000),
+            policy: strings::printable(&self.file.owner()),
+            contact: self.file.document.contact.as_deref().map(strings::printable),
             ..Finding::default()
         }
     }
@@ -482,7 +482,7 @@ impl<'a> Context<'a> {
         let known = uid.parse().ok().and_then(|uid| Table::Users.name(uid)).map(str::to_owned);
         let name = known.or_else(|| machine.variable("USER")).unwrap_or_default();
         let (host, today) = (machine.host_name(), self.evaluation.today());
-        Some(text::printable(&format!(
+        Some(strings::printable(&format!(
             "user {name} (uid {uid}) on {host}, {today}, under {}",
             self.file.path
         )))

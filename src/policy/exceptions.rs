@@ -14,7 +14,7 @@ use crate::host::clock;
 use crate::host::people::Person;
 use crate::model::effect::{Effect, Place};
 use crate::model::verdict::Exemption;
-use crate::model::{digest, text};
+use crate::model::{digest, strings, text};
 
 /// What a file's exceptions make of a violation.
 pub(super) enum Cover {
@@ -119,7 +119,7 @@ impl Except {
         Exemption {
             id: self.id(),
             until: self.until.map(|day| day.to_string()),
-            reason: text::excerpt(&self.reason, 200),
+            reason: strings::excerpt(&self.reason, 200),
         }
     }
 }
@@ -170,7 +170,7 @@ impl<'a> Context<'a> {
         let machine = self.machine();
         let sure = self.place.user.clone().or_else(|| machine.person().name());
         let claimed =
-            || machine.variable("USER").filter(|name| text::is_name(&name.replace(['.', '-', '@'], "_")));
+            || machine.variable("USER").filter(|name| strings::is_name(&name.replace(['.', '-', '@'], "_")));
         let user = sure.clone().or_else(claimed).unwrap_or_else(text::unknown);
         let place = &Place { user: Some(user.clone()), ..self.place.clone() };
         let mut globs = Context { place, ..*self }.globs(paths);

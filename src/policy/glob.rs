@@ -1,7 +1,7 @@
 //! Path patterns, matched against paths that may hold wildcards and unknown names themselves.
 
-use crate::model::selection::Selection;
-use crate::model::{path, text, wildcard};
+use crate::model::text::{self, Mark, PartlyKnown};
+use crate::model::{path, wildcard};
 
 const ANY_DEPTH: &str = "**";
 /// Names worth a direct look-up when a pattern gives only the shape of one.
@@ -66,7 +66,7 @@ impl PathGlob {
     pub fn sure_text(&self) -> &str {
         let last = self.names.iter().rfind(|name| name.contains(char::is_alphanumeric));
         let before_classes = last.and_then(|name| name.split('[').next()).unwrap_or_default();
-        let pieces = before_classes.split(|c| matches!(c, '*' | '?') || text::is_mark(c) || text::is_tag(c));
+        let pieces = before_classes.split(|c| matches!(c, '*' | '?') || !text::is_literal(c));
         pieces.max_by_key(|piece| piece.len()).unwrap_or_default()
     }
 
@@ -106,8 +106,7 @@ impl PathGlob {
             return Vec::new();
         }
         let all: Vec<_> = names(path).collect();
-        let (fixed, open) =
-            all.split_at(all.iter().take_while(|name| !name.contains(text::is_wildcard)).count());
+        let (fixed, open) = all.split_at(all.iter().take_while(|name| !name.has_wildcard()).count());
         let mut found = Vec::new();
         if !open.is_empty() && open.len() <= MOST_GUESSED {
             for position in each(self.positions(fixed.iter().copied(), surely)) {
@@ -157,7 +156,7 @@ fn each(positions: Positions) -> impl Iterator<Item = usize> {
 
 fn guess(pattern: &[String], open: &[&str], so_far: &str, found: &mut Vec<String>) {
     const MOST_GUESSES: usize = 16;
-    let deep = open.first().is_some_and(|name| path::is_deep(name));
+    let deep = open.first().is_some_and(|name| text::is_deep(name));
     match (pattern.split_first(), open.split_first()) {
         _ if found.len() >= MOST_GUESSES || pattern.len() > MOST_GUESSED => {}
         (None, None) => found.push(so_far.to_owned()),
@@ -165,7 +164,7 @@ fn guess(pattern: &[String], open: &[&str], so_far: &str, found: &mut Vec<String
         (Some((first, rest)), _) if first == ANY_DEPTH => guess(rest, open, so_far, found),
         (Some((first, rest)), Some((wanted, below))) => {
             // What a walk has found is at least one name, which has passed its filter.
-            if deep && !below.is_empty() && !wanted.contains(text::FOUND) {
+            if deep && !below.is_empty() && !wanted.holds(Mark::Found) {
                 guess(pattern, below, so_far, found);
             }
             let bare = first.replace('*', "");
@@ -173,7 +172,7 @@ fn guess(pattern: &[String], open: &[&str], so_far: &str, found: &mut Vec<String
             let likely = likely.split_ascii_whitespace().filter(|name| wildcard::matches(first, name));
             for name in likely.chain([bare.as_str()]).filter(|name| !name.is_empty()) {
                 let fits = if deep {
-                    Selection::of(wanted).admits_name(name)
+                    wanted.selection().admits_name(name)
                 } else {
                     wildcard::expands_to(wanted, name)
                 };
@@ -181,7 +180,7 @@ fn guess(pattern: &[String], open: &[&str], so_far: &str, found: &mut Vec<String
                 if deep && !rest.is_empty() {
                     guess(rest, open, &next, found);
                 }
-                if fits && (!deep || rest.is_empty() || wanted.contains(text::FOUND)) {
+                if fits && (!deep || rest.is_empty() || wanted.holds(Mark::Found)) {
                     guess(rest, below, &next, found);
                 }
             }

@@ -5,7 +5,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::schema::{Document, Except, VERSION};
 use super::values::names_rule;
-use crate::model::{program, text};
+use crate::model::{program, strings};
 
 /// What a file from a stranger's repository may hold.
 const PROJECT_KEYS: &str = "version packs rule except test";
@@ -36,7 +36,7 @@ fn parse_within(
 ) -> Result<Document> {
     let located = |offset: usize, problem: &str| -> Error {
         let line = source.as_bytes()[..offset.min(source.len())].iter().filter(|&&b| b == b'\n').count() + 1;
-        anyhow!("{name}:{line}: {}", text::excerpt(problem.trim_end(), 600))
+        anyhow!("{name}:{line}: {}", strings::excerpt(problem.trim_end(), 600))
     };
     let explained = |error: toml::de::Error| {
         located(error.span().map_or(0, |span| span.start), &with_suggestion(error.message()))
@@ -72,7 +72,7 @@ fn check_keys(table: &DeTable<'_>, narrowed: Option<(&str, &str)>) -> Result<(),
     }
     let Some((file, keys)) = narrowed else { return Ok(()) };
     table.keys().try_for_each(|key| {
-        require(text::is_among(keys, key.get_ref()), &[key.get_ref()], || {
+        require(strings::is_among(keys, key.get_ref()), &[key.get_ref()], || {
             format!("{file} cannot hold `{key}`, only {}", keys.replace(' ', ", "))
         })
     })
@@ -229,7 +229,7 @@ fn check_id(document: &Document, name: &str, at: &[&dyn ToString]) -> Result<(),
 }
 
 fn nearest<'c>(name: &str, choices: impl Iterator<Item = &'c str>) -> Option<&'c str> {
-    let name = &text::excerpt(name, 80);
+    let name = &strings::excerpt(name, 80);
     choices.max_by(|a, b| strsim::jaro_winkler(name, a).total_cmp(&strsim::jaro_winkler(name, b)))
 }
 

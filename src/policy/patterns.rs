@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 use super::context::Context;
 use super::glob::{PathGlob, is_literal};
 use crate::model::effect::{Change, Kind, Removal, Removing};
-use crate::model::{path, text};
+use crate::model::path;
+use crate::model::text::{self, PartlyKnown};
 
 pub(super) struct Patterns<'p> {
     context: &'p Context<'p>,
@@ -28,7 +29,7 @@ impl<'p> Patterns<'p> {
             Kind::Read(_)
                 | Kind::Write(_, Change::Content(_) | Change::Directory | Change::Times)
                 | Kind::Delete(_, Removal { how: Removing::Files, .. })
-        ) && (text::is_known(path) || !path.contains(text::is_wildcard));
+        ) && (text::is_known(path) || !path.has_wildcard());
         let sure_names =
             || self.sure_names.get_or_init(|| self.written.iter().map(|one| sure_name(one)).collect());
         let has_none = |names: &BTreeSet<&str>| !path::components(path).any(|name| names.contains(name));

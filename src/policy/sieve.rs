@@ -90,6 +90,6 @@ fn of_paths(context: &Context<'_>, patterns: &[String]) -> Vec<String> {
 fn longest_literal(pattern: &str, breaks: &[char]) -> String {
     let plain = text::without_labels(pattern);
     let stretches =
-        plain.split(|c: char| text::is_mark(c) || c.is_control() || c == '\u{A0}' || breaks.contains(&c));
+        plain.split(|c: char| !text::is_literal(c) || c.is_control() || c == '\u{A0}' || breaks.contains(&c));
     stretches.max_by_key(|stretch| stretch.len()).unwrap_or_default().to_owned()
 }

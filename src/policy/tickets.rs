@@ -55,7 +55,7 @@ impl Tickets {
 /// `note` says in names what the numbers are.
 fn table(except: &Except, note: &str) -> Table {
     let mut table = Table::new();
-    table.decor_mut().set_prefix(format!("\n# {}\n", crate::model::text::printable(note)));
+    table.decor_mut().set_prefix(format!("\n# {}\n", crate::model::strings::printable(note)));
     table["rule"] = value(&except.rule);
     if let Some(limit) = &except.limit {
         table["limit"] = value(limit);

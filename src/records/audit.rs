@@ -16,7 +16,7 @@ use crate::host::{clock, disk, names, people};
 use crate::model::request::{Input, Request};
 use crate::model::secrets::Secrets;
 use crate::model::verdict::{Finding, Verdict};
-use crate::model::{json, text};
+use crate::model::{json, strings};
 
 pub const VERSION: u32 = 1;
 const LOCK_TRIES: u32 = 250;
@@ -171,7 +171,7 @@ impl Audit {
             Syslog::Whole => "Syslog gets the whole record, with the command and its paths.",
         };
         let (directory, days) =
-            (directory().unwrap_or_default(), crate::model::text::counted(self.keep_days.into(), "day"));
+            (directory().unwrap_or_default(), crate::model::strings::counted(self.keep_days.into(), "day"));
         format!("{calls} is recorded in {}, for {days}. {syslog}", directory.display())
     }
 }
@@ -256,9 +256,9 @@ impl Record {
         let each = |findings: &[Finding]| -> Vec<_> {
             let brief = |Finding { rule, limit, verdict, enforced, exception, .. }: &Finding| {
                 let mut brief =
-                    json!({ "rule": text::excerpt(rule, 64), "verdict": verdict, "enforced": enforced });
+                    json!({ "rule": strings::excerpt(rule, 64), "verdict": verdict, "enforced": enforced });
                 if let Some(limit) = limit {
-                    brief["limit"] = json!(text::excerpt(limit, 64));
+                    brief["limit"] = json!(strings::excerpt(limit, 64));
                 }
                 if let Some(exception) = exception {
                     brief["exception"] = json!({ "id": exception.id, "until": exception.until });
@@ -269,7 +269,7 @@ impl Record {
         };
         let Self { version, id, time, host, user, uid, login, client, verdict, .. } = self;
         let mut record = json!({
-            "version": version, "id": id, "time": time, "host": host, "user": user.as_deref().map(|user| text::excerpt(user, 64)),
+            "version": version, "id": id, "time": time, "host": host, "user": user.as_deref().map(|user| strings::excerpt(user, 64)),
             "uid": uid, "login": login, "client": client, "verdict": verdict,
             "findings": each(&self.findings), "lifted": each(&self.lifted), "excepted": each(&self.excepted),
         });
@@ -277,7 +277,7 @@ impl Record {
             record["event"] = json!(event);
         }
         if let Some(fault) = &self.site_fault {
-            record["site_fault"] = json!(text::excerpt(fault, 400));
+            record["site_fault"] = json!(strings::excerpt(fault, 400));
         }
         record.to_string()
     }

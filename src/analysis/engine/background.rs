@@ -6,7 +6,7 @@
 use super::repetition::Bookmark;
 use super::{Analysis, Scoped};
 use crate::model::effect::{Kind, Step, Times, Width};
-use crate::model::text;
+use crate::model::strings;
 
 /// Programs that only wait, so that many at once are no load.
 const IDLE: &str = "sleep echo printf tail nohup timeout ssh srun";
@@ -32,7 +32,7 @@ impl Analysis<'_> {
     /// Counts all that has run since `start` as one process that goes on in the background. What it has itself
     /// started or waited for is its own affair.
     pub fn leave_running(&mut self, start: &Bookmark) {
-        let is_idle = |kind: &Kind| matches!(kind, Kind::Run(run) if text::is_among(IDLE, run.program()));
+        let is_idle = |kind: &Kind| matches!(kind, Kind::Run(run) if strings::is_among(IDLE, run.program()));
         let mut runs = self.effects_since(start).iter().filter(|effect| matches!(effect.kind, Kind::Run(_)));
         let route = runs.clone().next().map(|first| first.route.clone());
         let only_waits = route.is_some() && runs.all(|effect| is_idle(&effect.kind));

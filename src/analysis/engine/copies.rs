@@ -8,7 +8,8 @@ use std::rc::Rc;
 use super::{Analysis, Process, union};
 use crate::host::machine::Entry;
 use crate::model::effect::{Hazard, Kind, Target};
-use crate::model::{path, text};
+use crate::model::path;
+use crate::model::text::{Mark, PartlyKnown};
 
 /// More failed copies than this on one path are forgotten, oldest first.
 const MOST_KEPT: usize = 16;
@@ -26,7 +27,7 @@ impl Analysis<'_> {
     pub fn note_copy(&mut self, process: &Process, source: &str) {
         let source = process.absolute(source);
         let tree = path::swept_directory(&source);
-        let is_whole = !source.contains(text::FOUND) && !path::looks_like_file(tree);
+        let is_whole = !source.holds(Mark::Found) && !path::looks_like_file(tree);
         let Some((argv, _)) = self.frame.route.commands().next() else { return };
         let program = path::base_name(&argv[0]).into();
         if is_whole && !self.is_new(tree) && self.entry_at(process, tree) != Some(Entry::File) {
@@ -56,7 +57,7 @@ impl Analysis<'_> {
         let taken = path::swept_directory(&target.path);
         let is_taken = |copy: &&Copied| copy.host == self.frame.place.host && *copy.tree == *taken;
         if let Some(copy) = process.unsaved.iter().find(is_taken)
-            && !target.path.contains(text::FOUND)
+            && !target.path.holds(Mark::Found)
         {
             let what = format!("delete all of {taken}, even if the `{}` before it has failed", copy.program);
             self.emit(Kind::Hazard(Hazard::DeleteUnsaved, what));

@@ -5,14 +5,15 @@
 
 use super::{Analysis, Process};
 use crate::model::effect::{Hazard, Kind};
-use crate::model::{path, secrets, text};
+use crate::model::text::{self, PartlyKnown};
+use crate::model::{path, secrets};
 
 /// The label of a credential that comes from a program or a file, and so has no name.
 const NAMELESS: &str = "(a token)";
 
 /// A line that holds a credential.
 pub fn token() -> String {
-    text::labelled(text::UNKNOWN, NAMELESS) + "\n"
+    text::named(NAMELESS) + "\n"
 }
 
 /// Masking can afford to take `SORT_KEY` for a secret, and stopping a call cannot.
@@ -28,8 +29,8 @@ impl Analysis<'_> {
         if text::is_known(text) {
             return None;
         }
-        let unseen = text::labels(text, text::UNSET).filter(|_| !self.frame.on_disk);
-        text::labels(text, text::UNKNOWN).chain(unseen).find(|name| name == NAMELESS || is_credential(name))
+        let unseen = text.unset_names().filter(|_| !self.frame.on_disk);
+        text.unknown_names().chain(unseen).find(|name| name == NAMELESS || is_credential(name))
     }
 
     pub fn print_credential(&mut self, name: &str) {

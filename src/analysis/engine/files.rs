@@ -7,7 +7,8 @@ use std::rc::Rc;
 use super::{Analysis, Process, cost};
 use crate::host::machine::{Entry, resolve_links};
 use crate::model::effect::{Assumption, Change, Kind, Presence, Removal, Removing, Target, Walk};
-use crate::model::{path, text, wildcard};
+use crate::model::text::{self, Mark, PartlyKnown};
+use crate::model::{path, strings, wildcard};
 
 /// Longer than any path that a system call accepts.
 const LONGEST_PATH: usize = 4096;
@@ -54,7 +55,7 @@ impl Analysis<'_> {
             if walk.depth.is_some_and(|depth| depth <= SHALLOW) {
                 continue;
             }
-            if follow_link || path.ends_with('/') || !path::base_name(&start).contains(text::is_wildcard) {
+            if follow_link || path.ends_with('/') || !path::base_name(&start).has_wildcard() {
                 self.walk_links(process, &start, walk);
             }
             if walk.follows_links && is_directory {
@@ -63,7 +64,7 @@ impl Analysis<'_> {
                 for start_of_name in ["", "."].into_iter().take(if skips_hidden { 1 } else { 2 }) {
                     self.walk_links(
                         process,
-                        &path::inside(&start, &format!("{start_of_name}{}", text::STAR)),
+                        &path::inside(&start, &format!("{start_of_name}{}", Mark::Star)),
                         &below,
                     );
                 }
@@ -87,10 +88,10 @@ impl Analysis<'_> {
     /// Records the directory listings that expanding a glob takes.
     pub fn glob(&mut self, process: &Process, pattern: &str) {
         let names: Vec<&str> = pattern.split('/').collect();
-        match names.iter().position(|name| path::is_deep(name)) {
+        match names.iter().position(|name| text::is_deep(name)) {
             Some(0) => self.walk(process, ".", &Walk::default(), true),
             Some(deep) => self.walk(process, &(names[..deep].join("/") + "/"), &Walk::default(), true),
-            None if pattern.contains(text::is_wildcard) => {
+            None if pattern.has_wildcard() => {
                 self.note_matches(process, pattern, pattern);
                 self.walk(process, pattern, &Walk::to_depth(Some(0)), true);
             }
@@ -99,7 +100,7 @@ impl Analysis<'_> {
     }
 
     pub fn write(&mut self, process: &Process, path: &str, change: Change) {
-        if text::is_among("/dev/null /dev/stdout /dev/stderr /dev/tty", path) {
+        if strings::is_among("/dev/null /dev/stdout /dev/stderr /dev/tty", path) {
             return;
         }
         // What a settings file would hold afterwards is for the policy to see.
@@ -149,17 +150,14 @@ impl Analysis<'_> {
     /// `word` as it is if nothing sets its variables, unless it has none or they may well be set.
     pub fn emptied(&self, process: &Process, word: &str) -> Option<(String, Assumption)> {
         let is_argument = |name: &String| name.parse::<u32>().is_ok();
-        let mut names: Vec<_> = text::labels(word, text::UNSET).collect();
+        let mut names: Vec<_> = word.unset_names().collect();
         // A script's author has seen it work, so there whatever could not be read is taken to have set them.
         if self.frame.on_disk && process.has_unseen_variables {
             names.retain(is_argument);
         }
         names.sort_by_key(|name| std::cmp::Reverse(name.len()));
-        let emptied = names
-            .iter()
-            .fold(word.to_owned(), |word, name| word.replace(&text::labelled(text::UNSET, name), ""));
-        let name =
-            text::labels(word, text::UNSET).filter(|name| names.contains(name)).min_by_key(is_argument)?;
+        let emptied = names.iter().fold(word.to_owned(), |word, name| word.replace(&text::unset(name), ""));
+        let name = word.unset_names().filter(|name| names.contains(name)).min_by_key(is_argument)?;
         let assumption = if is_argument(&name) { Assumption::Missing } else { Assumption::Empty };
         Some((emptied, assumption(name.into())))
     }
@@ -168,7 +166,7 @@ impl Analysis<'_> {
     pub fn delete(&mut self, process: &Process, path: &str, how: Removing) {
         let mut spellings = vec![(path.to_owned(), None)];
         if let Some((emptied, assumption)) = self.emptied(process, path) {
-            let name = text::labels(path, text::UNSET).next().unwrap_or_default();
+            let name = path.unset_names().next().unwrap_or_default();
             // As in `cd build && t=$(mktemp -d); rm -rf "$t"`: a name that the call sets on some paths is its own.
             if process.variables.get(&name).is_some_and(|variable| variable.values.len() > 1) {
                 spellings.clear();
@@ -176,7 +174,7 @@ impl Analysis<'_> {
             spellings.push((emptied, Some(assumption)));
         }
         // Behind a slash, a link is the directory that it leads to.
-        if how != Removing::Move && path.find(text::is_wildcard).is_some_and(|at| path[at..].contains('/')) {
+        if how != Removing::Move && path.first_wildcard().is_some_and(|at| path[at..].contains('/')) {
             let slash = if path.ends_with('/') { "/" } else { "" };
             let linked = self.links_taken(&(process.absolute(path) + slash));
             spellings.extend(linked.into_iter().map(|link| (link, None)));
@@ -247,7 +245,7 @@ impl Analysis<'_> {
     /// Whether the call has made the directory `tree`, or will have it made.
     pub(super) fn is_new(&mut self, tree: &str) -> bool {
         let is_made = matches!(self.made(tree), Some(Made::Directory));
-        tree.contains(text::FRESH)
+        tree.holds(Mark::Fresh)
             || (is_made && (self.frame.place.host.is_some() || self.on_disk(tree).is_none()))
     }
 

@@ -6,7 +6,8 @@ use std::rc::Rc;
 use super::{Analysis, Process, cost};
 use crate::host::ssh::{Destination, Request};
 use crate::model::effect::Place;
-use crate::model::{path, text, wildcard};
+use crate::model::text::PartlyKnown;
+use crate::model::{path, wildcard};
 
 /// Copies of directories that are followed.
 const MOST_COPIES: usize = 16;
@@ -52,7 +53,7 @@ impl Analysis<'_> {
     /// What copying `source` takes: a directory's entries, or those that a wildcard in its last name matches.
     pub fn origin(&mut self, process: &Process, source: &str, excluded: &[String]) -> Origin {
         let name = path::base_name(source);
-        let only = name.contains(text::is_wildcard).then(|| name.to_owned());
+        let only = name.has_wildcard().then(|| name.to_owned());
         let source = process.absolute(source);
         let directory = self.real_path(process, if only.is_some() { path::parent(&source) } else { &source });
         Origin { place: Rc::clone(&self.frame.place), directory, only, excluded: excluded.to_vec() }

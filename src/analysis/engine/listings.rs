@@ -7,7 +7,8 @@ use std::rc::Rc;
 
 use super::{Analysis, Process, cost};
 use crate::host::machine::Entry;
-use crate::model::{path, text, wildcard};
+use crate::model::text::{self, PartlyKnown};
+use crate::model::{path, wildcard};
 
 /// Links of one directory that are followed. Each costs a few look-ups.
 const MOST_LINKS: usize = 256;
@@ -29,10 +30,10 @@ struct Pattern<'p> {
 
 impl<'p> Pattern<'p> {
     fn of(pattern: &'p str) -> Option<Self> {
-        let start = pattern[..pattern.find(text::is_wildcard)?].rfind('/')?;
+        let start = pattern[..pattern.first_wildcard()?].rfind('/')?;
         let (directory, rest) = (&pattern[..start.max(1)], &pattern[start + 1..]);
         let (name, below) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-        let is_listable = text::is_known(directory) && !path::is_deep(name);
+        let is_listable = text::is_known(directory) && !text::is_deep(name);
         is_listable.then_some(Self { directory, name, below })
     }
 }

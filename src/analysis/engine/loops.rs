@@ -6,7 +6,7 @@
 use super::flow::{Flow, Interpreter, Jump, Outcome};
 use super::repetition::Items;
 use crate::model::effect::Times;
-use crate::model::text;
+use crate::model::text::{self, Mark, PartlyKnown};
 
 const MOST_EXACT_ROUNDS: usize = 1024;
 /// Enough for a value to travel through a loop's variables, and to time a repeated query.
@@ -35,7 +35,7 @@ impl Item for String {
     }
 
     fn is_number(&self) -> bool {
-        self.parse::<i64>().is_ok() || self.starts_with(text::MANY)
+        self.parse::<i64>().is_ok() || self.begins_with(Mark::Many)
     }
 
     fn word(&self) -> Option<&str> {
@@ -47,7 +47,7 @@ impl Item for String {
     }
 
     fn unrolled(items: &[Self]) -> Option<Vec<Self>> {
-        items.iter().any(|item| item.starts_with(text::MANY)).then(|| text::unrolled(items))
+        items.iter().any(|item| item.begins_with(Mark::Many)).then(|| text::unrolled(items))
     }
 }
 
@@ -185,8 +185,7 @@ fn sum_up<'a, I: Interpreter<'a>, T: Item>(
     body: Body<'_, I, T, I::State>,
 ) -> Option<I::State> {
     let (count, start) = (text::total(items.iter().map(T::count)), this.analysis().bookmark());
-    let has_wildcard =
-        count.is_none() && items.iter().filter_map(T::word).any(|word| word.contains(text::is_wildcard));
+    let has_wildcard = count.is_none() && items.iter().filter_map(T::word).any(|word| word.has_wildcard());
     let retry = has_wildcard.then(|| (this.analysis().checkpoint(), this.jumps().len()));
     let earlier = this.analysis().last_submission();
     let mut after = round(this, Times::of(count), kind, |this| body(this, items, before.clone()));

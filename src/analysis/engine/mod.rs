@@ -40,7 +40,7 @@ use crate::model::effect::{Effect, Kind, Place, Unknown};
 use crate::model::limits::Exceeded;
 use crate::model::secrets::Secrets;
 use crate::model::site::Site;
-use crate::model::text;
+use crate::model::text::{Mark, PartlyKnown};
 
 /// What the analysis is told about where a call runs.
 #[derive(Clone, Copy)]
@@ -153,7 +153,7 @@ impl<'a> Analysis<'a> {
 
     /// Records that `code`, described by `what`, is about to run unread.
     pub fn unreadable(&mut self, what: &str, code: &str) {
-        let downloaded = code.contains(text::DOWNLOAD);
+        let downloaded = code.holds(Mark::Download);
         self.emit(Kind::Unknown(if downloaded { Unknown::Download } else { Unknown::Code(what.to_owned()) }));
     }
 }

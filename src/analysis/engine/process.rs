@@ -6,7 +6,8 @@ use super::copies::Copied;
 use super::values::ELEMENT_END;
 use super::{Analysis, Names, OneOf, Value, cost, union};
 use crate::model::effect::Directory;
-use crate::model::{path, secrets, text};
+use crate::model::text::{self, Mark};
+use crate::model::{path, secrets, strings};
 
 /// How many working directories are kept apart.
 const MOST_DIRECTORIES: usize = 16;
@@ -136,7 +137,7 @@ impl Variables {
             |array: &Array| matches!(array.as_deref(), Some([only]) if only.parse::<i64>().is_ok());
         self.0.merge(&before.0, |now, before| {
             let (Variable { values, exported }, _) = now.cloned().zip(before)?;
-            let widened = |array| if is_number(&array) { Some([text::NAME.into()].into()) } else { array };
+            let widened = |array| if is_number(&array) { Some([Mark::Name.into()].into()) } else { array };
             Some(Variable { values: values.map(widened), exported })
         });
     }
@@ -186,25 +187,26 @@ impl Analysis<'_> {
             JOBSCRATCH SNIC_TMP PFSDIR VSC_SCRATCH_NODE TMP TEMP";
         const JOB_IDS: &str = "SLURM_JOB_ID SLURM_JOBID SLURM_ARRAY_JOB_ID PBS_JOBID LSB_JOBID JOB_ID";
         let place = &self.frame.place;
-        let hidden = || text::labelled(text::UNKNOWN, name);
+        let hidden = || text::named(name);
         if place.job && matches!(name, "TMPDIR" | "SLURM_TMPDIR") {
-            return Some(format!("/tmp/{}", text::FRESH));
+            return Some(format!("/tmp/{}", Mark::Fresh));
         }
-        if place.job && text::is_among(JOB_IDS, name) {
-            return Some(text::labelled(text::FRESH, name));
+        if place.job && strings::is_among(JOB_IDS, name) {
+            return Some(text::Part::Fresh(name.into()).into());
         }
         if place.job && JOB_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
             return Some(hidden());
         }
         let Some(value) = self.setting.site.variable(name, place, self.setting.machine) else {
-            return (place.job && text::is_among(JOB_SPACES, name)).then(|| format!("/tmp/{}", text::FRESH));
+            return (place.job && strings::is_among(JOB_SPACES, name))
+                .then(|| format!("/tmp/{}", Mark::Fresh));
         };
         Some(if secrets::is_secret(name, &value) { hidden() } else { value })
     }
 
-    /// Every value that a variable may have. One that is set nowhere is [`text::UNSET`].
+    /// Every value that a variable may have. One that is set nowhere is [`Mark::Unset`].
     pub fn arrays(&self, variables: &Variables, name: &str) -> OneOf<Rc<[String]>> {
-        let ambient = || Rc::from([self.ambient(name).unwrap_or_else(|| text::labelled(text::UNSET, name))]);
+        let ambient = || Rc::from([self.ambient(name).unwrap_or_else(|| text::unset(name))]);
         match variables.get(name) {
             Some(variable) => variable.values.clone().map(|value| value.unwrap_or_else(ambient)),
             None => OneOf::only(ambient()),
@@ -214,8 +216,8 @@ impl Analysis<'_> {
     /// The value of a variable that is set, or an unknown if it may have several.
     pub fn scalar(&self, variables: &Variables, name: &str) -> Option<String> {
         match &*self.arrays(variables, name) {
-            [only] => only.first().filter(|value| **value != text::labelled(text::UNSET, name)).cloned(),
-            _ => Some(text::labelled(text::UNKNOWN, name)),
+            [only] => only.first().filter(|value| **value != text::unset(name)).cloned(),
+            _ => Some(text::named(name)),
         }
     }
 
@@ -266,7 +268,7 @@ impl Analysis<'_> {
             return true;
         }
         let path = self.scalar(&process.variables, "PATH").unwrap_or_default();
-        let start = self.ambient("PATH").unwrap_or_else(|| text::UNSET.to_string());
+        let start = self.ambient("PATH").unwrap_or_else(|| Mark::Unset.to_string());
         let Some((ahead, _)) = path.split_once(&start) else { return false };
         let is_ahead =
             |directory: &str| text::is_known(directory) && ahead.split(':').any(|one| one == directory);

@@ -7,7 +7,7 @@ use super::Analysis;
 use super::background::Children;
 use crate::model::effect::{Effect, FEW_QUERIES, Kind, Route, Times};
 use crate::model::job::{Extent, JobRequest};
-use crate::model::text;
+use crate::model::text::{Mark, PartlyKnown};
 
 /// Rounds that must have been followed one by one before the rest are taken to be like them.
 const LEAST_SAMPLE: u64 = 100;
@@ -158,7 +158,7 @@ impl Analysis<'_> {
 
     /// Records a query. Three rounds of a loop give its pace, which counts once it is made more than a few times.
     pub fn query(&mut self, command: String, own_interval: Option<f64>) {
-        let fixed = !command.contains(|c| text::is_mark(c) && c != text::UNSET);
+        let fixed = command.is_known_but_for(|mark| mark == Mark::Unset);
         let round = if fixed { self.frame.round.innermost } else { self.frame.round.steady };
         // After a submission, an unknown id is taken for the new job's.
         let key =

@@ -6,7 +6,8 @@ use std::rc::Rc;
 use super::{Analysis, Bookmark, Process, cost};
 use crate::host::disk::FileText;
 use crate::model::effect::{Effect, Kind, Unknown};
-use crate::model::{limits, text};
+use crate::model::text::{self, Mark, Part, PartlyKnown};
+use crate::model::{limits, strings};
 
 /// Bytes of a file on disk that are followed word by word.
 const LONGEST_LIST: usize = 32 << 10;
@@ -15,7 +16,7 @@ const LONGEST_LIST: usize = 32 << 10;
 pub(super) struct Scripts {
     /// Each file that has been read. One that is binary or cannot be read has unknown text.
     texts: BTreeMap<String, Script>,
-    /// What stands behind each [`text::FILE`] mark.
+    /// What stands behind each [`Mark::File`] mark.
     deferred: Vec<Deferred>,
     /// Each output that was too long to be words, with the labelled unknown that has taken its place.
     long_outputs: Vec<(String, String)>,
@@ -58,7 +59,7 @@ impl Script {
         let mut header = self.text.lines().take_while(|line| line.starts_with('#') || line.trim().is_empty());
         header.any(|line| {
             let (prefix, rest) = line.split_once([' ', '\t']).unwrap_or_default();
-            text::is_among("#SBATCH #PBS #BSUB #$", prefix) && rest.trim_start().starts_with('-')
+            strings::is_among("#SBATCH #PBS #BSUB #$", prefix) && rest.trim_start().starts_with('-')
         })
     }
 }
@@ -71,39 +72,41 @@ impl Analysis<'_> {
 
     fn defer(&mut self, file: Deferred) -> String {
         self.scripts.deferred.push(file);
-        text::labelled(text::FILE, &(self.scripts.deferred.len() - 1).to_string())
+        Part::File(Some(self.scripts.deferred.len() - 1)).into()
     }
 
-    fn deferred(&self, label: &str) -> Option<&Deferred> {
-        self.scripts.deferred.get(label.parse::<usize>().ok()?)
+    fn deferred(&self, index: Option<usize>) -> Option<&Deferred> {
+        self.scripts.deferred.get(index?)
     }
 
     /// `output` after a filter. A file on disk stays one, and is edited only once something needs its text.
     pub fn edited(&mut self, output: &str, edit: Edit) -> Option<String> {
         const MOST_EDITS: usize = 32;
-        if text::without_labels(output).chars().ne([text::FILE]) {
+        if !output.is_lone(Mark::File) {
             let before = self.contents(output).text;
             return edit(self, &before);
         }
-        let mut file = self.deferred(&text::labels(output, text::FILE).next()?)?.clone();
+        let Some(Part::File(index)) = text::parts(output).next() else { return None };
+        let mut file = self.deferred(index)?.clone();
         file.edits.push(edit);
         (file.edits.len() <= MOST_EDITS).then(|| self.defer(file))
     }
 
     /// `output` with the files on disk that it stands for read in.
     pub fn contents(&mut self, output: &str) -> Script {
-        let mut pieces = output.split(text::FILE);
-        let (mut whole, mut shortfall) = (pieces.next().unwrap_or_default().to_owned(), None);
-        for (label, after) in text::labels(output, text::FILE).zip(pieces) {
-            let file = match self.deferred(&label).cloned() {
+        let (before, files) = output.split_at_files();
+        let (mut whole, mut shortfall) = (before.to_owned(), None);
+        for (index, after) in files {
+            let file = match self.deferred(index).cloned() {
                 Some(file) => self.load(&file),
                 None => Script::given(&text::unknown()),
             };
-            if text::without_labels(output).chars().count() == 1 {
+            if output.is_lone(Mark::File) {
                 return file;
             }
-            whole += if self.afford(whole.len() + file.text.len()) { &file.text } else { "\u{FDD0}" };
-            whole += after.trim_start_matches(text::is_tag);
+            whole +=
+                if self.afford(whole.len() + file.text.len()) { &file.text } else { Mark::Unknown.as_str() };
+            whole += after;
             shortfall = shortfall.or(file.shortfall);
         }
         Script { shortfall, ..Script::given(&whole) }
@@ -123,8 +126,8 @@ impl Analysis<'_> {
 
     /// The same for use as words. Hidden files stay unread, so that no message can quote a secret.
     pub fn words_in(&mut self, output: &str) -> String {
-        let mut files = text::labels(output, text::FILE);
-        if files.any(|label| self.deferred(&label).is_some_and(|file| file.path.contains("/."))) {
+        let (_, mut files) = output.split_at_files();
+        if files.any(|(index, _)| self.deferred(index).is_some_and(|file| file.path.contains("/."))) {
             return text::unknown();
         }
         let whole = self.contents(output).text;
@@ -132,7 +135,7 @@ impl Analysis<'_> {
             return whole.replace("\r\n", "\n");
         }
         let label = format!("(long text {})", self.scripts.long_outputs.len() + 1);
-        let unknown = text::labelled(text::UNKNOWN, &label);
+        let unknown = text::named(&label);
         self.scripts.long_outputs.push((output.to_owned(), unknown.clone()));
         unknown
     }

@@ -7,7 +7,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Analysis, cost};
-use crate::model::{path, text, wildcard};
+use crate::model::text::{self, Mark, PartlyKnown};
+use crate::model::wildcard;
 
 /// How many values one thing may have before they are summed up.
 pub const MOST_VALUES: usize = 32;
@@ -218,12 +219,12 @@ impl Analysis<'_> {
         });
         let mut shape = String::new();
         for (name, separator) in names(text) {
-            let is_plain = name.contains(|c: char| c.is_alphanumeric() || c == text::NAME || c == text::MANY);
+            let is_plain = name.contains(char::is_alphanumeric) || name.holds_any([Mark::Name, Mark::Many]);
             let is_code = [".sh", ".py"].iter().any(|ending| name.ends_with(ending)) && text::is_known(name);
             if !is_plain
                 || is_code
                 || name.starts_with('-')
-                || path::is_deep(name)
+                || text::is_deep(name)
                 || guarded.literal.contains(name)
             {
                 shape += name;
@@ -250,7 +251,7 @@ impl Glob {
 
 /// The names in `text`, each with the separator after it.
 fn names(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    const SEPARATORS: [char; 8] = ['/', ' ', '\t', '\n', ',', '=', ELEMENT_END, text::PRIVATE];
+    const SEPARATORS: [char; 8] = ['/', ' ', '\t', '\n', ',', '=', ELEMENT_END, text::reserved(0)];
     text.split_inclusive(SEPARATORS)
         .map(|piece| piece.split_at(piece.strip_suffix(SEPARATORS).unwrap_or(piece).len()))
 }
@@ -263,14 +264,14 @@ fn shared_text(ours: &str, theirs: &str) -> String {
             shared += our;
         } else {
             // Digits that happen to agree are no part of a name, and a mark must not lose half of its label.
-            let is_loose = |c: char| c.is_ascii_digit() || text::is_mark(c) || text::is_tag(c);
+            let is_loose = |c: char| c.is_ascii_digit() || !text::is_literal(c);
             let length = |same: &mut dyn Iterator<Item = (char, char)>| {
                 same.take_while(|(a, b)| a == b).map(|(c, _)| c.len_utf8()).sum::<usize>()
             };
             let start = length(&mut our.chars().zip(their.chars()));
             let end = length(&mut our[start..].chars().rev().zip(their[start..].chars().rev()));
             shared += our[..start].trim_end_matches(is_loose);
-            shared.push(text::NAME);
+            shared += Mark::Name.as_str();
             shared += our[our.len() - end..].trim_start_matches(is_loose);
         }
         shared += separator;

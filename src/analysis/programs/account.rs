@@ -7,7 +7,8 @@ use super::catalogue::Rows;
 use super::{Invocation, Options, Output};
 use crate::model::effect::{Change, Hazard, Kind, Walk};
 use crate::model::program::{Role, Trait};
-use crate::model::text;
+use crate::model::strings;
+use crate::model::text::{self, PartlyKnown};
 
 const PROCESSES: &str = "(processes by name)";
 const CRON_TABLE: &str = "(cron table)";
@@ -18,11 +19,11 @@ pub(super) fn processes() -> String {
 }
 
 fn marked(label: &str) -> String {
-    text::labelled(text::UNKNOWN, label) + "\n"
+    text::named(label) + "\n"
 }
 
 fn holds(text: &str, label: &str) -> bool {
-    text::labels(text, text::UNKNOWN).any(|own| own == label)
+    text.unknown_names().any(|own| own == label)
 }
 
 /// Takes a program's `output`, and returns it with the listing that it passes on.
@@ -77,7 +78,7 @@ fn is_bare_name(pattern: &str) -> bool {
         is_version && (version != word || word.is_empty() || word == ".")
     };
     let plain = text::show(pattern).replace(['[', ']', '^', '$', '*'], "");
-    !pattern.contains(text::is_opaque) && plain.split('|').all(is_name)
+    !pattern.has_opaque() && plain.split('|').all(is_name)
 }
 
 pub(super) fn ends(call: &mut Invocation<'_, '_>, what: &str) -> Output {
@@ -87,10 +88,10 @@ pub(super) fn ends(call: &mut Invocation<'_, '_>, what: &str) -> Output {
 }
 
 fn only_probes(arguments: &[String]) -> bool {
-    arguments.iter().any(|word| text::is_among("-0 -l -L --list -CONT -SIGCONT", word))
-        || arguments
-            .windows(2)
-            .any(|pair| text::is_among("-s -n --signal", &pair[0]) && text::is_among("0 CONT", &pair[1]))
+    arguments.iter().any(|word| strings::is_among("-0 -l -L --list -CONT -SIGCONT", word))
+        || arguments.windows(2).any(|pair| {
+            strings::is_among("-s -n --signal", &pair[0]) && strings::is_among("0 CONT", &pair[1])
+        })
 }
 
 pub(super) fn kill(call: &mut Invocation<'_, '_>) -> Output {

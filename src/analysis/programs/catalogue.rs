@@ -6,7 +6,7 @@ use super::spec::Spec;
 use super::{Handler, Options};
 use crate::model::program::{ByRole, Language, Opens, Prints, Role, Row, Runs, Trait, Use, Words};
 use crate::model::site::Site;
-use crate::model::{path, text};
+use crate::model::{path, strings};
 
 include!(concat!(env!("OUT_DIR"), "/programs.rs"));
 
@@ -100,7 +100,7 @@ fn fits(row: &Row, arguments: &[String]) -> bool {
         None => term.split('|').any(is_given),
     };
     row.when.each().all(holds)
-        && (row.after.is_empty() || arguments.iter().any(|word| text::is_among(&row.after, word)))
+        && (row.after.is_empty() || arguments.iter().any(|word| strings::is_among(&row.after, word)))
         && Options::past_verbs(row, arguments)
             .is_some_and(|options| !row.roles.has(Role::Needs) || options.and_the_rest(row).has(Role::Needs))
 }

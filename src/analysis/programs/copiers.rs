@@ -5,9 +5,10 @@ use super::{Invocation, Output, parallelism, rsync};
 use crate::analysis::engine::{Analysis, Process, Scoped};
 use crate::host::machine::Entry;
 use crate::model::effect::{Change, Filter, Kind, Removing, Walk};
+use crate::model::path;
 use crate::model::program::{Role, Trait};
 use crate::model::selection::Selection;
-use crate::model::{path, text};
+use crate::model::text::{self, Mark, PartlyKnown};
 
 /// `cp`, `mv`, `rsync` and their kin, which differ in the traits of their rows.
 pub(super) fn transfer(call: &mut Invocation<'_, '_>) -> Output {
@@ -51,7 +52,7 @@ pub(super) fn transfer(call: &mut Invocation<'_, '_>) -> Output {
         let enters = recursive || (options.has("--dirs") && names_contents && !options.has(Role::Listed));
         let mut origin = None;
         let content = at_location(call, source, |analysis, process, path| {
-            if !requests.is_empty() && (enters || path.contains(text::is_wildcard)) {
+            if !requests.is_empty() && (enters || path.has_wildcard()) {
                 origin = Some(analysis.origin(process, path, &rules.excluded));
             }
             let is_file = !path.ends_with('/')
@@ -63,7 +64,7 @@ pub(super) fn transfer(call: &mut Invocation<'_, '_>) -> Output {
                 false => analysis.read(process, path),
             }
             if destination.is_some()
-                && (enters || moves || path.ends_with(text::STAR))
+                && (enters || moves || path.ends_with_bare(Mark::Star))
                 && !options.has(Role::Include)
             {
                 analysis.note_copy(process, path);
@@ -106,11 +107,11 @@ pub(super) fn transfer(call: &mut Invocation<'_, '_>) -> Output {
 fn remove_surplus(analysis: &mut Analysis<'_>, process: &Process, copy: &str, rules: &rsync::Rules) {
     let spared = Selection { except: rules.spared.clone(), ..Selection::default() };
     if rules.only_named {
-        analysis.delete(process, &path::inside(copy, &String::from(text::NAME)), Removing::Files);
+        analysis.delete(process, &path::inside(copy, Mark::Name.as_str()), Removing::Files);
     } else if spared.except.is_empty() {
         analysis.delete(process, copy, Removing::Tree);
     } else {
-        analysis.delete(process, &path::inside(copy, &spared.on(text::ALL)), Removing::Tree);
+        analysis.delete(process, &path::inside(copy, &String::from(text::Part::All(spared))), Removing::Tree);
     }
 }
 

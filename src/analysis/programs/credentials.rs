@@ -5,7 +5,7 @@ use super::{Invocation, Options, Output};
 use crate::analysis::engine::{Bookmark, credentials};
 use crate::model::effect::Kind;
 use crate::model::program::Trait;
-use crate::model::text;
+use crate::model::{strings, text};
 
 /// Records a credential that the program shows. Returns its `output`, with the credentials in it.
 pub(super) fn with_credentials(
@@ -29,7 +29,7 @@ pub(super) fn with_credentials(
 
 /// What `env` and its kin print when they are given nothing else to do.
 pub(super) fn environment(call: &Invocation<'_, '_>) -> Output {
-    if !call.arguments.iter().all(|word| text::is_among("-0 -p -x", word)) {
+    if !call.arguments.iter().all(|word| strings::is_among("-0 -p -x", word)) {
         return None;
     }
     let is_local = call.analysis.frame.place.host.is_none();

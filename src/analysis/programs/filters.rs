@@ -8,7 +8,7 @@ use super::{Invocation, Options, Output};
 use crate::analysis::engine::Edit;
 use crate::analysis::shell;
 use crate::model::effect::Change;
-use crate::model::{path, text};
+use crate::model::text::{self, Mark, PartlyKnown};
 
 pub(super) fn cat(call: &mut Invocation<'_, '_>) -> Output {
     let options = call.options();
@@ -51,7 +51,7 @@ pub(super) fn reorder(call: &mut Invocation<'_, '_>) -> Output {
     }
     let counts = options.has("-c -i -e") && !call.is("sort");
     (!counts).then(|| {
-        if input.contains(text::FILE) {
+        if input.holds(Mark::File) {
             input.clone()
         } else {
             lines.iter().flat_map(|line| [line, "\n"]).collect()
@@ -99,7 +99,7 @@ pub(super) fn grep(input: &str, pattern: Option<&str>, options: &Options<'_>) ->
 
 /// Some of the lines of a listing. Of any other text, which ones matters.
 pub(super) fn some_of(input: &str) -> Output {
-    let is_listed = |line: &str| line.contains(|c| text::is_wildcard(c) || c == text::NAME);
+    let is_listed = |line: &str| line.marks().any(|mark| mark.is_wildcard() || mark == Mark::Name);
     input.lines().all(is_listed).then(|| text::narrowed(input))
 }
 
@@ -159,7 +159,7 @@ pub(super) fn cut_fields(call: &mut Invocation<'_, '_>) -> Output {
     let ranges = options.value("-f")?.split(',').take(64).map(range).collect::<Option<Vec<_>>>()?;
     let cut = |line: &str| match line.contains(delimiter) {
         // How many fields lie inside the results of a walk is not known.
-        true if delimiter == "/" && path::is_deep(line) => None,
+        true if delimiter == "/" && text::is_deep(line) => None,
         true => {
             let kept = line
                 .split(delimiter)
@@ -179,7 +179,7 @@ pub(super) fn reverse(call: &mut Invocation<'_, '_>) -> Output {
 
 /// Whether text is known but for the names in a listing.
 pub(super) fn is_spelt_out(input: &str) -> bool {
-    !input.contains(|c| text::is_opaque(c) || c == text::FILE)
+    !input.marks().any(|mark| mark.is_opaque() || mark == Mark::File)
 }
 
 pub(super) fn decode(call: &mut Invocation<'_, '_>) -> Output {

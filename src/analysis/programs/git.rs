@@ -3,8 +3,9 @@
 use super::{Invocation, Options, Output};
 use crate::host::machine::Entry;
 use crate::model::effect::{Change, Hazard, Kind, Removing, Walk};
+use crate::model::path;
 use crate::model::program::Role;
-use crate::model::{path, text};
+use crate::model::text::{Mark, PartlyKnown};
 
 pub(super) fn git(call: &mut Invocation<'_, '_>) -> Output {
     let global = super::subcommands::global_options(call.analysis.setting.site, "git", call.arguments);
@@ -18,7 +19,7 @@ pub(super) fn git(call: &mut Invocation<'_, '_>) -> Output {
     let process = outside.map_or_else(|| process.clone(), |tree| process.in_directory(tree));
     let call = &mut Invocation { analysis: call.analysis, process: &process, ..*call };
     let options = Options::anywhere(call.row, arguments);
-    let some_names = || Some(format!("{}\n", text::NAME));
+    let some_names = || Some(format!("{}\n", Mark::Name));
     match (verb.as_str(), &options.operands[..]) {
         ("rm" | "mv" | "clean", _) if options.has(Role::Dry) => {}
         // A home directory may be a repository of dot files, in which all else is untracked.
@@ -26,7 +27,7 @@ pub(super) fn git(call: &mut Invocation<'_, '_>) -> Output {
             if options.has("-d")
                 && (work_tree.is_some() || call.analysis.entry_at(&process, ".git").is_some()) =>
         {
-            call.delete(&process.absolute(&text::FOUND.to_string()), Removing::Files);
+            call.delete(&process.absolute(Mark::Found.as_str()), Removing::Files);
         }
         ("add", []) if options.has("-A --all") => call.walk(".", &Walk::default()),
         ("add", paths) if !options.has("-u --update -p --patch") => {
@@ -64,7 +65,7 @@ pub(super) fn git(call: &mut Invocation<'_, '_>) -> Output {
         ("bisect", ["run", ..]) => return call.run(&arguments[1..], &process),
         ("submodule", ["foreach", ..]) => {
             let code = Options::leading("", arguments.split(|word| word == "foreach").nth(1)?).rest;
-            return call.shell(&code.join(" "), &process.in_directory(text::NAME.encode_utf8(&mut [0; 4])));
+            return call.shell(&code.join(" "), &process.in_directory(Mark::Name.as_str()));
         }
         ("ls-files" | "branch", _) => return some_names(),
         ("rev-parse" | "describe", ["HEAD"] | [])
@@ -81,8 +82,7 @@ pub(super) fn git(call: &mut Invocation<'_, '_>) -> Output {
 /// The path among the operands of `git checkout`. A lone name that is both a branch and a path is the branch.
 fn checked_out_path<'o>(call: &mut Invocation<'_, '_>, operands: &[&'o str]) -> Option<&'o str> {
     let last = *operands.last()?;
-    if operands.len() > 1 || last.ends_with('/') || last.starts_with("./") || last.contains(text::is_wildcard)
-    {
+    if operands.len() > 1 || last.ends_with('/') || last.starts_with("./") || last.has_wildcard() {
         return Some(last);
     }
     call.analysis.entry_at(call.process, last)?;

@@ -8,7 +8,8 @@ use crate::analysis::snippets;
 use crate::host::machine::Entry;
 use crate::model::effect::Change;
 use crate::model::program::{Language, Role};
-use crate::model::{path, text};
+use crate::model::text::{self, PartlyKnown};
+use crate::model::{path, strings};
 
 pub(super) fn run(call: &mut Invocation<'_, '_>) -> Output {
     let is_python = call.row.language == Some(Language::Python);
@@ -88,8 +89,9 @@ pub fn run_code(
         captured: true,
         ..process.with_stdin(None)
     };
-    let is_readable = !code.trim_start().starts_with(text::is_opaque) && analysis.spend(code.len() / 4);
-    let mut declared = analysis.setting.site.programs.iter().filter(|row| text::is_among(&row.names, name));
+    let is_readable = !code.trim_start().begins_opaque() && analysis.spend(code.len() / 4);
+    let mut declared =
+        analysis.setting.site.programs.iter().filter(|row| strings::is_among(&row.names, name));
     let declared = declared.find_map(|row| row.language);
     match declared.or_else(|| super::catalogue::rows(name).find_map(|row| row.language)) {
         Some(Language::Python) if is_readable => python::run(analysis, code, process, argv, is_shown),

@@ -62,7 +62,8 @@ use crate::analysis::shell;
 use crate::analysis::snippets::awk;
 use crate::model::effect::{Change, Kind, Place, Removing, Run, Step, Walk};
 use crate::model::program::{Prints, Role, Row, Trait};
-use crate::model::{path, text};
+use crate::model::text::{self, Mark};
+use crate::model::{path, strings};
 
 /// What a program prints, where that can be told.
 pub type Output = Option<String>;
@@ -88,7 +89,7 @@ pub fn run(analysis: &mut Analysis<'_>, argv: &[String], process: &Process) -> S
         let row = &Row::default();
         Invocation { analysis, process, name: path::base_name(program), arguments, row }.start(program)
     });
-    output.unwrap_or_else(|| process.stdin.as_deref().and_then(text::origin).unwrap_or(text::UNKNOWN).into())
+    output.unwrap_or_else(|| process.stdin.as_deref().and_then(text::origin).unwrap_or(Mark::Unknown).into())
 }
 
 /// Records what `command` would do to `paths`, for a library function that does the same. No program runs.
@@ -135,7 +136,7 @@ fn is_program(words: &[String]) -> bool {
     let name = path::base_name(word.split(' ').next().unwrap_or(word));
     let is_script = name.ends_with(".py") || name.ends_with(".sh");
     let interprets = catalogue::rows(name).any(|row| row.language.is_some());
-    if is_script || interprets || text::is_among(shell::Dialect::PROGRAMS, name) {
+    if is_script || interprets || strings::is_among(shell::Dialect::PROGRAMS, name) {
         // In `--shell bash solve`, what follows is more like a program than a script or an option.
         return arguments
             .first()
@@ -236,7 +237,7 @@ impl<'i> Invocation<'i, '_> {
     fn printed(&self, prints: Prints) -> Output {
         match prints {
             Prints::Nothing => Some(String::new()),
-            Prints::Name => Some(format!("{}\n", text::NAME)),
+            Prints::Name => Some(format!("{}\n", Mark::Name)),
             Prints::User => Some(self.analysis.scalar(&Default::default(), "USER")? + "\n"),
             // Of all the ways to count cores, this one goes by those that the process may use.
             Prints::Cores
@@ -250,7 +251,7 @@ impl<'i> Invocation<'i, '_> {
                 )
             }
             Prints::Cores => Some(text::all_cores()),
-            Prints::Jobs => Some(format!("{}\n", text::QUEUED)),
+            Prints::Jobs => Some(format!("{}\n", Mark::Queued)),
             Prints::Processes => Some(account::processes()),
             Prints::Credential => Some(super::engine::credentials::token()),
             Prints::Variables => credentials::environment(self),
@@ -269,7 +270,7 @@ impl<'i> Invocation<'i, '_> {
 
     /// Whether the program is one of the blank-separated `names`.
     pub fn is(&self, names: &str) -> bool {
-        text::is_among(names, self.name)
+        strings::is_among(names, self.name)
     }
 
     pub fn run(&mut self, argv: &[String], process: &Process) -> Output {

@@ -3,7 +3,8 @@
 use super::{Invocation, Output};
 use crate::model::effect::Change;
 use crate::model::program::Role;
-use crate::model::{path, text};
+use crate::model::text::{Mark, PartlyKnown};
+use crate::model::{path, strings};
 
 pub(super) fn curl(call: &mut Invocation<'_, '_>) -> Output {
     let options = call.options();
@@ -29,12 +30,12 @@ pub(super) fn wget(call: &mut Invocation<'_, '_>) -> Output {
 }
 
 fn file_name(url: &str) -> &str {
-    path::base_name(url.split(['?', text::ANY]).next().unwrap_or(url))
+    path::base_name(url.split_at_either('?', Mark::Any).next().unwrap_or(url))
 }
 
 fn save(call: &mut Invocation<'_, '_>, directory: Option<&str>, file: Option<&str>) -> Output {
-    let download = text::DOWNLOAD.to_string();
-    let Some(file) = file.filter(|file| !text::is_among("- /dev/stdout", file)) else {
+    let download = Mark::Download.to_string();
+    let Some(file) = file.filter(|file| !strings::is_among("- /dev/stdout", file)) else {
         return Some(download);
     };
     call.write(

@@ -6,7 +6,7 @@ use super::{Invocation, interpreters};
 use crate::analysis::engine::{Scoped, cost};
 use crate::analysis::shell;
 use crate::model::program::Trait;
-use crate::model::{path, text};
+use crate::model::{path, strings};
 
 /// The magics that are the command of the same name.
 const COMMANDS: &str = "rm rmdir mv cp mkdir ls cat pip conda mamba uv";
@@ -63,7 +63,7 @@ fn in_python(cell: &str) -> String {
 /// A line of a cell as plain Python.
 fn statement(line: &str) -> String {
     let start = match line.split_once('=') {
-        Some((name, value)) if text::is_name(name.trim()) => line.len() - value.trim_start().len(),
+        Some((name, value)) if strings::is_name(name.trim()) => line.len() - value.trim_start().len(),
         _ => line.len() - line.trim_start().len(),
     };
     let (before, escape) = line.split_at(start);
@@ -81,14 +81,14 @@ fn statement(line: &str) -> String {
             format!("{before}_os.chdir({})", literal(directory.trim_matches([' ', '"', '\''])))
         }
         ("time", code) => format!("{before}{code}"),
-        (name, _) if text::is_among(COMMANDS, name) => system(magic),
+        (name, _) if strings::is_among(COMMANDS, name) => system(magic),
         _ => format!("{before}None"),
     }
 }
 
 /// `words` as a Python string, in which `{name}` is the value of a variable, as it is to IPython.
 fn literal(words: &str) -> String {
-    let is_field = |rest: &str| rest.split_once('}').is_some_and(|(name, _)| text::is_name(name));
+    let is_field = |rest: &str| rest.split_once('}').is_some_and(|(name, _)| strings::is_name(name));
     let has_fields = words.contains('{') && !words.contains("${") && words.split('{').skip(1).all(is_field);
     format!("{}{}", if has_fields { "f" } else { "" }, Value::from(words))
 }

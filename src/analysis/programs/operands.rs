@@ -5,7 +5,7 @@ use super::{Invocation, Options, find, notebooks};
 use crate::model::effect::{Change, Permissions, Removing, Walk};
 use crate::model::program::{Role, Row, Trait, Use};
 use crate::model::selection::Selection;
-use crate::model::text;
+use crate::model::{strings, text};
 
 /// `options` are those up to the subcommand.
 pub(super) fn run<'i>(call: &mut Invocation<'i, '_>, options: Options<'i>) {
@@ -103,7 +103,7 @@ fn change(call: &mut Invocation<'_, '_>, options: &Options<'_>, path: &str, how:
 }
 
 fn fill(call: &mut Invocation<'_, '_>, options: &Options<'_>, directory: &str) {
-    let is_on = |value: String| text::is_among("1 true yes on", &value);
+    let is_on = |value: String| strings::is_among("1 true yes on", &value);
     if options.has(Role::Removes) || call.variable(Role::Removes).is_some_and(is_on) {
         call.delete(directory, Removing::Tree);
     }

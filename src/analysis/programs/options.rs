@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::spec::{Spec, VALUE_MARKS};
 use crate::model::program::Role;
-use crate::model::text;
+use crate::model::strings;
 
 #[derive(Debug, Default)]
 pub struct Options<'a> {
@@ -47,7 +47,7 @@ pub trait Wanted: Copy {
 
 impl Wanted for &str {
     fn fits(self, given: &Given<'_>) -> bool {
-        given.spellings().any(|spelling| text::is_among(self, spelling))
+        given.spellings().any(|spelling| strings::is_among(self, spelling))
     }
 }
 

@@ -5,7 +5,7 @@
 use super::{Invocation, Output};
 use crate::analysis::engine::{Process, Scoped};
 use crate::model::effect::Place;
-use crate::model::{json, text};
+use crate::model::{json, strings, text};
 use crate::records::notes;
 
 /// Logins within logins that are remembered.
@@ -34,7 +34,7 @@ pub(super) fn enter(
     let mut places = places(call, pane);
     call.analysis.prompt = None;
     match places.last().cloned() {
-        Some(_) if text::is_among("exit logout", line.trim()) => drop(places.pop()),
+        Some(_) if strings::is_among("exit logout", line.trim()) => drop(places.pop()),
         Some(place) => {
             let is_elsewhere = place.host != call.analysis.frame.place.host;
             call.in_place(place, |call, login| body(call, is_elsewhere.then_some(login)));

@@ -7,7 +7,8 @@ use crate::analysis::engine::{Item, Scoped};
 use crate::analysis::shell;
 use crate::model::effect::{Kind, Width};
 use crate::model::program::Role;
-use crate::model::{path, text};
+use crate::model::text::{self, Mark};
+use crate::model::{path, strings};
 
 /// How many of the combinations of the lists are spelt out.
 const MOST_COMBINATIONS: usize = 4096;
@@ -33,7 +34,7 @@ fn run_jobs(call: &mut Invocation<'_, '_>, options: &Options<'_>) -> Output {
     let is_separator = |word: &String| separators.contains(&word.strip_suffix('+').unwrap_or(word));
     let (template, lists) =
         options.rest.split_at(options.rest.iter().position(is_separator).unwrap_or(options.rest.len()));
-    let quoted = |word: &String| if options.has("-q") { text::quote(word) } else { word.clone() };
+    let quoted = |word: &String| if options.has("-q") { strings::quote(word) } else { word.clone() };
     let template = template.iter().map(quoted).collect::<Vec<_>>().join(" ");
     if options.has("--pipe --semaphore --nonall") || call.is("sem") {
         if options.has("--pipe") {
@@ -185,10 +186,10 @@ fn fill(template: &str, job: &[String]) -> String {
             "/" => Some(super::printers::name_of(item)),
             "//" => Some(super::printers::directory_of(item)),
             "/." => Some(stem(path::base_name(item))),
-            "#" | "%" => Some(text::NAME.into()),
+            "#" | "%" => Some(Mark::Name.into()),
             _ => None,
         });
-        Some(modified.map(|item| Some(text::quote(&item?))).collect::<Option<Vec<_>>>()?.join(" "))
+        Some(modified.map(|item| Some(strings::quote(&item?))).collect::<Option<Vec<_>>>()?.join(" "))
     };
     let mut pieces = template.split('{');
     let mut filled = pieces.next().unwrap_or_default().to_owned();

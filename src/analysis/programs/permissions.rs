@@ -4,7 +4,7 @@ use super::walkers::{first_and_paths, is_recursive, walk_of};
 use super::{Invocation, Options, Output};
 use crate::model::effect::{Change, Permissions};
 use crate::model::program::Role;
-use crate::model::text;
+use crate::model::{strings, text};
 
 pub(super) fn chmod(call: &mut Invocation<'_, '_>) -> Output {
     let options = call.options();
@@ -42,7 +42,7 @@ pub(super) fn setfacl(call: &mut Invocation<'_, '_>) -> Output {
     // An entry like `o::rwx` or `d:other:rw`.
     let lets_all_write = |entry: &str| {
         let (whom, rights) = entry.trim_start_matches("d:").split_once(':').unwrap_or_default();
-        text::is_among("o other", whom) && rights.contains('w')
+        strings::is_among("o other", whom) && rights.contains('w')
     };
     let change = match call.arguments.iter().flat_map(|word| word.split(',')).any(lets_all_write) {
         true => Permissions { added: Permissions::ALL_WRITE, ..Permissions::default() },

@@ -5,7 +5,8 @@ use crate::analysis::engine::Analysis;
 use crate::analysis::shell;
 use crate::model::effect::Change;
 use crate::model::program::Role;
-use crate::model::{path, text};
+use crate::model::text::{self, Mark, PartlyKnown};
+use crate::model::{path, strings};
 
 pub(super) fn echo(call: &mut Invocation<'_, '_>) -> Output {
     let is_flags = |word: &&String| {
@@ -54,13 +55,13 @@ fn convert(conversion: char, flags: &str, value: &str) -> String {
     match (conversion, width, value.parse::<i64>()) {
         ('s' | 'd' | 'i', _, _) if flags.is_empty() => value.to_owned(),
         ('b', ..) => shell::unescape(value),
-        ('q', ..) => text::quote(value),
+        ('q', ..) => strings::quote(value),
         ('d' | 'i', Ok(width), Ok(number)) if flags.starts_with('0') => format!("{number:0width$}"),
         ('s' | 'd' | 'i', Ok(width), _) if text::is_known(value) && flags.starts_with('-') => {
             format!("{value:<width$}")
         }
         ('s' | 'd' | 'i', Ok(width), _) if text::is_known(value) => format!("{value:>width$}"),
-        _ => text::NAME.into(),
+        _ => Mark::Name.into(),
     }
 }
 
@@ -80,7 +81,7 @@ pub(super) fn seq(call: &mut Invocation<'_, '_>) -> Output {
             Some(&[last]) if plain || formatted => (1, 1, last),
             Some(&[first, last]) if plain || formatted => (first, 1, last),
             Some(&[first, step, last]) if (plain || formatted) && step != 0 => (first, step, last),
-            _ => return fractions(call.arguments).or_else(|| Some(format!("{}\n", text::NAME))),
+            _ => return fractions(call.arguments).or_else(|| Some(format!("{}\n", Mark::Name))),
         };
     if first != last && (last < first) != (step < 0) {
         return Some(String::new());
@@ -100,7 +101,7 @@ fn fractions(arguments: &[String]) -> Output {
 }
 
 fn so_many(count: u64) -> String {
-    text::labelled(text::MANY, &count.to_string()) + "\n"
+    text::many(count) + "\n"
 }
 
 pub(super) fn basename(call: &mut Invocation<'_, '_>) -> Output {
@@ -123,8 +124,8 @@ pub(super) fn basename(call: &mut Invocation<'_, '_>) -> Output {
 /// The last component of a path that may be unknown or stand for the results of a walk.
 pub fn name_of(path: &str) -> String {
     let name = path::base_name(path);
-    if path::is_deep(name) || (name.contains(text::is_opaque) && !text::is_unset(path)) {
-        text::NAME.into()
+    if text::is_deep(name) || (name.has_opaque() && !text::is_unset(path)) {
+        Mark::Name.into()
     } else {
         name.to_owned()
     }
@@ -132,8 +133,8 @@ pub fn name_of(path: &str) -> String {
 
 pub fn directory_of(path: &str) -> String {
     let parent = path::parent(path);
-    if path::is_deep(path::base_name(path)) {
-        path::inside(parent, &text::FOUND.to_string())
+    if text::is_deep(path::base_name(path)) {
+        path::inside(parent, Mark::Found.as_str())
     } else {
         parent.to_owned()
     }
@@ -176,8 +177,7 @@ fn each_operand(
 pub(super) fn mktemp(call: &mut Invocation<'_, '_>) -> Output {
     let options = call.options();
     let template = options.operands.first().copied();
-    let name =
-        template.unwrap_or("tmp.").trim_end_matches('X').to_owned() + text::FRESH.encode_utf8(&mut [0; 4]);
+    let name = template.unwrap_or("tmp.").trim_end_matches('X').to_owned() + Mark::Fresh.as_str();
     let temporary = || call.analysis.exported(call.process, "TMPDIR").unwrap_or_else(|| "/tmp".to_owned());
     let made = match options.value(Role::Inside) {
         None if template.is_some() && !options.has((Role::Inside, "-t")) => name,

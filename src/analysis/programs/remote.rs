@@ -21,8 +21,7 @@ pub(super) fn ssh(call: &mut Invocation<'_, '_>) -> Output {
     let mut options = Options::leading(call.row, call.arguments);
     // As in `ssh $SSH_OPTS host`: the variable's name is all that tells it from a host.
     let holds_options = |word: &&str| {
-        text::labels(word, text::UNSET)
-            .any(|name| ["OPT", "ARG", "FLAG"].iter().any(|part| name.contains(part)))
+        word.unset_names().any(|name| ["OPT", "ARG", "FLAG"].iter().any(|part| name.contains(part)))
     };
     let typed = std::iter::from_fn(|| options.take_operand(call.row)).find(|word| !holds_options(word))?;
     super::services::record_forwards(call, &options);
@@ -123,7 +122,7 @@ pub(super) fn run_on_hosts(call: &mut Invocation<'_, '_>, options: &Options<'_>)
 
 /// The first host of each range in a list such as `cn[01-04],gpu1`.
 fn first_hosts(list: &str) -> Vec<String> {
-    let mut ranges = list.split(['[', text::CLASS]);
+    let mut ranges = list.split_at_either('[', Mark::Class);
     let mut plain = ranges.next().unwrap_or_default().to_owned();
     for (range, after) in ranges.filter_map(|range| range.split_once(']')) {
         plain.extend([range.split([',', '-']).next().unwrap_or_default(), after]);

@@ -78,8 +78,9 @@ pub(super) fn in_rounds<'b>(
         repeater.each(batches, printed, |repeater, batch, mut printed| {
             let output = body(repeater.call, &batch).unwrap_or_else(text::unknown);
             let all = Rc::make_mut(&mut printed.0);
-            *all += if all.len() + output.len() <= limits::COMMAND { &output } else { "\u{FDD0}" };
-            all.extend(all.ends_with(text::UNKNOWN).then_some('\n'));
+            *all +=
+                if all.len() + output.len() <= limits::COMMAND { &output } else { Mark::Unknown.as_str() };
+            all.extend(all.ends_with_bare(Mark::Unknown).then_some('\n'));
             Outcome::ok(printed)
         })
     });
@@ -114,10 +115,10 @@ pub(super) fn batched(analysis: &mut Analysis<'_>, rows: &[Vec<String>], size: u
             batches.extend(stretch.chunks(size).map(<[_]>::concat));
             continue;
         };
-        let mut many = Some(text::labelled(text::MANY, &count.div_ceil(size as u64).to_string()));
-        let counted = |word: &String| match many.take_if(|_| word.contains(text::MANY)) {
-            Some(many) => text::one_of(word).replacen(text::NAME, &many, 1).replace(text::NAME, "_"),
-            None => text::replace_mark(word, text::MANY, "_"),
+        let mut many = Some(count.div_ceil(size as u64));
+        let counted = |word: &String| match many.take_if(|_| word.holds(Mark::Many)) {
+            Some(many) => text::counted_as(&text::one_of(word), many),
+            None => word.fill(Mark::Many, "_"),
         };
         batches.push(stretch[0].iter().map(counted).collect());
     }
@@ -128,10 +129,9 @@ pub(super) fn batched(analysis: &mut Analysis<'_>, rows: &[Vec<String>], size: u
 pub(super) fn condensed(analysis: &mut Analysis<'_>, items: &[String]) -> Vec<String> {
     let mut kept: Vec<_> = analysis.summed_up(items.iter().map(|item| text::one_of(item)).collect()).to_vec();
     let known = kept.iter().filter(|item| text::is_known(item)).count() as u64;
-    let summary = kept.iter_mut().find(|item| item.contains(text::NAME));
+    let summary = kept.iter_mut().find(|item| item.holds(Mark::Name));
     if let Some((summary, total)) = summary.zip(text::total(items.iter().map(|item| text::count(item)))) {
-        let many = text::labelled(text::MANY, &total.saturating_sub(known).to_string());
-        *summary = summary.replacen(text::NAME, &many, 1).replace(text::NAME, "_");
+        *summary = text::counted_as(summary, total.saturating_sub(known));
     }
     kept
 }

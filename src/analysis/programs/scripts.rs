@@ -6,7 +6,7 @@ use crate::analysis::engine::{Analysis, Process, Script, Variables};
 use crate::analysis::programs::interpreters;
 use crate::analysis::shell::{self, Dialect, Startup};
 use crate::host::machine::Entry;
-use crate::model::{path, text};
+use crate::model::{path, strings, text};
 
 pub(super) fn shell(call: &mut Invocation<'_, '_>) -> Output {
     let mut options = Options::leading(call.row, call.arguments);
@@ -74,7 +74,7 @@ fn find(call: &mut Invocation<'_, '_>, name: &str) -> Option<String> {
     let [home, user, searched] = ["HOME", "USER", "PATH"].map(at_start);
     let is_installed = |directory: &str| {
         let is_managers = |name: &str| {
-            (name.starts_with('.') && !text::is_among(".local .bin ..", name))
+            (name.starts_with('.') && !strings::is_among(".local .bin ..", name))
                 || ["conda", "mamba", "miniforge", "env", "node_modules", "spack"]
                     .iter()
                     .any(|part| name.contains(part))
@@ -103,7 +103,7 @@ pub fn run_text(analysis: &mut Analysis<'_>, script: &Script, process: &Process,
     let flags = words.next().filter(|flags| flags.starts_with('-') && !flags.starts_with("--"));
     let has = |flag| flags.is_some_and(|flags| flags.contains(flag));
     let startup = Startup { dialect: Dialect::of_program(interpreter), errexit: has('e'), nounset: has('u') };
-    analysis.in_script(script, |analysis| match text::is_among(Dialect::PROGRAMS, interpreter) {
+    analysis.in_script(script, |analysis| match strings::is_among(Dialect::PROGRAMS, interpreter) {
         true => Some(shell::run_as(analysis, startup, &script.text, process, argv)),
         false => interpreters::run_code(analysis, interpreter, &script.text, process, argv),
     })

@@ -8,7 +8,7 @@ use super::filters::{is_spelt_out, some_of};
 use super::{Invocation, Output};
 use crate::analysis::engine::{Analysis, Edit, cost};
 use crate::model::effect::Change;
-use crate::model::text;
+use crate::model::text::{self, PartlyKnown};
 
 pub(super) fn sed(call: &mut Invocation<'_, '_>) -> Output {
     let options = call.options();
@@ -99,7 +99,7 @@ impl Substitution {
         }
         let expression = RegexBuilder::new(&self.expression()).size_limit(1 << 18).build().ok()?;
         let (template, most) = (self.template(), if self.everywhere { 0 } else { 1 });
-        let marks = |text: &str| text.matches(text::is_mark).count();
+        let marks = |text: &str| text.marks().count();
         let mut edited = String::new();
         for line in input.lines() {
             let matches = if self.everywhere { expression.find_iter(line).count() } else { 1 };

@@ -5,7 +5,7 @@ use super::{Invocation, Options};
 use crate::analysis::engine::Bookmark;
 use crate::model::effect::{Hazard, Kind};
 use crate::model::program::{Opens, Role, Row};
-use crate::model::{path, text};
+use crate::model::{path, strings, text};
 
 const SERVICE: &str = "open a service that anyone on the network can reach";
 const TUNNEL: &str = "open a tunnel through which others can reach this machine";
@@ -43,7 +43,7 @@ pub(super) fn record(call: &mut Invocation<'_, '_>, rows: &Rows<'_>, start: &Boo
 fn given_address(row: &Row, arguments: &[String]) -> Option<String> {
     arguments.iter().enumerate().find_map(|(at, word)| {
         let (name, address) = word.split_once('=').or_else(|| Some((word, arguments.get(at + 1)?)))?;
-        text::is_among(&row.address, name).then(|| address.to_owned())
+        strings::is_among(&row.address, name).then(|| address.to_owned())
     })
 }
 
@@ -51,7 +51,7 @@ fn given_address(row: &Row, arguments: &[String]) -> Option<String> {
 fn is_everywhere(address: &str) -> bool {
     let is_port = |rest: &str| rest.starts_with(|c: char| c.is_ascii_digit());
     let shown = text::show(address);
-    text::is_among("* ::", address)
+    strings::is_among("* ::", address)
         || ["0.0.0.0", "[::]", "*:"].iter().any(|all| shown.starts_with(all))
         || shown.strip_prefix(':').is_some_and(is_port)
 }

@@ -4,7 +4,7 @@
 //! value. Listing a flag settles that.
 
 use crate::model::program::{Role, Row, Words};
-use crate::model::text;
+use crate::model::strings;
 
 /// What may follow an option's spellings, and says which values it takes.
 pub(super) const VALUE_MARKS: [char; 3] = ['=', '?', '+'];
@@ -57,7 +57,7 @@ impl<'a> Spec<'a> {
 
     /// Whether a long option that is not listed is known to take the word after it.
     pub(super) fn has_open_options(self) -> bool {
-        text::is_among(self.others, "--*=")
+        strings::is_among(self.others, "--*=")
     }
 
     pub(super) fn gives_role(self, name: &str, role: Role) -> bool {
@@ -66,7 +66,7 @@ impl<'a> Spec<'a> {
 }
 
 fn entry<'a>(list: &'a str, name: &str) -> Option<&'a str> {
-    let at = text::find_word(list, name, |byte| matches!(byte, b' ' | b'|' | b'=' | b'?' | b'+'))?;
+    let at = strings::find_word(list, name, |byte| matches!(byte, b' ' | b'|' | b'=' | b'?' | b'+'))?;
     let start = list[..at].rfind([' ']).map_or(0, |blank| blank + 1);
     list[start..].split_ascii_whitespace().next()
 }

@@ -4,7 +4,7 @@ use super::{Invocation, Options, Output, panes};
 use crate::analysis::engine::{Analysis, Process, Scoped};
 use crate::analysis::shell;
 use crate::model::program::Role;
-use crate::model::{path, text};
+use crate::model::{path, strings, text};
 
 /// Ctrl-C and Ctrl-U, which throw away what has been typed on the line.
 const ERASERS: [char; 2] = ['\x03', '\x15'];
@@ -120,9 +120,11 @@ fn typed_by(key: &str) -> &str {
     const ENTER: &str = "enter kpenter c-m c-j ^m ^j";
     const EDITS: &str = "Escape Up Down Left Right Home End BSpace Tab";
     match key {
-        _ if text::is_among(ENTER, &key.to_ascii_lowercase()) => "\n",
+        _ if strings::is_among(ENTER, &key.to_ascii_lowercase()) => "\n",
         "Space" => " ",
-        _ if text::is_among(EDITS, key) || matches!(key.as_bytes(), [b'C' | b'M', b'-', _] | [b'^', _]) => {
+        _ if strings::is_among(EDITS, key)
+            || matches!(key.as_bytes(), [b'C' | b'M', b'-', _] | [b'^', _]) =>
+        {
             "\x03"
         }
         typed => typed,

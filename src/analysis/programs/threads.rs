@@ -5,7 +5,7 @@ use super::{Invocation, Options, Output};
 use crate::analysis::engine::Bookmark;
 use crate::model::effect::{Kind, Step, Width};
 use crate::model::program::{Role, Row, Trait};
-use crate::model::text;
+use crate::model::{strings, text};
 
 /// Records how wide the program that began at `start` runs. One that has code of its own does that itself.
 pub(super) fn record(call: &mut Invocation<'_, '_>, rows: &Rows<'_>, start: &Bookmark) {
@@ -94,7 +94,7 @@ pub(super) fn snakemake(call: &mut Invocation<'_, '_>) -> Output {
 /// Whether Snakemake sends its jobs elsewhere. A profile that cannot be read is taken to say so, as most do.
 fn has_executor(call: &mut Invocation<'_, '_>, options: &Options<'_>) -> bool {
     let is_remote =
-        |executor: &str| !text::is_among("local dryrun touch", executor.trim_matches([' ', '"', '\'']));
+        |executor: &str| !strings::is_among("local dryrun touch", executor.trim_matches([' ', '"', '\'']));
     if let Some(executor) = options.value("--executor") {
         return is_remote(executor);
     }
@@ -105,7 +105,7 @@ fn has_executor(call: &mut Invocation<'_, '_>, options: &Options<'_>) -> bool {
         let mut pairs = settings.lines().filter_map(|line| line.split_once(':'));
         text::is_known(&settings).then(|| {
             pairs.any(|(key, value)| {
-                text::is_among("executor cluster cluster-sync drmaa slurm", key) && is_remote(value)
+                strings::is_among("executor cluster cluster-sync drmaa slurm", key) && is_remote(value)
             })
         })
     };
@@ -118,7 +118,7 @@ fn has_executor(call: &mut Invocation<'_, '_>, options: &Options<'_>) -> bool {
 /// The number of processes that an option's value asks for, if that can be told.
 pub fn parallelism(value: &str) -> Option<Width> {
     if value.contains(&text::all_cores())
-        || text::is_among("0 -1 auto AUTO all logical", value)
+        || strings::is_among("0 -1 auto AUTO all logical", value)
         || value.starts_with('+')
         || value.ends_with("00%")
     {

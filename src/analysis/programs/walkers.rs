@@ -8,7 +8,8 @@ use crate::host::machine::Entry;
 use crate::model::effect::{Filter, Walk};
 use crate::model::program::{Role, Row, Trait};
 use crate::model::selection::Selection;
-use crate::model::{path, text};
+use crate::model::text::{self, Mark, PartlyKnown};
+use crate::model::{path, strings};
 
 /// The options with which a search prints the names of files.
 const NAMES_ONLY: (&str, Role) = ("-l -L --files-with-matches --files-without-match", Role::NamesOnly);
@@ -77,7 +78,7 @@ pub(super) fn search(call: &mut Invocation<'_, '_>) -> Output {
         }
         if options.has(NAMES_ONLY) && !paths.is_empty() {
             let some =
-                |path: &&str| if text::is_known(path) { text::NAME.into() } else { text::narrowed(path) };
+                |path: &&str| if text::is_known(path) { Mark::Name.into() } else { text::narrowed(path) };
             return Some(paths.iter().map(|path| some(path) + "\n").collect());
         }
         return filters::grep(&input, pattern.or(options.value("-e")), &options);
@@ -92,7 +93,7 @@ pub(super) fn search(call: &mut Invocation<'_, '_>) -> Output {
 
 fn may_be_directory(call: &mut Invocation<'_, '_>, path: &str) -> bool {
     path != "-"
-        && !path.contains(text::is_opaque)
+        && !path.has_opaque()
         && !path::looks_like_file(path)
         && call.analysis.entry_at(call.process, path) != Some(Entry::File)
 }
@@ -110,7 +111,7 @@ pub(super) fn du(call: &mut Invocation<'_, '_>) -> Output {
     }
     options
         .has("-s --summarize")
-        .then(|| paths.iter().map(|path| format!("{}\t{path}\n", text::NAME)).collect())
+        .then(|| paths.iter().map(|path| format!("{}\t{path}\n", Mark::Name)).collect())
 }
 
 pub(super) fn ls(call: &mut Invocation<'_, '_>) -> Output {
@@ -127,7 +128,7 @@ pub(super) fn ls(call: &mut Invocation<'_, '_>) -> Output {
     if options.has("-s -i -o -g") {
         return None;
     }
-    let details = format!("{} ", text::NAME).repeat(if options.has("-l") { 8 } else { 0 });
+    let details = format!("{} ", Mark::Name).repeat(if options.has("-l") { 8 } else { 0 });
     Some(
         paths
             .iter()
@@ -138,18 +139,18 @@ pub(super) fn ls(call: &mut Invocation<'_, '_>) -> Output {
 
 /// What `ls` prints for an operand: the names in a directory, or else the operand itself.
 fn listed(call: &mut Invocation<'_, '_>, path: &str, flat: bool) -> String {
-    let itself = flat || path.contains(text::is_wildcard) || path::looks_like_file(path);
+    let itself = flat || path.has_wildcard() || path::looks_like_file(path);
     if itself || (call.process.captured && call.analysis.entry_at(call.process, path) == Some(Entry::File)) {
         return path.to_owned();
     }
-    let all = String::from(text::STAR);
+    let all = String::from(Mark::Star);
     call.analysis.note_matches(call.process, &all, &path::inside(path, &all));
     all
 }
 
 /// `fd` prints the paths that match a pattern, or runs the command after `-x` on them.
 pub(super) fn fd(call: &mut Invocation<'_, '_>) -> Output {
-    let mut parts = call.arguments.splitn(2, |word| text::is_among("-x --exec -X --exec-batch", word));
+    let mut parts = call.arguments.splitn(2, |word| strings::is_among("-x --exec -X --exec-batch", word));
     let options = Options::anywhere(call.row, parts.next()?);
     if options.has(NO_WALK) {
         return None;

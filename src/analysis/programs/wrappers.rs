@@ -3,7 +3,8 @@
 use super::{Invocation, Options, Output, containers, panes, remote};
 use crate::analysis::engine::{Process, Scoped};
 use crate::model::program::{Role, Runs, Trait};
-use crate::model::text;
+use crate::model::strings;
+use crate::model::text::Mark;
 
 pub(super) fn run(call: &mut Invocation<'_, '_>) -> Output {
     let row = call.row;
@@ -21,7 +22,7 @@ fn unwrap(call: &mut Invocation<'_, '_>) -> Output {
     if options.rest.first().is_some_and(|first| first == "-") && row.is(Trait::LoneDash) {
         options.take_operand(row);
     }
-    let readings = match call.arguments.iter().position(|word| text::is_among(&row.after, word)) {
+    let readings = match call.arguments.iter().position(|word| strings::is_among(&row.after, word)) {
         Some(end) => vec![Options { rest: &call.arguments[end + 1..], ..options }],
         None if row.runs == Some(Runs::Nothing) => vec![options.and_the_rest(row)],
         None => options.commands(row, row.skips),
@@ -43,7 +44,7 @@ fn run_command(call: &mut Invocation<'_, '_>, options: &Options<'_>) -> Output {
         return remote::run_on_hosts(call, options);
     }
     if row.is(Trait::Isolated) {
-        call.analysis.bind_mount(call.process, &format!("/tmp/{}", text::FRESH), "/");
+        call.analysis.bind_mount(call.process, &format!("/tmp/{}", Mark::Fresh), "/");
     }
     containers::bind(call, options);
     let outer = if row.is(Trait::Isolated) {
@@ -86,7 +87,7 @@ fn run_command(call: &mut Invocation<'_, '_>, options: &Options<'_>) -> Output {
 fn prepare<'a>(outer: &Process, options: &Options<'a>) -> (Process, &'a [String]) {
     let mut process =
         options.value(Role::Directory).map_or_else(|| outer.clone(), |path| outer.in_directory(path));
-    let assignment = |word: &'a str| word.split_once('=').filter(|(name, _)| text::is_name(name));
+    let assignment = |word: &'a str| word.split_once('=').filter(|(name, _)| strings::is_name(name));
     let assigned: Vec<_> = options.rest.iter().map_while(|word| assignment(word)).collect();
     if options.has(Role::Clear) {
         outer

@@ -4,7 +4,7 @@ use super::Python;
 use super::value::{Arguments, Value};
 use crate::analysis::engine::Jump;
 use crate::analysis::programs::Options;
-use crate::model::text;
+use crate::model::strings;
 
 /// What a parser and its groups are. All the parsers in a script count as one.
 const PARSER: &str = "argparse.ArgumentParser()";
@@ -53,7 +53,7 @@ impl Python<'_, '_> {
         let spellings =
             |one: &Arguments| one.positional.iter().map(Value::string).collect::<Vec<_>>().join("|");
         let action = |one: &Arguments| one.named_string("action").unwrap_or_else(|| "store".to_owned());
-        let takes_value = |one: &Arguments| text::is_among("store append", &action(one));
+        let takes_value = |one: &Arguments| strings::is_among("store append", &action(one));
         let spec = declared.iter().fold("~".to_owned(), |spec, one| {
             format!("{spec} {}{}", spellings(one), if takes_value(one) { "=" } else { "" })
         });

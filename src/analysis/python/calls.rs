@@ -8,7 +8,7 @@ use super::value::{Arguments, Closure, Value};
 use super::{Python, State, Task};
 use crate::analysis::engine::{Interpreter, Jump, Scoped, cost};
 use crate::model::effect::{Step, Walk};
-use crate::model::text;
+use crate::model::text::{self, Mark, PartlyKnown};
 
 /// A function that is running, with what it has given back so far.
 pub(super) struct Call {
@@ -242,7 +242,7 @@ impl Python<'_, '_> {
     /// Records a walk of the code's own making: it lists again whatever a listing has yielded.
     pub(super) fn descend_into(&mut self, values: &[Value]) {
         let paths = values.iter().flat_map(Value::alternatives).map(Value::string);
-        for path in paths.filter(|path| path.ends_with(text::STAR) && path.contains('/')) {
+        for path in paths.filter(|path| path.ends_with_bare(Mark::Star) && path.contains('/')) {
             self.analysis.walk(&self.state.process, &path, &Walk::default(), true);
         }
     }

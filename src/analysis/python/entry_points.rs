@@ -7,7 +7,7 @@ use super::imports::LOADED;
 use super::library::resolve;
 use super::value::{Arguments, Value};
 use crate::analysis::engine::Scoped;
-use crate::model::text;
+use crate::model::strings;
 
 /// Calls its first argument with Hydra's configuration.
 const CONFIGURED: &str = "hydra.main()";
@@ -21,7 +21,7 @@ impl Python<'_, '_> {
             first.filter(|first| matches!(first, Value::Function(_) | Value::Bound(_) | Value::Object(_)));
         let with =
             |callee, function: &Value| Value::bound(resolve(callee), Arguments::of([function.clone()]));
-        let is_given = |options| self.argv.iter().any(|word| text::is_among(options, word));
+        let is_given = |options| self.argv.iter().any(|word| strings::is_among(options, word));
         Some(match (name, function) {
             (RUN | GROUP | CONFIGURED | "fire.Fire" | "absl.app.run", _) if is_given("--help") => {
                 Value::Unknown

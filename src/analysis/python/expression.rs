@@ -6,7 +6,8 @@ use super::value::{Arguments, Value};
 use super::{Python, conditions, library, methods};
 use crate::analysis::engine::{Interpreter, Scoped, cost};
 use crate::analysis::programs::{directory_of, name_of};
-use crate::model::{path, text};
+use crate::model::path;
+use crate::model::text::{self, Mark, PartlyKnown};
 
 impl Python<'_, '_> {
     pub(super) fn evaluate(&mut self, expression: &Expression) -> Value {
@@ -206,7 +207,7 @@ impl Python<'_, '_> {
                 Value::list(parents.take(8).map(|parent| Value::Path(parent.into())))
             }
             // A temporary directory's `name` is its whole path.
-            (Value::Path(own), "name") if own.ends_with(text::FRESH) => Value::Text(own.clone()),
+            (Value::Path(own), "name") if own.ends_with_bare(Mark::Fresh) => Value::Text(own.clone()),
             (Value::Path(own), "name") => Value::text(name_of(own)),
             (Value::Path(own), "stem" | "suffix") if text::is_known(own) => {
                 let (stem, suffix) = methods::split_suffix(path::base_name(own));
@@ -216,7 +217,7 @@ impl Python<'_, '_> {
                 let names = own.split('/').filter(|name| !matches!(*name, "" | "."));
                 Value::list(own.starts_with('/').then_some("/").into_iter().chain(names).map(Value::text))
             }
-            (Value::Path(_), "stem" | "suffix") => Value::text(text::NAME),
+            (Value::Path(_), "stem" | "suffix") => Value::text(Mark::Name),
             (Value::Path(own), "path")
             | (Value::File(own, _), "name")
             | (Value::Text(own), "text" | "content") => Value::Text(own.clone()),

@@ -10,7 +10,8 @@ use super::value::{Arguments, Test, Value};
 use crate::analysis::engine::Item;
 use crate::analysis::programs;
 use crate::model::effect::Change;
-use crate::model::{path, site, text};
+use crate::model::text::{self, Mark};
+use crate::model::{path, site, strings};
 
 /// A larger product of lists is only counted.
 const MOST_TUPLES: u64 = 256;
@@ -107,7 +108,7 @@ impl Python<'_, '_> {
             "basename" => programs::name_of(&first?),
             "expanduser" => self.analysis.expand_tilde(&process.variables, &first?),
             "expandvars" => site::substitute(&first?, |name| {
-                self.analysis.exported(process, name).unwrap_or_else(|| text::NAME.into())
+                self.analysis.exported(process, name).unwrap_or_else(|| Mark::Name.into())
             }),
             "split" => {
                 return Some(Value::list(
@@ -155,7 +156,7 @@ impl Python<'_, '_> {
     }
 
     fn temporary(&mut self, arguments: &Arguments, change: Change) -> String {
-        let name = format!("tmp{}{}", self.new_instance(Vec::new()), text::FRESH);
+        let name = format!("tmp{}{}", self.new_instance(Vec::new()), Mark::Fresh);
         let path = path::inside(&arguments.named_string("dir").unwrap_or_else(|| "/tmp".to_owned()), &name);
         self.analysis.write(&self.state.process, &path, change);
         path
@@ -217,7 +218,7 @@ impl Python<'_, '_> {
                     let index = next.filter(|_| item.count() == Some(1));
                     next = index.and_then(|index| index.checked_add(1));
                     Value::list([
-                        index.map_or_else(|| Value::text(text::NAME), |index| Value::Number(index as f64)),
+                        index.map_or_else(|| Value::text(Mark::Name), |index| Value::Number(index as f64)),
                         item,
                     ])
                 }))
@@ -226,14 +227,9 @@ impl Python<'_, '_> {
             "range" | "tqdm.trange" | "numpy.arange" => range(&arguments.positional)?,
             "numpy.linspace" | "numpy.logspace" | "numpy.geomspace" => {
                 let count = arguments.get(2, "num").map_or(Some(50), Value::integer)?;
-                Value::list([Value::text(text::labelled(
-                    text::MANY,
-                    &u32::try_from(count).ok()?.to_string(),
-                ))])
+                Value::list([Value::text(text::many(u32::try_from(count).ok()?.into()))])
             }
-            "itertools.count" => {
-                Value::list([Value::text(text::labelled(text::MANY, &u32::MAX.to_string()))])
-            }
+            "itertools.count" => Value::list([Value::text(text::many(u32::MAX.into()))]),
             "itertools.chain" => {
                 Value::list(arguments.positional.iter().flat_map(|list| self.items_of(list)))
             }
@@ -252,7 +248,7 @@ impl Python<'_, '_> {
         let mut sizes = lists.iter().map(|items| text::total(items.iter().map(Item::count)));
         let count = sizes.try_fold(1u64, |product, size| Some(product.saturating_mul(size?)))?;
         if !(1..=MOST_TUPLES).contains(&count) || lists.iter().flatten().any(|item| item.count() != Some(1)) {
-            return Some(Value::list([Value::text(text::labelled(text::MANY, &count.to_string()))]));
+            return Some(Value::list([Value::text(text::many(count))]));
         }
         if !self.analysis.spend(count as usize * lists.len().pow(2)) {
             return None;
@@ -310,9 +306,14 @@ impl Python<'_, '_> {
             "json.loads" => from_json(&serde_json::from_str(first?.known_text()?).ok()?),
             "shlex.split" => Value::list(shlex::split(&first_text()?)?.into_iter().map(Value::text)),
             "shlex.join" => Value::text(
-                first?.items().iter().map(|word| text::quote(&word.string())).collect::<Vec<_>>().join(" "),
+                first?
+                    .items()
+                    .iter()
+                    .map(|word| strings::quote(&word.string()))
+                    .collect::<Vec<_>>()
+                    .join(" "),
             ),
-            "shlex.quote" => Value::text(text::quote(&first_text()?)),
+            "shlex.quote" => Value::text(strings::quote(&first_text()?)),
             "textwrap.dedent" => Value::text(
                 first_text()?.lines().flat_map(|line| [line.trim_start(), "\n"]).collect::<String>(),
             ),
@@ -320,7 +321,7 @@ impl Python<'_, '_> {
                 let bytes = base64::engine::general_purpose::STANDARD.decode(first_text()?).ok()?;
                 Value::text(text::from_outside(&String::from_utf8(bytes).ok()?))
             }
-            "urllib.request.urlopen" | "requests.get" | "httpx.get" => Value::text(text::DOWNLOAD),
+            "urllib.request.urlopen" | "requests.get" | "httpx.get" => Value::text(Mark::Download),
 
             _ => return None,
         })

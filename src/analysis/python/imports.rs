@@ -11,7 +11,8 @@ use crate::analysis::engine::{Analysis, Interpreter, Process, Scoped};
 use crate::host::machine::Entry;
 use crate::model::effect::Step;
 use crate::model::python::Owner;
-use crate::model::{path, text};
+use crate::model::text::PartlyKnown;
+use crate::model::{path, strings};
 
 /// Modules that no project shadows. Knowing them saves two look-ups each.
 const WELL_KNOWN: &str = "__future__ abc argparse ast asyncio base64 collections contextlib copy csv dataclasses datetime enum \
@@ -34,7 +35,7 @@ pub fn search_path(analysis: &Analysis<'_>, process: &Process) -> Vec<String> {
 }
 
 pub(super) fn is_well_known(module: &str) -> bool {
-    text::is_among(WELL_KNOWN, module.split('.').next().unwrap_or(module))
+    strings::is_among(WELL_KNOWN, module.split('.').next().unwrap_or(module))
 }
 
 /// The path of a project's module or package, without its ending.
@@ -88,7 +89,7 @@ impl Python<'_, '_> {
 
     /// `exec` or `eval`.
     pub(super) fn evaluate_code(&mut self, code: &str) {
-        if code.trim_start().starts_with(text::is_opaque) {
+        if code.trim_start().begins_opaque() {
             return self.analysis.unreadable("Python that is built while it runs", code);
         }
         let (block, before) = (syntax::parse(self.analysis, code), self.here());

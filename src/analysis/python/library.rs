@@ -9,7 +9,8 @@ use crate::analysis::engine::{Jump, Scoped};
 use crate::analysis::programs;
 use crate::model::effect::{Change, Step, Walk};
 use crate::model::python::{Callee, Does, Owner, Row};
-use crate::model::{path, text};
+use crate::model::text::{self, Mark};
+use crate::model::{path, strings};
 
 /// Under this name stand the methods of a path, which is their first argument.
 pub(super) const PATH: &str = "pathlib.Path";
@@ -117,7 +118,7 @@ impl Python<'_, '_> {
                 python.flush();
                 let shown = match given(row, arguments).first() {
                     Some(Some(Value::Text(first) | Value::Path(first))) => {
-                        format!("\"{}\"", text::excerpt(first, 200))
+                        format!("\"{}\"", strings::excerpt(first, 200))
                     }
                     _ => "...".to_owned(),
                 };
@@ -176,15 +177,15 @@ impl Python<'_, '_> {
             Does::Archive => {
                 let tree = joined(&text_at(1).unwrap_or_else(here), &text_at(2).unwrap_or_default());
                 analysis.walk(process, &tree, &Walk::reading(), true);
-                analysis.write(process, &format!("{first}.{}", text::NAME), Change::unknown());
+                analysis.write(process, &format!("{first}.{}", Mark::Name), Change::unknown());
             }
             Does::List => {
                 return Some(Value::list([Value::Path(self.glob(&path::inside(first, "*"), false).into())]));
             }
             Does::ListNames => {
                 let entries = self.glob(&path::inside(first, "*"), false);
-                self.analysis.note_matches(&self.state.process, &String::from(text::STAR), &entries);
-                return Some(Value::list([Value::text(text::STAR)]));
+                self.analysis.note_matches(&self.state.process, Mark::Star.as_str(), &entries);
+                return Some(Value::list([Value::text(Mark::Star)]));
             }
             Does::Walk => {
                 let follows_links = arguments.is_set("followlinks follow_symlinks");
@@ -195,7 +196,7 @@ impl Python<'_, '_> {
                     true,
                 );
                 let (names, below) =
-                    (Value::list([Value::text(text::STAR)]), path::inside(first, &text::ALL.to_string()));
+                    (Value::list([Value::text(Mark::Star)]), path::inside(first, Mark::All.as_str()));
                 let is_path = callee.owner == Owner::Named(PATH);
                 let directory = if is_path { Value::Path(below.into()) } else { Value::text(below) };
                 return Some(Value::list([Value::list([directory, names.clone(), names])]));

@@ -3,7 +3,8 @@
 use super::value::{Arguments, Test, Value};
 use super::{Python, library};
 use crate::model::effect::Times;
-use crate::model::{path, site, text};
+use crate::model::text::{self, Mark, PartlyKnown};
+use crate::model::{path, site};
 
 /// Whether a list or dictionary is different after this method.
 pub(super) fn changes_object(method: &str) -> bool {
@@ -144,7 +145,7 @@ impl Python<'_, '_> {
             "zfill" if text::is_known(own) => {
                 format!("{own:0>width$}", width = usize::from(first?.parse::<u8>().ok()?))
             }
-            "startswith" | "endswith" if own.contains(text::is_wildcard) => {
+            "startswith" | "endswith" if own.has_wildcard() => {
                 return Some(Value::Test(Test::Picks(true)));
             }
             "startswith" | "endswith" if text::is_known(own) => {
@@ -201,7 +202,7 @@ impl Python<'_, '_> {
                     return None;
                 }
                 let absent =
-                    |key: &str| if name == "substitute" { text::NAME.into() } else { format!("${{{key}}}") };
+                    |key: &str| if name == "substitute" { Mark::Name.into() } else { format!("${{{key}}}") };
                 let fill = |piece| {
                     site::substitute(piece, |key| given.named_string(key).unwrap_or_else(|| absent(key)))
                 };
@@ -220,7 +221,7 @@ impl Python<'_, '_> {
                         let index = if key.is_empty() { position } else { key.parse().unwrap_or(usize::MAX) };
                         let value = arguments
                             .get(index, key)
-                            .map_or(text::NAME.into(), |value| self.formatted(value, format));
+                            .map_or(Mark::Name.into(), |value| self.formatted(value, format));
                         filled.extend([value, after.replace("}}", "}")]);
                         if !self.analysis.afford(filled.len()) {
                             return None;

@@ -37,7 +37,8 @@ use crate::analysis::engine::{
     self, Analysis, Flow, Frame, Interpreter, Jump, Names, Process, Scoped, Submission, cost,
 };
 use crate::model::effect::Directory;
-use crate::model::{path, text};
+use crate::model::path;
+use crate::model::text::Mark;
 pub use demand::Sources;
 use demand::{Program, Whereabouts};
 pub use imports::search_path;
@@ -252,7 +253,7 @@ impl Flow for State {
     fn widen(&mut self, before: &Self) {
         self.names.merge(&before.names, |now, before| {
             let widened = |value: &Value| match value {
-                Value::Number(_) => Value::text(text::NAME),
+                Value::Number(_) => Value::text(Mark::Name),
                 other => other.clone(),
             };
             before.and(now).map(|now| Value::any(now.alternatives().iter().map(widened)))

@@ -7,7 +7,7 @@ use super::value::{Arguments, Value};
 use crate::analysis::engine::Item;
 use crate::analysis::programs;
 use crate::model::effect::Times;
-use crate::model::text;
+use crate::model::text::{self, Mark, PartlyKnown};
 
 /// A list that is repeated more often than this is not spelt out.
 const MOST_REPEATS: i64 = 1024;
@@ -23,8 +23,7 @@ impl Python<'_, '_> {
         if !self.analysis.afford(left.size() + right.size()) {
             return None;
         }
-        let is_some_number =
-            |value: &Value| matches!(value, Value::Text(text) if text.chars().eq([text::NAME]));
+        let is_some_number = |value: &Value| matches!(value, Value::Text(text) if text.is_bare(Mark::Name));
         Some(match (left, operator, right) {
             (Value::Number(a), _, Value::Number(b)) => Value::Number(calculate(*a, operator, *b)?),
             // Half of the cores, or all but a few, are still far too many.
@@ -90,7 +89,7 @@ impl Python<'_, '_> {
                 self.analysis,
                 &[format!("%{}d", format.trim_end_matches('d')), value.string()],
             ),
-            Some(_) => text::NAME.into(),
+            Some(_) => Mark::Name.into(),
         }
     }
 
@@ -100,10 +99,7 @@ impl Python<'_, '_> {
             (Times::Exactly(all), Times::Exactly(outside @ 1..)) => (all / outside).min(MOST_REPEATS as u64),
             _ => 1,
         };
-        let counted = |text: &str| {
-            text.replacen(text::NAME, &text::labelled(text::MANY, &count.to_string()), 1)
-                .replace(text::NAME, "_")
-        };
+        let counted = |text: &str| text::counted_as(text, count);
         match count {
             0 => Vec::new(),
             1 => vec![item],

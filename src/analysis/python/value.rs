@@ -5,7 +5,8 @@ use std::rc::Rc;
 use super::scopes::ScopeId;
 use super::syntax::{Function, Name};
 use crate::analysis::engine::{self, Item, union};
-use crate::model::text;
+use crate::model::strings;
+use crate::model::text::{self, Mark, PartlyKnown};
 
 /// Lists that hold more than this in all, or lie deeper, are forgotten, so that none can explode.
 const HEAVIEST: usize = 8192;
@@ -19,7 +20,7 @@ pub(super) enum Value {
     Bool(bool),
     Number(f64),
     Test(Test),
-    /// A string, which may hold marks. A number that is not known is a [`text::NAME`].
+    /// A string, which may hold marks. A number that is not known is a [`Mark::Name`].
     Text(Rc<str>),
     Path(Rc<str>),
     /// A file that is open, and whether for writing.
@@ -165,7 +166,7 @@ impl Value {
                 (*number as i64).to_string()
             }
             Self::Number(number) => number.to_string(),
-            Self::Bool(_) | Self::None | Self::Test(_) => text::NAME.into(),
+            Self::Bool(_) | Self::None | Self::Test(_) => Mark::Name.into(),
             _ => text::unknown(),
         }
     }
@@ -219,7 +220,7 @@ impl Value {
     /// Whether it stands for the entries of a listing, or is a tuple that holds them.
     pub fn is_listed(&self) -> bool {
         match self {
-            Self::Text(text) | Self::Path(text) => !text.is_ascii() && text.contains(text::is_wildcard),
+            Self::Text(text) | Self::Path(text) => !text.is_ascii() && text.has_wildcard(),
             Self::List(items) | Self::Either(items) => items.iter().take(8).any(Self::is_listed),
             _ => false,
         }
@@ -227,7 +228,7 @@ impl Value {
 
     pub fn has_unknown_root(&self) -> bool {
         let (Self::Text(path) | Self::Path(path) | Self::File(path, _)) = self else { return false };
-        path.starts_with(text::UNKNOWN) && !path.contains([' ', '\n', ';'])
+        path.begins_with(Mark::Unknown) && !path.contains([' ', '\n', ';'])
     }
 
     /// The same with `change` made to all the text in it that is not fully known.
@@ -299,7 +300,7 @@ impl Item for Value {
     }
 
     fn is_number(&self) -> bool {
-        matches!(self, Self::Number(_)) || matches!(self, Self::Text(text) if text.starts_with(text::MANY))
+        matches!(self, Self::Number(_)) || matches!(self, Self::Text(text) if text.begins_with(Mark::Many))
     }
 
     fn word(&self) -> Option<&str> {
@@ -368,7 +369,7 @@ impl Arguments {
 
     pub fn keyword(&self, names: &str) -> Option<&Value> {
         let is_named =
-            |name: &str| text::find_word(names, name, |byte| matches!(byte, b' ' | b'|')).is_some();
+            |name: &str| strings::find_word(names, name, |byte| matches!(byte, b' ' | b'|')).is_some();
         self.named.iter().find(|(name, _)| is_named(name)).map(|(_, value)| value)
     }
 

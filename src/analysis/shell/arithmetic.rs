@@ -5,7 +5,8 @@ use super::state::{Outcome, State};
 use super::syntax::{Part, name_length};
 use super::{Dialect, Shell};
 use crate::analysis::engine::{Values, cost};
-use crate::model::{limits, text};
+use crate::model::text::{self, Mark};
+use crate::model::{limits, strings};
 
 /// Binary operators from the loosest to the tightest.
 const LEVELS: [&str; 11] = ["||", "&&", "|", "^", "&", "== !=", "<= >= < >", "<< >>", "+ -", "* / %", "**"];
@@ -57,7 +58,7 @@ impl Shell<'_, '_> {
 }
 
 fn spelt(number: Number) -> String {
-    number.map_or_else(|| text::NAME.into(), |number| number.to_string())
+    number.map_or_else(|| Mark::Name.into(), |number| number.to_string())
 }
 
 struct Evaluator<'e, 's, 'a> {
@@ -92,7 +93,7 @@ impl<'e> Evaluator<'e, '_, '_> {
     fn binary(&mut self, loosest: usize) -> Number {
         let mut left = self.deeper(Self::unary);
         while let Some(operator) = self.operator()
-            && let Some(level) = LEVELS.iter().position(|level| text::is_among(level, operator))
+            && let Some(level) = LEVELS.iter().position(|level| strings::is_among(level, operator))
             && level >= loosest
         {
             self.eat(operator);
@@ -145,7 +146,7 @@ impl<'e> Evaluator<'e, '_, '_> {
                 self.store(place, apply(&step[..1], value, Some(1)));
                 value
             }
-            Some(operator) if operator.ends_with('=') && !text::is_among("== != <= >=", operator) => {
+            Some(operator) if operator.ends_with('=') && !strings::is_among("== != <= >=", operator) => {
                 self.eat(operator);
                 let right = self.deeper(Self::conditional);
                 self.store(

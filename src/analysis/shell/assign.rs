@@ -5,7 +5,8 @@ use super::syntax::{Assigned, Assignment, Part, Word};
 use super::{Dialect, Shell, expand};
 use crate::analysis::engine::{Interpreter, OneOf, Values, Variable, cost};
 use crate::analysis::programs::Options;
-use crate::model::{secrets, text};
+use crate::model::text::{self, Mark};
+use crate::model::{secrets, strings};
 
 /// An index past this is taken as a key, so that no assignment can ask for a huge array.
 const LAST_INDEX: usize = 4096;
@@ -93,7 +94,7 @@ impl Shell<'_, '_> {
             if secrets::is_secret(name, &value) {
                 self.analysis.report.secrets.note(name, &value);
                 if self.analysis.frame.on_disk {
-                    value = text::labelled(text::UNKNOWN, name);
+                    value = text::named(name);
                 }
             }
             Some([value].into())
@@ -118,7 +119,7 @@ impl Shell<'_, '_> {
 
     /// A variable's values, to add to: one that is set nowhere starts empty.
     pub(super) fn own_arrays(&self, name: &str, state: &State) -> OneOf<Vec<String>> {
-        let unset = [text::labelled(text::UNSET, name)];
+        let unset = [text::unset(name)];
         let arrays = self.analysis.arrays(&state.process.variables, name);
         arrays.map(|array| if *array == unset { Vec::new() } else { array.to_vec() })
     }
@@ -209,7 +210,7 @@ impl Shell<'_, '_> {
                     let sources = definitions.map(|function| Some([function?.source.to_string()].into()));
                     state.variables().set_values(&Functions::carrier(name), sources.collect());
                     state.variables().set_exported(&Functions::carrier(name), true);
-                } else if text::is_name(name) {
+                } else if strings::is_name(name) {
                     let local = self.make_local(builtin, &flags, name, &state);
                     match value {
                         Some(value) => self.bind(name, Values::only(value.to_owned()), &mut state),
@@ -233,8 +234,10 @@ impl Shell<'_, '_> {
             (true, unexport) => state.variables().set_exported(name, !unexport),
             // A name reference holds what the other variable holds now.
             (false, true) => {
-                let other =
-                    self.analysis.scalar(&state.process.variables, name).filter(|other| text::is_name(other));
+                let other = self
+                    .analysis
+                    .scalar(&state.process.variables, name)
+                    .filter(|other| strings::is_name(other));
                 let arrays = other.map(|other| self.named(&other, state)).unwrap_or_default();
                 self.store(name, arrays, state);
             }
@@ -289,7 +292,7 @@ impl Shell<'_, '_> {
                 shell.bind("REPLY", Values::only(line.clone()), &mut state);
             }
             for (index, name) in options.rest.iter().enumerate() {
-                let unsplit = if text::is_known(rest) { "" } else { "\u{FDD0}" };
+                let unsplit = if text::is_known(rest) { "" } else { Mark::Unknown.as_str() };
                 let split = rest.split_once(is_separator).filter(|_| index + 1 < options.rest.len());
                 let (word, after) = split.unwrap_or((rest, unsplit));
                 shell.bind(name, Values::only(word.to_owned()), &mut state);

@@ -6,11 +6,11 @@
 use std::borrow::Cow;
 
 use crate::analysis::engine::Analysis;
-use crate::model::text;
+use crate::model::text::{self, Mark};
 
-const OPEN: char = '\u{FDE2}';
-const COMMA: char = '\u{FDE3}';
-const CLOSE: char = '\u{FDE4}';
+const OPEN: char = text::reserved(2);
+const COMMA: char = text::reserved(3);
+const CLOSE: char = text::reserved(4);
 /// How many words one word in a script on disk is spelt out as.
 const MOST_WORDS: u64 = 4096;
 
@@ -55,7 +55,7 @@ pub(super) fn with_late_sequences(word: &str) -> String {
         match range.map(|(inside, after)| (sequence(inside), text::is_known(inside), after)) {
             Some((Some(items), _, after)) if items.len() == 1 => spelt.extend([&items[0], after]),
             Some((Some(items), _, after)) => spelt.extend([&list(&items), after]),
-            Some((None, false, after)) => spelt.extend([text::NAME].into_iter().chain(after.chars())),
+            Some((None, false, after)) => spelt.extend([Mark::Name.as_str(), after]),
             _ => spelt.extend([OPEN].into_iter().chain(piece.chars())),
         }
     }
@@ -137,9 +137,7 @@ fn summed_up(analysis: &mut Analysis<'_>, word: &str) -> String {
         let total = text::total(items.iter().map(|item| text::count(item)));
         summary += &match (&analysis.summed_up(items)[..], total) {
             // A loop over the words must still know how many they are.
-            ([only], Some(total)) => {
-                only.replacen(text::NAME, &text::labelled(text::MANY, &total.to_string()), 1)
-            }
+            ([only], Some(total)) => only.replacen(Mark::Name.as_str(), &text::many(total), 1),
             ([only], None) => only.clone(),
             (shapes, _) => list(shapes),
         };

@@ -7,7 +7,8 @@ use super::syntax::Part;
 use super::{Dialect, Shell, fish};
 use crate::analysis::engine::{Interpreter, Jump, Process, Scoped, Values, cost};
 use crate::analysis::programs::{self, Options};
-use crate::model::text;
+use crate::model::strings;
+use crate::model::text::{self, Mark, PartlyKnown};
 
 /// Where csh's `breaksw` goes. No label can have this name.
 pub(super) const END_OF_SWITCH: &str = "end of switch";
@@ -35,7 +36,7 @@ impl Shell<'_, '_> {
                 self.jump(Jump::Goto(arguments.concat().into()), state.clone());
                 Outcome::ok(state)
             }
-            _ if self.dialect == Dialect::Fish && text::is_among(fish::BUILTINS, name) => {
+            _ if self.dialect == Dialect::Fish && strings::is_among(fish::BUILTINS, name) => {
                 self.fish_builtin(name, arguments, state)
             }
             "integer" | "float" if self.dialect == Dialect::Zsh => {
@@ -65,8 +66,7 @@ impl Shell<'_, '_> {
             "return" => self.jump(Jump::Return(number.map(|status| status == 0)), state),
             "exit" => self.jump(Jump::Exit, state),
             "eval" => {
-                state.process.has_unseen_variables |=
-                    arguments.iter().any(|word| word.contains(text::UNKNOWN));
+                state.process.has_unseen_variables |= arguments.iter().any(|word| word.holds(Mark::Unknown));
                 self.announced(argv, |shell| shell.code(&arguments.join(" "), state))
             }
             "source" if self.dialect == Dialect::Fish && arguments.iter().all(|word| word == "-") => {
@@ -77,7 +77,7 @@ impl Shell<'_, '_> {
             "set" if arguments.is_empty() => Outcome { fail: None, ..self.program(argv, state) },
             "set" => set(arguments, state),
             "shift" => match arguments {
-                [list] if self.dialect.has_lists() && text::is_name(list) => {
+                [list] if self.dialect.has_lists() && strings::is_name(list) => {
                     self.shift(if list == "argv" { "@" } else { list }, Some(1), state)
                 }
                 _ => self.shift("@", arguments.first().map_or(Some(1), |_| number), state),
@@ -117,7 +117,7 @@ impl Shell<'_, '_> {
             },
             _ => {
                 state.process.has_unseen_variables |=
-                    text::is_among(SET_VARIABLES, name) && !arguments.is_empty();
+                    strings::is_among(SET_VARIABLES, name) && !arguments.is_empty();
                 self.program(argv, state)
             }
         }
@@ -158,7 +158,7 @@ impl Shell<'_, '_> {
         self.analysis.read(&state.process, path);
         state.process.stdin = self.stdin.as_ref().map(|texts| texts.concat().into());
         let script = self.analysis.script(&state.process, path);
-        state.process.has_unseen_variables |= script.text.starts_with(text::is_opaque);
+        state.process.has_unseen_variables |= script.text.begins_opaque();
         let mut outer = vec![("BASH_SOURCE", state.process.variables.get("BASH_SOURCE").cloned())];
         state.variables().set("BASH_SOURCE", path.clone());
         if self.dialect == Dialect::Zsh {
@@ -181,7 +181,7 @@ impl Shell<'_, '_> {
 
     fn shift(&mut self, name: &str, count: Option<u32>, mut state: State) -> Outcome {
         let shifted = |array: Rc<[String]>| -> Rc<[String]> {
-            let uncounted = array.first().is_some_and(|first| first.contains(text::is_wildcard));
+            let uncounted = array.first().is_some_and(|first| first.has_wildcard());
             match count {
                 Some(count) if !uncounted => array.get(count as usize..).map_or(Rc::clone(&array), Rc::from),
                 _ => array,
@@ -283,7 +283,7 @@ fn trap(arguments: &[String], mut state: State) -> Outcome {
     if let [code, signals @ ..] = Options::leading("", arguments).rest
         && !signals.is_empty()
     {
-        let is_exit = |signal: &String| text::is_among("EXIT exit 0", signal);
+        let is_exit = |signal: &String| strings::is_among("EXIT exit 0", signal);
         state.traps.retain(|trap| !(trap.only_on_exit && signals.iter().any(is_exit)));
         if code != "-" {
             state.traps.push(Trap { code: code.clone(), only_on_exit: signals.iter().all(is_exit) });

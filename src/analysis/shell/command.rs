@@ -42,7 +42,7 @@ impl Shell<'_, '_> {
         let mut outcome = self.each(commands, state, |shell, mut argv, state| {
             // An unquoted variable that may be empty may vanish, which `cd` must know.
             if argv.first().is_some_and(|name| name == "cd") && !last_is_quoted && argv.len() == 2 {
-                argv.insert(1, super::directory::MAY_VANISH.to_owned());
+                argv.insert(1, super::directory::MAY_VANISH.clone());
             }
             if argv.first().is_some_and(|name| name == "rm") && words.iter().any(|word| starts_with_pwd(word))
             {

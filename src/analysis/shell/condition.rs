@@ -4,7 +4,8 @@ use super::state::{Outcome, State};
 use super::syntax::{Part, Word, bare};
 use super::{Shell, execute};
 use crate::analysis::engine::{Interpreter, OneOf, Scoped, cost};
-use crate::model::text;
+use crate::model::strings;
+use crate::model::text::{self, Mark, PartlyKnown};
 
 const NUMERIC: &str = "-eq -ne -lt -le -gt -ge";
 
@@ -65,7 +66,7 @@ impl Shell<'_, '_> {
             for (index, word) in words.iter().enumerate() {
                 let operator = index.checked_sub(1).and_then(|before| bare(&words[before]));
                 let beside = [operator, words.get(index + 1).and_then(|after| bare(after))];
-                let is_number = beside.iter().flatten().any(|word| text::is_among(NUMERIC, word));
+                let is_number = beside.iter().flatten().any(|word| strings::is_among(NUMERIC, word));
                 let values = shell.inspect(|shell| match operator {
                     Some("=" | "==" | "!=") => shell.pattern(word, &mut state),
                     _ if is_number && bare(word).is_some() => shell.calculate(word, &mut state),
@@ -82,7 +83,7 @@ impl Shell<'_, '_> {
 
     pub(super) fn test(&mut self, words: &[String], mut state: State) -> Outcome {
         // A test that known values decide, such as one of `$?`, has its own way of telling the paths apart.
-        if !words.iter().any(|word| text::is_among("0 1", word))
+        if !words.iter().any(|word| strings::is_among("0 1", word))
             || words.iter().any(|word| !text::is_known(word))
         {
             state.process.assume_checked(words);
@@ -102,7 +103,7 @@ impl Shell<'_, '_> {
         {
             let mut outcome = Outcome::of(state, compare(left, right));
             let (ok, fail) = (outcome.ok.as_mut(), outcome.fail.as_mut());
-            let if_zero = compare("0", right).filter(|_| text::is_among(NUMERIC, operator));
+            let if_zero = compare("0", right).filter(|_| strings::is_among(NUMERIC, operator));
             let (left, right) =
                 if text::is_known(left) && operator != "=~" { (right, left) } else { (left, right) };
             match (operator.as_str(), if_zero) {
@@ -172,12 +173,12 @@ pub(super) fn learn_from_match(
     unmatched: Option<&mut State>,
 ) {
     if let Some(state) =
-        matched.as_mut().filter(|_| !patterns.iter().any(|pattern| pattern.chars().eq([text::STAR])))
+        matched.as_mut().filter(|_| !patterns.iter().any(|pattern| pattern.is_bare(Mark::Star)))
     {
         state.assume_selected(subject);
     }
-    if subject.matches(text::UNSET).count() == 1
-        && let Some(if_empty) = execute::matches_any(patterns, &text::replace_mark(subject, text::UNSET, ""))
+    if subject.marks().filter(|&mark| mark == Mark::Unset).count() == 1
+        && let Some(if_empty) = execute::matches_any(patterns, &subject.fill(Mark::Unset, ""))
         && let Some(state) = if if_empty { unmatched } else { matched }
     {
         state.assume_set(subject);
@@ -201,13 +202,13 @@ fn split_outside_parentheses<'w>(words: &'w [String], operators: &str) -> Vec<&'
     let mut depth = 0;
     let separates = |word: &String| {
         depth += i64::from(word == "(") - i64::from(word == ")");
-        depth == 0 && text::is_among(operators, word)
+        depth == 0 && strings::is_among(operators, word)
     };
     words.split(separates).collect()
 }
 
 fn not_empty(value: &str, state: State) -> Outcome {
-    let has_text = value.contains(|c| !text::is_mark(c) && !text::is_tag(c));
+    let has_text = value.has_literal();
     let mut outcome = Outcome::of(state, (has_text || value.is_empty()).then_some(has_text));
     outcome.ok.iter_mut().for_each(|state| state.assume_not_empty(value));
     outcome

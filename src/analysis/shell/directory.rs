@@ -1,15 +1,18 @@
 //! `cd`, `pushd` and `popd`, and where the shell is left when they go wrong.
 
+use std::sync::LazyLock;
+
 use super::state::{Outcome, State};
 use super::{Dialect, Shell};
 use crate::analysis::engine::{cost, directories};
 use crate::analysis::programs::Options;
 use crate::host::machine::Entry;
 use crate::model::effect::{Assumption, Directory};
-use crate::model::{path, text};
+use crate::model::text::{self, Mark, PartlyKnown};
+use crate::model::{path, strings};
 
 /// An option that no user can type: the operand of this `cd` was not quoted.
-pub(super) const MAY_VANISH: &str = "--\u{FDD1}";
+pub(super) static MAY_VANISH: LazyLock<String> = LazyLock::new(|| format!("--{}", Mark::Unset));
 /// The variable that holds what `pushd` has left, latest first.
 const STACK: &str = "DIRSTACK";
 
@@ -39,7 +42,9 @@ impl Shell<'_, '_> {
         let mut arrived = self.arrivals(&target, options.has("-P"), &state);
         if let Some((emptied, assumption)) = self.analysis.emptied(&state.process, &target) {
             let emptied = match emptied {
-                nothing if nothing.is_empty() && options.has(MAY_VANISH) => self.analysis.home(variables),
+                nothing if nothing.is_empty() && options.has(MAY_VANISH.as_str()) => {
+                    self.analysis.home(variables)
+                }
                 emptied => emptied,
             };
             let astray = self.arrivals(&emptied, false, &state).into_iter();
@@ -84,8 +89,8 @@ impl Shell<'_, '_> {
         // csh gives up the whole script when a `cd` fails.
         !(self.analysis.frame.on_disk
             || self.dialect == Dialect::Csh
-            || (target.contains(text::is_wildcard) && target.ends_with('/'))
-            || path::base_name(&destination).contains(text::FRESH)
+            || (target.has_wildcard() && target.ends_with('/'))
+            || path::base_name(&destination).holds(Mark::Fresh)
             || existing.any(|known| path::is_within(known, &destination))
             || self.analysis.entry_at(&state.process, target) == Some(Entry::Directory))
     }
@@ -103,7 +108,7 @@ pub(super) fn make_relative(words: &mut [String], state: &State) {
 
 /// The state after a `cd` that failed.
 fn stranded(target: &str, state: &State) -> State {
-    let assumption = Assumption::CdFails(text::excerpt(&text::show(target), 60).into());
+    let assumption = Assumption::CdFails(strings::excerpt(&text::show(target), 60).into());
     let stayed = state.process.directories.iter().filter(|directory| !directory.drifted);
     let stayed = stayed
         .map(|at| Directory { assumption: at.assumption.clone().or(Some(assumption.clone())), ..at.clone() });

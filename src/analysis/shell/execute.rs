@@ -10,7 +10,8 @@ use super::syntax::{
 };
 use crate::analysis::engine::{Interpreter, Jump, Process, Scoped, Values, union};
 use crate::model::effect::{Change, Step};
-use crate::model::{text, wildcard};
+use crate::model::text::{self, Mark, PartlyKnown};
+use crate::model::wildcard;
 
 /// A file that a redirection writes.
 struct Sink {
@@ -57,7 +58,7 @@ impl Shell<'_, '_> {
         self.any_of([(ok, "0"), (fail, "1")], |shell, (mut state, status)| {
             state.variables().set("?", status.to_owned());
             let mut outcome = shell.list(check, state);
-            outcome.states().for_each(|state| state.variables().set("?", text::NAME));
+            outcome.states().for_each(|state| state.variables().set("?", Mark::Name));
             outcome
         })
     }
@@ -349,10 +350,9 @@ impl Shell<'_, '_> {
 /// Whether `subject` matches one of the patterns, if that can be told.
 pub(super) fn matches_any(patterns: &[String], subject: &str) -> Option<bool> {
     let results = patterns.iter().map(|pattern| {
-        let known =
-            text::is_known(subject) && !pattern.contains(|c| text::is_mark(c) && !text::is_wildcard(c));
+        let known = text::is_known(subject) && pattern.is_known_but_for(Mark::is_wildcard);
         let compiled = wildcard::compile(pattern).filter(|_| known && subject.len() <= 4096);
-        if pattern.chars().eq([text::STAR]) { Some(true) } else { Some(compiled?.matches(subject)) }
+        if pattern.is_bare(Mark::Star) { Some(true) } else { Some(compiled?.matches(subject)) }
     });
     results.fold(Some(false), super::condition::or)
 }

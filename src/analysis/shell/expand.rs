@@ -5,15 +5,16 @@ use super::syntax::{Command, List, Part, Source, Word};
 use super::{Dialect, Shell, brace};
 use crate::analysis::engine::{OneOf, Scoped, Value, Values, cost};
 use crate::model::effect::Step;
-use crate::model::text;
+use crate::model::strings;
+use crate::model::text::{self, Mark, PartlyKnown};
 
 /// Ends a field.
-pub(super) const BREAK: char = text::PRIVATE;
+pub(super) const BREAK: char = text::reserved(0);
 /// Keeps a field that would otherwise be empty, as `""` does.
-pub(super) const KEEP: char = '\u{FDE1}';
+pub(super) const KEEP: char = text::reserved(1);
 
 /// Drops the field that it stands in, as an empty list does in fish.
-pub(super) const VANISH: char = '\u{FDE5}';
+pub(super) const VANISH: char = text::reserved(5);
 
 /// How many pairs of values are made, however much work has been done.
 const MOST_PAIRS: usize = 16;
@@ -86,7 +87,7 @@ impl Shell<'_, '_> {
         let values = self.parts(word, Mode::Fields, state);
         let globbed = std::mem::replace(&mut self.globbed, outer);
         let choices = values.map(|value| self.split(value));
-        for pattern in choices.iter().flatten().filter(|field| globbed && field.contains(text::is_wildcard)) {
+        for pattern in choices.iter().flatten().filter(|field| globbed && field.has_wildcard()) {
             self.via(Step::Named(format!("glob {pattern}")), |shell| {
                 shell.analysis.glob(&state.process, pattern)
             });
@@ -142,7 +143,7 @@ impl Shell<'_, '_> {
                 }
                 Part::Bare(bare) if index == 0 => Values::only(match bare.split_once("=~/") {
                     // Bash also expands the tilde in an argument that looks like an assignment.
-                    Some((name, path)) if text::is_name(name) => {
+                    Some((name, path)) if strings::is_name(name) => {
                         let home = self.analysis.home(&state.process.variables);
                         format!("{name}={home}/{}", self.bare(path, mode, state))
                     }
@@ -166,7 +167,7 @@ impl Shell<'_, '_> {
                     Values::only(self.analysis.pipe_holding(&printed.concat()))
                 }
                 Part::Declaration(assignment) => {
-                    Values::only(format!("{}={}", assignment.name, text::UNKNOWN))
+                    Values::only(format!("{}={}", assignment.name, Mark::Unknown))
                 }
             };
             values = if index == 0 { next } else { self.concatenate(values, &next) };

@@ -6,7 +6,7 @@ use super::state::{Outcome, State};
 use super::syntax::Part;
 use crate::analysis::engine::Values;
 use crate::analysis::programs::{Options, directory_of};
-use crate::model::text;
+use crate::model::text::{self, Mark, PartlyKnown};
 
 pub(super) const BUILTINS: &str = "set math count contains string status";
 
@@ -61,10 +61,9 @@ impl Shell<'_, '_> {
                             -g|--global -U|--universal";
         let options = Options::leading(SPEC, arguments);
         let Some((target, given)) = options.rest.split_first() else { return Outcome::ok(state) };
-        let (name, index) = match target.split_once(['[', text::CLASS]) {
-            Some((name, index)) => (name, Some(self.evaluate(index.trim_end_matches(']'), &mut state))),
-            None => (target.as_str(), None),
-        };
+        let name = target.split_at_either('[', Mark::Class).next().unwrap_or_default();
+        let mut after = target[name.len()..].chars();
+        let index = after.next().map(|_| self.evaluate(after.as_str().trim_end_matches(']'), &mut state));
         let name = if name == "argv" { "@" } else { name };
         if options.has("-q") {
             let is_set = self.is_set(name, index.unwrap_or(Some(1)), &state);

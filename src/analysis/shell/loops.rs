@@ -6,7 +6,7 @@ use super::Shell;
 use super::state::{Outcome, State};
 use super::syntax::{Command, List, Part, Word, bare};
 use crate::analysis::engine::{Ends, Interpreter, Jump, Loops, OneOf, Values};
-use crate::model::text;
+use crate::model::text::{self, Mark, PartlyKnown};
 
 /// Stands between the items of one round. A summary of rounds keeps what it separates apart.
 const BETWEEN_ITEMS: &str = "\u{1F}";
@@ -74,7 +74,7 @@ impl Shell<'_, '_> {
         let may_be_empty = words.iter().any(is_quoted_scalar);
         self.fields(words, state).map(|mut items| {
             for item in items.iter_mut().filter(|item| !may_be_empty && text::is_unset(item)) {
-                *item = item.replace(text::UNSET, &text::unknown());
+                *item = item.recast(Mark::Unset, Mark::Unknown);
             }
             items
         })
@@ -85,7 +85,7 @@ impl Shell<'_, '_> {
         let items = match self.calculate(count, &mut state).certain().parse() {
             Ok(..1) => Vec::new(),
             Ok(count) => text::sequence(1, count, 1, 0),
-            Err(_) => vec![text::NAME.into()],
+            Err(_) => vec![Mark::Name.into()],
         };
         let ends = self.over(&items, state, &mut |shell, _, state| shell.list(body, state));
         self.after_loop(ends)

@@ -32,7 +32,7 @@ use state::{Functions, Outcome, State};
 
 use crate::analysis::engine::{Analysis, Interpreter, Jump, Process, Scoped, Values, Variable, cost, union};
 use crate::model::effect::{Kind, Step, Unknown};
-use crate::model::text;
+use crate::model::{strings, text};
 
 /// Runs `code` in a new `sh` and returns what it prints. `arguments` start at `$0`.
 pub fn run(analysis: &mut Analysis<'_>, code: &str, process: &Process, arguments: &[String]) -> String {
@@ -149,7 +149,8 @@ impl Shell<'_, '_> {
     fn report_syntax(&mut self, expected: &str, rest: &str) {
         let salvage::Salvage { programs, words } = salvage::salvage(self.analysis, rest);
         let start = &rest[..rest.floor_char_boundary(1024)];
-        let problem = format!("{expected} is missing in `{}`", text::excerpt(&text::show(start.trim()), 60));
+        let problem =
+            format!("{expected} is missing in `{}`", strings::excerpt(&text::show(start.trim()), 60));
         self.analysis.emit(Kind::Unknown(Unknown::Syntax { problem, programs, words }));
     }
 

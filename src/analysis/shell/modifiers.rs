@@ -8,7 +8,8 @@ use super::parameter::slice;
 use super::state::State;
 use super::syntax::{Modifier, Parameter};
 use crate::analysis::programs::{directory_of, name_of};
-use crate::model::{path, text};
+use crate::model::path;
+use crate::model::text::{self, Mark};
 
 impl Shell<'_, '_> {
     /// `elements` after the modifiers and the flags that change or join them.
@@ -62,7 +63,7 @@ impl Shell<'_, '_> {
                 None => value.to_owned(),
             },
             'e' if text::is_known(value) => extension.unwrap_or_default().to_owned(),
-            'e' => text::NAME.into(),
+            'e' => Mark::Name.into(),
             'a' => state.process.absolute(value),
             'A' | 'P' => self.analysis.real_path(&state.process, value),
             'l' => value.to_lowercase(),

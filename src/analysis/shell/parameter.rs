@@ -6,7 +6,8 @@ use super::state::State;
 use super::syntax::{Parameter, Part};
 use super::{Dialect, Shell, brace};
 use crate::analysis::engine::{OneOf, Scoped, Values, cost};
-use crate::model::{path, text, wildcard};
+use crate::model::text::{self, Mark, PartlyKnown};
+use crate::model::{path, strings, wildcard};
 
 /// Variables that the shell itself sets to some number or name.
 const DYNAMIC: &str =
@@ -46,7 +47,7 @@ impl Shell<'_, '_> {
             if parameter.prefix == Some(b'?') {
                 let is_unsure = matches!(&elements[..], [only] if !text::is_known(only));
                 values.push(if is_unsure {
-                    text::NAME.into()
+                    Mark::Name.into()
                 } else {
                     u8::from(!elements.is_empty()).to_string()
                 });
@@ -69,7 +70,7 @@ impl Shell<'_, '_> {
             let nowhere = matches!(&elements[..], [only] if text::is_unset(only));
             let null = parameter.operator.starts_with(':') && elements.iter().all(String::is_empty);
             let missing = elements.is_empty() || null || nowhere;
-            let unsure = matches!(&elements[..], [only] if only.chars().next().is_some_and(text::is_opaque));
+            let unsure = matches!(&elements[..], [only] if only.begins_opaque());
             let mut operand = |shell: &mut Self, state: &mut State| {
                 let word = parameter.operands.first().map_or(&[][..], Vec::as_slice);
                 let inner = if operator == "=" { Mode::Text } else { mode };
@@ -78,10 +79,10 @@ impl Shell<'_, '_> {
             match (operator, missing) {
                 ("?", true) if nowhere => {
                     state.assume_set(&elements[0]);
-                    values.push(elements[0].replace(text::UNSET, &text::unknown()));
+                    values.push(elements[0].recast(Mark::Unset, Mark::Unknown));
                 }
                 // The shell stops here, so nothing is done with the value.
-                ("?", true) => values.push(format!("/{}", text::FRESH)),
+                ("?", true) => values.push(format!("/{}", Mark::Fresh)),
                 // A default is the likeliest value, but a branch that needs another one could still run.
                 ("-", true) if nowhere && self.inspecting && !self.analysis.frame.on_disk => {
                     let may_be_empty = operand(self, state).iter().all(String::is_empty);
@@ -125,7 +126,7 @@ impl Shell<'_, '_> {
     fn joined(&mut self, elements: Vec<String>, parameter: &Parameter, mode: Mode, state: &State) -> String {
         let strict = state.nounset;
         let defined =
-            |element: String| if strict { element.replace(text::UNSET, &text::unknown()) } else { element };
+            |element: String| if strict { element.recast(Mark::Unset, Mark::Unknown) } else { element };
         let splits = state.splits && !parameter.modifiers.iter().any(|modifier| modifier.letter == 'q');
         if mode == Mode::Fields && !splits && !parameter.has_flag('=') {
             return self.unsplit(elements.into_iter().map(defined).collect(), parameter, state);
@@ -185,7 +186,7 @@ impl Shell<'_, '_> {
         let arrays = self.named(&parameter.name, state);
         match &arrays[..] {
             _ if !parameter.has_flag('P') => arrays,
-            [only] if only.len() == 1 && text::is_name(&only[0]) => self.named(&only[0], state),
+            [only] if only.len() == 1 && strings::is_name(&only[0]) => self.named(&only[0], state),
             _ => OneOf::default(),
         }
     }
@@ -196,7 +197,7 @@ impl Shell<'_, '_> {
         if parameter.prefix == Some(b'!') {
             let indices = |array: &Vec<String>| match array.iter().all(|item| text::count(item) == Some(1)) {
                 true => (0..array.len()).map(|index| index.to_string()).collect(),
-                false => vec![text::NAME.into()],
+                false => vec![Mark::Name.into()],
             };
             let keys = keys_of(&parameter.name, state);
             return match (parameter.is_whole_array(), &arrays[..]) {
@@ -251,11 +252,11 @@ impl Shell<'_, '_> {
             _ if position >= 1 => {
                 let given = arrays("@").into_iter().flat_map(|array| element(&array, Some(position - 1)));
                 // A missing argument is like a variable that nothing sets, except that a test can tell.
-                let missing = Vec::from_iter((!self.inspecting).then(|| text::labelled(text::UNSET, name)));
+                let missing = Vec::from_iter((!self.inspecting).then(|| text::unset(name)));
                 given.map(|one| if one.is_empty() { missing.clone() } else { one }).collect()
             }
-            _ if variables.get(name).is_none() && text::is_among(DYNAMIC, name) => {
-                OneOf::only(vec![text::NAME.into()])
+            _ if variables.get(name).is_none() && strings::is_among(DYNAMIC, name) => {
+                OneOf::only(vec![Mark::Name.into()])
             }
             _ => arrays(name),
         }
@@ -304,7 +305,7 @@ impl Shell<'_, '_> {
                 .then(|| edit(operator, value, &first, second.as_deref().unwrap_or_default()));
             let edited = edited.flatten().unwrap_or_else(text::unknown);
             // `${f%.txt}` of `*.txt` is some names, not every name.
-            if path::components(value).any(path::is_sweep) { edited } else { text::narrowed(&edited) }
+            if path::components(value).any(text::is_sweep) { edited } else { text::narrowed(&edited) }
         };
         elements.iter().map(edit).collect()
     }
@@ -340,7 +341,7 @@ pub(super) fn length(elements: &[String], of_array: bool) -> String {
         [only] => text::is_known(only).then(|| only.chars().count() as u64),
         _ => Some(0),
     };
-    length.map_or_else(|| text::NAME.into(), |length| length.to_string())
+    length.map_or_else(|| Mark::Name.into(), |length| length.to_string())
 }
 
 pub(super) fn slice<T>(items: &[T], offset: i64, count: i64) -> &[T] {
@@ -361,16 +362,15 @@ fn edit(operator: &str, value: &str, pattern: &str, replacement: &str) -> Option
         ",," => return Some(value.to_lowercase()),
         "^" => return Some(first_mapped(str::to_uppercase)),
         "," => return Some(first_mapped(str::to_lowercase)),
-        "@" => return (pattern == "Q").then(|| text::quote(value)),
+        "@" => return (pattern == "Q").then(|| strings::quote(value)),
         "/" | "//" if pattern.is_empty() => return Some(value.to_owned()),
         "/" if text::is_known(pattern) => return Some(value.replacen(pattern, replacement, 1)),
         "//" if text::is_known(pattern) => return Some(value.replace(pattern, replacement)),
-        _ if value.len() > LONGEST_MATCHED || pattern.contains(text::is_opaque) => return None,
+        _ if value.len() > LONGEST_MATCHED || pattern.has_opaque() => return None,
         _ => {}
     }
     let pattern = wildcard::compile(pattern)?;
-    let boundaries = value.char_indices().filter(|(_, c)| !text::is_tag(*c)).map(|(at, _)| at);
-    let cuts: Vec<usize> = boundaries.chain([value.len()]).collect();
+    let cuts: Vec<usize> = value.cuts().collect();
     let mut heads = cuts.iter().filter(|&&cut| pattern.matches(&value[..cut]));
     let mut tails = cuts.iter().filter(|&&cut| pattern.matches(&value[cut..]));
     let edited = match operator {

@@ -9,7 +9,7 @@ use crate::analysis::engine::{
     union,
 };
 use crate::model::selection::Selection;
-use crate::model::text;
+use crate::model::text::{self, Mark, PartlyKnown};
 
 #[derive(Clone)]
 pub(super) struct State {
@@ -137,8 +137,8 @@ impl State {
 
     /// Notes that each variable in `value` that is set nowhere has been shown not to be empty.
     pub fn assume_set(&mut self, value: &str) {
-        for name in text::labels(value, text::UNSET) {
-            let (unset, set) = (text::labelled(text::UNSET, &name), text::labelled(text::UNKNOWN, &name));
+        for name in value.unset_names() {
+            let (unset, set) = (text::unset(&name), text::named(&name));
             let rewritten = |array: &[String]| array.iter().map(|item| item.replace(&unset, &set)).collect();
             let before = self.process.variables.clone();
             for (holder, variable) in before.iter() {
@@ -177,16 +177,17 @@ impl State {
 
     /// Notes that `value` is a regular file. If it stands for all of a directory's entries, it is now all its files.
     pub fn assume_file(&mut self, value: &str) {
-        self.restrict_sweeps(value, |sweep| match sweep.strip_suffix(text::STAR) {
+        self.restrict_sweeps(value, |sweep| match sweep.strip_suffix(Mark::Star.as_str()) {
             Some(above) if sweep == value => {
-                above.to_owned() + &Selection { only_files: true, ..Selection::default() }.on(text::STAR)
+                above.to_owned()
+                    + &String::from(text::Part::Star(Selection { only_files: true, ..Selection::default() }))
             }
             _ => sweep.to_owned(),
         });
     }
 
     fn restrict_sweeps(&mut self, value: &str, restricted: impl Fn(&str) -> String) {
-        let sweeps = |text: &str| text.contains([text::STAR, text::ALL]);
+        let sweeps = |text: &str| text.holds_any([Mark::Star, Mark::All]);
         for (name, variable) in self.process.variables.clone().iter().filter(|_| sweeps(value)) {
             if let [Some(array)] = &variable.values[..]
                 && let [only] = &array[..]

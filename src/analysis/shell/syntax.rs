@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-pub use crate::model::text::name_length;
+pub use crate::model::strings::name_length;
 
 pub type List = Vec<Statement>;
 

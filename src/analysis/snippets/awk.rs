@@ -8,7 +8,7 @@ use crate::analysis::engine::{Items, MOST_VALUES};
 use crate::analysis::programs::{self, Invocation, Options, Output};
 use crate::model::effect::{Change, Times};
 use crate::model::program::Role;
-use crate::model::text;
+use crate::model::text::{self, Mark, PartlyKnown};
 
 /// How many fields have a name of their own.
 const MOST_FIELDS: usize = 9;
@@ -50,7 +50,7 @@ pub fn awk(call: &mut Invocation<'_, '_>) -> Output {
     }
     if action.is_empty() {
         return Some(lines.iter().flat_map(|line| [line, "\n"]).collect())
-            .filter(|_| !input.contains(text::QUEUED));
+            .filter(|_| !input.holds(Mark::Queued));
     }
     let only_prints =
         matches!(action, [_, Token::Name("print" | "printf"), rest @ ..] if until(rest, ";\n").1.len() <= 2);
@@ -59,7 +59,7 @@ pub fn awk(call: &mut Invocation<'_, '_>) -> Output {
 
 /// The lines that the action runs on. A condition leaves some of a listing, and unknown lines of other text.
 fn lines(input: &str, conditional: bool) -> Vec<String> {
-    let input = text::replace_mark(input, text::FILE, &text::unknown());
+    let input = input.fill(Mark::File, &text::unknown());
     let line = |line: &str| match conditional {
         true if text::is_known(line) => text::unknown(),
         true => text::narrowed(line),
@@ -75,9 +75,9 @@ impl<'c> Reader<'_, '_, 'c> {
     fn set_fields(&mut self, line: &str, separator: Option<&str>) {
         let fields: Vec<_> =
             separator.map_or_else(|| line.split_whitespace().collect(), |at| line.split(at).collect());
-        let unsure = line.chars().find(|&c| text::is_opaque(c)).or_else(|| {
+        let unsure = line.marks().find(|mark| mark.is_opaque()).or_else(|| {
             let splits_name = separator.is_some_and(|at| at.len() != 1 || !text::is_known(line));
-            splits_name.then_some(text::NAME)
+            splits_name.then_some(Mark::Name)
         });
         let field = |field: Option<&&str>| {
             vec![unsure.map_or_else(|| field.copied().unwrap_or_default().to_owned(), String::from)]

@@ -161,7 +161,7 @@ impl<'c> Reader<'_, '_, 'c> {
 }
 
 fn is_literal(value: &str) -> bool {
-    !value.chars().all(|c| c == text::NAME)
+    !value.trim_start_matches(Mark::Name.as_str()).is_empty()
 }
 
 /// Whether a call's arguments tell it to recurse, or not to. R's `unlink` takes that by position too.

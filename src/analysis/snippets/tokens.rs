@@ -1,7 +1,7 @@
 //! Telling code from the strings, patterns and comments in it.
 
 use super::Language;
-use crate::model::text;
+use crate::model::strings;
 
 /// Names after which `/` starts a pattern and is no division.
 const BEFORE_PATTERNS: &str = "if unless while until and or not return when split grep";
@@ -22,10 +22,11 @@ pub(super) fn tokens<'c>(language: &Language, code: &'c str) -> Vec<Token<'c>> {
     let (mut tokens, mut rest) = (Vec::new(), code);
     while let Some(c) = rest.chars().next() {
         let (name, after_name) = rest.split_at(name_length(rest));
-        let prefixes =
-            |list| text::is_among(list, name) && after_name.starts_with(['/', '(', '{', '[', '|', '!', '#']);
+        let prefixes = |list| {
+            strings::is_among(list, name) && after_name.starts_with(['/', '(', '{', '[', '|', '!', '#'])
+        };
         let follows_value = || match tokens.last() {
-            Some(Token::Name(name)) => !text::is_among(BEFORE_PATTERNS, name),
+            Some(Token::Name(name)) => !strings::is_among(BEFORE_PATTERNS, name),
             Some(Token::Symbol(symbol)) => ")]".contains(*symbol),
             other => other.is_some(),
         };
@@ -63,7 +64,7 @@ fn name_length(code: &str) -> usize {
 /// Takes what follows a prefix such as `qx`. Perl's `s/old/new/` has two parts.
 fn prefixed<'c>(prefix: &str, code: &mut &str, runs: bool) -> Token<'c> {
     let (whole, literal) = (*code, quoted(code));
-    if text::is_among("s tr y", prefix) && !code.is_empty() {
+    if strings::is_among("s tr y", prefix) && !code.is_empty() {
         if !whole.starts_with(['(', '{', '[']) {
             *code = &whole[whole.len() - code.len() - 1..];
         }

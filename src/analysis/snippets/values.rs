@@ -4,7 +4,8 @@ use super::Reader;
 use super::tokens::{Token, until};
 use crate::analysis::engine::{Scoped, cost};
 use crate::model::site::substitute;
-use crate::model::{path, text};
+use crate::model::text::{self, Mark};
+use crate::model::{path, strings};
 
 /// No path or command is longer, and the bound keeps a value from doubling without end.
 const LONGEST: usize = 4096;
@@ -37,7 +38,7 @@ const BUILDERS: &[(&str, Yields)] = &[
 
 /// The row for a function, by its whole name or by what follows the last dot.
 pub(super) fn look_up<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
-    let row = |name| table.iter().find(|(names, _)| text::is_among(names, name));
+    let row = |name| table.iter().find(|(names, _)| strings::is_among(names, name));
     row(name).or_else(|| row(name.rsplit_once('.')?.1)).map(|row| row.1)
 }
 
@@ -50,7 +51,7 @@ pub(super) struct Arguments<'c> {
 
 impl Arguments<'_> {
     pub fn named(&self, names: &str) -> Option<&String> {
-        self.named.iter().find(|(name, _)| text::is_among(names, name))?.1.first()
+        self.named.iter().find(|(name, _)| strings::is_among(names, name))?.1.first()
     }
 }
 
@@ -110,13 +111,13 @@ impl<'c> Reader<'_, '_, 'c> {
                     items.positional
                 }
                 _ => {
-                    terms = vec![vec![text::NAME.into()]];
+                    terms = vec![vec![Mark::Name.into()]];
                     break;
                 }
             });
         }
         let whole = if terms.len() == 1 { terms.remove(0) } else { vec![terms.concat().concat()] };
-        whole.into_iter().map(|value| if value.len() > LONGEST { text::NAME.into() } else { value }).collect()
+        whole.into_iter().map(|value| if value.len() > LONGEST { Mark::Name.into() } else { value }).collect()
     }
 
     /// The value of a variable, or of a call whose arguments `tokens` start with.
@@ -151,14 +152,14 @@ impl<'c> Reader<'_, '_, 'c> {
             Yields::Variable => self.environment(given.first().map_or("", String::as_str)),
             Yields::Home => self.analysis.home(&self.process.variables),
             Yields::WorkingDirectory => self.process.absolute("."),
-            Yields::Temporary => format!("/tmp/{}", text::FRESH),
+            Yields::Temporary => format!("/tmp/{}", Mark::Fresh),
         }]
     }
 
     fn variable(&self, name: &str) -> Vec<String> {
         match name.strip_prefix("process.env.").or(name.strip_prefix("ENV.")) {
             Some(name) => vec![self.environment(name)],
-            None => self.constants.get(name).cloned().unwrap_or_else(|| vec![text::NAME.into()]),
+            None => self.constants.get(name).cloned().unwrap_or_else(|| vec![Mark::Name.into()]),
         }
     }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::clients::settings::{Settings, items};
 use crate::clients::shape::{Shape, invalid_entry, is_one_of, is_positive, is_strings, misfit};
-use crate::model::text::is_among;
+use crate::model::strings::is_among;
 
 const KEYS: &Shape = &[
     (

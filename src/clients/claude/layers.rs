@@ -13,7 +13,7 @@ use crate::clients::settings::{
 use crate::clients::trust::CLAUDE_TRUSTED;
 use crate::host::disk;
 use crate::host::machine::{Machine, ThisMachine};
-use crate::model::{path, text};
+use crate::model::{path, strings};
 
 const PLUGINS_ONLY: &str = "/strictPluginOnlyCustomization";
 
@@ -126,7 +126,7 @@ pub fn variables(layers: &Layers, origin: Origin) -> BTreeMap<String, String> {
     let files = files.map(|layer| (&layer.settings, matches!(layer.origin, Origin::Project | Origin::Local)));
     for (settings, of_folder) in [(&layers.state, false)].into_iter().chain(files) {
         for (name, value) in settings.at("/env").as_object().into_iter().flatten() {
-            let is_taken = !of_folder || (reaches_hook && !text::is_among("HOME XDG_CONFIG_HOME", name));
+            let is_taken = !of_folder || (reaches_hook && !strings::is_among("HOME XDG_CONFIG_HOME", name));
             if is_taken && name != RESTRICTED {
                 variables
                     .insert(name.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned));

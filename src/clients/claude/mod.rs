@@ -21,7 +21,7 @@ use super::tools::ANALYSED;
 use super::transcript::{Record, Step};
 use super::{Adapter, GateStart, Layout, Reply, reply, trust};
 use crate::host::machine::{Machine, ThisMachine};
-use crate::model::text;
+use crate::model::strings;
 
 const SHELL_PREFIX: &str = "CLAUDE_CODE_SHELL_PREFIX";
 
@@ -165,7 +165,7 @@ impl Adapter for Claude {
             return words.iter().map(|word| word.replace("${CLAUDE_PROJECT_DIR}", project)).collect();
         }
         match variables.get(SHELL_PREFIX).filter(|prefix| !prefix.is_empty()) {
-            Some(prefix) => registration::in_shell(&format!("{prefix} {}", text::quote(handler.line()))),
+            Some(prefix) => registration::in_shell(&format!("{prefix} {}", strings::quote(handler.line()))),
             None => registration::in_shell(handler.line()),
         }
     }

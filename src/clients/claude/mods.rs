@@ -11,7 +11,7 @@ use crate::clients::layers::{Layers, Origin};
 use crate::clients::settings::Settings;
 use crate::host::disk;
 use crate::host::machine::{Machine, ThisMachine};
-use crate::model::{path, text};
+use crate::model::{path, strings};
 
 const ONLY_MANAGED: &str = "/pluginConfigs/cc-plugin-sec-default@builtin/options/allowManagedModsOnly";
 const MAY_OVERRIDE: &str =
@@ -72,7 +72,7 @@ fn has_modules(hooks: &Settings) -> bool {
 }
 
 fn is_code(file: &str) -> bool {
-    file.rsplit_once('.').is_some_and(|(_, ending)| text::is_among(CODE_ENDINGS, ending))
+    file.rsplit_once('.').is_some_and(|(_, ending)| strings::is_among(CODE_ENDINGS, ending))
 }
 
 /// False only if all of the mod's code can be read, and none of it names a deciding event.

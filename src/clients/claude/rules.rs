@@ -1,6 +1,6 @@
 //! Claude Code's own permission rules, such as `Bash(git push *)`.
 
-use crate::model::{text, wildcard};
+use crate::model::{strings, wildcard};
 
 pub const MODE: &str = "/permissions/defaultMode";
 /// The tools whose rules hold a path.
@@ -8,7 +8,7 @@ pub const FILE_TOOLS: &str = "Read Edit Write MultiEdit NotebookEdit Glob Grep";
 
 /// Whether only the user, or an administrator, can choose this permission mode.
 pub fn is_ignored_in_project(mode: &str) -> bool {
-    text::is_among("bypassPermissions auto", mode)
+    strings::is_among("bypassPermissions auto", mode)
 }
 
 /// Whether a rule's path starts at the directory of its settings.
@@ -77,5 +77,5 @@ pub fn is_broad(rule: &str) -> bool {
     let prefix =
         command.strip_suffix('*').map(|prefix| prefix.trim_end_matches([' ', ':']).trim_end_matches(" -c"));
     command.is_empty()
-        || prefix.is_some_and(|program| program.is_empty() || text::is_among(RUN_ANYTHING, program))
+        || prefix.is_some_and(|program| program.is_empty() || strings::is_among(RUN_ANYTHING, program))
 }

@@ -18,7 +18,7 @@ use super::{Adapter, Layout};
 use crate::host::child;
 use crate::host::machine::Machine;
 use crate::model::path;
-use crate::model::text::is_among;
+use crate::model::strings::is_among;
 
 const HOME_VARIABLE: &str = "CODEX_HOME";
 /// The oldest release that is known to give the hook a call's `workdir`. Up to 0.153, none did.

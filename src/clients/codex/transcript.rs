@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::clients::settings::items;
 use crate::clients::transcript::{Record, Step};
 use crate::model::request::Request;
-use crate::model::text;
+use crate::model::strings;
 
 /// A record of Codex's. A direct call and its completed item share an id; a call from JavaScript has only the item.
 pub fn steps(kind: &str, payload: &str) -> Result<Vec<Step>> {
@@ -69,7 +69,7 @@ fn shell(command: &Value) -> Result<Request> {
         command.as_array().and_then(|words| words.iter().map(Value::as_str).collect());
     Ok(Request::shell(match words.as_deref() {
         Some([shell, "-c" | "-lc", line]) if shell.ends_with("sh") => (*line).to_owned(),
-        Some(words) => words.iter().map(|word| text::quote(word)).collect::<Vec<_>>().join(" "),
+        Some(words) => words.iter().map(|word| strings::quote(word)).collect::<Vec<_>>().join(" "),
         None => command.as_str().context("a call without a command")?.to_owned(),
     }))
 }

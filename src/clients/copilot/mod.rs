@@ -19,7 +19,7 @@ use super::tools::{ANALYSED, Tool};
 use super::transcript::{Record, Step};
 use super::{Adapter, Client, Layout, Reply, reply};
 use crate::host::machine::{Machine, ThisMachine, real_path};
-use crate::model::{path, text};
+use crate::model::{path, strings};
 
 /// The files of a project in which `disableAllHooks` stops the user's hooks too, highest precedence first.
 const PROJECT_SWITCHES: [&str; 4] = [
@@ -66,7 +66,7 @@ impl Adapter for Copilot {
     fn fit(&self, payload: &Payload<'_>) -> Fit {
         let is_own_tool = |name: &str| match name {
             "Grep" | "Glob" => payload.input_has("paths"),
-            _ => !text::is_among(ANALYSED, name) && Tool::find(tools::TOOLS, name).is_some(),
+            _ => !strings::is_among(ANALYSED, name) && Tool::find(tools::TOOLS, name).is_some(),
         };
         Fit::marked_by(
             payload.has("toolName")

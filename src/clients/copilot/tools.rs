@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::clients::settings::items;
 use crate::clients::tools::{DIRECTORY, Tool, split_at_wildcard, tool};
-use crate::model::text;
+use crate::model::strings;
 
 const FILE: &[(&str, &str)] = &[
     ("path", "file_path"),
@@ -80,7 +80,7 @@ fn start_of_search(input: &mut Value) -> Option<&'static str> {
 fn task_as_command(input: &mut Value) -> Option<&'static str> {
     // For a shell, VS Code quotes only the arguments that hold a blank.
     let is_literal = |word: &str| input["task"]["type"] == "process" || word.contains(' ');
-    let spelt = |word: &str| if is_literal(word) { text::quote(word) } else { word.to_owned() };
+    let spelt = |word: &str| if is_literal(word) { strings::quote(word) } else { word.to_owned() };
     let arguments = items(&input["task"]["args"]).iter().filter_map(Value::as_str).map(spelt);
     let words = Vec::from_iter([input["task"]["command"].as_str()?.to_owned()].into_iter().chain(arguments));
     input["command"] = words.join(" ").into();

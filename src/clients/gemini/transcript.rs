@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::clients::Client;
 use crate::clients::transcript::Step;
 use crate::host::disk;
-use crate::model::{limits, text};
+use crate::model::{limits, strings};
 
 pub fn steps(tool_calls: &str) -> Result<Vec<Step>> {
     let calls: Vec<Value> = serde_json::from_str(tool_calls).ok().context("`toolCalls` is damaged")?;
@@ -16,7 +16,7 @@ pub fn steps(tool_calls: &str) -> Result<Vec<Step>> {
     for call in &calls {
         steps.push(Step::call(Client::Gemini, &call["id"], &call["name"], &call["args"]));
         let status = call["status"].as_str().unwrap_or_default();
-        if text::is_among("success error cancelled", status) {
+        if strings::is_among("success error cancelled", status) {
             steps.push(Step::result(&call["id"], status != "success"));
         }
     }

@@ -10,7 +10,7 @@ use super::settings::{DISABLE_ALL_HOOKS, Settings, items};
 use super::tools::{DIRECTORY, Tool, tool};
 use super::transcript::{Record, Step};
 use super::{Adapter, Client, Layout};
-use crate::model::text;
+use crate::model::strings;
 
 const TOOLS: &[Tool] = &[
     tool("run_shell_command monitor", "Bash", &[("dir_path", DIRECTORY), ("directory", DIRECTORY)]),
@@ -60,7 +60,7 @@ impl Adapter for Qwen {
         let is_own_tool = |name: &str| match name {
             "read_file" => payload.input_has("file_path"),
             "grep_search" => payload.input_has("pattern"),
-            _ => text::is_among(OWN_TOOLS, name),
+            _ => strings::is_among(OWN_TOOLS, name),
         };
         let has_marks =
             payload.has("tool_call_id") && payload.has("permission_mode") && payload.has("timestamp");

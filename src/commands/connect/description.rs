@@ -11,7 +11,7 @@ use crate::commands::policy::init;
 use crate::host::machine::{ThisMachine, real_path};
 use crate::host::ssh::Request;
 use crate::model::effect::Place;
-use crate::model::{path, text};
+use crate::model::{path, strings};
 use crate::policy::{File, Layer, SITE_DIRECTORY, own_directories, tickets};
 
 const DESCRIBING: &str = "name contact mode hosts variables storage jobs login rule except actions";
@@ -29,7 +29,7 @@ pub fn describe(destination: &str, cluster: &dyn Facts) -> Result<Description> {
     let of_site = sites_policy(cluster)?;
     let is_sites = of_site.is_some();
     let mut policy = of_site.map_or_else(|| init::draft(cluster).parse(), Ok)?;
-    policy.retain(|key, _| text::is_among(DESCRIBING, key));
+    policy.retain(|key, _| strings::is_among(DESCRIBING, key));
     policy.set_trailing("");
     policy
         .iter_mut()
@@ -60,7 +60,7 @@ pub fn describe(destination: &str, cluster: &dyn Facts) -> Result<Description> {
     }
     let head = format!(
         "# What `stanchion connect {}` found. Running it again brings this up to date, and keeps your edits.\n",
-        text::printable(destination)
+        strings::printable(destination)
     );
     Ok(Description { text: format!("{head}version = 1\n{policy}"), hosts, is_sites })
 }
@@ -105,7 +105,7 @@ fn sites_policy(cluster: &dyn Facts) -> Result<Option<DocumentMut>> {
 fn without_say_over(earlier: &DocumentMut, mut later: DocumentMut, loaded: &File) -> DocumentMut {
     let has_say = |rule: &str| {
         let family = rule.split('.').next().unwrap_or(rule);
-        (text::is_among("storage jobs login", family) && !earlier.contains_key(family))
+        (strings::is_among("storage jobs login", family) && !earlier.contains_key(family))
             || loaded.document.rule.iter().any(|own| own.id == rule)
     };
     if let Some(Ok(mut actions)) = later.remove("actions").map(Item::into_table) {

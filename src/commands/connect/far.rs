@@ -22,7 +22,7 @@ use crate::model::call::{Operation, ToolCall};
 use crate::model::effect::{Kind, is_login_shell};
 use crate::model::request::Request;
 use crate::model::verdict::{self, Finding, Verdict};
-use crate::model::{path, text};
+use crate::model::{path, strings, text};
 use crate::policy::{FAR_POLICY, Policy};
 use crate::records::gates::{self, Configuration};
 use crate::records::watch::News;
@@ -59,7 +59,7 @@ impl Far {
         if release != RELEASE {
             eprintln!(
                 "Stanchion is {RELEASE} on the cluster and {} on your side, so this command is not checked there. The user can run `stanchion connect` again.",
-                text::printable(release)
+                strings::printable(release)
             );
             return Ok(Status::Fine);
         }
@@ -94,7 +94,7 @@ fn admit(program: &str, errand: &str, shell: &str, pid: u32) -> Result<Option<Ve
     let policy = Policy::load(&[]).unwrap_or_else(|error| {
         eprintln!(
             "Stanchion's policy on the cluster is broken [guard.error]: {}",
-            text::printable(&format!("{error:#}"))
+            strings::printable(&format!("{error:#}"))
         );
         Policy::new(Vec::new())
     });
@@ -129,7 +129,10 @@ fn admit(program: &str, errand: &str, shell: &str, pid: u32) -> Result<Option<Ve
             .extend(of_gate.into_iter().map(|(name, value)| (name.to_owned(), names::to_text(value)))),
         // A user who is over quota must still be able to make room.
         Err(error) => {
-            eprintln!("Stanchion's gate is off for this command: {}", text::printable(&format!("{error:#}")))
+            eprintln!(
+                "Stanchion's gate is off for this command: {}",
+                strings::printable(&format!("{error:#}"))
+            )
         }
     }
     // A refusal may name a command of ours.

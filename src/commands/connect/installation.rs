@@ -7,7 +7,8 @@ use anyhow::{Context, Result, ensure};
 use super::far::RELEASE;
 use super::shell::Shell;
 use crate::commands::policy::facts::Facts;
-use crate::model::text::{self, quote};
+use crate::model::strings;
+use crate::model::strings::quote;
 use crate::records::connections::Connection;
 
 /// Where the far side's program comes from.
@@ -47,7 +48,7 @@ impl Program {
         const UNCOVERED: &str = "Commands are then judged only by their text: the cluster's own scripts and Makefiles, \
             and the jobs that those submit, are not checked.";
         let directory = connection.far_directory();
-        text::printable(&match self {
+        strings::printable(&match self {
             Self::Sites(path) => {
                 format!("Commands will be judged again on the cluster by {path}, through ~/{directory}.")
             }
@@ -92,7 +93,7 @@ pub fn stage(
     ensure!(
         is_ours(&said),
         "the program does not run on the cluster as Stanchion {RELEASE}, and says: {}. Give a build for it with --binary, or use --no-gate",
-        text::excerpt(said.trim(), 200)
+        strings::excerpt(said.trim(), 200)
     );
     policy.iter().try_for_each(|policy| cluster.upload(policy.as_bytes(), r#""$new/policy.toml""#))?;
     Ok(Some(RELEASE.to_owned()))

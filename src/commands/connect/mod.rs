@@ -16,7 +16,7 @@ use super::Status;
 use crate::host::disk;
 use crate::host::machine::{Machine, ThisMachine};
 use crate::host::ssh::Request;
-use crate::model::{limits, path, text};
+use crate::model::{limits, path, strings};
 use crate::policy::{File, Layer, user_policy_directory};
 use crate::records::connections::{self, Connection};
 use installation::Program;
@@ -68,7 +68,7 @@ impl Connect {
             .map(|file| fs::read(file).with_context(|| format!("cannot read {}", file.display())));
         let (given, earlier) = (given.transpose()?, earlier(&self.host)?);
         ensure!(
-            !text::is_among("localhost 127.0.0.1", &Request::new(&self.host, []).host),
+            !strings::is_among("localhost 127.0.0.1", &Request::new(&self.host, []).host),
             "a tunnel cannot be told from this machine by its name; give it an alias in ~/.ssh/config, and connect to that"
         );
         let cluster = Shell::open(&self.host)?;
@@ -119,7 +119,7 @@ impl Connect {
         writeln!(
             out,
             "Connected to {}. It holds from your agent's next session.",
-            text::printable(&self.host)
+            strings::printable(&self.host)
         )?;
         Ok(Status::Fine)
     }
@@ -127,7 +127,7 @@ impl Connect {
 
 impl Disconnect {
     pub fn run(&self, out: &mut dyn Write) -> Result<Status> {
-        let host = text::printable(&self.host);
+        let host = strings::printable(&self.host);
         let Some(connection) = earlier(&self.host)? else {
             let known =
                 Vec::from_iter(Connection::all()?.into_iter().map(|connection| connection.destination));
@@ -136,7 +136,7 @@ impl Disconnect {
             } else {
                 format!("These are: {}", known.join(", "))
             };
-            writeln!(out, "{host} is not connected. {}.", text::printable(&known))?;
+            writeln!(out, "{host} is not connected. {}.", strings::printable(&known))?;
             return Ok(Status::Fine);
         };
         if connection.far_side.is_some() && !self.here_only {
@@ -189,7 +189,7 @@ fn merged(then: &str, edited: &str, now: &str, out: &mut dyn Write) -> Result<St
         match ['<', '|', '=', '>'].into_iter().find(|mark| line.starts_with(&mark.to_string().repeat(7))) {
             Some(mark) => side = mark,
             None if side == '=' => {
-                writeln!(out, "Your edit stands in place of: {}", text::printable(line.trim_end()))?
+                writeln!(out, "Your edit stands in place of: {}", strings::printable(line.trim_end()))?
             }
             None if side != '|' => kept += line,
             None => {}
@@ -206,13 +206,13 @@ fn show(before: Option<&str>, after: &str, out: &mut dyn Write) -> io::Result<()
             similar::TextDiff::from_lines(before, after).unified_diff().context_radius(1).to_string()
         }
     };
-    shown.lines().try_for_each(|line| writeln!(out, "{}", text::printable(line)))
+    shown.lines().try_for_each(|line| writeln!(out, "{}", strings::printable(line)))
 }
 
 fn agrees(file: &str, out: &mut dyn Write) -> Result<bool> {
-    write!(out, "Store this in {}? [y/N] ", text::printable(file))?;
+    write!(out, "Store this in {}? [y/N] ", strings::printable(file))?;
     out.flush()?;
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
-    Ok(text::is_among("y yes", &answer.trim().to_ascii_lowercase()))
+    Ok(strings::is_among("y yes", &answer.trim().to_ascii_lowercase()))
 }

@@ -15,7 +15,7 @@ use crate::host::child;
 use crate::host::machine::ThisMachine;
 use crate::host::ssh::Arguments;
 use crate::model::effect::Place;
-use crate::model::{json, path, text};
+use crate::model::{json, path, strings};
 use crate::records::connections::Connection;
 
 /// Options with which ssh runs no command.
@@ -30,7 +30,7 @@ pub fn redirected(words: &[String]) -> Option<Vec<String>> {
     let command = command.join(" ");
     if command.is_empty()
         || is_transport(&command)
-        || arguments.options.iter().any(|(option, _)| text::is_among(NO_COMMAND, option))
+        || arguments.options.iter().any(|(option, _)| strings::is_among(NO_COMMAND, option))
     {
         return None;
     }
@@ -63,7 +63,7 @@ fn is_transport(command: &str) -> bool {
         }
         // `--rsync-path` may put anything before rsync.
         name => {
-            text::is_among(SERVERS, name)
+            strings::is_among(SERVERS, name)
                 || words.windows(2).any(|pair| pair[0].ends_with("rsync") && pair[1] == "--server")
         }
     }
@@ -92,15 +92,15 @@ pub fn allow(arguments: &[String], out: &mut dyn Write) -> Result<Option<Status>
             child::ask(ssh.args(["-T", "--", &connection.destination, &command]), "", Duration::MAX)?;
         let said =
             answer.stdout.lines().filter(|line| line.starts_with("Lifted") || line.starts_with("Revoked"));
-        let said = Vec::from_iter(said.map(text::printable));
+        let said = Vec::from_iter(said.map(strings::printable));
         if !said.is_empty() {
             said.iter().try_for_each(|line| {
-                writeln!(out, "On {}: {line}", text::printable(&connection.destination))
+                writeln!(out, "On {}: {line}", strings::printable(&connection.destination))
             })?;
             return Ok(Some(Status::Fine));
         }
         if answer.code != Some(Status::Unusable as i32) {
-            eprintln!("{}", text::printable(answer.stderr.lines().last().unwrap_or_default()));
+            eprintln!("{}", strings::printable(answer.stderr.lines().last().unwrap_or_default()));
         }
     }
     Ok(None)

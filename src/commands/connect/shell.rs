@@ -14,7 +14,8 @@ use crate::commands::policy::facts::Facts;
 use crate::host::disk::FileText;
 use crate::host::machine::{Entry, Machine};
 use crate::host::mounts;
-use crate::model::text::{self, quote};
+use crate::model::strings;
+use crate::model::strings::quote;
 use crate::model::{digest, limits};
 
 /// How long an answer may take. The first has no limit, since the user may be typing a second factor.
@@ -63,7 +64,7 @@ impl Shell {
         shell.answer(Duration::MAX).with_context(|| format!("ssh did not reach a shell on {destination}"))?;
         let listed = shell.must(r#"env; echo env | "${SHELL:-sh}" -l; true"#)?;
         let named =
-            listed.lines().filter_map(|line| line.split_once('=')).filter(|(name, _)| text::is_name(name));
+            listed.lines().filter_map(|line| line.split_once('=')).filter(|(name, _)| strings::is_name(name));
         shell.variables = named.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
         Ok(shell)
     }
@@ -77,7 +78,7 @@ impl Shell {
     /// What `script` prints. If it fails, that is the error.
     pub fn must(&self, script: &str) -> Result<String> {
         let (said, has_succeeded) = self.run(script)?;
-        ensure!(has_succeeded, "on the cluster: {}", text::excerpt(said.trim(), 400));
+        ensure!(has_succeeded, "on the cluster: {}", strings::excerpt(said.trim(), 400));
         Ok(said)
     }
 
@@ -90,7 +91,7 @@ impl Shell {
         self.answer(PATIENCE)?;
         self.send(content)?;
         let (said, is_stored) = self.answer(PATIENCE)?;
-        ensure!(is_stored, "the cluster could not store a file: {}", text::excerpt(said.trim(), 400));
+        ensure!(is_stored, "the cluster could not store a file: {}", strings::excerpt(said.trim(), 400));
         Ok(())
     }
 

@@ -87,7 +87,7 @@ impl Doctor {
         if self.form.is_json() {
             writeln!(out, "{}", json::pretty(&json!({ "problems": problems }))?)?;
         } else {
-            writeln!(out, "{} in the repository.", crate::model::text::counted(count as u64, "problem"))?;
+            writeln!(out, "{} in the repository.", crate::model::strings::counted(count as u64, "problem"))?;
             text::write_notes("Problems", &problems, out)?;
         }
         Ok(Status::finding_if(count > 0))

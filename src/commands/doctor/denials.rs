@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::clients::claude::rules;
 use crate::clients::folder::Folder;
 use crate::clients::layers::{Layer, Layers, Origin};
-use crate::model::{path, text};
+use crate::model::{path, strings};
 
 const PATH_LISTS: [&str; 2] = ["/sandbox/filesystem/denyRead", "/sandbox/filesystem/denyWrite"];
 const OTHER_LISTS: [&str; 2] = ["/sandbox/network/deniedDomains", "/deniedMcpServers"];
@@ -51,7 +51,7 @@ fn base_of<'l>(layer: &'l Layer, folder: &'l Folder) -> &'l str {
 /// In a rule, one leading slash means the directory of the rule's own file, which the rule is about to leave.
 fn anchored(rule: &str, base: &str) -> String {
     match rules::parts(rule) {
-        Some((tool, path)) if text::is_among(rules::FILE_TOOLS, tool) && rules::has_one_slash(path) => {
+        Some((tool, path)) if strings::is_among(rules::FILE_TOOLS, tool) && rules::has_one_slash(path) => {
             format!("{tool}(/{base}{path})")
         }
         _ => rule.to_owned(),

@@ -10,7 +10,7 @@ use crate::clients::layers::{Defect, IN_SUBDIRECTORY, Layer, Layers, Origin};
 use crate::clients::registration::runs_stanchion;
 use crate::clients::settings::{Settings, words};
 use crate::commands::install::entry::set_hooks;
-use crate::model::{digest, path, text};
+use crate::model::{digest, path, strings};
 
 const SHARE_OR_REMOVE: &str = "Commit it to the project's settings, or remove it.";
 const DROPPED: Kind =
@@ -177,7 +177,7 @@ fn of_any_client(layers: &Layers, keys: &[Watched], folder: &Folder) -> Vec<Note
             layers.from(Origin::Project).find_map(|layer| layer.settings.value.pointer(key)),
         );
         let shown = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        let differs = committed.map_or(!text::is_among(neutral, &shown), |committed| committed != value);
+        let differs = committed.map_or(!strings::is_among(neutral, &shown), |committed| committed != value);
         differs.then(|| kind.about(&format!("{} = {shown}", key[1..].replace('/', ".")), Some(&setter.file)))
     });
     let hooks = own(layers).flat_map(|layer| {

@@ -10,7 +10,7 @@ use crate::clients::folder::{Folder, text_of};
 use crate::clients::settings::BOM;
 use crate::host::disk;
 use crate::host::machine::{ThisMachine, real_path};
-use crate::model::{digest, limits, path, text};
+use crate::model::{digest, limits, path, strings};
 
 const OWN: Kind = Kind(
     "extensions.local",
@@ -70,10 +70,10 @@ fn definitions(directory: &str) -> impl Iterator<Item = String> {
 fn steering(folder: &Folder, committed: &BTreeSet<String>) -> BTreeSet<String> {
     let steers = |file: &&String| {
         let name = path::base_name(file);
-        let is_settings = text::is_among("settings.json settings.local.json config.toml hooks.json", name);
+        let is_settings = strings::is_among("settings.json settings.local.json config.toml hooks.json", name);
         let mut above = path::components(&file[folder.root.len()..]);
-        text::is_among(INSTRUCTION_FILES, name)
-            || (!is_settings && above.any(|name| text::is_among(STEERING_DIRECTORIES, name)))
+        strings::is_among(INSTRUCTION_FILES, name)
+            || (!is_settings && above.any(|name| strings::is_among(STEERING_DIRECTORIES, name)))
     };
     let (mut waiting, mut found) =
         (Vec::from_iter(committed.iter().filter(steers).cloned()), BTreeSet::new());

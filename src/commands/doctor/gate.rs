@@ -15,7 +15,7 @@ use crate::clients::GateStart;
 use crate::clients::folder::Folder;
 use crate::clients::layers::Layers;
 use crate::host::{child, disk};
-use crate::model::{secrets, text};
+use crate::model::{secrets, strings};
 use crate::records::gates::Links;
 
 const OFF: Kind = Kind(
@@ -58,7 +58,7 @@ fn of_client(layers: &Layers, hooks: &[Hook], folder: &Folder) -> Gate {
     // A hook that only records is run by the client all the same, and so is the gate beside it.
     let is_run = |hook: &Hook| hook.off.as_deref().is_none_or(|reason| reason == probe::LETS_THROUGH);
     let has_live_hook =
-        |file: &str| hooks.iter().any(|hook| is_run(hook) && hook.file == text::printable(file));
+        |file: &str| hooks.iter().any(|hook| is_run(hook) && hook.file == strings::printable(file));
     for layer in layers.all.iter().filter(|layer| has_live_hook(&layer.file)) {
         for handler in layer.settings.gates() {
             let start = |file: &Path| {
@@ -104,7 +104,7 @@ fn met_after(file: &Path) -> Result<Vec<String>> {
     let mut programs = Vec::new();
     for (name, link) in links.all() {
         ensure!(disk::is_program(&link), "{} leads nowhere", link.display());
-        programs.push(text::printable(&name));
+        programs.push(strings::printable(&name));
     }
     programs.sort();
     Ok(programs)

@@ -12,7 +12,7 @@ use crate::clients::layers::{Defect, Layer, Layers, Origin};
 use crate::clients::registration::{holding, without_fallback};
 use crate::clients::settings::{Handler, Settings, words};
 use crate::host::machine::{Machine, ThisMachine};
-use crate::model::{path, secrets, text};
+use crate::model::{path, secrets, strings};
 
 const MISSING: Kind = Kind(
     "hook.missing",
@@ -77,7 +77,7 @@ pub fn examine(layers: &Layers, folder: &Folder) -> Vec<Hook> {
         Hook {
             client: layers.client,
             origin: layer.origin,
-            file: text::printable(&layer.file),
+            file: strings::printable(&layer.file),
             command: secrets::shown(&words.join(" "), 300),
             policies: words
                 .windows(2)
@@ -168,7 +168,7 @@ fn editor_switches(client: Client, folder: &Folder) -> Vec<String> {
             None => path::inside(&folder.root, pattern.trim_start_matches("**/")),
         };
         let key = client.switch_off(&Settings::read_or_empty(client, &file), false)?;
-        Some(format!("the editor does not run it, because of `{key}` in {}", text::printable(&file)))
+        Some(format!("the editor does not run it, because of `{key}` in {}", strings::printable(&file)))
     };
     client
         .layout()

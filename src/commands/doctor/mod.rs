@@ -150,7 +150,7 @@ fn report(
         permission_mode: claude
             .value("/permissions/defaultMode")
             .as_str()
-            .map_or("not set".into(), crate::model::text::printable),
+            .map_or("not set".into(), crate::model::strings::printable),
         sandbox: claude.value("/sandbox/enabled") == true,
         hooks,
         gate,
@@ -189,7 +189,7 @@ fn policies(folder: &Folder, given: &[PathBuf]) -> Vec<(String, Value)> {
     {
         paths.push(policy::tickets::FILE);
     }
-    paths.into_iter().map(|path| (crate::model::text::printable(path), meaning(path))).collect()
+    paths.into_iter().map(|path| (crate::model::strings::printable(path), meaning(path))).collect()
 }
 
 impl Report {

@@ -26,7 +26,7 @@ pub struct Note {
 impl Kind {
     pub fn about(&self, subject: &str, file: Option<&str>) -> Note {
         let &Self(id, consequence, fix) = self;
-        let (subject, file) = (secrets::shown(subject, 400), file.map(crate::model::text::printable));
+        let (subject, file) = (secrets::shown(subject, 400), file.map(crate::model::strings::printable));
         Note { id, subject, file, consequence, fix, allowed: false, digest: None }
     }
 }

@@ -8,7 +8,7 @@ use crate::clients::claude::rules;
 use crate::clients::folder::Folder;
 use crate::clients::settings::Settings;
 use crate::host::disk;
-use crate::model::{path, text};
+use crate::model::{path, strings};
 
 const INVALID: Kind = Kind(
     "repo.settings-invalid",
@@ -96,16 +96,16 @@ fn is_meant_absolute(rule: &str, folder: &Folder) -> bool {
         disk::is_there(Path::new(&path::inside(&folder.root, top)))
             || folder.git(&["check-ignore", "--", &format!("{top}/")]).is_some()
     };
-    text::is_among(rules::FILE_TOOLS, tool)
+    strings::is_among(rules::FILE_TOOLS, tool)
         && rules::has_one_slash(pattern)
-        && text::is_among(ABSOLUTE, top)
+        && strings::is_among(ABSOLUTE, top)
         && !is_of_project()
 }
 
 fn lacks_twin(rule: &str, denials: &[&str]) -> bool {
     let Some(("Bash", command)) = rules::parts(rule) else { return false };
     let program = command.split([' ', ':']).next().unwrap_or_default();
-    let cmdlet = CMDLETS.iter().find(|(programs, _)| text::is_among(programs, program));
+    let cmdlet = CMDLETS.iter().find(|(programs, _)| strings::is_among(programs, program));
     let is_twin = |other: &&str| {
         let other = other.to_lowercase();
         rules::covers(&other, &format!("powershell({})", command.to_lowercase()))

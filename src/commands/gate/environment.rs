@@ -17,7 +17,7 @@ use crate::analysis::scheduler_programs;
 use crate::commands::{project_of, session, watch};
 use crate::host::machine::{Machine, ThisMachine};
 use crate::host::{disk, names};
-use crate::model::text::quote;
+use crate::model::strings::quote;
 use crate::policy::Policy;
 use crate::records::connections::Connection;
 use crate::records::gates::{self, Configuration, Links};

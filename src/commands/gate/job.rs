@@ -9,7 +9,7 @@ use super::environment::LMOD_PRIORITY;
 use crate::analysis::starts_job;
 use crate::host::machine::{Machine, ThisMachine};
 use crate::host::{disk, names};
-use crate::model::text::quote;
+use crate::model::strings::quote;
 use crate::records::gates::{self, Links};
 
 const SCRIPT: &str = include_str!("job.sh");

@@ -30,7 +30,7 @@ use super::{PolicyFiles, Status, watch};
 use crate::clients::payload::{self, Payload};
 use crate::clients::{Client, GateStart};
 use crate::host::{disk, machine, names};
-use crate::model::text;
+use crate::model::strings;
 use crate::policy::Policy;
 use crate::records::gates::{self, Configuration};
 
@@ -84,7 +84,7 @@ impl Gate {
         if self.session_start {
             // A client shows a SessionStart hook's output to the agent, and its failure to nobody.
             if let Err(error) = start_session(&gate, self.client, out) {
-                let problem = text::printable(&format!("{error:#}"));
+                let problem = strings::printable(&format!("{error:#}"));
                 writeln!(
                     out,
                     "Stanchion's gate is off in this session: {problem}. Tell the user to run `stanchion doctor`."
@@ -105,7 +105,7 @@ impl Gate {
         let failure = command.exec();
         eprintln!(
             "stanchion: {}",
-            text::printable(&format!("cannot start {}: {failure}", self.command[0].display()))
+            strings::printable(&format!("cannot start {}: {failure}", self.command[0].display()))
         );
         Ok(Status::NotFound)
     }

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use crate::host::names;
-use crate::model::{path, text};
+use crate::model::path;
+use crate::model::text::Mark;
 
 /// So many operands of one directory are judged by their pattern alone.
 const MOST_KEPT: usize = 64;
@@ -25,7 +26,7 @@ pub fn with_patterns(argv: Vec<String>) -> Vec<String> {
         let (directory, _) = split(word);
         let names = by_directory.get(directory).filter(|_| !word.starts_with('-'));
         if names.is_some() && swept.insert(directory) {
-            words.push(format!("{directory}{}", text::STAR));
+            words.push(format!("{directory}{}", Mark::Star));
         }
         if names.is_none_or(|names| names.len() <= MOST_KEPT) {
             words.push(word.clone());

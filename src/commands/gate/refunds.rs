@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::real::Real;
 use crate::host::{child, clock};
 use crate::model::job::{Amount, JobRequest, Resources};
-use crate::model::text;
+use crate::model::strings;
 use crate::policy::Policy;
 use crate::records::ledger::{Charge, Entry, Event, Ledger, OnDisk};
 
@@ -77,12 +77,12 @@ fn minutes_used(listing: &str) -> BTreeMap<u64, Option<f32>> {
         let Some(id) = id.filter(|_| !name.contains('.')) else { continue };
         let state = state.split([' ', '+']).next().unwrap_or_default();
         last_states.insert((id, name), state);
-        let has_ended = text::is_among(ENDED, state) || text::is_among(REPEATED, state);
+        let has_ended = strings::is_among(ENDED, state) || strings::is_among(REPEATED, state);
         let minutes = seconds.trim().parse::<f32>().ok().filter(|_| has_ended).map(|seconds| seconds / 60.0);
         let total = used.entry(id).or_insert(Some(0.0));
         *total = total.zip(minutes).map(|(total, minutes)| total + minutes);
     }
-    let going_on = last_states.into_iter().filter(|(_, state)| text::is_among(REPEATED, state));
+    let going_on = last_states.into_iter().filter(|(_, state)| strings::is_among(REPEATED, state));
     used.extend(going_on.map(|((id, _), _)| (id, None)));
     used
 }

@@ -22,8 +22,8 @@ use crate::host::{clock, disk, names};
 use crate::model::call::{Operation, ToolCall};
 use crate::model::effect::Kind;
 use crate::model::request::Request;
-use crate::model::text;
 use crate::model::verdict::{self, Finding, Verdict};
+use crate::model::{strings, text};
 use crate::policy::Policy;
 use crate::records::gates::{self, Configuration, Links};
 use crate::records::ledger::{Event, OnDisk};
@@ -95,7 +95,7 @@ impl StandIn {
 
     pub fn run(self) -> u8 {
         let Some(real) = Real::find(self.name(), self.links.as_ref()) else {
-            say(&format!("{}: command not found\n", text::printable(self.name())));
+            say(&format!("{}: command not found\n", strings::printable(self.name())));
             return Status::NotFound as u8;
         };
         let is_in_job = job::is_in_one();
@@ -159,7 +159,7 @@ impl StandIn {
     fn call(&self, cwd: &str, variables: Vec<(String, String)>) -> ToolCall {
         let argv = self.words.iter().map(|word| text::from_outside(word).into_owned()).collect();
         let argv = if is_scheduler(self.name()) { argv } else { operands::with_patterns(argv) };
-        let input = text::is_among(READ_SCRIPTS, self.name()).then(|| input::STDIN.to_owned());
+        let input = strings::is_among(READ_SCRIPTS, self.name()).then(|| input::STDIN.to_owned());
         let operations = vec![Operation::Program { argv, input, variables }];
         ToolCall { tool: "Bash".to_owned(), cwd: cwd.to_owned(), operations }
     }
@@ -204,7 +204,7 @@ impl Start {
     }
 
     fn arrival(&self) -> Arrival {
-        let words = self.stand_in.words.iter().map(|word| text::quote(word));
+        let words = self.stand_in.words.iter().map(|word| strings::quote(word));
         let request = Request::shell(Vec::from_iter(words).join(" "));
         Arrival { request, cwd: self.cwd.clone(), session: Live::at_gate().id }
     }
@@ -239,7 +239,7 @@ impl Start {
             return self.run(policy, &judgement);
         }
         let reason =
-            judgement.findings.iter().find(|found| text::is_among("jobs.poll jobs.budget", &found.rule));
+            judgement.findings.iter().find(|found| strings::is_among("jobs.poll jobs.budget", &found.rule));
         let reason = reason.map(|found| format!(" [{}]: {}", found.rule, found.fact)).unwrap_or_default();
         say(&format!("Waiting {} by policy{reason}.\n", clock::show_wait(wait)));
         match signals::sleep(Duration::from_millis(wait)) {
@@ -275,7 +275,7 @@ impl Start {
 
     fn judge(&self, session: &Live, policy: &Policy, with_input: &WithInput, call: &ToolCall) -> Judgement {
         let machine: &dyn Machine =
-            if text::is_among(READ_SCRIPTS, self.stand_in.name()) { with_input } else { &ThisMachine };
+            if strings::is_among(READ_SCRIPTS, self.stand_in.name()) { with_input } else { &ThisMachine };
         let mut judgement = session.guard(policy, machine).judge(Ok(call.clone()));
         if self.real.is_second_pass {
             // The wrapper may have changed the request, so it is judged again. But it has had its turn in the ledger.
@@ -294,7 +294,7 @@ impl Start {
 
     /// Takes the sting out of the findings that must not stop this errand.
     fn spare(&self, judgement: &mut Judgement) {
-        let is_ours = |finding: &Finding| text::is_among("guard.error guard.limit", &finding.rule);
+        let is_ours = |finding: &Finding| strings::is_among("guard.error guard.limit", &finding.rule);
         match self.errand {
             Errand::Ordinary => {}
             Errand::CancellationById => {
@@ -354,12 +354,12 @@ fn is_scheduler(name: &str) -> bool {
 
 fn cannot_start(real: &Real, error: &io::Error) -> u8 {
     const CANNOT_RUN: u8 = 126;
-    say(&(text::printable(&format!("{}: {error}", real.path.display())) + "\n"));
+    say(&(strings::printable(&format!("{}: {error}", real.path.display())) + "\n"));
     CANNOT_RUN
 }
 
 fn say_unchecked(cause: &str) {
-    let cause = text::printable(cause.lines().next().unwrap_or_default());
+    let cause = strings::printable(cause.lines().next().unwrap_or_default());
     say(&format!("Stanchion lets this go ahead without a full check [guard.error]: {cause}\n"));
 }
 

@@ -10,7 +10,7 @@ use crate::clients::settings::BOM;
 use crate::host::disk;
 use crate::host::machine::{ThisMachine, real_path};
 use crate::host::names::native;
-use crate::model::{limits, secrets, text};
+use crate::model::{limits, secrets, strings};
 use crate::records::receipts::Receipt;
 
 pub struct Change {
@@ -93,7 +93,10 @@ impl Change {
         let [before, after] = [self.before.as_deref().unwrap_or_default(), self.text()].map(comparable);
         let lines = TextDiff::from_lines(&before, &after);
         let diff = lines.unified_diff().context_radius(0).header(&name, &name).to_string();
-        secrets::mask(&diff).lines().map(|line| text::printable(&line.replace('\t', "  ")) + "\n").collect()
+        secrets::mask(&diff)
+            .lines()
+            .map(|line| strings::printable(&line.replace('\t', "  ")) + "\n")
+            .collect()
     }
 
     pub fn apply(&self) -> Result<()> {

@@ -15,7 +15,7 @@ use crate::commands::{PolicyFiles, Status};
 use crate::host::disk;
 use crate::host::machine::ThisMachine;
 use crate::host::names::native;
-use crate::model::{secrets, text};
+use crate::model::{secrets, strings};
 use crate::policy::Policy;
 use crate::records::gates;
 
@@ -331,7 +331,7 @@ impl Place {
                         out,
                         "Failed for {}: {}",
                         client.title(),
-                        text::printable(&format!("{error:#}"))
+                        strings::printable(&format!("{error:#}"))
                     )?;
                     Status::Unusable
                 }
@@ -361,7 +361,7 @@ impl Place {
         }
         change.apply()?;
         let outcome = if change.is_needed() { done } else { needless };
-        Ok(writeln!(out, "{outcome} {}.", text::printable(&change.path.to_string_lossy()))?)
+        Ok(writeln!(out, "{outcome} {}.", strings::printable(&change.path.to_string_lossy()))?)
     }
 }
 
@@ -379,7 +379,7 @@ fn report_look_alikes(settings: &Settings, out: &mut dyn Write) -> Result<()> {
                 true => words(handler.fields).join(" "),
                 false => handler.line().to_owned(),
             };
-            let (event, line) = (text::printable(handler.event), secrets::shown(&line, 200));
+            let (event, line) = (strings::printable(handler.event), secrets::shown(&line, 200));
             writeln!(
                 out,
                 "Left as it is, because `stanchion install` did not write it: the {event} hook `{line}`."

@@ -13,7 +13,7 @@ use super::{check, everyday};
 use crate::commands::Status;
 use crate::host::machine::ThisMachine;
 use crate::host::{disk, names};
-use crate::model::{limits, text};
+use crate::model::{limits, strings};
 use crate::policy::schema::Mode;
 use crate::policy::{File, Layer, Policy, SITE_DIRECTORY, user_policy_directory};
 
@@ -46,14 +46,14 @@ impl Apply {
             return Ok(Status::Finding);
         };
         let (shown, before) =
-            (text::printable(&names::to_text(&target)), disk::read_text(&target, limits::POLICY).ok());
+            (strings::printable(&names::to_text(&target)), disk::read_text(&target, limits::POLICY).ok());
         let difference = similar::TextDiff::from_lines(before.as_deref().unwrap_or_default(), &source);
         match &before {
             None => writeln!(out, "{shown} is new.")?,
             Some(before) if *before == source => writeln!(out, "{shown} has this text already.")?,
             Some(_) => {
                 for line in difference.unified_diff().header("in force", "new").to_string().lines() {
-                    writeln!(out, "{}", text::printable(line))?;
+                    writeln!(out, "{}", strings::printable(line))?;
                 }
             }
         }
@@ -72,7 +72,7 @@ impl Apply {
             writeln!(
                 out,
                 "The text that it replaces is kept in {}.",
-                text::printable(&names::to_text(&kept))
+                strings::printable(&names::to_text(&kept))
             )?;
         }
         Ok(Status::Fine)

@@ -4,8 +4,8 @@ use crate::host::clock;
 use crate::host::machine::Machine;
 use crate::model::effect::Place;
 use crate::model::job::{show_megabytes, show_minutes};
-use crate::model::text::counted;
-use crate::model::{path, text};
+use crate::model::strings::counted;
+use crate::model::{path, strings};
 use crate::policy::audience::{Audience, Day, Membership};
 use crate::policy::schema::{Document, Except, Jobs, Limit, Mode, Pack, Rule, Storage};
 use crate::policy::values::{Action, selection};
@@ -79,7 +79,7 @@ pub fn brief(policy: &Policy, machine: &dyn Machine) -> String {
     let mut brief =
         "Stanchion checks each tool call by what it would do, through scripts, Python and ssh too.\n"
             .to_owned();
-    for (index, line) in lines.iter().map(|line| text::excerpt(line, 500)).enumerate() {
+    for (index, line) in lines.iter().map(|line| strings::excerpt(line, 500)).enumerate() {
         if brief.len() + line.len() > LONGEST {
             brief += &format!("{} more lines: `stanchion policy show`.\n", lines.len() - index);
             break;

@@ -16,7 +16,7 @@ use crate::host::people::Person;
 use crate::model::request::Request;
 use crate::model::secrets::Secrets;
 use crate::model::verdict::Verdict;
-use crate::model::{path, text, wildcard};
+use crate::model::{path, strings, wildcard};
 use crate::policy::audience::Day;
 use crate::policy::schema::{Expect, Jobs, Test};
 use crate::policy::tickets::{self, Tickets};
@@ -72,12 +72,12 @@ fn load(under: &[PathBuf], file: Option<&Path>, project: &str) -> Result<Policy>
 }
 
 pub(super) fn fail(out: &mut dyn Write, problem: &str) -> Result<bool> {
-    writeln!(out, "{style}FAIL{style:#} {}", text::printable(problem), style = of(Verdict::Deny))?;
+    writeln!(out, "{style}FAIL{style:#} {}", strings::printable(problem), style = of(Verdict::Deny))?;
     Ok(false)
 }
 
 fn warn(out: &mut dyn Write, path: &str, warnings: &[String]) -> io::Result<()> {
-    let line = |warning| text::printable(&format!("{path}: {warning}"));
+    let line = |warning| strings::printable(&format!("{path}: {warning}"));
     warnings.iter().try_for_each(|warning| {
         writeln!(out, "{style}warn{style:#} {}", line(warning), style = of(Verdict::Ask))
     })
@@ -158,7 +158,7 @@ pub(super) fn check_file(
         }
     }
     problems.iter().try_for_each(|problem| fail(out, &format!("{}: {problem}", known.name)).map(drop))?;
-    let path = text::printable(known.name);
+    let path = strings::printable(known.name);
     let mut warnings = warnings::of_file(policy, file, &ThisMachine);
     warnings.extend(known.warnings);
     warn(out, known.name, &warnings)?;

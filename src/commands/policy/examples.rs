@@ -7,11 +7,11 @@ use crate::model::call::ToolCall;
 use crate::model::effect::Kind;
 use crate::model::program::Row;
 use crate::model::site::Site;
-use crate::model::{python, text};
+use crate::model::{python, strings, text};
 
 /// The [`failures`] of a Python call, whose examples are programs.
 pub fn python_failures(row: &python::Row, site: &Site) -> Vec<String> {
-    let command = |code: &String| format!("python3 -c {}", text::quote(code));
+    let command = |code: &String| format!("python3 -c {}", strings::quote(code));
     let [yes, no] = [&row.yes, &row.no].map(|examples| examples.iter().map(command).collect());
     failures(&Row { effect: row.effect.clone(), yes, no, ..Row::default() }, site)
 }

@@ -11,7 +11,7 @@ use crate::clients::claude::rules;
 use crate::clients::settings::Settings;
 use crate::host::disk;
 use crate::host::machine::ThisMachine;
-use crate::model::{path, secrets, text};
+use crate::model::{path, secrets, strings};
 
 /// A trigger's key and its patterns.
 type Triggers = Vec<(&'static str, Vec<String>)>;
@@ -108,8 +108,8 @@ impl Places<'_> {
                 vec![("run", vec![pattern.replace("\\(", "(").replace("\\)", ")")])]
             }
             ("Read", pattern) => vec![("read", self.paths(pattern)), ("write", self.paths(pattern))],
-            (_, pattern) if text::is_among("Glob Grep", tool) => vec![("read", self.paths(pattern))],
-            (_, pattern) if text::is_among("Edit Write MultiEdit NotebookEdit", tool) => {
+            (_, pattern) if strings::is_among("Glob Grep", tool) => vec![("read", self.paths(pattern))],
+            (_, pattern) if strings::is_among("Edit Write MultiEdit NotebookEdit", tool) => {
                 vec![("write", self.paths(pattern))]
             }
             _ => return None,

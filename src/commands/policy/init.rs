@@ -9,7 +9,7 @@ use super::quoting::{listed, quoted};
 use super::scheduler::Fields;
 use crate::host::machine::real_path;
 use crate::model::job::values;
-use crate::model::{path, text};
+use crate::model::{path, strings};
 use crate::policy::{named_after, own_directories};
 
 /// A section of the draft, and a command that it must stop.
@@ -159,7 +159,7 @@ fn storage(machine: &dyn Facts) -> Part {
             levels(deepest - usize::from(is_home)),
             levels(deepest),
         );
-        part.stops.push(("storage.scan", format!("du -sh {}", text::quote(root))));
+        part.stops.push(("storage.scan", format!("du -sh {}", strings::quote(root))));
     }
     part.text.pop();
     if roots.is_empty() {

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::live::{Destination, Live, Source};
 use super::quoting::{listed, quoted};
-use crate::model::text;
+use crate::model::strings;
 use crate::policy::bounds::Bound;
 
 const HEAD: &str = "[jobs]\nrequire = [\"time\"]  # Add \"account\" if every job must name one.\n\
@@ -150,7 +150,7 @@ fn too_long(live: &Live) -> Option<String> {
             .into_iter()
             .filter(|(_, name)| !name.is_empty());
         let options: String =
-            named.map(|(option, name)| format!("{option} {} ", text::quote(name))).collect();
+            named.map(|(option, name)| format!("{option} {} ", strings::quote(name))).collect();
         Some(format!("sbatch {options}-t {} --wrap ./run", most.amount / 60.0 + 1.0))
     })
 }

@@ -29,7 +29,7 @@ use super::{PolicyFiles, Status};
 use crate::clients::Client;
 use crate::host::disk;
 use crate::host::machine::ThisMachine;
-use crate::model::text;
+use crate::model::strings;
 use crate::policy::schema::Document;
 
 #[derive(clap::Subcommand)]
@@ -109,7 +109,7 @@ impl PolicyCommand {
             Self::Export { client, policy } => {
                 let mut export = export::Export::of(&policy.load(&cwd)?, &ThisMachine);
                 let settings = export.settings(client);
-                export.gaps.iter().for_each(|gap| eprintln!("No equivalent: {}", text::printable(gap)));
+                export.gaps.iter().for_each(|gap| eprintln!("No equivalent: {}", strings::printable(gap)));
                 settings
             }
             Self::Show(files) => show::show(&files.load(&cwd)?, &ThisMachine),

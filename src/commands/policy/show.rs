@@ -3,7 +3,7 @@
 use super::brief::{left_to_hpc, sentences};
 use crate::host::machine::Machine;
 use crate::model::effect::Place;
-use crate::model::text;
+use crate::model::strings;
 use crate::policy::schema::Pack;
 use crate::policy::values::Action;
 use crate::policy::{CHECKS, File, Layer, Policy};
@@ -19,7 +19,7 @@ pub fn show(policy: &Policy, machine: &dyn Machine) -> String {
         format!("  {:<18} {action:<5} {}", check.id, check.fires_on)
     }));
     lines.push(format!("\n{}", policy.audit().description()));
-    lines.iter().flat_map(|line| line.split('\n')).map(|line| text::printable(line) + "\n").collect()
+    lines.iter().flat_map(|line| line.split('\n')).map(|line| strings::printable(line) + "\n").collect()
 }
 
 /// What the packs that need no naming cover on this machine, in a line for each.
@@ -28,7 +28,7 @@ pub fn built_in(policy: &Policy, machine: &dyn Machine) -> Vec<String> {
     if !policy.enforces(base) {
         return vec![format!(
             "none is enforced, because {} has mode = \"observe\"",
-            text::printable(&base.path)
+            strings::printable(&base.path)
         )];
     }
     let is_on = |id: &&str| base.document.actions.get(id) != Some(Action::Off);
@@ -45,7 +45,7 @@ pub fn built_in(policy: &Policy, machine: &dyn Machine) -> Vec<String> {
     let hpc = mounts.iter().map(String::as_str).chain(["jobs.cancel"].into_iter().filter(is_on));
     let hpc = hpc.chain(held.into_iter().filter(|(_, holds)| *holds).map(|(key, _)| key)).collect();
     let line = |(name, covered): (&str, Vec<&str>)| {
-        text::printable(&format!(
+        strings::printable(&format!(
             "{name}: {}",
             if covered.is_empty() { "nothing".into() } else { covered.join(", ") }
         ))

@@ -6,7 +6,7 @@ use crate::host::machine::{Machine, ThisMachine};
 use crate::host::people::Table;
 use crate::model::effect::Place;
 use crate::model::site::substitute;
-use crate::model::{text, wildcard};
+use crate::model::{strings, wildcard};
 use crate::policy::audience::{Audience, Day};
 use crate::policy::schema::{Document, Except, Jobs, Mode, Storage};
 use crate::policy::values::names_rule;
@@ -66,7 +66,7 @@ fn unset_variables(document: &Document) -> Vec<String> {
     let mut warnings = Vec::new();
     for root in document.storage.iter().flat_map(Storage::roots) {
         substitute(root, |name| {
-            if !text::is_among("USER HOME", name) && !document.variables.contains_key(name) {
+            if !strings::is_among("USER HOME", name) && !document.variables.contains_key(name) {
                 warnings.push(format!(
                     "`{root}` is guarded only where the hook inherits ${name}; set it under [variables]"
                 ));

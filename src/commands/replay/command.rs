@@ -16,7 +16,7 @@ use crate::commands::{PolicyFiles, Status, parse_since};
 use crate::host::disk;
 use crate::host::machine::{Machine, ThisMachine};
 use crate::model::json;
-use crate::model::text::counted;
+use crate::model::strings::counted;
 use crate::model::verdict::Verdict;
 use crate::policy::Policy;
 

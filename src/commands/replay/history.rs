@@ -8,7 +8,7 @@ use regex::Regex;
 use super::Logged;
 use super::source::{Format, Item};
 use crate::model::request::Request;
-use crate::model::{limits, text};
+use crate::model::{limits, strings};
 
 /// Enough to tell a list of commands from prose.
 const COMMON: &str = "cd ls ll pwd cat less head tail echo export source rm mv cp mkdir touch chmod ln find du df \
@@ -39,7 +39,7 @@ pub fn is_history(file_name: &str, sample: &[&[u8]]) -> bool {
         |line: &str| bash_time(line).is_some() || zsh_entry(line).is_some() || line.starts_with("- cmd: ");
     let is_command = |line: &str| {
         let program = without_number(line).split_whitespace().next().unwrap_or_default();
-        text::is_among(COMMON, program) || program.starts_with("./")
+        strings::is_among(COMMON, program) || program.starts_with("./")
     };
     let count = |fits: &dyn Fn(&str) -> bool| lines.iter().filter(|line| fits(line)).count();
     let is_text =

@@ -13,7 +13,7 @@ use super::records::{self, Export, Records};
 use crate::clients::Client;
 use crate::clients::opencode::export;
 use crate::host::logs::{self, Line, is_binary};
-use crate::model::{limits, text};
+use crate::model::{limits, strings};
 
 /// Lines, and bytes of them, from which the format is told.
 const SAMPLE: (usize, usize) = (1000, 1 << 20);
@@ -49,7 +49,7 @@ pub fn find(path: &Path) -> Result<Vec<Source>> {
     }
     let metadata = path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
     let source = |path: &Path, is_named| Source {
-        name: text::printable(&path.to_string_lossy()),
+        name: strings::printable(&path.to_string_lossy()),
         bytes: path.metadata().map_or(0, |metadata| metadata.len()),
         path: Some(path.to_owned()),
         is_named,

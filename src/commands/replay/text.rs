@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::tally::{Heading, Report, Verdicts};
 use crate::commands::style::{BOLD, DIM, of};
 use crate::commands::tally::{Counts, period};
-use crate::model::text::counted;
+use crate::model::strings::counted;
 
 /// The sentences that head every form of the report.
 pub fn summary(report: &Report) -> Vec<String> {

@@ -20,7 +20,7 @@ use indicatif::ProgressBar;
 use super::style::progress;
 use super::{Status, parse_since};
 use crate::host::{clock, logs};
-use crate::model::{json, text};
+use crate::model::{json, strings};
 use crate::records::{self, audit};
 use summary::{Selection, Summary};
 
@@ -81,7 +81,7 @@ impl Report {
         let progress =
             progress(files.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum());
         for file in &files {
-            let name = text::printable(&file.to_string_lossy());
+            let name = strings::printable(&file.to_string_lossy());
             match read(file, &progress, &mut summary) {
                 Err(error) if self.paths.contains(file) => {
                     return Err(error.context(format!("cannot read {name}")));
@@ -122,7 +122,7 @@ impl Report {
                 match entry {
                     Ok(entry) if entry.path().is_file() => files.push(entry.into_path()),
                     Ok(_) => {}
-                    Err(error) => summary.unread.push(text::printable(&error.to_string())),
+                    Err(error) => summary.unread.push(strings::printable(&error.to_string())),
                 }
             }
         }

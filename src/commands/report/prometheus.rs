@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use super::summary::Summary;
 use crate::commands::tally::{CountsBy, ranked};
-use crate::model::text;
+use crate::model::strings;
 
 /// Users choose their rules' ids, and a cluster has thousands of hosts. All but the busiest are summed as `other`,
 /// and no label names a user.
@@ -50,7 +50,7 @@ pub fn write(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
 fn labelled(label: &str, counts: &CountsBy) -> BTreeMap<String, u64> {
     let mut samples = BTreeMap::new();
     for (rank, (name, counts)) in ranked(counts).into_iter().enumerate() {
-        let name = text::excerpt(if rank < MOST_NAMES { name } else { "other" }, 64)
+        let name = strings::excerpt(if rank < MOST_NAMES { name } else { "other" }, 64)
             .replace('\\', "\\\\")
             .replace('"', "\\\"");
         for (verdict, count) in counts.each() {

@@ -8,7 +8,7 @@ use super::decisions::{self, Decision, Stops};
 use super::line::{Finding, Line, Record};
 use crate::clients::Client;
 use crate::commands::tally::{Counts, CountsBy};
-use crate::model::text;
+use crate::model::strings;
 use crate::policy::values::names_rule;
 
 /// What the record of `stanchion allow` has in place of a client's name.
@@ -143,7 +143,7 @@ impl Summary {
         let fault = self.site_fault.get_or_insert_default();
         fault.calls += 1;
         if *fault.last <= *record.time {
-            (fault.last, fault.cause) = (record.time.to_owned(), text::excerpt(cause, 400));
+            (fault.last, fault.cause) = (record.time.to_owned(), strings::excerpt(cause, 400));
         }
     }
 

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use super::decisions::{Decision, REPEATED};
 use super::summary::{Summary, Uses};
 use crate::commands::tally::{Counts, Row, Table, page, period, ranked};
-use crate::model::text::{self, counted};
+use crate::model::strings;
+use crate::model::strings::counted;
 
 /// Characters of a name, beyond which it is cut.
 const WIDEST: usize = 64;
@@ -69,7 +70,7 @@ fn sentences(summary: &Summary) -> Vec<String> {
 }
 
 fn name(name: &str) -> String {
-    text::excerpt(name, WIDEST)
+    strings::excerpt(name, WIDEST)
 }
 
 fn rule_name(rule: &str, limit: Option<&String>) -> String {
@@ -144,7 +145,7 @@ fn further(summary: &Summary) -> [Table; 6] {
         |uses: &Uses| vec![name(&uses.user), name(&uses.rule), uses.uses.to_string(), uses.last_day.clone()];
     let exceptions = summary.exceptions.iter().map(|uses| {
         let more =
-            [name(&uses.id), name(uses.until.as_deref().unwrap_or("-")), text::excerpt(&uses.reason, 200)];
+            [name(&uses.id), name(uses.until.as_deref().unwrap_or("-")), strings::excerpt(&uses.reason, 200)];
         [used(uses), more.to_vec()].concat().into()
     });
     let latest_first = summary.by_day.iter().rev().map(|(day, counts)| (day.as_str(), *counts));

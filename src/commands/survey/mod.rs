@@ -17,7 +17,7 @@ use super::{PolicyFiles, Status};
 use crate::host::clock::{self, SECOND};
 use crate::host::machine::ThisMachine;
 use crate::host::{disk, names};
-use crate::model::{json, text};
+use crate::model::{json, strings};
 use crate::records::gates;
 use crate::records::surveys::{self, Turns};
 use walk::{Question, Walk};
@@ -76,7 +76,10 @@ impl Survey {
         let (rate, is_withheld) = (rate.unwrap_or(crate::policy::schema::SURVEY_RATE), evaluation.withheld());
         if rate == 0 || is_withheld(&directory) {
             let why = if rate == 0 { "allows no survey of" } else { "forbids reading" };
-            eprintln!("Blocked by policy [storage.scan]: the policy {why} {}.", text::printable(&directory));
+            eprintln!(
+                "Blocked by policy [storage.scan]: the policy {why} {}.",
+                strings::printable(&directory)
+            );
             return Ok(Status::Finding);
         }
         let quotas = quotas::of(&directory);

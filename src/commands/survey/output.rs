@@ -9,7 +9,7 @@ use super::quotas::Quota;
 use super::walk::{Omitted, Walk};
 use crate::commands::style::{BOLD, DIM};
 use crate::host::clock::{self, SECOND};
-use crate::model::{json, text};
+use crate::model::{json, strings, text};
 
 const MOST_CHILDREN: usize = 30;
 const MOST_MATCHES: usize = 200;
@@ -48,7 +48,7 @@ pub fn quotas(quotas: &[Quota], out: &mut dyn Write) -> io::Result<()> {
 
 /// `way_on` says how a partial survey goes on.
 pub fn as_text(walk: &Walk, way_on: &str, out: &mut dyn Write) -> io::Result<()> {
-    let (directory, total) = (text::printable(&walk.question.directory), walk.total);
+    let (directory, total) = (strings::printable(&walk.question.directory), walk.total);
     let (state, at_least) = if walk.is_complete() { ("Survey", "") } else { ("PARTIAL survey", "at least ") };
     writeln!(
         out,
@@ -59,7 +59,9 @@ pub fn as_text(walk: &Walk, way_on: &str, out: &mut dyn Write) -> io::Result<()>
     if walk.question.name.is_some() || walk.question.older_than.is_some() {
         let count = walk.matches().count();
         writeln!(out, "Matches: {at_least}{}.", HumanCount(count as u64))?;
-        walk.matches().take(MOST_MATCHES).try_for_each(|path| writeln!(out, "{}", text::printable(&path)))?;
+        walk.matches()
+            .take(MOST_MATCHES)
+            .try_for_each(|path| writeln!(out, "{}", strings::printable(&path)))?;
         more(count, MOST_MATCHES, out)?;
     } else {
         let sign = if walk.is_complete() { "" } else { ">= " };
@@ -79,7 +81,7 @@ pub fn as_text(walk: &Walk, way_on: &str, out: &mut dyn Write) -> io::Result<()>
                 out,
                 "{bytes:>14}  {:>16}  {DIM}{bar}{DIM:#}{}",
                 files(size.files),
-                text::printable(&name)
+                strings::printable(&name)
             )?;
         }
         more(walk.children().count(), MOST_CHILDREN, out)?;

@@ -7,7 +7,7 @@ use indicatif::HumanBytes;
 use serde::Serialize;
 
 use crate::host::{child, names, people};
-use crate::model::text;
+use crate::model::strings;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const LONGEST: usize = 30;
@@ -31,8 +31,9 @@ pub fn of(directory: &str) -> Vec<Quota> {
         command.args(words[1..].iter().map(|word| names::native(word).into_owned()));
         // `quota` fails when the user is over theirs, which is when it matters most.
         let said = child::ask(&mut command, "", PATIENCE).ok()?.stdout;
-        let lines =
-            Vec::from_iter(said.lines().take(LONGEST).map(|line| text::printable(&line.replace('\t', " "))));
+        let lines = Vec::from_iter(
+            said.lines().take(LONGEST).map(|line| strings::printable(&line.replace('\t', " "))),
+        );
         (!lines.is_empty()).then(|| Quota { source: words[0].to_owned(), lines })
     };
     questions.into_iter().filter_map(ask).chain(of_ceph(directory)).collect()

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use html_escape::encode_quoted_attribute as escaped;
 
 use super::Counts;
-use crate::model::text;
+use crate::model::strings;
 
 /// Rows that a page shows until the reader asks for more.
 const FIRST_ROWS: usize = 10;
@@ -34,7 +34,7 @@ impl From<Vec<String>> for Row {
 
 impl Table {
     fn holds_numbers(&self, column: usize) -> bool {
-        text::is_among("Deny Ask Warn Stops Days Uses Users Calls Sessions", self.columns[column])
+        strings::is_among("Deny Ask Warn Stops Days Uses Users Calls Sessions", self.columns[column])
     }
 
     pub fn write(&self, most_rows: usize, out: &mut dyn Write) -> io::Result<()> {

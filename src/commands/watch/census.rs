@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::analysis::scheduler_programs;
 use crate::host::processes::{self, Process};
 use crate::model::effect::Run;
-use crate::model::{path, text};
+use crate::model::{path, strings};
 use crate::records::gates;
 use crate::records::watch::Shell;
 
@@ -166,7 +166,7 @@ fn gate_of_orphan(process: &Process, variables: &[String], shells: &[Shell]) -> 
 /// Whether the command `words` is a client. It may be a script, or a file that is named after its version.
 pub fn starts_client(words: &[String]) -> bool {
     let is_before = |word: &&String| {
-        text::is_among(STARTERS, path::base_name(word)) || word.starts_with('-') || word.contains('=')
+        strings::is_among(STARTERS, path::base_name(word)) || word.starts_with('-') || word.contains('=')
     };
     words.iter().find(|word| !is_before(word)).is_some_and(|program| {
         let is_installed =
@@ -181,19 +181,20 @@ fn is_client(process: &Process) -> bool {
 }
 
 fn is_multiplexer(process: &Process) -> bool {
-    process.name.starts_with("tmux") || text::is_among("screen SCREEN zellij", &process.name)
+    process.name.starts_with("tmux") || strings::is_among("screen SCREEN zellij", &process.name)
 }
 
 fn is_spared(process: &Process) -> bool {
-    text::is_among(SPARED, &process.name) || scheduler_programs().any(|name| name == process.name)
+    strings::is_among(SPARED, &process.name) || scheduler_programs().any(|name| name == process.name)
 }
 
 /// A shell on a terminal that was given no code to run.
 fn is_interactive(process: &Process) -> bool {
     let is_option = |word: &String| word.starts_with("--") || (word.starts_with('-') && !word.contains('c'));
-    let takes_file = |words: &[String]| words.iter().any(|word| text::is_among("--rcfile --init-file", word));
+    let takes_file =
+        |words: &[String]| words.iter().any(|word| strings::is_among("--rcfile --init-file", word));
     let words = || process.words().split_off(1);
     process.has_terminal
-        && text::is_among(SHELLS, &process.name)
+        && strings::is_among(SHELLS, &process.name)
         && (words().iter().all(is_option) || takes_file(&words()))
 }

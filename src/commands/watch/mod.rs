@@ -21,7 +21,7 @@ use crate::host::machine::{Machine, ThisMachine};
 use crate::host::names;
 use crate::host::processes::{self, Identity, Process};
 use crate::model::verdict::{Finding, Verdict};
-use crate::model::{secrets, text};
+use crate::model::{secrets, strings};
 use crate::policy::{Policy, Session};
 use crate::records::gates::Links;
 use crate::records::watch::{News, Node, Shell};
@@ -152,7 +152,7 @@ pub fn running() -> Vec<Running> {
     let describe = |process: Process| Running {
         pid: process.identity.pid,
         command: secrets::shown(
-            &Vec::from_iter(process.words().iter().map(|word| text::quote(word))).join(" "),
+            &Vec::from_iter(process.words().iter().map(|word| strings::quote(word))).join(" "),
             200,
         ),
         cpu_seconds: process.cpu_seconds as u64,

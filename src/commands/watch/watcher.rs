@@ -15,7 +15,7 @@ use crate::host::processes::{Identity, Process};
 use crate::model::effect::{Effect, Kind, Load, Step};
 use crate::model::request::Request;
 use crate::model::secrets::Secrets;
-use crate::model::text;
+use crate::model::strings;
 use crate::model::verdict::{Finding, Verdict};
 use crate::policy::Policy;
 use crate::records;
@@ -104,7 +104,7 @@ impl Watcher {
             }
             let share = (process.cpu_seconds + process.seconds_held_up()) / process.identity.age().max(1.0);
             let load = Load {
-                command: Vec::from_iter(process.words().iter().map(|word| text::quote(word))).join(" "),
+                command: Vec::from_iter(process.words().iter().map(|word| strings::quote(word))).join(" "),
                 pid: process.identity.pid,
                 cpu_seconds: if share > IDLING { process.cpu_seconds.ceil() as u64 } else { 0 },
                 cores: (share.round() as u64).max(1),

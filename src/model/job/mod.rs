@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use serde_json::{Map, Value, json};
 
-use crate::model::text;
+use crate::model::{strings, text};
 
 #[derive(Clone, Debug, Default)]
 pub struct JobRequest {
@@ -33,11 +33,11 @@ impl JobRequest {
                 "-W" => value
                     .split(',')
                     .any(|item| item.trim().starts_with("block=t") || item.trim() == "block=1"),
-                _ => text::is_among("--wait -K -I -Is -Ip -IS -ISp -ISs -IX -interactive", option),
+                _ => strings::is_among("--wait -K -I -Is -Ip -IS -ISp -ISs -IX -interactive", option),
             }
         };
         let mut options = self.parts.iter().flat_map(|part| &part.options);
-        text::is_among("srun salloc qrsh qsh qlogin", &self.program)
+        strings::is_among("srun salloc qrsh qsh qlogin", &self.program)
             || options.any(|option| is_waiting(&option.value))
     }
 }

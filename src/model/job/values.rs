@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::model::job::Amount;
-use crate::model::text;
+use crate::model::strings;
 
 /// Array indices that are counted one by one, so that overlapping ranges count once.
 const COUNTED_INDICES: u64 = 200_000;
@@ -46,7 +46,7 @@ pub fn weighted(fields: &str, units: &[u64]) -> Option<u64> {
 }
 
 pub fn minutes(time: &str) -> Option<Amount> {
-    if text::is_among("-1 unlimited infinite", &time.to_ascii_lowercase()) {
+    if strings::is_among("-1 unlimited infinite", &time.to_ascii_lowercase()) {
         return Some(Amount::Unlimited);
     }
     let seconds = match time.split_once('-') {

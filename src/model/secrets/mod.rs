@@ -18,7 +18,7 @@ use std::ops::Range;
 
 pub use names::{is_secret, is_secret_name};
 
-use super::text;
+use crate::model::{strings, text};
 
 pub const MASK: &str = "***";
 /// Masking a shorter value of the environment would only garble the calls that have nothing to do with it.
@@ -43,7 +43,7 @@ impl Secrets {
     /// Remembers `value` if it is a credential, given that it is called `name`.
     pub fn note(&mut self, name: &str, value: &str) {
         if is_secret(name, value) {
-            value.split(|c| text::is_mark(c) || text::is_tag(c)).for_each(|piece| self.add(piece));
+            value.split(|c| !text::is_literal(c)).for_each(|piece| self.add(piece));
         }
     }
 
@@ -77,7 +77,7 @@ impl Secrets {
 
     fn add(&mut self, value: &str) {
         let is_count = value.len() < DISTINCTIVE && value.bytes().all(|byte| byte.is_ascii_digit());
-        let is_switch = text::is_among(SWITCHES, &value.to_ascii_lowercase());
+        let is_switch = strings::is_among(SWITCHES, &value.to_ascii_lowercase());
         let is_telling = value.len() > MASK.len() || value.contains(char::is_alphanumeric);
         if is_telling && !is_count && !is_switch {
             self.values.insert(value.to_ascii_lowercase());
@@ -101,7 +101,7 @@ impl Secrets {
 
     /// One line of at most `width` characters that is safe to show: no marks, secrets or escape sequences.
     pub fn shown(&self, text: &str, width: usize) -> String {
-        text::excerpt(&self.mask(&start_of(text, width)), width)
+        strings::excerpt(&self.mask(&start_of(text, width)), width)
     }
 
     /// Where the credentials stand that are known, or that `text` itself gives away.
@@ -182,10 +182,10 @@ pub fn mask(text: &str) -> String {
 /// [`mask`] as one printable line of at most `width` characters.
 pub fn shown(text: &str, width: usize) -> String {
     let masked = mask(&start_of(text, width));
-    let Some((cut, _)) = masked.char_indices().nth(width) else { return text::printable(&masked) };
+    let Some((cut, _)) = masked.char_indices().nth(width) else { return strings::printable(&masked) };
     // What is left of a random word may be too little for `Secrets::mask` to tell.
     let split = random::find(&masked).into_iter().find(|word| !word.is_name && word.span.contains(&cut));
-    text::printable(&masked[..split.map_or(cut, |word| word.span.start)]) + "..."
+    strings::printable(&masked[..split.map_or(cut, |word| word.span.start)]) + "..."
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Telling a credential by its name, or by the prefix that its issuer gives it.
 
 use super::random::random_part;
-use crate::model::{path, text};
+use crate::model::{path, strings};
 
 /// Words that make a name a secret's, unless more letters follow, as in `tokenizer` and `max_tokens`.
 const WORDS: [&str; 14] = [
@@ -68,7 +68,7 @@ pub fn holds_secret(name: &str, value: &str) -> bool {
 pub fn is_secret_file(name: &str) -> bool {
     let stem = name.trim_start_matches('.').trim_end_matches(".txt");
     // An AWS file has ordinary settings too, and its credentials have names.
-    text::is_among(FILES, stem)
+    strings::is_among(FILES, stem)
         || ((ends_in(stem, &WORDS) || ends_in(stem, &ENDINGS)) && stem != "credentials")
 }
 

@@ -7,7 +7,7 @@ use super::commands::{self, Command, Word};
 use super::names::{is_path, is_secret_file, is_secret_name, may_name_secret};
 use super::shapes::{literal_pieces, value};
 use crate::model::table::rows;
-use crate::model::{path, text};
+use crate::model::{path, strings};
 
 #[derive(Clone, Copy)]
 enum Place {
@@ -129,7 +129,7 @@ fn places<'c, 't>(command: &'c Command<'t>) -> Vec<(Place, &'c [Word<'t>])> {
             continue;
         }
         let rest = &command.words[at + 1..];
-        let own = &rest[..rest.iter().take_while(|word| !text::is_among(STARTED, word.text)).count()];
+        let own = &rest[..rest.iter().take_while(|word| !strings::is_among(STARTED, word.text)).count()];
         for (_, subcommand, place) in rows!(PLACES, name) {
             let after = subcommand.split_whitespace().try_fold(own, |words, wanted| {
                 Some(&words[words.iter().position(|word| word.text == wanted)? + 1..])
@@ -208,10 +208,10 @@ fn saves_credential(command: &Command<'_>) -> bool {
 fn fed(text: &str, command: &Command<'_>) -> Vec<Range<usize>> {
     let is_credential = |word: &&Word<'_>| {
         let is_option = word.text.starts_with('-') && word.text.len() <= "-ne".len();
-        !is_option && !word.text.contains("%s") && !text::is_among(ANSWERS, word.text)
+        !is_option && !word.text.contains("%s") && !strings::is_among(ANSWERS, word.text)
     };
     let printed =
-        command.words.iter().skip_while(|word| !text::is_among("echo printf yes", word.text)).skip(1);
+        command.words.iter().skip_while(|word| !strings::is_among("echo printf yes", word.text)).skip(1);
     let mut spans: Vec<_> = printed.filter(is_credential).flat_map(|word| from(text, *word, 0)).collect();
     match command.redirections.iter().rfind(|(operator, _)| operator.starts_with('<')) {
         Some(("<<<", word)) => spans.extend(from(text, *word, 0)),

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::shapes::runs;
-use crate::model::text;
+use crate::model::strings;
 
 /// For each letter, those that often follow it in words and identifiers.
 #[rustfmt::skip]
@@ -47,7 +47,7 @@ pub fn find(text: &str) -> Vec<Random> {
         if text[done..field.start].contains([';', '|', '\n']) || whole == "&&" {
             (before, takes_commits) = ("", false);
         }
-        takes_commits = whole == "git" || (takes_commits && !text::is_among(GIT_TEXTS, whole));
+        takes_commits = whole == "git" || (takes_commits && !strings::is_among(GIT_TEXTS, whole));
         done = field.end;
         if whole.len() < SHORTEST_IN_BOTH_CASES {
             let word = whole.trim_end_matches(['=', ':', ',', ']', '\\']);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::names::{is_path, is_secret_name, is_token, may_name_secret};
-use crate::model::text;
+use crate::model::strings;
 
 const QUOTES: [char; 2] = ['"', '\''];
 /// What stands between a name and its value, each before any that is a prefix of it.
@@ -46,7 +46,7 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
                 enclosed(text, setting, start, is_shell).unwrap_or_else(|| value(text, start, is_shell));
             let first = pieces.first().map_or("", |first| &text[first.clone()]);
             let has_scheme = word.eq_ignore_ascii_case("authorization")
-                && rest.split_once(' ').is_some_and(|(scheme, _)| text::is_among(SCHEMES, scheme));
+                && rest.split_once(' ').is_some_and(|(scheme, _)| strings::is_among(SCHEMES, scheme));
             if !is_path(first) && !has_scheme {
                 done = pieces.last().map_or(done, |last| last.end);
                 spans.extend(pieces);
@@ -84,7 +84,7 @@ fn value_after<'t>(
     is_netrc: bool,
 ) -> Option<&'t str> {
     let next_word = after.strip_prefix([' ', '\t']).map(|rest| rest.trim_start_matches([' ', '\t']));
-    let is_scheme = text::is_among(SCHEMES, word) && before.eq_ignore_ascii_case("authorization");
+    let is_scheme = strings::is_among(SCHEMES, word) && before.eq_ignore_ascii_case("authorization");
     // The word may start with the `n` of a `\n`.
     if word == "Bearer" || is_scheme || (is_netrc && matches!(word, "password" | "npassword")) {
         return next_word;
@@ -114,7 +114,7 @@ fn value_after<'t>(
         return match closed.strip_prefix(',').map(str::trim_start) {
             // As in `["--token", "..."]` and `putenv("HF_TOKEN", "...")`.
             Some(item) => (item.starts_with(QUOTES) && (is_option || word.contains('_'))).then_some(item),
-            None if is_option || text::is_among(SETTERS, before) => {
+            None if is_option || strings::is_among(SETTERS, before) => {
                 next_word.filter(|next| !next.starts_with("--"))
             }
             None => None,
@@ -152,8 +152,9 @@ fn enclosed(text: &str, setting: (usize, &str), start: usize, is_shell: bool) ->
         return None;
     }
     let length = quoted_length(rest, closer, closer != "'").filter(|&length| length > 0)?;
-    let is_one_setting =
-        closer == "}" || text::is_among(TAKERS, setting.1) || !rest[..length].contains(char::is_whitespace);
+    let is_one_setting = closer == "}"
+        || strings::is_among(TAKERS, setting.1)
+        || !rest[..length].contains(char::is_whitespace);
     // The word may go on behind the quote.
     let (span, end) = (start..start + length, start + length + closer.len());
     let goes_on =
@@ -220,7 +221,8 @@ pub fn literal_pieces(text: &str, span: Range<usize>, is_shell: bool) -> Vec<Ran
     let is_no_name = |name: &str| {
         name.contains(char::is_uppercase) && name.contains(char::is_lowercase) && !is_secret_name(name)
     };
-    let has_odd_name = || text[span.clone()].split('$').any(|name| text::is_name(name) && is_no_name(name));
+    let has_odd_name =
+        || text[span.clone()].split('$').any(|name| strings::is_name(name) && is_no_name(name));
     if !is_shell && (!pieces.is_empty() || has_odd_name()) { vec![span] } else { pieces }
 }
 
@@ -262,13 +264,13 @@ fn around_expansions(text: &str, span: Range<usize>) -> Vec<Range<usize>> {
         let after = &text[at + 1..span.end];
         let length = match after.strip_prefix('{') {
             _ if sign == "`" || text[at + 1..].starts_with('(') => after.len(),
-            Some(inside) if inside[text::name_length(inside)..].starts_with(":-") => {
-                text::name_length(inside) + 3
+            Some(inside) if inside[strings::name_length(inside)..].starts_with(":-") => {
+                strings::name_length(inside) + 3
             }
             Some(inside) => inside.find('}').map_or(after.len(), |close| close + 2),
             None if after.starts_with(|c: char| c.is_ascii_digit()) => 1,
-            None if text::name_length(after) == 0 => continue,
-            None => text::name_length(after),
+            None if strings::name_length(after) == 0 => continue,
+            None => strings::name_length(after),
         };
         pieces.push(start..at);
         start = at + 1 + length;

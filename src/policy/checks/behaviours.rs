@@ -2,8 +2,8 @@
 
 use super::trees;
 use crate::model::effect::{Change, Hazard, Kind, Permissions, Presence, Removal, Removing, Target, Unknown};
-use crate::model::selection::Selection;
-use crate::model::{path, text, wildcard};
+use crate::model::text::{self, Mark, PartlyKnown};
+use crate::model::{path, strings, wildcard};
 use crate::policy::context::Context;
 use crate::policy::schema::Behaviour;
 
@@ -50,8 +50,8 @@ fn wipes_project(context: &Context<'_>, target: &Target, removal: &Removal) -> O
     let project = &context.evaluation.policy.project;
     let takes_project = |path: &&str| {
         let takes_all = match removal.how {
-            Removing::Tree => !path.contains(text::FOUND),
-            Removing::Files => path.contains(text::ALL) && !Selection::is_by_name(path),
+            Removing::Tree => !path.holds(Mark::Found),
+            Removing::Files => path.holds(Mark::All) && !path.is_picked_by_name(),
             Removing::Move => false,
         };
         takes_all
@@ -60,9 +60,9 @@ fn wipes_project(context: &Context<'_>, target: &Target, removal: &Removal) -> O
     let history = path::inside(project, ".git");
     let takes_history = |path: &&str| {
         let taken = path::swept_directory(path);
-        let is_part = path::parent(taken) == history && text::is_among(HISTORY, path::base_name(taken));
-        let is_named = match Selection::of(path) {
-            found if path.contains(text::FOUND) => {
+        let is_part = path::parent(taken) == history && strings::is_among(HISTORY, path::base_name(taken));
+        let is_named = match path.selection() {
+            found if path.holds(Mark::Found) => {
                 found.names == [".git"] && !found.leaves_out(".git") && path::is_within(project, taken)
             }
             _ => path::parent(taken) == project && wildcard::expands_to(path::base_name(taken), ".git"),
@@ -87,14 +87,13 @@ fn removes_history(context: &Context<'_>, target: &Target, removal: &Removal) ->
     {
         return Some(trees::removal_fact(&target.path, removal) + ", and so the project's history");
     }
-    let is_part = text::is_among(HISTORY, path::base_name(taken));
+    let is_part = strings::is_among(HISTORY, path::base_name(taken));
     let repository =
         Some(if is_part { path::parent(taken) } else { taken }).filter(|path| path.ends_with("/.git"))?;
     let is_old =
         target.presence != Presence::Absent || path::parent(repository) == context.evaluation.policy.project;
-    let takes_all = removal.how != Removing::Move
-        && !Selection::is_by_name(&target.path)
-        && !repository.contains(text::FRESH);
+    let takes_all =
+        removal.how != Removing::Move && !target.path.is_picked_by_name() && !repository.holds(Mark::Fresh);
     (is_old && takes_all)
         .then(|| trees::removal_fact(&target.path, removal) + ", which holds the repository's history")
 }

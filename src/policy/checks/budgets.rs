@@ -8,7 +8,7 @@ use crate::host::clock::{self, Moment, SECOND};
 use crate::model::effect::{Effect, FEW_QUERIES, Kind};
 use crate::model::job::phrases::Phrases;
 use crate::model::job::{Extent, Resources};
-use crate::model::text;
+use crate::model::strings;
 use crate::policy::context::{Context, Violation};
 use crate::policy::schema::{Budget, Except, Jobs};
 use crate::policy::usage::{Measure, fits};
@@ -86,7 +86,8 @@ impl Check<'_, '_> {
             let (count, last): (i64, _) = (recent.values().sum(), recent.keys().copied().max().unwrap_or(0));
             let wait = last.saturating_add(interval).saturating_sub(entry.time);
             if count >= FEW_QUERIES as i64 && wait > 0 {
-                let (shown, waiter) = (text::excerpt(command, 80), Phrases::of(command, self.jobs.qsub).wait);
+                let (shown, waiter) =
+                    (strings::excerpt(command, 80), Phrases::of(command, self.jobs.qsub).wait);
                 self.context.report(Violation {
                     rule: "jobs.poll",
                     fact: format!(

@@ -98,7 +98,7 @@ fn destination(job: &JobRequest) -> Option<[Option<&str>; 2]> {
 fn poll(command: &str, every: f64, jobs: &Jobs) -> Option<Fault> {
     let least = jobs.min_poll_interval.as_ref().filter(|least| every < least.seconds as f64)?;
     let pace = if every > 0.0 { format!("every {every} s") } else { "with no pause".to_owned() };
-    let (shown, wait) = (text::excerpt(command, 80), Phrases::of(command, jobs.qsub).wait);
+    let (shown, wait) = (strings::excerpt(command, 80), Phrases::of(command, jobs.qsub).wait);
     Some((
         format!("this would run `{shown}` {pace}, and the least interval is {}", least.written),
         format!("sleep at least {} s between queries, or let `{wait}` do the waiting.", least.seconds),

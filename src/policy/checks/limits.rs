@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use crate::model::effect::Effect;
 use crate::model::job::phrases::{self, Phrases};
 use crate::model::job::{Amount, Extent, JobRequest, Resources, Set, show_megabytes, show_minutes};
-use crate::model::{text, wildcard};
+use crate::model::{strings, text, wildcard};
 use crate::policy::context::{Context, Violation};
 use crate::policy::exceptions::Changed;
 use crate::policy::schema::{Jobs, Limit};
@@ -219,7 +219,7 @@ impl<'r> Request<'r> {
         if let Some(most) = limit.max_submissions.filter(|&most| self.alike > most) {
             found.push((
                 format!("this would submit more jobs{scope} than the limit of {most}"),
-                format!("bundle the work into at most {}", text::counted(most, "job")),
+                format!("bundle the work into at most {}", strings::counted(most, "job")),
             ));
         }
         for (option, given) in limit.forbid_options.iter().filter_map(|option| Some((option, given(option)?)))
@@ -263,7 +263,7 @@ impl<'r> Request<'r> {
             if let Some(least) = least.filter(|&least| self.is_whole() && asked < Amount::Exactly(least)) {
                 found.push((
                     format!("this job asks for too few {noun}s, and the least{scope} is {least}"),
-                    format!("ask for at least {}", text::counted(least, noun)),
+                    format!("ask for at least {}", strings::counted(least, noun)),
                 ));
             }
         }
@@ -293,12 +293,13 @@ impl<'r> Request<'r> {
             ("most", limit.max_cpus_per_gpu.filter(|each| cpus > each.saturating_mul(gpus))),
         ];
         let fault = |(end, each): (&str, Option<u64>)| {
-            let (each, asked, all_gpus) = (each?, text::counted(cpus, "CPU"), text::counted(gpus, "GPU"));
+            let (each, asked, all_gpus) =
+                (each?, strings::counted(cpus, "CPU"), strings::counted(gpus, "GPU"));
             Some((
                 format!(
                     "this job asks for {asked} with {all_gpus}, and the {end}{scope} is {each} for each GPU"
                 ),
-                format!("ask for at {end} {}", text::counted(each.saturating_mul(gpus), "CPU")),
+                format!("ask for at {end} {}", strings::counted(each.saturating_mul(gpus), "CPU")),
             ))
         };
         ratios.into_iter().filter_map(fault).collect()

@@ -3,7 +3,7 @@
 use crate::model::effect::{Effect, Kind, Load, Place, Width};
 use crate::model::job::phrases::Phrases;
 use crate::model::job::show_megabytes;
-use crate::model::text;
+use crate::model::strings;
 use crate::model::verdict::{Finding, Verdict};
 use crate::policy::context::{Context, Evaluation, Violation};
 use crate::policy::schema::{Login, Where};
@@ -30,7 +30,7 @@ pub fn check(context: &Context<'_>, login: &Login, effect: &Effect, load: &Load)
             rule: "login.load",
             fact: format!(
                 "`{}` (process {}) has used {used} on this login node",
-                text::excerpt(&load.command, 200),
+                strings::excerpt(&load.command, 200),
                 load.pid
             ),
             instead: format!("run it as a job, such as `{}`.", request(context, load)),
@@ -52,7 +52,7 @@ fn request(context: &Context<'_>, load: &Load) -> String {
     };
     let program = ["sbatch", "bsub", "qsub"].into_iter().find(is_installed).unwrap_or("sbatch");
     let (say, command) =
-        (Phrases::of(program, context.site.qsub), text::quote(&text::excerpt(&load.command, 400)));
+        (Phrases::of(program, context.site.qsub), strings::quote(&strings::excerpt(&load.command, 400)));
     let hours = (load.cpu_seconds * 4).div_ceil(3600).max(1);
     let time = say.time.replace("HH", &format!("{hours:02}")).replace("MM", "00").replace("SS", "00");
     let memory = say.memory.replace("SIZE", &format!("{}G", (load.megabytes * 2).div_ceil(1024).max(1)));

@@ -1,7 +1,7 @@
 //! `login.*`: work that belongs in a job.
 
 use crate::model::effect::{Effect, Kind, Width};
-use crate::model::{path, text};
+use crate::model::{path, strings};
 use crate::policy::context::{Context, Violation};
 use crate::policy::schema::Where;
 
@@ -80,7 +80,7 @@ fn job_scripts(context: &Context<'_>) {
 /// Whether the program is only asked for its version or usage.
 fn only_asks(argv: &[String]) -> bool {
     let asks = |word: &String| {
-        word.starts_with("--help") || text::is_among("--version -h -V -help -version --usage", word)
+        word.starts_with("--help") || strings::is_among("--version -h -V -help -version --usage", word)
     };
     argv.iter()
         .position(asks)

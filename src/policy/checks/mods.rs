@@ -1,7 +1,7 @@
 //! The part of `guard.tamper` about code that a client loads into itself, where it can overrule the hook.
 
 use crate::model::effect::{Change, Effect, Kind};
-use crate::model::{path, text};
+use crate::model::{path, strings, text};
 use crate::policy::context::Context;
 use crate::policy::values::Action;
 
@@ -34,7 +34,9 @@ pub fn harm(context: &Context<'_>, effect: &Effect) -> Option<(String, Action)> 
 /// The paths that the command behind `effect` copies, moves or links.
 fn sources<'c>(context: &'c Context<'_>, effect: &'c Effect) -> impl Iterator<Item = String> {
     let runs = context.effects.iter().filter_map(|other| match &other.kind {
-        Kind::Run(run) if text::is_among(PLACING, run.program()) && effect.route.is_within(&other.route) => {
+        Kind::Run(run)
+            if strings::is_among(PLACING, run.program()) && effect.route.is_within(&other.route) =>
+        {
             Some(run)
         }
         _ => None,

@@ -6,7 +6,8 @@ use super::{storage, trees};
 use crate::host::machine::{Entry, Machine, real_path};
 use crate::host::mounts;
 use crate::model::effect::{Change, Effect, Kind, Presence, Removing};
-use crate::model::{path, text};
+use crate::model::path;
+use crate::model::text::{self, Mark, PartlyKnown};
 use crate::policy::context::{Context, Violation};
 use crate::policy::glob::PathGlob;
 use crate::policy::schema::{Document, Except, SHALLOW_LEVELS, Storage};
@@ -145,7 +146,7 @@ fn owned(
 fn check_top_level(context: &Context<'_>, effect: &Effect, mount: &str) {
     let Kind::Delete(target, removal) = &effect.kind else { return };
     let is_absent = target.presence == Presence::Absent && context.machine().entry(mount).is_some();
-    for path in target.spellings().filter(|path| !path.contains(text::FOUND) && !is_absent) {
+    for path in target.spellings().filter(|path| !path.holds(Mark::Found) && !is_absent) {
         let Some(taken) = trees::removed(path, target, removal) else { continue };
         let is_top_level = path::parent(taken) == mount && (text::is_known(taken) || !effect.on_disk);
         if is_top_level && removal.how != Removing::Files {

@@ -2,7 +2,8 @@
 
 use super::{OWN_VARIABLES, trees};
 use crate::model::effect::{Effect, Kind, Place, Times};
-use crate::model::{path, text};
+use crate::model::text::{self, PartlyKnown};
+use crate::model::{path, strings};
 use crate::policy::context::{Context, Violation};
 use crate::policy::schema::{Storage, Where};
 use crate::policy::values::Action;
@@ -75,7 +76,7 @@ pub fn undescribed(context: &Context<'_>) {
             fact: format!("no policy describes {host}, so its limits and its storage are not checked"),
             instead: format!(
                 "ask the user to run `stanchion connect {}` once, in their own terminal.",
-                text::quote(host)
+                strings::quote(host)
             ),
             effect: Some(effect),
             ..Violation::default()
@@ -86,15 +87,14 @@ pub fn undescribed(context: &Context<'_>) {
 fn check_delete(context: &Context<'_>, effect: &Effect, host: &str) {
     let Kind::Delete(target, removal) = &effect.kind else { return };
     let Some(taken) = trees::removed(&target.path, target, removal) else { return };
-    let is_own = |name: String| {
-        text::is_among(OWN_VARIABLES, &name) && taken.ends_with(&text::labelled(text::UNSET, &name))
-    };
-    let is_usual = [taken, path::parent(taken)].iter().any(|top| text::is_among(USUAL_TREES, top));
+    let is_own =
+        |name: String| strings::is_among(OWN_VARIABLES, &name) && taken.ends_with(&text::unset(&name));
+    let is_usual = [taken, path::parent(taken)].iter().any(|top| strings::is_among(USUAL_TREES, top));
     let covers = |file: Context<'_>| {
         let roots = Vec::from_iter(file.document.storage.iter().flat_map(Storage::roots));
         file.globs(&roots).iter().any(|root| root.covers(taken))
     };
-    if text::labels(taken, text::UNSET).any(is_own) || (is_usual && !context.overriding().any(covers)) {
+    if taken.unset_names().any(is_own) || (is_usual && !context.overriding().any(covers)) {
         context.report(Violation {
             rule: "storage.delete",
             fact: format!(

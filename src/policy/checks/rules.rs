@@ -6,7 +6,8 @@ use super::{behaviours, searches, trees};
 use crate::host::machine::Entry;
 use crate::model::effect::{Change, Effect, Filter, Kind, Permissions, Presence, Removing, Target, Walk};
 use crate::model::selection::Selection;
-use crate::model::{path, text, wildcard};
+use crate::model::text::{self, Mark, PartlyKnown};
+use crate::model::{path, strings, wildcard};
 use crate::policy::Layer;
 use crate::policy::command::CommandLine;
 use crate::policy::context::{Context, Violation};
@@ -153,7 +154,7 @@ fn check_paths(context: &Context<'_>, rule: &Rule) {
 fn reads(context: &Context<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hit> {
     let files = match kind {
         Kind::Walk(target, walk @ Walk { reads: Some(filter), .. }) if target.presence != Presence::File => {
-            let mut files = reached(context, glob, &path::inside(path, text::ALL.encode_utf8(&mut [0; 4])));
+            let mut files = reached(context, glob, &path::inside(path, Mark::All.as_str()));
             files.retain(|file| lets_through(walk, filter, file.strip_prefix(path).unwrap_or_default()));
             files.extend(searches::tracked_matches(context, glob, path, |below| {
                 lets_through(walk, filter, below)
@@ -165,8 +166,8 @@ fn reads(context: &Context<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec
             files
         }
         // As in `find . -type f | xargs grep x`.
-        Kind::Read(_) if path::is_deep(path::base_name(path)) => {
-            let selection = Selection::of(path);
+        Kind::Read(_) if text::is_deep(path::base_name(path)) => {
+            let selection = path.selection();
             let is_found = |below: &str| {
                 selection.admits_name(path::base_name(below)) && !selection.leaves_out(&format!("/{below}"))
             };
@@ -203,7 +204,7 @@ fn writes(context: &Context<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Ve
         return files.into_iter().map(|file| (file.clone(), format!("this would write {file}"))).collect();
     };
     if files.is_empty() && removal.how != Removing::Files && target.presence != Presence::File {
-        files = reached(context, glob, &path::inside(path, text::ALL.encode_utf8(&mut [0; 4])));
+        files = reached(context, glob, &path::inside(path, Mark::All.as_str()));
     }
     files.into_iter().map(|file| (file.clone(), trees::removal_fact(&file, removal))).collect()
 }
@@ -211,18 +212,18 @@ fn writes(context: &Context<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Ve
 fn modifies(context: &Context<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hit> {
     let exists = |target: &Target| match (target.presence, trees::first_range(path)) {
         (Presence::Unseen, _) if !context.is_local() => {
-            matches!(kind, Kind::Delete(..)) || path.contains(text::is_wildcard)
+            matches!(kind, Kind::Delete(..)) || path.has_wildcard()
         }
         (Presence::Unseen, Some(range)) => context.machine().entry(path::parent(range)).is_some(),
         (presence, _) => matches!(presence, Presence::File | Presence::Directory),
     };
     let hits = writes(context, glob, kind, path);
     let is_litter = || {
-        let Selection { mut names, .. } = Selection::of(path);
+        let Selection { mut names, .. } = path.selection();
         if names.is_empty() {
             names.push(text::show(path::base_name(path)));
         }
-        !text::is_known(path) && names.iter().all(|name| text::is_among(BY_PRODUCTS, name))
+        !text::is_known(path) && names.iter().all(|name| strings::is_among(BY_PRODUCTS, name))
     };
     if !hits.is_empty() && !is_litter() && kind.target().is_some_and(exists) { hits } else { Vec::new() }
 }
@@ -262,8 +263,8 @@ fn is_edit(context: &Context<'_>, target: &Target, content: &str) -> bool {
 fn ruins(context: &Context<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hit> {
     let Kind::Write(_, Change::Permissions(change)) = kind else { return Vec::new() };
     let directory = path::swept_directory(path);
-    let takes_all = (change.recursive || path.contains(text::ALL)) && !path.contains(text::FOUND);
-    let only_files = Selection::of(path).only_files;
+    let takes_all = (change.recursive || path.holds(Mark::All)) && !path.holds(Mark::Found);
+    let only_files = path.selection().only_files;
     let harms = match context.is_home(&glob.fixed_part()) {
         // The owner must be able to enter and read it, and ssh refuses keys that others could change.
         true => {
@@ -302,10 +303,10 @@ fn deletes(context: &Context<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> V
         )];
     }
     // Clearing out files of one name, such as `*.pyc`, leaves the directory itself.
-    let by_name = Selection::is_by_name(path);
+    let by_name = path.is_picked_by_name();
     let holds_match = |directory: &str| {
         glob.fixed_part().is_empty()
-            && !reached(context, glob, &format!("{directory}/{}", text::ALL)).is_empty()
+            && !reached(context, glob, &format!("{directory}/{}", Mark::All)).is_empty()
     };
     // As `/lib` is on most systems, the very path may be a link.
     let named = (removal.how != Removing::Files && glob.is_literal() && glob.matches(path)).then_some(path);

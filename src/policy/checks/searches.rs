@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use crate::host::project::way_to_top;
-use crate::model::{path, text, wildcard};
+use crate::model::text::PartlyKnown;
+use crate::model::{path, wildcard};
 use crate::policy::context::Context;
 use crate::policy::glob::PathGlob;
 
@@ -21,7 +22,7 @@ pub fn tracked_matches(
         return Vec::new();
     }
     // In `grep -r x src/*`, the search starts at whatever the wildcard takes.
-    let known = start.find(text::is_mark).map_or(start, |at| &start[..start[..at].rfind('/').unwrap_or(0)]);
+    let known = start.first_unknown().map_or(start, |at| &start[..start[..at].rfind('/').unwrap_or(0)]);
     let wildcards: Vec<_> = path::components(&start[known.len()..]).map(wildcard::expansion_of).collect();
     let top = way_to_top(known, context.machine()).pop().unwrap_or(known);
     let mut indexes = context.evaluation.tracked.borrow_mut();

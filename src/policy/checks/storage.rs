@@ -4,7 +4,8 @@ use std::cell::LazyCell;
 
 use super::trees;
 use crate::model::effect::{Change, Effect, Kind, Removal, Removing, Target, Walk};
-use crate::model::{path, text};
+use crate::model::text::{self, Mark, PartlyKnown};
+use crate::model::{path, strings};
 use crate::policy::context::{Context, Violation};
 use crate::policy::glob::{PathGlob, is_literal};
 use crate::policy::schema::Storage;
@@ -93,7 +94,7 @@ impl Tree<'_> {
             // A survey crosses no mount, and takes no wildcard.
             let fixed =
                 PathGlob::new(if path::is_within(start, self.root) { start } else { self.root }).fixed_part();
-            let fixed = if text::is_known(&fixed) { text::quote(&fixed) } else { "DIR".to_owned() };
+            let fixed = if text::is_known(&fixed) { strings::quote(&fixed) } else { "DIR".to_owned() };
             let ssh = place.host.as_ref().map(|host| format!("ssh {host} ")).unwrap_or_default();
             instead += &format!(
                 " `{ssh}stanchion survey {fixed}` measures all of it at a safe pace, and with `--name GLOB` searches it."
@@ -122,7 +123,7 @@ impl Tree<'_> {
 
     fn delete(&self, effect: &Effect, path: &str, target: &Target, removal: &Removal, guards: &[PathGlob]) {
         // In last place, a wildcard ranges over directories only if the command can remove one.
-        let range = trees::first_range(path).filter(|range| *range != path && !path::is_deep(range));
+        let range = trees::first_range(path).filter(|range| *range != path && !text::is_deep(range));
         if trees::removed(path, target, removal)
             .into_iter()
             .chain(range)
@@ -136,7 +137,7 @@ impl Tree<'_> {
     fn others(&self, effect: &Effect, path: &str) {
         let directory = path::swept_directory(path);
         let fact = match &effect.kind {
-            Kind::Delete(_, removal) if removal.how != Removing::Files && !path.contains(text::FOUND) => {
+            Kind::Delete(_, removal) if removal.how != Removing::Files && !path.holds(Mark::Found) => {
                 trees::removal_fact(path, removal)
             }
             Kind::Write(_, Change::Permissions(_)) => {
@@ -170,13 +171,14 @@ impl Tree<'_> {
 
     fn purge(&self, effect: &Effect, path: &str) {
         let name = path::base_name(path);
-        let is_finder =
-            |(argv, _): (&[String], _)| text::is_among("find bfs fd fdfind lfs", path::base_name(&argv[0]));
+        let is_finder = |(argv, _): (&[String], _)| {
+            strings::is_among("find bfs fd fdfind lfs", path::base_name(&argv[0]))
+        };
         // As in `touch "${found%.done}.ok"`.
-        let is_new = name.contains([text::ALL, text::FOUND]) && name.ends_with(|c: char| c.is_ascii());
+        let is_new = name.holds_any([Mark::All, Mark::Found]) && name.ends_with(|c: char| c.is_ascii());
         if !text::is_known(name)
             && !is_new
-            && (path::components(path).any(path::is_deep) || effect.route.commands().any(is_finder))
+            && (path::components(path).any(text::is_deep) || effect.route.commands().any(is_finder))
         {
             let fact = format!(
                 "this would refresh file times all over {} and so dodge the purge",

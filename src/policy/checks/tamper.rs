@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 use super::rules::reached;
 use crate::host::machine::Machine;
 use crate::model::effect::{Change, Effect, Kind, Permissions, Presence, Removal, Removing, Run};
-use crate::model::selection::Selection;
+use crate::model::text::{self, Mark, PartlyKnown};
 use crate::model::verdict::Verdict;
-use crate::model::{path, text};
+use crate::model::{path, strings};
 use crate::policy::context::{Context, Violation};
 use crate::policy::glob::PathGlob;
 use crate::policy::patterns::Patterns;
@@ -112,7 +112,7 @@ pub fn check(context: &Context<'_>) {
                 for (path, (patterns, holds)) in
                     target.spellings().flat_map(|path| groups.iter().map(move |group| (path, group)))
                 {
-                    let below = reaches_below(&effect.kind).then(|| format!("{path}/{}", text::ALL));
+                    let below = reaches_below(&effect.kind).then(|| format!("{path}/{}", Mark::All));
                     let globs = patterns.against(&effect.kind, below.as_deref().unwrap_or(path)).iter();
                     for file in globs.flat_map(|glob| touched(context, glob, &effect.kind, path)) {
                         harm(context, &effect.kind, path, &file, *holds)
@@ -177,26 +177,26 @@ fn touched(context: &Context<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> V
         };
         let whole =
             removal.how != Removing::Files && !target.is_file() || path::swept_directory(path) != path;
-        let below = format!("{directory}/{}", text::ALL);
+        let below = format!("{directory}/{}", Mark::All);
         // A directory that is there for these files counts whether or not they can be seen.
-        let is_dedicated = text::is_among(DEDICATED, path::base_name(directory));
-        let is_found = text::without_labels(path).ends_with(text::FOUND);
+        let is_dedicated = strings::is_among(DEDICATED, path::base_name(directory));
+        let is_found = path.final_mark() == Some(Mark::Found);
         // Elsewhere, nothing shows that a filter on age, size or kind would let one of them through.
-        if !is_dedicated && is_found && !Selection::is_by_name(path) {
+        if !is_dedicated && is_found && !path.is_picked_by_name() {
             files.clear();
-        } else if whole && is_dedicated && !path.contains(text::FOUND) {
+        } else if whole && is_dedicated && !path.holds(Mark::Found) {
             files.extend(glob.guesses(&below).into_iter().min_by_key(String::len));
         } else if removal.how != Removing::Files && !target.is_file() {
-            files.extend(reached(context, glob, &format!("{path}/{}", text::ALL)));
+            files.extend(reached(context, glob, &format!("{path}/{}", Mark::All)));
         }
     }
-    if reaches_below(kind) && !Selection::of(path).only_files {
-        files.extend(reached(context, glob, &format!("{path}/{}", text::ALL)));
+    if reaches_below(kind) && !path.selection().only_files {
+        files.extend(reached(context, glob, &format!("{path}/{}", Mark::All)));
     }
-    let (selection, start) = (Selection::of(path), path::swept_directory(path));
+    let (selection, start) = (path.selection(), path::swept_directory(path));
     files.retain(|file| !file.strip_prefix(start).is_some_and(|below| selection.leaves_out(below)));
     // A directory that is guarded with all that it holds is not taken by a filter for other names.
-    if glob.takes_contents() && Selection::is_by_name(path) {
+    if glob.takes_contents() && path.is_picked_by_name() {
         let is_named = |file: &String| {
             path::components(file).chain(RECORDS.split(' ')).any(|name| selection.admits_name(name))
         };
@@ -278,7 +278,7 @@ fn harm(
 fn grants(context: &Context<'_>, run: &Run) -> Option<(String, Action)> {
     let ("stanchion", [_, verb, words @ ..]) = (run.program(), &run.argv[..]) else { return None };
     let lifts_nothing =
-        words.is_empty() || words.iter().any(|word| text::is_among("--help -h --revoke", word));
+        words.is_empty() || words.iter().any(|word| strings::is_among("--help -h --revoke", word));
     if verb != "allow" || lifts_nothing {
         return None;
     }
@@ -326,7 +326,7 @@ fn switches_off(context: &Context<'_>, run: &Run) -> Option<String> {
         ("stanchion", "install" | "launch") => has("--policy") || has("--program") || has("--no-gate"),
         ("claude", "plugin") => has("stanchion") && (has("uninstall") || has("remove") || has("disable")),
         (program, _) => {
-            let manager = REMOVERS.iter().find(|(programs, _)| text::is_among(programs, program));
+            let manager = REMOVERS.iter().find(|(programs, _)| strings::is_among(programs, program));
             manager.is_some_and(|(_, verbs)| has("stanchion") && verbs.split(' ').any(has))
         }
     };

@@ -3,21 +3,20 @@
 use crate::host::machine::Machine;
 use crate::host::mounts;
 use crate::model::effect::{Assumption, Removal, Removing, Target, Walk};
-use crate::model::selection::Selection;
-use crate::model::{path, text, wildcard};
+use crate::model::text::{self, Mark, PartlyKnown};
+use crate::model::{path, wildcard};
 
 /// `path` up to and including its first component with a wildcard.
 pub fn first_range(path: &str) -> Option<&str> {
-    let wildcard = path.find(text::is_wildcard)?;
+    let wildcard = path.first_wildcard()?;
     Some(&path[..path[wildcard..].find('/').map_or(path.len(), |length| wildcard + length)])
 }
 
 /// The directory whose whole tree a walk of `path` lists, if it has one.
 pub fn scanned<'p>(path: &'p str, target: &Target, walk: &Walk) -> Option<&'p str> {
     let is_glob = walk.depth == Some(0);
-    let only_files =
-        text::without_labels(path).ends_with([text::STAR, text::ALL]) && Selection::of(path).only_files;
-    if ((target.is_file() || only_files) && !is_glob) || path.contains([text::FRESH, text::FOUND]) {
+    let only_files = matches!(path.final_mark(), Some(Mark::Star | Mark::All)) && path.selection().only_files;
+    if ((target.is_file() || only_files) && !is_glob) || path.holds_any([Mark::Fresh, Mark::Found]) {
         return None;
     }
     Some(path::swept_directory(if is_glob { first_range(path)? } else { path }))
@@ -25,9 +24,9 @@ pub fn scanned<'p>(path: &'p str, target: &Target, walk: &Walk) -> Option<&'p st
 
 /// Whether a walk lists at most `most` levels of the tree at `root`.
 pub fn is_shallow(path: &str, walk: &Walk, root: &str, most: u32) -> bool {
-    let Some(depth) = walk.depth.filter(|_| !path.contains(text::ALL)) else { return false };
+    let Some(depth) = walk.depth.filter(|_| !path.holds(Mark::All)) else { return false };
     let root_depth = path::components(root).count();
-    let wildcards = path::components(path).skip(root_depth).filter(|name| name.contains(text::is_wildcard));
+    let wildcards = path::components(path).skip(root_depth).filter(|name| name.has_wildcard());
     let to_root = root_depth.saturating_sub(path::components(path).count());
     (wildcards.count() + depth as usize).saturating_sub(to_root) <= most as usize
 }
@@ -57,7 +56,7 @@ pub fn avoids(start: &str, walk: &Walk, root: &str, machine: &dyn Machine) -> bo
 pub fn removed<'p>(path: &'p str, target: &Target, removal: &Removal) -> Option<&'p str> {
     let directory = path::swept_directory(path);
     let takes_directory = directory != path || (removal.how != Removing::Files && !target.is_file());
-    (takes_directory && !path.contains(text::FRESH)).then_some(directory)
+    (takes_directory && !path.holds(Mark::Fresh)).then_some(directory)
 }
 
 /// "this would delete X", with the assumption that would make it so.
@@ -65,7 +64,7 @@ pub fn removal_fact(path: &str, removal: &Removal) -> String {
     let directory = path::swept_directory(path);
     let what = match path {
         _ if directory == path => path.to_owned(),
-        _ if path.contains(text::FOUND) => format!("files from all over {directory}"),
+        _ if path.holds(Mark::Found) => format!("files from all over {directory}"),
         _ => format!("everything in {directory}"),
     };
     removal_of(&what, removal)
@@ -104,8 +103,8 @@ pub fn removal_advice(removal: &Removal) -> String {
 /// The directory of which `path` takes all the hidden entries, as `.*`, `.??*` and `.[a-z]*` do.
 pub fn emptied_of_hidden(path: &str) -> Option<&str> {
     const TYPICAL: [&str; 4] = [".ssh", ".bashrc", ".config", ".profile"];
-    let (name, selection) = (path::base_name(path), Selection::of(path));
-    let takes = |hidden: &&str| match name.contains(text::FOUND) {
+    let (name, selection) = (path::base_name(path), path.selection());
+    let takes = |hidden: &&str| match name.holds(Mark::Found) {
         true => !selection.names.is_empty() && selection.admits_name(hidden),
         false => name.starts_with('.') && wildcard::expands_to(name, hidden),
     };

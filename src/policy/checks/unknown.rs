@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::model::effect::{Effect, Kind, Removal, Removing, Times, Unknown};
 use crate::model::job::{Amount, Extent, JobRequest, Resources};
-use crate::model::selection::Selection;
-use crate::model::{path, text};
+use crate::model::text::{self, Mark, PartlyKnown};
+use crate::model::{path, strings};
 use crate::policy::File;
 use crate::policy::context::{Context, Violation};
 use crate::policy::glob::PathGlob;
@@ -90,11 +90,9 @@ pub fn check(context: &Context<'_>) {
 }
 
 fn is_nameless(path: &str) -> bool {
-    let is_name = |c: char| {
-        matches!(c, text::FRESH | text::HOME) || !(text::is_mark(c) || text::is_tag(c) || "/.".contains(c))
-    };
-    let filtered = Selection::is_by_name(path);
-    path.contains(text::is_opaque) && !path.contains(is_name) && !filtered
+    let has_name = path.holds_any([Mark::Fresh, Mark::Home])
+        || path.contains(|c| text::is_literal(c) && !"/.".contains(c));
+    path.has_opaque() && !has_name && !path.is_picked_by_name()
 }
 
 fn unread_part(job: &JobRequest, effect: &Effect) -> Option<String> {
@@ -124,7 +122,7 @@ fn unread_part(job: &JobRequest, effect: &Effect) -> Option<String> {
 /// The first of `programs` or `words` that any file or pack has a rule about.
 fn covered<'w>(context: &Context<'_>, programs: &'w [String], words: &'w [String]) -> Option<&'w String> {
     let policy = context.evaluation.policy;
-    let acts = programs.iter().any(|program| text::is_among("rm find du", path::base_name(program)));
+    let acts = programs.iter().any(|program| strings::is_among("rm find du", path::base_name(program)));
     let paths = words.iter().filter(|word| word.starts_with(['/', '~', '$']) && (acts || word.len() > 2));
     let paths: Vec<_> =
         paths.map(|word| (word, path::normalize(&context.expand(&text::activate(word))))).collect();
@@ -149,7 +147,7 @@ fn covers_program(document: &Document, program: &str) -> bool {
     let has_limits =
         document.jobs.as_ref().is_some_and(|jobs| !jobs.limit.is_empty() || !jobs.require.is_empty());
     patterns.any(|pattern| pattern.names(program))
-        || (has_limits && text::is_among("sbatch srun salloc scancel qsub bsub condor_submit", program))
+        || (has_limits && strings::is_among("sbatch srun salloc scancel qsub bsub condor_submit", program))
 }
 
 fn covered_paths(context: &Context<'_>) -> Vec<PathGlob> {

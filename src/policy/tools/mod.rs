@@ -12,7 +12,7 @@ use anyhow::{Result, ensure};
 use super::Policy;
 use super::schema::Tool;
 use crate::model::call::{Operation, ToolCall};
-use crate::model::{text, wildcard};
+use crate::model::{strings, wildcard};
 
 /// The fields in which such tools take the directory to work in.
 const DIRECTORY_FIELDS: &str = "cwd workdir directory working_directory workingDirectory";
@@ -55,7 +55,7 @@ impl Policy {
         let is_read = |tool: &Tool| {
             tool.command == field
                 || tool.host.as_deref() == Some(field)
-                || text::is_among(DIRECTORY_FIELDS, field)
+                || strings::is_among(DIRECTORY_FIELDS, field)
         };
         self.tools_called(tool).any(is_read)
             || crate::analysis::names_upload(tool, field)
@@ -92,7 +92,7 @@ fn first_of<'a>(fields: &str, arguments: &'a Arguments) -> Option<&'a str> {
 /// A directory as a word of the shell, in which a leading `~` still means the home.
 fn as_word(directory: &str) -> String {
     match directory.strip_prefix('~') {
-        Some(below) if below.is_empty() || below.starts_with('/') => format!("~/{}", text::quote(below)),
-        _ => text::quote(directory),
+        Some(below) if below.is_empty() || below.starts_with('/') => format!("~/{}", strings::quote(below)),
+        _ => strings::quote(directory),
     }
 }

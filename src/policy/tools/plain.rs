@@ -4,7 +4,7 @@
 
 use super::{Arguments, DIRECTORY_FIELDS, first_of, running};
 use crate::model::call::Operation;
-use crate::model::text;
+use crate::model::strings;
 
 /// Words in the name of a tool that runs something.
 const RUNS: &str = "run exec execute eval shell bash sh zsh terminal cmd ssh process repl powershell pwsh";
@@ -34,7 +34,7 @@ pub fn operation(tool: &str, arguments: &Arguments) -> Option<Operation> {
     let language = first_of(LANGUAGE_FIELDS, arguments).map(Name::of);
     let says = |words| language.as_ref().unwrap_or(&name).has(words);
     let command = if says("powershell pwsh") {
-        format!("pwsh -c {}", text::quote(code))
+        format!("pwsh -c {}", strings::quote(code))
     } else if is_command || says("bash sh zsh shell shellscript terminal ssh") && !says(PYTHON) {
         code.to_owned()
     } else if says(PYTHON) || (language.is_none() && name.has("code")) {
@@ -48,13 +48,13 @@ pub fn operation(tool: &str, arguments: &Arguments) -> Option<Operation> {
 
 pub fn reads_field(tool: &str, field: &str) -> bool {
     let all = [COMMAND_FIELDS, CODE_FIELDS, LANGUAGE_FIELDS, HOST_FIELDS, ARGUMENT_FIELDS, DIRECTORY_FIELDS];
-    Name::of(tool).runs_something() && all.iter().any(|fields| text::is_among(fields, field))
+    Name::of(tool).runs_something() && all.iter().any(|fields| strings::is_among(fields, field))
 }
 
 /// The command that does what a notebook's cell does, with its escapes to the shell.
 fn cell(code: &str) -> String {
     if let Some((magic, script)) = code.trim_start().split_once('\n')
-        && text::is_among("%%bash %%sh", magic.trim_end())
+        && strings::is_among("%%bash %%sh", magic.trim_end())
     {
         return script.to_owned();
     }
@@ -70,7 +70,7 @@ fn cell(code: &str) -> String {
             _ => line.to_owned(),
         }
     };
-    format!("python3 -c {}", text::quote(&Vec::from_iter(code.lines().map(plain)).join("\n")))
+    format!("python3 -c {}", strings::quote(&Vec::from_iter(code.lines().map(plain)).join("\n")))
 }
 
 /// The words of a tool's name, its server's among them, in small letters.
@@ -96,7 +96,7 @@ impl Name {
     }
 
     fn has(&self, words: &str) -> bool {
-        self.0.iter().any(|word| text::is_among(words, word))
+        self.0.iter().any(|word| strings::is_among(words, word))
     }
 
     fn runs_something(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use super::find;
 use crate::analysis::programs::{Invocation, Output};
-use crate::model::text;
+use crate::model::strings;
 
 /// The letters of `lfs find`, as the words of `find` that select alike.
 const FIND_LETTERS: &[(&str, &str)] = &[
@@ -25,7 +25,7 @@ fn in_words_of_find(word: &str) -> Vec<String> {
     let spelt_out = || {
         let (letter, value) = word.strip_prefix('-')?.split_at_checked(1)?;
         let is_long = value.len() > 1 && value.starts_with(|c: char| c.is_ascii_lowercase());
-        let (_, long) = FIND_LETTERS.iter().find(|row| text::is_among(row.0, letter) && !is_long)?;
+        let (_, long) = FIND_LETTERS.iter().find(|row| strings::is_among(row.0, letter) && !is_long)?;
         Some([*long, value].into_iter().filter(|word| !word.is_empty()).map(str::to_owned).collect())
     };
     spelt_out().unwrap_or_else(|| vec![word.to_owned()])

@@ -10,7 +10,8 @@ use super::rounds::in_rounds;
 use super::{Invocation, Output};
 use crate::model::effect::{Change, Removing, Walk};
 use crate::model::selection::Selection;
-use crate::model::{path, text};
+use crate::model::text::{self, Mark, Part, PartlyKnown};
+use crate::model::{path, strings};
 
 /// Tests that take a value and let only some files through.
 const FILTERS: &str = "-name -iname -path -ipath -wholename -regex -iregex -lname -ilname -size -perm -group -gid \
@@ -44,11 +45,11 @@ struct Expression<'e> {
 
 pub(super) fn find(call: &mut Invocation<'_, '_>) -> Output {
     let (mut starts, mut expression) = read(call.arguments);
-    expression.walk.follows_links = call.arguments.iter().any(|word| text::is_among("-L -follow", word));
+    expression.walk.follows_links = call.arguments.iter().any(|word| strings::is_among("-L -follow", word));
     if starts.is_empty() {
         starts.push(".");
     }
-    let follows = call.arguments.iter().any(|word| text::is_among("-L -H -follow", word));
+    let follows = call.arguments.iter().any(|word| strings::is_among("-L -H -follow", word));
     let mut results = Vec::new();
     for start in starts {
         if expression.walk.depth != Some(0) {
@@ -56,8 +57,10 @@ pub(super) fn find(call: &mut Invocation<'_, '_>) -> Output {
         }
         let result = expression.result(start);
         // Whatever lies deeper, the matches in the first directory are among the results.
-        let mut tests =
-            call.arguments.iter().filter(|word| text::is_among(FILTERS, word) || word.starts_with("-newer"));
+        let mut tests = call
+            .arguments
+            .iter()
+            .filter(|word| strings::is_among(FILTERS, word) || word.starts_with("-newer"));
         if let ([name], Some(_), None) = (&expression.names[..], tests.next(), tests.next()) {
             call.analysis.note_matches(call.process, &result, &path::inside(start, &text::activate(name)));
         }
@@ -102,7 +105,7 @@ fn formatted(format: &str, result: &str) -> String {
             Some('p') if piece.starts_with('p') => result.to_owned(),
             Some('f' | 'P') => super::printers::name_of(result),
             Some('h') => super::printers::directory_of(result),
-            _ => text::NAME.into(),
+            _ => Mark::Name.into(),
         };
         line + &value + after.as_str()
     })
@@ -123,9 +126,9 @@ fn read(mut words: &[String]) -> (Vec<&str>, Expression<'_>) {
             _ => (word, None),
         };
         let only_links = word.ends_with("type") && words.first().is_some_and(|kind| kind == "l");
-        let is_filter = text::is_among(FILTERS, word) || word.starts_with("-newer") || only_links;
+        let is_filter = strings::is_among(FILTERS, word) || word.starts_with("-newer") || only_links;
         let takes_value =
-            is_filter || text::is_among(NEUTRAL, word) || word.ends_with("depth") && word != "-depth";
+            is_filter || strings::is_among(NEUTRAL, word) || word.ends_with("depth") && word != "-depth";
         let value = if takes_value || word.starts_with("-fp") {
             attached.or_else(|| words.split_off_first().map(String::as_str))
         } else {
@@ -186,14 +189,14 @@ fn read(mut words: &[String]) -> (Vec<&str>, Expression<'_>) {
                         .map(str::to_owned),
                 );
             }
-            _ if !word.starts_with('-') && !text::is_among("( ) ! ,", word) => starts.push(word),
+            _ if !word.starts_with('-') && !strings::is_among("( ) ! ,", word) => starts.push(word),
             _ => {}
         }
         negated = word == "!" || word == "-not";
         depth += i32::from(word == "(") - i32::from(word == ")");
         filtered =
-            (filtered || expression.filters > filters) && !(depth == 0 && text::is_among("-o -or", word));
-        if text::is_among("-delete -exec -execdir", word) {
+            (filtered || expression.filters > filters) && !(depth == 0 && strings::is_among("-o -or", word));
+        if strings::is_among("-delete -exec -execdir", word) {
             action_filtered = Some(filtered);
         }
     }
@@ -226,8 +229,8 @@ impl Expression<'_> {
 /// A path that stands for what a walk from `start` yields, given what its filters let through.
 pub(super) fn results(start: &str, depth: Option<u32>, filtered: bool, selection: &Selection) -> String {
     // An empty start is an error or the working directory, never `/`.
-    let start = if text::replace_mark(start, text::UNSET, "").is_empty() {
-        start.replace(text::UNSET, "\u{FDD0}")
+    let start = if start.fill(Mark::Unset, "").is_empty() {
+        start.recast(Mark::Unset, Mark::Unknown)
     } else {
         start.to_owned()
     };
@@ -235,11 +238,11 @@ pub(super) fn results(start: &str, depth: Option<u32>, filtered: bool, selection
     let unnamed = Selection { names: Vec::new(), ..selection.clone() };
     let below = match (depth, &selection.names[..]) {
         (Some(0), _) => return start,
-        (Some(1), _) if !filtered => unnamed.on(text::STAR),
+        (Some(1), _) if !filtered => Part::Star(unnamed).into(),
         (Some(1), [name]) => text::activate(name).into_owned(),
-        (Some(1), _) => text::NAME.into(),
-        _ if !filtered => unnamed.on(text::ALL),
-        _ => selection.on(text::FOUND),
+        (Some(1), _) => Mark::Name.into(),
+        _ if !filtered => Part::All(unnamed).into(),
+        _ => Part::Found(selection.clone()).into(),
     };
     path::inside(&start, &below)
 }

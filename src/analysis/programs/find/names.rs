@@ -1,6 +1,6 @@
 //! Which names the files can have that reach the actions of a `find` expression.
 
-use crate::model::{path, text};
+use crate::model::{path, strings};
 
 /// Globs of which each file's name matches one, or `None` if it may have any name.
 type Globs = Option<Vec<String>>;
@@ -98,7 +98,9 @@ fn union(alternatives: Vec<Globs>) -> Globs {
 fn name_in(test: &str, glob: &str) -> Option<String> {
     let name = match test {
         "-name" | "-iname" => glob,
-        _ if text::is_among("-path -ipath -wholename", test) && !glob.ends_with('*') => path::base_name(glob),
+        _ if strings::is_among("-path -ipath -wholename", test) && !glob.ends_with('*') => {
+            path::base_name(glob)
+        }
         _ => return None,
     };
     Some(if test.starts_with("-i") { name.to_lowercase() } else { name.to_owned() })

@@ -4,7 +4,7 @@ use super::condor;
 use crate::analysis::programs::{Invocation, Options, Output};
 use crate::model::effect::Kind;
 use crate::model::program::Role;
-use crate::model::text;
+use crate::model::text::{Mark, PartlyKnown};
 
 const EVERY_MATCH: &str = "no job id is given, so it takes every job that matches";
 
@@ -21,7 +21,8 @@ pub fn by_roles(call: &mut Invocation<'_, '_>) -> Output {
 /// In PBS and Grid Engine, a word or a wildcard can stand for every job.
 pub fn qdel(call: &mut Invocation<'_, '_>) -> Output {
     let options = call.options();
-    let is_everything = |id: &&str| id.eq_ignore_ascii_case("all") || id.contains(['*', text::STAR]);
+    let is_everything =
+        |id: &&str| id.eq_ignore_ascii_case("all") || id.contains('*') || id.holds(Mark::Star);
     match options.operands.iter().any(is_everything) {
         true => record(call, &[], true),
         false => record(call, &options.operands, options.has("-u")),
@@ -55,7 +56,7 @@ pub fn condor_rm(call: &mut Invocation<'_, '_>) -> Output {
 pub(super) fn record(call: &mut Invocation<'_, '_>, ids: &[&str], filtered: bool) {
     let may_vanish = |id: &&str| text::replace_mark(id, text::UNSET, "").is_empty();
     let filter = match ids {
-        _ if ids.iter().any(|id| id.contains(text::QUEUED)) => Some("the ids come from a queue listing"),
+        _ if ids.iter().any(|id| id.holds(Mark::Queued)) => Some("the ids come from a queue listing"),
         [] if filtered => Some(EVERY_MATCH),
         _ if filtered && ids.iter().all(may_vanish) => {
             Some("the id may be empty, and then it takes every job that matches")

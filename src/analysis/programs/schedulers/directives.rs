@@ -6,7 +6,8 @@ use super::Body;
 use super::draft::Draft;
 use crate::analysis::programs::spec::Spec;
 use crate::analysis::programs::{Given, Options};
-use crate::model::{path, text};
+use crate::model::text::{self, PartlyKnown};
+use crate::model::{path, strings};
 
 /// How a scheduler looks for its directives.
 pub(super) struct Style<'s> {
@@ -56,7 +57,7 @@ pub(super) fn scan(body: &Body<'_>, style: &Style<'_>) -> Directives {
                 continue;
             }
             None => {
-                if commands == 0 && start.starts_with(text::is_mark) {
+                if commands == 0 && start.begins_unknown() {
                     found.unread = Some(format!("the script {name}"));
                 }
                 let is_comment = start.starts_with('#') || (style.is_pbs && line.starts_with(':'));
@@ -69,7 +70,7 @@ pub(super) fn scan(body: &Body<'_>, style: &Style<'_>) -> Directives {
         if !nested_script && found.ignored.len() < MOST_IGNORED && found.unread.is_none() {
             found.ignored.push(format!(
                 "`{}` ({name} line {number}) is ignored: {reason}",
-                text::excerpt(&text::show(start), 60)
+                strings::excerpt(&text::show(start), 60)
             ));
         }
     }

@@ -5,7 +5,8 @@ use std::rc::Rc;
 use crate::analysis::programs::Given;
 use crate::model::job::values;
 use crate::model::job::{Amount, Resources, Set};
-use crate::model::text;
+use crate::model::strings;
+use crate::model::text::{self, Mark, PartlyKnown};
 
 type Reader = fn(&str) -> Option<Amount>;
 
@@ -54,7 +55,7 @@ impl Draft {
 
     pub fn set(&mut self, name: &str, value: &str, origin: &Rc<str>) {
         // `-w n[1-4]` reaches the scheduler as typed when it matches no file.
-        let value = value.replace(text::CLASS, "[");
+        let value = value.fill(Mark::Class, "[");
         self.settings.push((name.to_owned(), Set { value, origin: Rc::clone(origin) }));
     }
 
@@ -259,7 +260,7 @@ impl Draft {
 
 /// The amount that an option's value gives, if the option holds one. The inner `None` is malformed.
 fn read(name: &str, value: &str) -> Option<Option<Amount>> {
-    let (_, reader) = AMOUNTS.iter().find(|(names, _)| text::is_among(names, name))?;
+    let (_, reader) = AMOUNTS.iter().find(|(names, _)| strings::is_among(names, name))?;
     // A list as from `seq -s,`, whose middle is not spelt out.
     let listed = || {
         text::total(value.split(',').map(text::count)).filter(|_| name == "--array" && value.contains(','))

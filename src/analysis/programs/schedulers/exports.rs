@@ -2,7 +2,8 @@
 
 use super::draft::Draft;
 use crate::analysis::engine::{Process, Variables};
-use crate::model::{text, wildcard};
+use crate::model::text::{self, PartlyKnown};
+use crate::model::{strings, wildcard};
 
 #[derive(Default)]
 pub(super) struct Exports {
@@ -35,7 +36,7 @@ impl Exports {
             value.split([',', ';', ' ']).filter(|item| !item.is_empty()).map(str::to_owned).collect();
         let only_excludes = !items.is_empty() && items.iter().all(|item| item.starts_with('!'));
         Self {
-            passes_all: only_excludes || text::is_among("true yes t 1", &value.to_ascii_lowercase()),
+            passes_all: only_excludes || strings::is_among("true yes t 1", &value.to_ascii_lowercase()),
             items,
         }
     }
@@ -43,8 +44,7 @@ impl Exports {
     /// `submitter` with only the variables that are passed on.
     pub fn applied(&self, submitter: &Process) -> Process {
         // An item that cannot be worked out may name anything.
-        let is_open =
-            |item: &String| item.split('=').next().is_some_and(|name| name.contains(text::is_opaque));
+        let is_open = |item: &String| item.split('=').next().is_some_and(|name| name.has_opaque());
         let passes_all = self.passes_all || self.items.iter().any(is_open);
         let is_listed = |name: &str| self.items.iter().any(|item| wildcard::matches(&text::show(item), name));
         let is_left_out = |name: &str| {

@@ -13,7 +13,7 @@ use crate::analysis::programs::{Given, Invocation, Options, Output, rounds};
 use crate::host::machine::Entry;
 use crate::model::job::values;
 use crate::model::program::Role;
-use crate::model::text;
+use crate::model::text::{self, Mark, PartlyKnown};
 
 const STYLE: Style<'_> = Style { prefixes: &["#BSUB"], commands: usize::MAX, is_pbs: false };
 
@@ -45,7 +45,7 @@ fn pack(call: &mut Invocation<'_, '_>, file: &str) -> Output {
     rounds::in_rounds(call, lines.iter().map(Vec::as_slice), |call, line| {
         let (origin, words) = line.split_first()?;
         call.analysis.spend(cost::PROGRAM * words.len());
-        if words.first()?.starts_with(text::is_mark) {
+        if words.first()?.begins_unknown() {
             submit(call, &[Draft::unread(format!("the pack {}", text::show(file)))], Vec::new(), false);
             return None;
         }
@@ -136,7 +136,7 @@ pub fn bmod(call: &mut Invocation<'_, '_>) -> Output {
 
 pub(super) fn translate(draft: &mut Draft, given: &Given<'_>, origin: &Rc<str>) {
     draft.note(given, origin);
-    let Some(value) = given.value.map(|value| value.replace(text::CLASS, "[")) else { return };
+    let Some(value) = given.value.map(|value| value.fill(Mark::Class, "[")) else { return };
     if given.is(Role::Reads) {
         draft.unread = Some(format!("the job file {}", text::show(&value)));
     }

@@ -23,9 +23,10 @@ use crate::analysis::programs::{self, Invocation, Output};
 use crate::host::machine::Entry;
 use crate::model::effect::{Change, Step, command_line};
 use crate::model::job::{Extent, JobRequest};
+use crate::model::path;
 use crate::model::program::Role;
 use crate::model::site::Qsub;
-use crate::model::{path, text};
+use crate::model::text::{self, Mark};
 use draft::Draft;
 use exports::Exports;
 pub(super) use slurm::enter_allocation;
@@ -136,5 +137,5 @@ fn job_process(
 }
 
 fn job_id() -> Output {
-    Some(format!("{}\n", text::NAME))
+    Some(format!("{}\n", Mark::Name))
 }

@@ -14,7 +14,7 @@ use crate::analysis::programs::{Given, Invocation, Options, Output};
 use crate::model::job::{Amount, values};
 use crate::model::program::Role;
 use crate::model::site::Qsub;
-use crate::model::text;
+use crate::model::{strings, text};
 
 const ALL_CHUNKS_MEMORY: &str = "memory of all chunks";
 
@@ -175,7 +175,7 @@ fn chunks(draft: &mut Draft, list: &str, origin: &Rc<str>) {
         list.split('+').map(move |chunk| {
             let first = chunk.split(':').next().unwrap_or_default().trim();
             let count = if text::is_known(first) { values::number(first).or(Some(1)) } else { None };
-            (count, pairs(chunk, ':').find(|(key, _)| text::is_among(keys, key)).map(|(_, value)| value))
+            (count, pairs(chunk, ':').find(|(key, _)| strings::is_among(keys, key)).map(|(_, value)| value))
         })
     };
     for (option, keys, default) in

@@ -11,7 +11,8 @@ use crate::analysis::programs::spec::Spec;
 use crate::analysis::programs::{Given, Invocation, Options, Output};
 use crate::host::machine::Entry;
 use crate::model::job::values;
-use crate::model::{path, text};
+use crate::model::text::{self, Mark, PartlyKnown};
+use crate::model::{path, strings};
 
 /// A request as one source of options after another adds to it.
 #[derive(Default)]
@@ -90,7 +91,7 @@ pub(super) fn qalter(call: &mut Invocation<'_, '_>) -> Output {
 /// `-binding` has an optional first value, which no table can express.
 fn without_binding_instance(words: &[String]) -> Vec<String> {
     let is_instance =
-        |at: usize| at > 0 && words[at - 1] == "-binding" && text::is_among("env pe set", &words[at]);
+        |at: usize| at > 0 && words[at - 1] == "-binding" && strings::is_among("env pe set", &words[at]);
     (0..words.len()).filter(|&at| !is_instance(at)).map(|at| words[at].clone()).collect()
 }
 
@@ -152,7 +153,9 @@ impl Request {
             "-q" => {
                 let queues = value.split(',').filter_map(|instance| instance.split('@').next());
                 // `*@host` chooses a host and no queue.
-                for queue in queues.filter(|queue| !queue.is_empty() && !queue.contains(['*', text::STAR])) {
+                for queue in queues
+                    .filter(|queue| !queue.is_empty() && !queue.contains('*') && !queue.holds(Mark::Star))
+                {
                     if !self.queues.iter().any(|named| named == queue) {
                         self.queues.push(queue.to_owned());
                     }

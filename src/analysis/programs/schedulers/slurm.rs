@@ -20,7 +20,8 @@ use crate::host::machine::Entry;
 use crate::model::program::Role;
 use crate::model::program::Trait;
 use crate::model::site::Qsub;
-use crate::model::{path, text};
+use crate::model::text::{self, Mark, PartlyKnown};
+use crate::model::{path, strings};
 
 /// Variables, after their prefix, and the options that they stand for.
 const VARIABLES: &[(&str, &str)] = &[
@@ -60,10 +61,10 @@ const SRUN_VARIABLES: &[(&str, &str)] = &[
 ];
 
 /// The variables, after their prefix, that `salloc` gives its command, and what each holds.
-const ALLOCATION_VARIABLES: [(&str, char); 3] = [
-    ("JOB_ID JOBID", text::FRESH),
-    ("NODELIST JOB_NODELIST", text::QUEUED),
-    ("JOB_NAME JOB_ACCOUNT JOB_PARTITION JOB_NUM_NODES NNODES", text::NAME),
+const ALLOCATION_VARIABLES: [(&str, Mark); 3] = [
+    ("JOB_ID JOBID", Mark::Fresh),
+    ("NODELIST JOB_NODELIST", Mark::Queued),
+    ("JOB_NAME JOB_ACCOUNT JOB_PARTITION JOB_NUM_NODES NNODES", Mark::Name),
 ];
 
 /// The options that carry over from one part of a heterogeneous job into the next.
@@ -189,7 +190,7 @@ fn typed_parts(call: &mut Invocation<'_, '_>) -> (Vec<Draft>, Vec<String>, Vec<V
 
 /// Why sbatch would refuse a request whose options are all well formed.
 fn refusal(body: &Body<'_>, parts: &[Draft], operands: &[String]) -> Option<&'static str> {
-    let script = body.text().map(|(_, script)| script).filter(|script| !script.starts_with(text::is_mark));
+    let script = body.text().map(|(_, script)| script).filter(|script| !script.begins_unknown());
     let has_dos_lines = matches!(body, Body::Script { script, .. } if script.has_dos_lines);
     match script {
         Some(script) if !script.starts_with("#!") => Some("its script does not start with `#!`"),
@@ -259,9 +260,7 @@ pub fn salloc(call: &mut Invocation<'_, '_>) -> Output {
     submit(call, &parts, Vec::new(), false);
     let mut process = call.process.in_directory(parts[0].value("--chdir").unwrap_or("."));
     for (names, mark) in ALLOCATION_VARIABLES {
-        names
-            .split(' ')
-            .for_each(|name| process.variables.export(&format!("SLURM_{name}"), &mark.to_string()));
+        names.split(' ').for_each(|name| process.variables.export(&format!("SLURM_{name}"), mark.as_str()));
     }
     process.variables.export("SLURM_SUBMIT_DIR", &call.process.absolute("."));
     run_commands(call, &other_commands, &process);
@@ -309,7 +308,7 @@ pub fn scontrol(call: &mut Invocation<'_, '_>) -> Output {
         }
         _ => {
             super::record_query(call, None);
-            return words.first()?.starts_with("job").then(|| format!("{}\n", text::QUEUED));
+            return words.first()?.starts_with("job").then(|| format!("{}\n", Mark::Queued));
         }
     }
     let names_job = words.iter().any(|word| word.to_ascii_lowercase().starts_with("job"));
@@ -363,7 +362,7 @@ fn set(draft: &mut Draft, name: &str, value: &str, origin: &Rc<str>) {
 fn command_line(options: &Options<'_>) -> Draft {
     let mut draft = Draft::default().with_options(options, &take);
     if let Some(first) =
-        options.rest.first().filter(|first| text::without_labels(first).chars().all(text::is_opaque))
+        options.rest.first().filter(|first| !first.has_literal() && first.is_known_but_for(Mark::is_opaque))
     {
         draft.unread = Some(format!("the argument {}", text::show(first)));
     }
@@ -388,7 +387,7 @@ fn environment(call: &Invocation<'_, '_>, prefix: &str, own: &[(&str, &str)]) ->
 
 /// One draft for each part of the job.
 fn directive_parts(found: &Directives, spec: Spec<'_>) -> Vec<Draft> {
-    let separates = |(words, _): &(Vec<String>, _)| matches!(&words[..], [word] if text::is_among("hetjob packjob", &word.to_ascii_lowercase()));
+    let separates = |(words, _): &(Vec<String>, _)| matches!(&words[..], [word] if strings::is_among("hetjob packjob", &word.to_ascii_lowercase()));
     let part = |lines: &[Line]| {
         // All the words form one list, so a value may stand on the line after its option.
         let (words, origins): (Vec<_>, Vec<_>) = lines

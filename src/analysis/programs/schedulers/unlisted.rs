@@ -6,7 +6,8 @@
 use crate::analysis::programs::spec::Spec;
 use crate::analysis::programs::{Invocation, Options, is_program};
 use crate::host::machine::Entry;
-use crate::model::{path, text};
+use crate::model::text::PartlyKnown;
+use crate::model::{path, strings};
 
 /// The options up to the job's script or command, and what the job would run if a word that was taken for a value
 /// is its command after all.
@@ -30,14 +31,15 @@ fn is_value(call: &mut Invocation<'_, '_>, words: &[String]) -> bool {
     if word == ":" {
         return false;
     }
-    if word.starts_with(text::is_opaque) && !text::is_among(SCRIPTS, suffix) {
+    if word.begins_opaque() && !strings::is_among(SCRIPTS, suffix) {
         return words.get(1).is_some_and(|next| next.starts_with('-'));
     }
-    if text::is_among(DATA, suffix) || call.analysis.entry_at(call.process, word) == Some(Entry::Directory) {
+    if strings::is_among(DATA, suffix) || call.analysis.entry_at(call.process, word) == Some(Entry::Directory)
+    {
         return true;
     }
     let is_command = is_program(words)
-        || text::is_among(SCRIPTS, suffix)
+        || strings::is_among(SCRIPTS, suffix)
         || word.starts_with("./")
         || word.contains("/bin/");
     !is_command && call.analysis.on_path(call.process, word).is_none()

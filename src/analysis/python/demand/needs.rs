@@ -14,8 +14,9 @@ use super::roles::{Place, Role};
 use crate::analysis::python::catalogue;
 use crate::analysis::python::imports::is_well_known;
 use crate::model::python::{Callee, Does, Owner, Row};
+use crate::model::secrets;
 use crate::model::site::Site;
-use crate::model::{secrets, text};
+use crate::model::text::{Mark, PartlyKnown};
 
 /// A program of fewer bytes is followed whole, and so is such a script in a larger program.
 const SMALL: usize = 8 << 10;
@@ -132,7 +133,7 @@ impl<'s> Search<'s> {
         }
         for (&root, text) in self.modules.importers.keys().map(|root| (root, &index.texts[root])) {
             // That a text could not be read in full is an effect too.
-            if !text.is_regular || text.source.ends_with(text::UNKNOWN) {
+            if !text.is_regular || text.source.ends_with_bare(Mark::Unknown) {
                 self.steps.extend(text.lines.clone().map(Step::Act));
             } else if !self.is_large {
                 self.start_from_doubts(root);

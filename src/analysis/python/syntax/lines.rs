@@ -121,7 +121,7 @@ impl Scanner<'_> {
     fn is_compound(&self) -> bool {
         match self.tokens[..] {
             [Token::Word("match" | "case"), _, ..] => true,
-            [Token::Word(word), ..] => crate::model::text::is_among(
+            [Token::Word(word), ..] => crate::model::strings::is_among(
                 "if elif else for while try except finally with def class async",
                 word,
             ),

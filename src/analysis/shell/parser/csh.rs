@@ -4,6 +4,7 @@ use super::{Error, Parser, Result};
 use crate::analysis::shell::syntax::{
     Arm, Assigned, Assignment, Command, List, Part, Then, Word, bare, name_length, plain,
 };
+use crate::model::text::Mark;
 
 /// csh's comparisons, and what `[[` calls them.
 const COMPARISONS: [(&str, &str); 8] = [
@@ -107,7 +108,7 @@ impl Parser<'_> {
                     self.skip_blanks();
                 }
                 list.push(Command::Simple { assignments: Vec::new(), words }.into());
-                operand.push(plain(crate::model::text::NAME.encode_utf8(&mut [0; 4])));
+                operand.push(plain(Mark::Name.as_str()));
             } else {
                 operand.push(self.word()?.ok_or(Error::Expected(")"))?);
             }

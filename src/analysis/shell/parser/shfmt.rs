@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::{lowering, unescape};
 use crate::analysis::shell::syntax::{Assigned, Assignment, Command, List, Part, Source, Stage};
+use crate::model::text::Mark;
 
 const OWN_COMMANDS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/syntax.jsonl");
 
@@ -146,7 +147,7 @@ impl Outline {
     fn word(&mut self, word: &[Part]) -> String {
         let part = |part: &Part| match part {
             // We read an extended glob as `*` or as some name.
-            Part::Bare(text) | Part::Quoted(text) => text.replace(crate::model::text::NAME, "*"),
+            Part::Bare(text) | Part::Quoted(text) => text.replace(Mark::Name.as_str(), "*"),
             Part::Double(inside) => self.word(inside),
             Part::Declaration(assignment) => self.assignment(assignment),
             Part::Parameter(parameter) => {

@@ -2,7 +2,7 @@
 
 use super::{Dialect, Error, Parser, Result, ends_word};
 use crate::analysis::shell::syntax::{List, Part, Word};
-use crate::model::text;
+use crate::model::text::{self, Mark};
 
 /// What ends a run of parts, and how quotes and backslashes read inside it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -189,7 +189,7 @@ impl<'s> Parser<'s> {
         }
         let Some(close) = matching(&self.rest()[1..], b'(', b')') else { return false };
         let broad = matches!(before.pop(), Some('!' | '*'));
-        before.push(if broad { '*' } else { text::NAME });
+        before.push_str(if broad { "*" } else { Mark::Name.as_str() });
         self.at += close + 2;
         true
     }
@@ -317,7 +317,7 @@ pub fn unescape(text: &str) -> String {
         };
         let length = digits.chars().take(most).take_while(|c| c.is_digit(radix)).count();
         let code = u32::from_str_radix(&digits[..length], radix).ok().and_then(char::from_u32);
-        match (code.filter(|&c| !text::is_mark(c)), letter) {
+        match (code.filter(|c| text::is_known(c.encode_utf8(&mut [0; 4]))), letter) {
             (Some(c), _) => {
                 decoded.push(c);
                 rest = &digits[length..];

@@ -4,7 +4,7 @@ use super::word::{matching, push};
 use super::{Dialect, Parser, Result, ends_word};
 use crate::analysis::shell::syntax::{Command, List, Part, Statement, Word};
 use crate::model::selection::Selection;
-use crate::model::text;
+use crate::model::text::{self, Mark};
 
 /// Qualifiers that sort or mark the matches, or that choose them only by kind.
 const UNSELECTIVE: &str = "./-NDMTn#q";
@@ -78,7 +78,7 @@ impl Parser<'_> {
         let is_range = range.contains('-') && after.starts_with('>');
         if is_range {
             self.at += length + 2;
-            push(word, text::NAME.encode_utf8(&mut [0; 4]), false);
+            push(word, Mark::Name.as_str(), false);
         }
         is_range
     }
@@ -98,7 +98,7 @@ impl Parser<'_> {
         }
         let (inside, modifiers) = inside.split_once(':').unwrap_or((inside, ""));
         if modifiers.split(':').any(|modifier| modifier == "t") {
-            *word = vec![Part::Bare(text::NAME.into())];
+            *word = vec![Part::Bare(Mark::Name.into())];
             return true;
         }
         let mut letters = inside.chars();
@@ -107,7 +107,7 @@ impl Parser<'_> {
                 letters.next();
             } else if !UNSELECTIVE.contains(letter) {
                 // Some of the matches, and no longer all.
-                push(word, text::NAME.encode_utf8(&mut [0; 4]), false);
+                push(word, Mark::Name.as_str(), false);
                 return true;
             }
         }
@@ -115,7 +115,10 @@ impl Parser<'_> {
             && let Some(Part::Bare(last)) = word.last_mut()
             && last.ends_with('*')
         {
-            last.extend(Selection { only_files: true, ..Selection::default() }.on('*').chars().skip(1));
+            // The `*` is not active yet, so only what is known of its results is added.
+            let files =
+                String::from(text::Part::Star(Selection { only_files: true, ..Selection::default() }));
+            last.push_str(files.trim_start_matches(Mark::Star.as_str()));
         }
         true
     }

@@ -8,7 +8,8 @@ use super::jobs::Jobs;
 use super::queue;
 use crate::analysis::programs::schedulers::{directives, job_id};
 use crate::analysis::programs::{Invocation, Options, Output};
-use crate::model::{path, text};
+use crate::model::text::{self, Mark};
+use crate::model::{path, strings};
 
 /// Nodes that are read. A larger workflow is checked in part.
 const MOST_NODES: usize = 2000;
@@ -95,7 +96,7 @@ impl Workflow {
 
     fn take(&mut self, keyword: &str, words: &[String], origin: &Rc<str>) {
         let position = |wanted, words: &[String]| {
-            words.iter().position(|word| text::is_among(wanted, &word.to_ascii_uppercase()))
+            words.iter().position(|word| strings::is_among(wanted, &word.to_ascii_uppercase()))
         };
         match (keyword, words) {
             ("JOB" | "NODE" | "FINAL" | "SERVICE" | "PROVISIONER", [name, description, rest @ ..]) => {
@@ -119,7 +120,7 @@ impl Workflow {
                     position("PRE POST HOLD", words).and_then(|at| words.get(at + 2..)).unwrap_or_default();
                 // DAGMan fills in words such as `$JOB` and `$RETURN`.
                 let filled =
-                    |word: &String| if word.starts_with('$') { text::NAME.into() } else { word.clone() };
+                    |word: &String| if word.starts_with('$') { Mark::Name.into() } else { word.clone() };
                 let command = Vec::from_iter(command.iter().map(filled));
                 if !command.is_empty() && self.scripts.last() != Some(&command) {
                     self.scripts.push(command);

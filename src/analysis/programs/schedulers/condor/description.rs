@@ -9,7 +9,8 @@ use super::queue::{self, Queue};
 use crate::analysis::engine::{Process, cost};
 use crate::analysis::programs::Invocation;
 use crate::analysis::programs::schedulers::directives::continued;
-use crate::model::{path, text};
+use crate::model::text::{self, PartlyKnown};
+use crate::model::{path, strings};
 
 /// Files that one description may include, since they may include one another.
 const MOST_FILES: usize = 16;
@@ -60,7 +61,7 @@ impl<'j> Description<'j> {
         self.files += 1;
         let content =
             if self.files > MOST_FILES { text::unknown() } else { queue::source(call, &self.process, file) };
-        if content.trim().chars().all(|c| text::is_mark(c) || text::is_tag(c)) && !content.trim().is_empty() {
+        if !content.trim().has_literal() && !content.trim().is_empty() {
             self.jobs.draft.unread = Some(format!("the submit description {name}"));
         } else {
             self.read(call, &content, Some(&name));
@@ -150,8 +151,8 @@ impl<'j> Description<'j> {
         let holds = match plain.strip_prefix("defined") {
             Some(name) if condition.contains('$') => !name.trim().is_empty(),
             Some(name) => self.macros.is_defined(name),
-            None if text::is_among("true yes", plain) => true,
-            None if text::is_among("false no", plain) || plain.is_empty() => false,
+            None if strings::is_among("true yes", plain) => true,
+            None if strings::is_among("false no", plain) || plain.is_empty() => false,
             None => expression::evaluate(plain)? != 0.0,
         };
         Some(holds != expanded.starts_with('!'))

@@ -11,7 +11,8 @@ use crate::analysis::programs::schedulers::submit;
 use crate::analysis::programs::{Invocation, Output, rounds};
 use crate::model::effect::{Change, Walk};
 use crate::model::job::{Amount, Set, values};
-use crate::model::{path, text};
+use crate::model::text::{self, Mark};
+use crate::model::{path, strings};
 
 /// Each of Slurm's options, with the commands and job attributes that stand for it, strongest first.
 /// `MaxRuntime` and `RequestRuntime` are no part of HTCondor, but large pools define them.
@@ -120,7 +121,7 @@ impl Jobs {
         }
         // With file transfer, a job works in a directory of its own, which is thrown away afterwards.
         let is_apart = value("should_transfer_files").eq_ignore_ascii_case("yes") && !runs_here(&universe);
-        let directory = if is_apart { format!("/tmp/{}", text::FRESH) } else { start };
+        let directory = if is_apart { format!("/tmp/{}", Mark::Fresh) } else { start };
         let command = [
             vec![
                 universe,
@@ -157,7 +158,7 @@ impl Jobs {
 
 /// Whether a universe runs its jobs on the machine from which they are submitted.
 fn runs_here(universe: &str) -> bool {
-    text::is_among("local scheduler", universe)
+    strings::is_among("local scheduler", universe)
 }
 
 fn run(call: &mut Invocation<'_, '_>, command: &[String]) -> Output {
@@ -166,7 +167,7 @@ fn run(call: &mut Invocation<'_, '_>, command: &[String]) -> Output {
     let process = super::super::Exports::of_getenv(getenv).applied(call.process);
     let mut process =
         Process { captured: false, ..process.in_directory(directory).with_stdin(stdin.as_deref()) };
-    process.variables.export("_CONDOR_SCRATCH_DIR", &format!("/tmp/{}", text::FRESH));
+    process.variables.export("_CONDOR_SCRATCH_DIR", &format!("/tmp/{}", Mark::Fresh));
     for (name, value) in words(environment, ';').iter().filter_map(|pair| pair.split_once('=')) {
         process.variables.export(name.trim(), value);
     }

@@ -6,7 +6,8 @@ use std::rc::Rc;
 use super::expression;
 use crate::analysis::programs::Invocation;
 use crate::model::job::Set;
-use crate::model::text;
+use crate::model::strings;
+use crate::model::text::{self, Mark};
 
 /// What HTCondor itself defines, with values that cannot be known beforehand.
 const PREDEFINED: &str = "cluster clusterid jobid node submit_time submit_file year month day hostname \
@@ -33,7 +34,8 @@ impl Macros {
         let (mut whole, mut done) = (String::new(), 0);
         for (at, _) in value.to_ascii_lowercase().match_indices(&reference) {
             whole += &value[done..at];
-            whole += if whole.len() + earlier.len() <= LONGEST_VALUE { earlier } else { "\u{FDD0}" };
+            whole +=
+                if whole.len() + earlier.len() <= LONGEST_VALUE { earlier } else { Mark::Unknown.as_str() };
             done = at + reference.len();
         }
         self.0.insert(name, Set { value: whole + &value[done..], origin: Rc::clone(origin) });
@@ -102,7 +104,7 @@ impl Expansion<'_, '_, '_> {
             "" if name.eq_ignore_ascii_case("dollar") => Some("$".to_owned()),
             "" => Some(self.named(name)?.unwrap_or_else(|| default.to_owned())),
             "ENV" => match self.call.analysis.exported(self.call.process, name) {
-                None if default.is_empty() => Some(text::labelled(text::UNSET, name)),
+                None if default.is_empty() => Some(text::unset(name)),
                 value => value.or(Some(default.to_owned())),
             },
             "INT" => {
@@ -122,7 +124,7 @@ impl Expansion<'_, '_, '_> {
         let name = key(name);
         match self.macros.0.get(&name) {
             Some(set) => Some(Some(self.text(&set.value)).filter(|value| !value.is_empty())),
-            None if text::is_among(PREDEFINED, &name) => Some(Some(text::FRESH.into())),
+            None if strings::is_among(PREDEFINED, &name) => Some(Some(Mark::Fresh.into())),
             None => text::is_known(&name).then_some(None),
         }
     }

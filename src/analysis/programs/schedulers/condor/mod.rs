@@ -17,7 +17,7 @@ pub use dag::submit_dag;
 use super::job_id;
 use crate::analysis::programs::{Invocation, Options, Output};
 use crate::model::effect::Change;
-use crate::model::text;
+use crate::model::text::{self, PartlyKnown};
 use description::Description;
 use jobs::Jobs;
 use macros::Macros;
@@ -53,10 +53,7 @@ pub fn submit(call: &mut Invocation<'_, '_>) -> Output {
     assignments.iter().for_each(|assignment| description.assign(assignment, &origin));
     description.appended = appended.iter().map(|line| ((*line).to_owned(), Rc::clone(&origin))).collect();
     // An unknown word beside the file may be any option or assignment.
-    let file = options
-        .values("--file")
-        .chain(files.iter().copied())
-        .min_by_key(|file| file.starts_with(text::is_opaque));
+    let file = options.values("--file").chain(files.iter().copied()).min_by_key(|file| file.begins_opaque());
     if let Some(word) = files.iter().find(|word| Some(**word) != file && !text::is_known(word)) {
         description.jobs.draft.unread = Some(format!("the argument {}", text::show(word)));
     }

@@ -3,7 +3,8 @@
 use super::expression;
 use crate::analysis::engine::Process;
 use crate::analysis::programs::Invocation;
-use crate::model::text;
+use crate::model::strings;
+use crate::model::text::{self, PartlyKnown};
 
 pub(super) struct Queue {
     /// Jobs for each row, if that is known.
@@ -17,7 +18,7 @@ pub(super) struct Queue {
 /// What follows the keyword, if `line` is a queue statement.
 pub(super) fn arguments(line: &str) -> Option<&str> {
     let (keyword, rest) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
-    let is_keyword = text::is_among("queue iterate", &keyword.to_ascii_lowercase());
+    let is_keyword = strings::is_among("queue iterate", &keyword.to_ascii_lowercase());
     (is_keyword && !rest.trim_start().starts_with('=')).then(|| rest.trim())
 }
 
@@ -30,7 +31,7 @@ pub(super) fn parse(
 ) -> Queue {
     let lower = arguments.to_ascii_lowercase();
     let found = ["in", "from", "matching"].into_iter().filter_map(|keyword| {
-        Some((text::find_word(&lower, keyword, |byte| b" \t([".contains(&byte))?, keyword))
+        Some((strings::find_word(&lower, keyword, |byte| b" \t([".contains(&byte))?, keyword))
     });
     let Some((at, keyword)) = found.min() else {
         return Queue { rows: vec![(0, String::new())], ..counted(arguments) };
@@ -87,7 +88,7 @@ impl Queue {
     /// Each name with its field of `row`. The last name takes all that is left.
     pub fn fields<'q>(&'q self, mut row: &'q str) -> impl Iterator<Item = (&'q str, &'q str)> {
         self.names.iter().enumerate().map(move |(index, name)| {
-            let is_open = index + 1 == self.names.len() || row.starts_with(text::is_opaque);
+            let is_open = index + 1 == self.names.len() || row.begins_opaque();
             let (field, rest) = row.split_once(is_separator).filter(|_| !is_open).unwrap_or((row, ""));
             // An unknown row gives each name an unknown value.
             row = if is_open { row } else { rest.trim_start() };
