@@ -73,7 +73,7 @@ impl Analysis<'_> {
             }
             Operation::Edit { replacements, .. } => {
                 let before = analysis.script(process, path).text;
-                let after = edited(&before, replacements).filter(|_| text::is_known(&before));
+                let after = if text::is_known(&before) { edited(&before, replacements) } else { None };
                 let created =
                     replacements.first().filter(|first| first.old.is_empty()).map(|first| &*first.new);
                 // Clients match more loosely than we do, so an edit that does not fit may still add its text.

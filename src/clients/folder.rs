@@ -55,7 +55,7 @@ impl Folder {
     /// A name for `file` that is the same in every user's clone.
     pub fn portable(&self, file: &str) -> String {
         let below = |directory: &str| Path::new(file).strip_prefix(directory).ok().map(Path::to_string_lossy);
-        let in_project = below(&self.root).filter(|_| self.home.as_ref() != Some(&self.root));
+        let in_project = if self.home.as_ref() == Some(&self.root) { None } else { below(&self.root) };
         let homes = self.home.clone().into_iter().chain(ThisMachine.variable("HOME"));
         let in_home = || homes.into_iter().find_map(|home| below(&home)).map(|name| format!("~/{name}"));
         in_project.map(String::from).or_else(in_home).unwrap_or_else(|| file.to_owned())

@@ -121,12 +121,8 @@ impl Hook {
             session.note_prompt(asked.chain(lifted).cloned().collect());
         }
         if verdict <= goes_ahead {
-            let told = judgement
-                .outcome
-                .told
-                .iter()
-                .filter(|_| verdict == Verdict::Warn)
-                .map(|subject| (subject, ""));
+            let told = (verdict == Verdict::Warn).then_some(&judgement.outcome.told);
+            let told = told.into_iter().flatten().map(|subject| (subject, ""));
             for (subject, text) in
                 told.chain(judgement.notes.iter().map(|(subject, text)| (subject, &**text)))
             {

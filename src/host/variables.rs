@@ -89,11 +89,14 @@ impl Site {
     fn look_up(&self, name: &str, place: &Place, machine: &dyn Machine, open: &[&str]) -> Option<String> {
         let local = |name| machine.variable(name).map(|value| text::from_outside(&value).into_owned());
         let is_user = matches!(name, "USER" | "LOGNAME");
-        let given = place.user.clone().filter(|_| is_user);
+        let given = if is_user { place.user.clone() } else { None };
         let defined = || {
             let applies = |set: &&SiteVariables| place.is_in_cluster(&set.hosts, machine);
             let mut sets = self.variables.iter().filter(|set| set.values.contains_key(name)).filter(applies);
-            let template = &sets.next().filter(|_| !open.contains(&name) && open.len() < 8)?.values[name];
+            let template = &sets.next()?.values[name];
+            if open.contains(&name) || open.len() >= 8 {
+                return None;
+            }
             Some(self.expand_within(template, place, machine, &[open, &[name]].concat()))
         };
         let value = given.or_else(|| place.host.is_none().then(|| local(name)).flatten()).or_else(defined);

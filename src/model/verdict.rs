@@ -178,7 +178,9 @@ pub fn message(findings: &[Finding]) -> String {
         }
         (owners, _) => writeln!(message, "This is advice from {owners}; the call goes ahead."),
     };
-    if let Some(contact) = shown.iter().find_map(|found| found.contact.as_ref()).filter(|_| verdict.stops()) {
+    if let Some(contact) = shown.iter().find_map(|found| found.contact.as_ref())
+        && verdict.stops()
+    {
         let _ = writeln!(message, "Help: {contact}");
     }
     if let Some(ticket) = shown.iter().find_map(|found| found.ticket.as_ref()) {

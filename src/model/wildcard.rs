@@ -43,7 +43,10 @@ fn spelt_classes(active: &str) -> Cow<'_, str> {
         ("space", " \t-\r"),
         ("upper", "A-Z"),
     ];
-    CLASSES.iter().filter(|_| active.contains(":]")).fold(active.into(), |pattern, (name, members)| {
+    if !active.contains(":]") {
+        return active.into();
+    }
+    CLASSES.iter().fold(active.into(), |pattern, (name, members)| {
         pattern.replace(&format!("{}:{name}:]", Mark::Class), members).into()
     })
 }

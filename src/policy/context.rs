@@ -292,7 +292,8 @@ impl<'a> Context<'a> {
         if program.contains('/') {
             return path::normalize(&path::join(directory, program));
         }
-        let searched = self.machine().variable("PATH").filter(|_| self.is_local()).unwrap_or_default();
+        let searched =
+            if self.is_local() { self.machine().variable("PATH").unwrap_or_default() } else { String::new() };
         let files = searched.split(':').filter(|directory| path::is_within(directory, wanted));
         let mut files = files.map(|directory| path::inside(directory, program));
         files.find(|file| self.machine().entry(file).is_some()).unwrap_or_else(|| program.to_owned())
@@ -318,8 +319,8 @@ impl<'a> Context<'a> {
         for pattern in patterns.iter().map(AsRef::as_ref) {
             let written = self.expand(pattern);
             globs.push(PathGlob::new(&written));
-            if let Some(below) =
-                pattern.strip_prefix('~').or(pattern.strip_prefix("$HOME")).filter(|_| self.is_local())
+            if let Some(below) = pattern.strip_prefix('~').or(pattern.strip_prefix("$HOME"))
+                && self.is_local()
             {
                 let home =
                     self.evaluation.real_home.get_or_init(|| real_path(self.machine(), &self.expand("~")));
@@ -392,9 +393,8 @@ impl<'a> Context<'a> {
                 );
             }
         }
-        let wait = violation
-            .wait
-            .filter(|_| verdict.stops() && violation.effect.is_some_and(|effect| self.is_at_gate(effect)));
+        let is_held = || verdict.stops() && violation.effect.is_some_and(|effect| self.is_at_gate(effect));
+        let wait = if violation.wait.is_some() && is_held() { violation.wait } else { None };
         if wait.is_some() {
             verdict = Verdict::Warn;
         }
@@ -449,7 +449,9 @@ impl<'a> Context<'a> {
             lifted.push(key);
             return outcome.lifted.push(finding);
         }
-        outcome.wait = outcome.wait.max(wait.filter(|_| enforced).unwrap_or(0));
+        if enforced {
+            outcome.wait = outcome.wait.max(wait.unwrap_or(0));
+        }
         findings.push((finding, subject));
     }
 
@@ -509,7 +511,7 @@ impl<'a> Context<'a> {
             .get(violation.rule)
             .or_else(|| self.document.actions.get(violation.rule));
         let default = || CHECKS.iter().find(|check| check.id == violation.rule).map(|check| check.default);
-        let chosen = violation.chosen.filter(|_| set != Some(Action::Off));
+        let chosen = if set == Some(Action::Off) { None } else { violation.chosen };
         chosen.or(set).or(violation.usual).or_else(default).unwrap_or(Action::Deny)
     }
 

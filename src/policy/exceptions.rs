@@ -144,12 +144,11 @@ impl<'a> Context<'a> {
         if is_pack && self.document.except.iter().any(|except| fits(&except)) {
             return Cover::BuiltIn;
         }
-        let tickets = self
-            .evaluation
-            .policy
-            .tickets_for(self.file)
-            .iter()
-            .filter(|_| !violation.rule.starts_with("guard."));
+        let tickets = if violation.rule.starts_with("guard.") {
+            &[]
+        } else {
+            self.evaluation.policy.tickets_for(self.file)
+        };
         // One that sets a bound has had its say already. It is only named once it has expired.
         let has_say = |except: &&Except| except.set.is_none() || except.has_expired(self.evaluation.today());
         let fitting = self.file.document.except.iter().chain(tickets).filter(fits).filter(has_say);

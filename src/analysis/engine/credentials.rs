@@ -29,8 +29,9 @@ impl Analysis<'_> {
         if text::is_known(text) {
             return None;
         }
-        let unseen = text.unset_names().filter(|_| !self.frame.on_disk);
-        text.unknown_names().chain(unseen).find(|name| name == NAMELESS || is_credential(name))
+        let is_secret = |name: &String| name == NAMELESS || is_credential(name);
+        let seen = text.unknown_names().find(is_secret);
+        if self.frame.on_disk { seen } else { seen.or_else(|| text.unset_names().find(is_secret)) }
     }
 
     pub fn print_credential(&mut self, name: &str) {

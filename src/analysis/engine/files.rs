@@ -182,8 +182,11 @@ impl Analysis<'_> {
         for (path, assumption) in spellings.iter().filter(|(path, _)| !path.is_empty()) {
             let anchored = path::is_anchored(path);
             for directory in process.directories.iter().take(if anchored { 1 } else { usize::MAX }) {
-                let assumption =
-                    assumption.clone().or_else(|| directory.assumption.clone().filter(|_| !anchored));
+                let assumption = if anchored || assumption.is_some() {
+                    assumption.clone()
+                } else {
+                    directory.assumption.clone()
+                };
                 let Some(target) = self.target(&path::join(&directory.path, path), false) else { continue };
                 if assumption.is_none()
                     && matches!(self.entry(real(&target)), Some(Entry::Directory | Entry::Link(_)))

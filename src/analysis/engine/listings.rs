@@ -69,7 +69,10 @@ impl Analysis<'_> {
 
     /// The paths that the absolute `pattern` stands for whose wildcard takes a symbolic link.
     pub(super) fn links_taken(&mut self, pattern: &str) -> Vec<String> {
-        let Some(pattern) = Pattern::of(pattern).filter(|_| self.frame.place.host.is_none()) else {
+        if self.frame.place.host.is_some() {
+            return Vec::new();
+        }
+        let Some(pattern) = Pattern::of(pattern) else {
             return Vec::new();
         };
         let links = self.matches(&pattern).into_iter().filter(|(_, entry)| matches!(entry, Entry::Link(_)));

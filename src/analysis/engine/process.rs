@@ -253,7 +253,7 @@ impl Analysis<'_> {
     /// A variable's value as a program started by `process` would find it.
     pub fn exported(&self, process: &Process, name: &str) -> Option<String> {
         let private = process.variables.get(name).is_some_and(|variable| !variable.exported);
-        self.scalar(&process.variables, name).filter(|_| !private || self.ambient(name).is_some())
+        if private && self.ambient(name).is_none() { None } else { self.scalar(&process.variables, name) }
     }
 
     /// Whether `program` is still looked up on the `PATH` that the call started with, whose first directory may be the gate.

@@ -16,7 +16,10 @@ pub(super) fn cat(call: &mut Invocation<'_, '_>) -> Output {
         [file] if file != "-" && call.process.captured && options.given.is_empty() => {
             Some(call.analysis.hand_over(call.process, file))
         }
-        _ => Some(call.input(&options.operands)).filter(|_| options.given.is_empty()),
+        _ => {
+            let input = call.input(&options.operands);
+            options.given.is_empty().then_some(input)
+        }
     }
 }
 
@@ -71,7 +74,7 @@ pub(super) fn cut_lines(call: &mut Invocation<'_, '_>) -> Output {
         return None;
     }
     let lines: Vec<_> = input.split_inclusive('\n').collect();
-    let Some(number) = count.parse::<usize>().ok().filter(|_| text::is_known(&input)) else {
+    let (Ok(number), true) = (count.parse::<usize>(), text::is_known(&input)) else {
         return some_of(&input);
     };
     let kept = match call.name {
@@ -124,7 +127,8 @@ pub(super) fn translate(call: &mut Invocation<'_, '_>) -> Output {
 pub(super) fn convert_line_ends(call: &mut Invocation<'_, '_>) -> Output {
     let options = call.options();
     if options.operands.is_empty() || options.has("-O -i") {
-        return Some(call.input(&options.operands).replace("\r\n", "\n")).filter(|_| !options.has("-i"));
+        let input = call.input(&options.operands);
+        return if options.has("-i") { None } else { Some(input.replace("\r\n", "\n")) };
     }
     for files in options.operands.chunks(if options.has("-n") { 2 } else { 1 }) {
         let input = call.input(&files[..1]);
@@ -137,8 +141,10 @@ pub(super) fn convert_line_ends(call: &mut Invocation<'_, '_>) -> Output {
 /// The members of one of `tr`'s sets.
 fn characters(set: &str) -> Option<Vec<char>> {
     let set = shell::unescape(set).replace("[:upper:]", "A-Z").replace("[:lower:]", "a-z");
-    let mut rest =
-        Some(set.as_bytes()).filter(|_| set.is_ascii() && !set.contains("[:") && set.len() < 256)?;
+    if !set.is_ascii() || set.contains("[:") || set.len() >= 256 {
+        return None;
+    }
+    let mut rest = set.as_bytes();
     let mut members = Vec::new();
     while let [first, b'-', last, after @ ..] | [first @ last, after @ ..] = rest {
         members.extend((*first..=*last).map(char::from));

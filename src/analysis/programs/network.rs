@@ -10,7 +10,8 @@ pub(super) fn curl(call: &mut Invocation<'_, '_>) -> Output {
     let options = call.options();
     call.option_files(&options);
     for sent in options.values(Role::Sends) {
-        let value = sent.split_once('=').filter(|_| !sent.starts_with('@')).map_or(sent, |(_, value)| value);
+        let value =
+            if sent.starts_with('@') { sent } else { sent.split_once('=').map_or(sent, |(_, value)| value) };
         value
             .strip_prefix(['@', '<'])
             .and_then(|file| file.split(';').next())
@@ -18,14 +19,15 @@ pub(super) fn curl(call: &mut Invocation<'_, '_>) -> Output {
             .for_each(|file| call.read(file));
     }
     options.operands.iter().filter_map(|url| url.strip_prefix("file://")).for_each(|file| call.read(file));
-    let named = options.operands.first().filter(|_| options.has("-O")).map(|url| file_name(url));
+    let named = if options.has("-O") { options.operands.first().map(|url| file_name(url)) } else { None };
     save(call, options.value("--output-dir"), options.value("-o").or(named))
 }
 
 pub(super) fn wget(call: &mut Invocation<'_, '_>) -> Output {
     let options = call.options();
     call.option_files(&options);
-    let named = options.operands.first().filter(|_| !options.has("--spider")).map(|url| file_name(url));
+    let named =
+        if options.has("--spider") { None } else { options.operands.first().map(|url| file_name(url)) };
     save(call, options.value("-P"), options.value("-O").or(named))
 }
 

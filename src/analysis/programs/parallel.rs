@@ -88,7 +88,8 @@ fn run_job(call: &mut Invocation<'_, '_>, options: &Options<'_>, code: &str, std
     // A host may follow its number of slots, as in `4/node1`.
     let hosts: Vec<_> = options.values("-S").flat_map(|list| list.split(',')).map(path::base_name).collect();
     let is_elsewhere = |host: &&str| text::is_known(host) && !matches!(*host, ":" | ".." | "-");
-    match hosts.first().filter(|_| hosts.iter().all(is_elsewhere)) {
+    let host = if hosts.iter().all(is_elsewhere) { hosts.first() } else { None };
+    match host {
         None => call.shell(code, &here),
         Some(host) => call.on_host(host, |call, login| {
             let start =
@@ -159,7 +160,7 @@ fn side_by_side(lists: &[&[String]], wrap: bool) -> Vec<Job> {
     let leader = if wrap { (0..lists.len()).max_by_key(length) } else { (0..lists.len()).min_by_key(length) };
     let Some(leader) = leader else { return Vec::new() };
     // A glob stands for many items, so a list of one may lead lists of several.
-    let rows = lists.iter().map(|list| list.len()).max().filter(|_| length(&leader) == u64::MAX);
+    let rows = if length(&leader) == u64::MAX { lists.iter().map(|list| list.len()).max() } else { None };
     let item = |row: usize, at: usize| {
         let item = lists[at].get(row.checked_rem(lists[at].len())?)?;
         Some(if at == leader { item.clone() } else { text::one_of(item) })

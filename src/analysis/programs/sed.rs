@@ -104,8 +104,9 @@ impl Substitution {
         for line in input.lines() {
             let matches = if self.everywhere { expression.find_iter(line).count() } else { 1 };
             let copies = 1 + template.matches('$').count();
-            (edited.len() + matches * template.len() + copies * line.len() <= crate::model::limits::COMMAND)
-                .then_some(())?;
+            if edited.len() + matches * template.len() + copies * line.len() > crate::model::limits::COMMAND {
+                return None;
+            }
             let after = expression.replacen(line, most, &template);
             // What was cut out of an unknown name may have been only a part of it.
             if marks(&after) < marks(line) {

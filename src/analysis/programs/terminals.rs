@@ -97,7 +97,9 @@ fn start(call: &mut Invocation<'_, '_>, options: &Options<'_>, directory_option:
     for (name, value) in options.values("-e").filter_map(|setting| setting.split_once('=')) {
         process.variables.export(name, value);
     }
-    if let Some(session) = options.value("-s").filter(|_| directory.is_some()) {
+    if let Some(session) = options.value("-s")
+        && directory.is_some()
+    {
         *held(call, format!("directory of tmux pane {session}")) = process.absolute(".");
     }
     let start = call.analysis.bookmark();
@@ -106,7 +108,8 @@ fn start(call: &mut Invocation<'_, '_>, options: &Options<'_>, directory_option:
         argv => call.run(argv, &process),
     };
     let session = options.value("-s").or(options.value("-t")).unwrap_or_default().trim_end_matches(':');
-    match options.value("-n").filter(|_| !options.has("-s")) {
+    let window = if options.has("-s") { None } else { options.value("-n") };
+    match window {
         Some(window) => panes::open(call, &format!("tmux pane {session}:{window}"), run),
         // The session may be there already, and a new window in the background leaves it as it is.
         None if options.has("-A") || (options.has("-d") && options.has("-t")) => run(call),

@@ -215,7 +215,7 @@ impl Python<'_, '_> {
                 let mut next = arguments.get(1, "start").map_or(Some(0), Value::integer);
                 let items = self.items_of(first?);
                 Value::list(Value::unrolled(&items).unwrap_or(items).into_iter().map(|item| {
-                    let index = next.filter(|_| item.count() == Some(1));
+                    let index = if item.count() == Some(1) { next } else { None };
                     next = index.and_then(|index| index.checked_add(1));
                     Value::list([
                         index.map_or_else(|| Value::text(Mark::Name), |index| Value::Number(index as f64)),

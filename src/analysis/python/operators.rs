@@ -155,12 +155,12 @@ impl Python<'_, '_> {
                 Some(Value::list(items.iter().rev().cloned()))
             }
             Value::List(_) if is_whole => Some(container.clone()),
-            Value::List(items) => match range(items.len())
-                .filter(|_| items.iter().all(|item| !item.is_listed() && item.count() <= Some(1)))
-            {
-                Some(range) => Some(Value::list(items[range].to_vec())),
+            Value::List(items) => match range(items.len()) {
+                Some(range) if items.iter().all(|item| !item.is_listed() && item.count() <= Some(1)) => {
+                    Some(Value::list(items[range].to_vec()))
+                }
                 // Some of the items, and how many is not known.
-                None => Some(Value::list(self.index(container, &Value::Unknown))),
+                _ => Some(Value::list(self.index(container, &Value::Unknown))),
             },
             Value::Text(own) if own.is_ascii() => Some(Value::text(&own[range(own.len())?])),
             _ => None,

@@ -92,7 +92,7 @@ impl Python<'_, '_> {
     fn choose(&mut self, subject: &Expression, cases: &[Case]) {
         let subject = self.evaluate(subject);
         let test = |python: &mut Self, case: &Case, state| {
-            let literals = case.literals.as_ref().filter(|_| subject.known_text().is_some());
+            let literals = if subject.known_text().is_some() { case.literals.as_ref() } else { None };
             let matches =
                 literals.map(|literals| literals.iter().any(|literal| python.evaluate(literal) == subject));
             let mut tested = super::Outcome::of(state, matches);

@@ -89,8 +89,10 @@ impl Python<'_, '_> {
                 return outcome;
             }
             let after = &python.state.process.directories;
-            for (_, state) in python.jumps[jumps.clone()].iter_mut().filter(|_| *after != before) {
-                state.process.directories = Rc::clone(after);
+            if *after != before {
+                for (_, state) in &mut python.jumps[jumps.clone()] {
+                    state.process.directories = Rc::clone(after);
+                }
             }
             None.into()
         });

@@ -50,10 +50,12 @@ impl Shell<'_, '_> {
         if expression.trim().is_empty() {
             return Some(0);
         }
-        self.analysis.spend(cost::STATEMENT + expression.len() * cost::STEP).then_some(())?;
+        if !self.analysis.spend(cost::STATEMENT + expression.len() * cost::STEP) {
+            return None;
+        }
         let mut evaluator = Evaluator { shell: self, state, rest: expression, depth: 0, reached: Some(true) };
         let value = evaluator.sequence();
-        value.filter(|_| evaluator.rest.trim().is_empty())
+        if evaluator.rest.trim().is_empty() { value } else { None }
     }
 }
 

@@ -73,7 +73,9 @@ impl Shell<'_, '_> {
                 let mut values = self.text(word, state);
                 let key = self.text(index, state).first().clone();
                 let key = key.parse().map_or(key, |position| self.counted_from_zero(position).to_string());
-                if let Some(position) = key.parse::<usize>().ok().filter(|_| assignment.append) {
+                if let Ok(position) = key.parse::<usize>()
+                    && assignment.append
+                {
                     values = self.appended(name, position, &values, state);
                 }
                 self.assign_element(name, &key, values, state);
@@ -248,7 +250,10 @@ impl Shell<'_, '_> {
 
     pub(super) fn make_local(&mut self, builtin: &str, flags: &str, name: &str, state: &State) -> bool {
         let scoped = !matches!(builtin, "export" | "readonly") && !flags.contains(['g', 'p']);
-        let Some(hidden) = self.hidden.last_mut().filter(|_| scoped) else { return false };
+        if !scoped {
+            return false;
+        }
+        let Some(hidden) = self.hidden.last_mut() else { return false };
         if !hidden.iter().any(|(own, _)| own == name) {
             hidden.push((name.to_owned(), state.process.variables.get(name).cloned()));
         }
@@ -293,7 +298,7 @@ impl Shell<'_, '_> {
             }
             for (index, name) in options.rest.iter().enumerate() {
                 let unsplit = if text::is_known(rest) { "" } else { Mark::Unknown.as_str() };
-                let split = rest.split_once(is_separator).filter(|_| index + 1 < options.rest.len());
+                let split = if index + 1 < options.rest.len() { rest.split_once(is_separator) } else { None };
                 let (word, after) = split.unwrap_or((rest, unsplit));
                 shell.bind(name, Values::only(word.to_owned()), &mut state);
                 rest = after.trim_start_matches(|c: char| is_separator(c) && c.is_whitespace());

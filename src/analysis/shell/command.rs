@@ -49,7 +49,9 @@ impl Shell<'_, '_> {
                 super::directory::make_relative(&mut argv, &state);
             }
             let mut outcome = shell.dispatch(&argv, state);
-            if let Some(last) = argv.last().filter(|_| shell.remembers_last_word) {
+            if let Some(last) = argv.last()
+                && shell.remembers_last_word
+            {
                 outcome.states().for_each(|state| state.variables().set("_", last.clone()));
             }
             outcome

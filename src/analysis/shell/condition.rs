@@ -103,7 +103,7 @@ impl Shell<'_, '_> {
         {
             let mut outcome = Outcome::of(state, compare(left, right));
             let (ok, fail) = (outcome.ok.as_mut(), outcome.fail.as_mut());
-            let if_zero = compare("0", right).filter(|_| strings::is_among(NUMERIC, operator));
+            let if_zero = if strings::is_among(NUMERIC, operator) { compare("0", right) } else { None };
             let (left, right) =
                 if text::is_known(left) && operator != "=~" { (right, left) } else { (left, right) };
             match (operator.as_str(), if_zero) {
@@ -172,8 +172,8 @@ pub(super) fn learn_from_match(
     mut matched: Option<&mut State>,
     unmatched: Option<&mut State>,
 ) {
-    if let Some(state) =
-        matched.as_mut().filter(|_| !patterns.iter().any(|pattern| pattern.is_bare(Mark::Star)))
+    if let Some(state) = matched.as_mut()
+        && !patterns.iter().any(|pattern| pattern.is_bare(Mark::Star))
     {
         state.assume_selected(subject);
     }

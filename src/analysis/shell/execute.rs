@@ -116,11 +116,9 @@ impl Shell<'_, '_> {
         // A compound command's parts have had their own turn.
         if latest > earlier && !matches!(stages, [only] if passes_status_on(&only.command)) {
             outcome.ok.iter_mut().for_each(|state| state.submitted = latest);
-            outcome
-                .fail
-                .iter_mut()
-                .filter(|_| if_failed > earlier)
-                .for_each(|state| state.submitted = if_failed);
+            if if_failed > earlier {
+                outcome.fail.iter_mut().for_each(|state| state.submitted = if_failed);
+            }
         }
         outcome
     }
@@ -180,7 +178,8 @@ impl Shell<'_, '_> {
                 printed = union(printed, std::mem::replace(&mut end.output, outer.clone()));
             }
         }
-        let last_stdout = sinks.iter().rposition(|sink| sink.takes_stdout).filter(|_| !printed.is_empty());
+        let last_stdout =
+            if printed.is_empty() { None } else { sinks.iter().rposition(|sink| sink.takes_stdout) };
         for (index, sink) in sinks.iter().enumerate() {
             let contents = if Some(index) == last_stdout { &printed[..] } else { &[text::unknown()] };
             self.fill(sink, contents, &process);
@@ -351,7 +350,7 @@ impl Shell<'_, '_> {
 pub(super) fn matches_any(patterns: &[String], subject: &str) -> Option<bool> {
     let results = patterns.iter().map(|pattern| {
         let known = text::is_known(subject) && pattern.is_known_but_for(Mark::is_wildcard);
-        let compiled = wildcard::compile(pattern).filter(|_| known && subject.len() <= 4096);
+        let compiled = if known && subject.len() <= 4096 { wildcard::compile(pattern) } else { None };
         if pattern.is_bare(Mark::Star) { Some(true) } else { Some(compiled?.matches(subject)) }
     });
     results.fold(Some(false), super::condition::or)

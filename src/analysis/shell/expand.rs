@@ -120,7 +120,7 @@ impl Shell<'_, '_> {
         let words = brace::expand(self.analysis, &value);
         let affordable =
             self.analysis.spend(words.iter().map(|word| word.split(BREAK).count() * cost::WORD).sum());
-        words.iter().filter(|_| affordable).flat_map(|word| fields_of(word)).collect()
+        if affordable { words.iter().flat_map(|word| fields_of(word)).collect() } else { Vec::new() }
     }
 
     pub(super) fn parts(&mut self, word: &[Part], mode: Mode, state: &mut State) -> Values {

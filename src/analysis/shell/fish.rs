@@ -41,7 +41,9 @@ impl Shell<'_, '_> {
             return None;
         }
         let longest = words.iter().map(String::len).max()?;
-        self.analysis.afford((longest + 1).saturating_mul(words.len())).then_some(())?;
+        if !self.analysis.afford((longest + 1).saturating_mul(words.len())) {
+            return None;
+        }
         let each = |texts: &[String], change: &dyn Fn(&str) -> String| {
             (!texts.is_empty()).then(|| Vec::from_iter(texts.iter().map(|text| change(text))).join("\n"))
         };

@@ -33,12 +33,12 @@ impl Shell<'_, '_> {
         let longest = lists
             .iter()
             .max_by_key(|items| text::total(items.iter().map(|item| text::count(item))).unwrap_or(u64::MAX));
-        let (lists, all) = match longest.filter(|_| lists.len() > 1 && self.analysis.should_sum_up()) {
-            Some(longest) => {
+        let (lists, all) = match longest {
+            Some(longest) if lists.len() > 1 && self.analysis.should_sum_up() => {
                 let kept = lists.iter().filter(|items| items.is_empty() || *items == longest);
                 (kept.cloned().collect(), Some(lists.concat()))
             }
-            None => (lists, None),
+            _ => (lists, None),
         };
         let place = Some(std::ptr::from_ref(body).addr());
         self.each(lists, state, |shell, items, state| {

@@ -129,12 +129,12 @@ impl Shell<'_, '_> {
         Some(move |array: &[String]| {
             let place =
                 |position: i64| if position < 0 { position + array.len() as i64 } else { position - 1 };
-            match bounds.filter(|_| array.iter().all(|item| text::count(item) == Some(1))) {
-                Some((first, last)) => {
+            match bounds {
+                Some((first, last)) if array.iter().all(|item| text::count(item) == Some(1)) => {
                     let (first, last) = (place(first).max(0), place(last));
                     slice(array, first, last.saturating_sub(first).saturating_add(1).max(0)).to_vec()
                 }
-                None => array.iter().map(|item| text::narrowed(&text::one_of(item))).collect(),
+                _ => array.iter().map(|item| text::narrowed(&text::one_of(item))).collect(),
             }
         })
     }

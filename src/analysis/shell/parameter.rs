@@ -132,10 +132,12 @@ impl Shell<'_, '_> {
             return self.unsplit(elements.into_iter().map(defined).collect(), parameter, state);
         }
         // Unquoted, they are joined and split again, so a separator that is no blank keeps the empty ones.
-        let first_separator = self.separators(state).chars().next().filter(|_| elements.len() > 1);
-        let elements = match first_separator.filter(|_| mode == Mode::Fields) {
-            Some(separator) => vec![elements.join(&separator.to_string())],
-            None => elements,
+        let first_separator = self.separators(state).chars().next();
+        let elements = match first_separator {
+            Some(separator) if elements.len() > 1 && mode == Mode::Fields => {
+                vec![elements.join(&separator.to_string())]
+            }
+            _ => elements,
         };
         let apart = mode == Mode::Fields || (mode == Mode::Quoted && parameter.is_list());
         let each = elements.into_iter().map(|element| {

@@ -188,7 +188,10 @@ impl State {
 
     fn restrict_sweeps(&mut self, value: &str, restricted: impl Fn(&str) -> String) {
         let sweeps = |text: &str| text.holds_any([Mark::Star, Mark::All]);
-        for (name, variable) in self.process.variables.clone().iter().filter(|_| sweeps(value)) {
+        if !sweeps(value) {
+            return;
+        }
+        for (name, variable) in self.process.variables.clone().iter() {
             if let [Some(array)] = &variable.values[..]
                 && let [only] = &array[..]
                 && sweeps(only)

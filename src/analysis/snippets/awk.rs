@@ -22,7 +22,9 @@ pub fn awk(call: &mut Invocation<'_, '_>) -> Output {
     };
     let files: Vec<_> = operands.iter().map(String::as_str).filter(|word| !word.contains('=')).collect();
     let input = call.input(&files);
-    files.iter().filter(|_| options.has(Role::InPlace)).for_each(|file| call.write(file, Change::unknown()));
+    if options.has(Role::InPlace) {
+        files.iter().for_each(|file| call.write(file, Change::unknown()));
+    }
     let tokens = tokens(&AWK, &code);
     let (condition, action) = until(&tokens, "{");
     let lines = match condition {
@@ -49,8 +51,7 @@ pub fn awk(call: &mut Invocation<'_, '_>) -> Output {
         });
     }
     if action.is_empty() {
-        return Some(lines.iter().flat_map(|line| [line, "\n"]).collect())
-            .filter(|_| !input.holds(Mark::Queued));
+        return (!input.holds(Mark::Queued)).then(|| lines.iter().flat_map(|line| [line, "\n"]).collect());
     }
     let only_prints =
         matches!(action, [_, Token::Name("print" | "printf"), rest @ ..] if until(rest, ";\n").1.len() <= 2);

@@ -82,7 +82,10 @@ impl<'c> Reader<'_, '_, 'c> {
                     .iter()
                     .chain(arguments.named("path file con"))
                     .find(|text| is_literal(text));
-                let Some(first) = first.filter(|_| starts_processes || does != Does::Shell) else { return };
+                if !starts_processes && does == Does::Shell {
+                    return;
+                }
+                let Some(first) = first else { return };
                 let recursive = is_recursive(&rest[..rest.len() - after.len()], does);
                 self.via(Step::Named(format!("{name}(\"{first}\")")), |reader| {
                     reader.act(does, &arguments, recursive)

@@ -122,7 +122,7 @@ impl<'c> Reader<'_, '_, 'c> {
 
     /// The value of a variable, or of a call whose arguments `tokens` start with.
     fn named(&mut self, name: &str, tokens: &mut &[Token<'c>]) -> Vec<String> {
-        let yields = look_up(BUILDERS, name).filter(|_| !self.constants.contains_key(name));
+        let yields = if self.constants.contains_key(name) { None } else { look_up(BUILDERS, name) };
         if let (Some(Yields::Variable), [Token::Symbol('{'), Token::Name(key), _, rest @ ..]) =
             (yields, *tokens)
         {

@@ -34,7 +34,7 @@ pub fn read(folder: &Folder) -> Layers {
         Layer::read(Client::Claude, Origin::Project, path::inside(directory, ".claude/settings.json"))
     };
     all.extend(project(&folder.cwd));
-    let above = project(&folder.root).filter(|_| folder.root != folder.cwd);
+    let above = if folder.root == folder.cwd { None } else { project(&folder.root) };
     all.extend(above.map(|layer| layer.unread_if(Some(IN_SUBDIRECTORY))));
     all.extend(Layer::read(Client::Claude, Origin::User, path::inside(home, "settings.json")));
     all.extend(
@@ -98,7 +98,10 @@ pub fn skips(layers: &Layers, layer: &Layer) -> Option<String> {
     }
     // The project's file cannot switch back on what the user's has switched off. The local one can.
     let user_decides = layers.setter(&key).is_none_or(|setter| setter.origin > Origin::Local);
-    let deciders = layers.setter(&key).into_iter().chain(layers.from(Origin::User).filter(|_| user_decides));
+    let mut deciders = Vec::from_iter(layers.setter(&key));
+    if user_decides {
+        deciders.extend(layers.from(Origin::User));
+    }
     let disabled = deciders.into_iter().find(|decider| decider.settings.at(&key) == true).map(disabled_by);
     let lists_hooks = |layer: &Layer| layer.settings.strings(PLUGINS_ONLY).contains(&"hooks");
     let plugins_only = layers.is_restricted(PLUGINS_ONLY) || layers.from(Origin::Managed).any(lists_hooks);

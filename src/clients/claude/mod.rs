@@ -108,7 +108,8 @@ impl Adapter for Claude {
 
     /// A project's `env` has no such power.
     fn switch_off(&self, settings: &Settings, is_of_project: bool) -> Option<String> {
-        let mut env = settings.value["env"].as_object().filter(|_| !is_of_project).into_iter().flatten();
+        let env = if is_of_project { None } else { settings.value["env"].as_object() };
+        let mut env = env.into_iter().flatten();
         let safe_mode =
             env.find(|(name, value)| settings::is_safe_mode(name, value.to_string().trim_matches('"')));
         let plugin = settings.guard_plugins().find(|(_, is_enabled)| !is_enabled);

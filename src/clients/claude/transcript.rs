@@ -28,7 +28,7 @@ struct Block<'b> {
 
 /// A record of Claude Code's. Its `cwd` holds after its results, and before its calls.
 pub fn steps(kind: &str, cwd: Option<String>, message: Option<&str>) -> Result<Vec<Step>> {
-    let message = message.filter(|_| matches!(kind, "assistant" | "user")).unwrap_or("{}");
+    let message = if matches!(kind, "assistant" | "user") { message.unwrap_or("{}") } else { "{}" };
     let content = serde_json::from_str::<Message<'_>>(message).ok().context("`message` is damaged")?.content;
     let blocks = content.map(RawValue::get).filter(|content| content.starts_with('[')).unwrap_or("[]");
     let blocks: Vec<Block<'_>> = serde_json::from_str(blocks).ok().context("`message.content` is damaged")?;

@@ -187,8 +187,11 @@ impl Adapter for Copilot {
             other.settings.value[DISABLE_ALL_HOOKS].is_boolean()
                 && PROJECT_SWITCHES.iter().any(|name| other.file.ends_with(name))
         };
-        let setter =
-            layers.from(Origin::Project).find(sets_switch).filter(|_| layer.origin != Origin::Managed);
+        let setter = if layer.origin == Origin::Managed {
+            None
+        } else {
+            layers.from(Origin::Project).find(sets_switch)
+        };
         let disabler =
             setter.into_iter().chain([layer]).find(|file| file.settings.value[DISABLE_ALL_HOOKS] == true)?;
         Some(format!("`{DISABLE_ALL_HOOKS}` is set in {}", disabler.file))

@@ -144,7 +144,10 @@ impl Adapter for Cursor {
 
     /// Its logs have neither ids nor results.
     fn transcript_steps(&self, record: &Record<'_>) -> Option<Result<Vec<Step>>> {
-        let message = record.message.filter(|_| record.kind.is_empty())?;
+        if !record.kind.is_empty() {
+            return None;
+        }
+        let message = record.message?;
         let steps = |message: Value| {
             let calls = items(&message["content"]).iter().filter(|block| block["type"] == "tool_use");
             let both = |(index, block): (usize, &Value)| {

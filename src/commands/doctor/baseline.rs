@@ -92,7 +92,8 @@ pub fn accept(file: &Path, drift: &[Note], pins: &[String], folder: &Folder) -> 
             .into_iter()
             .map(|pin| pin.tool)
             .chain(["claude".into(), "codex".into()]);
-        for tool in usual.filter(|_| is_new).chain(known.tools.keys().chain(pins).cloned()) {
+        let usual = if is_new { usual.collect() } else { Vec::new() };
+        for tool in usual.into_iter().chain(known.tools.keys().chain(pins).cloned()) {
             check_name(&tool)?;
             let version = tools::version(&tool);
             ensure!(version.is_some() || !pins.contains(&tool), "`{tool} --version` prints no version");

@@ -241,8 +241,10 @@ fn uncommitted(folder: &Folder, name: &str) -> Option<Note> {
         Some(digest::of_json(value))
     };
     let is_link = std::path::Path::new(&file).is_symlink();
-    let now = meaning(super::folder::text_of(&file))
-        .filter(|_| !is_link && folder.home.as_ref() != Some(&folder.root))?;
+    if is_link || folder.home.as_ref() == Some(&folder.root) {
+        return None;
+    }
+    let now = meaning(super::folder::text_of(&file))?;
     let differs = Some(&now) != meaning(folder.committed(&file)).as_ref() && folder.has_commits();
     differs.then(|| UNCOMMITTED.about(name, Some(&file)).with_digest(now))
 }

@@ -60,7 +60,11 @@ pub fn drift(claude: &Layers, folder: &Folder) -> Vec<Note> {
             let is_personal = file.ends_with(".local.md") || file.ends_with(CODEX_OVERRIDE);
             // Outside git there is no telling whose any other file is.
             let is_shared = || folder.committed(&file).is_some() || !(is_personal || folder.has_commits());
-            notes.extend(note(kind, &folder.portable(&file), &file).filter(|_| !is_shared()));
+            if let Some(note) = note(kind, &folder.portable(&file), &file)
+                && !is_shared()
+            {
+                notes.push(note);
+            }
         }
     }
     notes.extend(memory(claude, &claude_home, folder));

@@ -122,7 +122,7 @@ fn report(
     drift.dedup_by(|a, b| a.key() == b.key());
     drift.iter_mut().for_each(|note| note.allowed = baseline.allows(note));
     let live = hooks.iter().find(|hook| hook.off.is_none()).or(hooks.first());
-    let given = live.filter(|_| given.is_empty()).map_or(given, |hook| &hook.policies);
+    let given = if given.is_empty() { live.map_or(given, |hook| &hook.policies) } else { given };
     problems.extend(policy_problems(given));
     let policies = policies(folder, given);
     let further = examined.iter().filter(|layers| all.iter().all(|known| known.client != layers.client));

@@ -74,8 +74,11 @@ impl Gate {
         let policies = self.policy.policy.iter().map(disk::absolute).collect();
         let gate = Configuration::new(Invocation::own_program()?, policies);
         if self.print_path {
-            let shell =
-                self.shell.filter(|_| !is_probe(std::env::var(super::session::VARIABLE).ok().as_deref()));
+            let shell = if is_probe(std::env::var(super::session::VARIABLE).ok().as_deref()) {
+                None
+            } else {
+                self.shell
+            };
             out.write_all(
                 environment::path(&gate, shell.map_or(Occasion::Preparation, Occasion::Call))?.as_bytes(),
             )?;

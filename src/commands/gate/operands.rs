@@ -24,7 +24,7 @@ pub fn with_patterns(argv: Vec<String>) -> Vec<String> {
     let (mut words, mut swept) = (vec![argv[0].clone()], BTreeSet::new());
     for word in &argv[1..] {
         let (directory, _) = split(word);
-        let names = by_directory.get(directory).filter(|_| !word.starts_with('-'));
+        let names = if word.starts_with('-') { None } else { by_directory.get(directory) };
         if names.is_some() && swept.insert(directory) {
             words.push(format!("{directory}{}", Mark::Star));
         }

@@ -74,11 +74,15 @@ fn minutes_used(listing: &str) -> BTreeMap<u64, Option<f32>> {
         let [name, state, seconds, ..] = line.split('|').collect::<Vec<_>>()[..] else { continue };
         // A step is `12.0`, and a part of a heterogeneous job `12+1`. Both run within the first line's time.
         let id = name.trim_end_matches("+0").split('_').next().and_then(|id| id.parse().ok());
-        let Some(id) = id.filter(|_| !name.contains('.')) else { continue };
+        if name.contains('.') {
+            continue;
+        }
+        let Some(id) = id else { continue };
         let state = state.split([' ', '+']).next().unwrap_or_default();
         last_states.insert((id, name), state);
         let has_ended = strings::is_among(ENDED, state) || strings::is_among(REPEATED, state);
-        let minutes = seconds.trim().parse::<f32>().ok().filter(|_| has_ended).map(|seconds| seconds / 60.0);
+        let minutes =
+            if has_ended { seconds.trim().parse::<f32>().ok().map(|seconds| seconds / 60.0) } else { None };
         let total = used.entry(id).or_insert(Some(0.0));
         *total = total.zip(minutes).map(|(total, minutes)| total + minutes);
     }

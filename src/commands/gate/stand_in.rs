@@ -125,7 +125,9 @@ impl StandIn {
         if let Some(Ok(Some(gate))) = self.gates().first().map(Configuration::of) {
             machine::pin(gate.variables);
         }
-        if let Some(words) = near::redirected(&self.words[1..]).filter(|_| !real.is_second_pass) {
+        if let Some(words) = near::redirected(&self.words[1..])
+            && !real.is_second_pass
+        {
             self.arguments = words.iter().map(|word| names::native(word).as_os_str().to_owned()).collect();
         }
         self.become_real(real)

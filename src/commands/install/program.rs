@@ -21,7 +21,7 @@ pub fn lasting(scope: Scope) -> Result<String> {
     if !may_vanish(&own) {
         return Ok(own);
     }
-    let home = ThisMachine.variable("HOME").filter(|_| scope != Scope::Managed);
+    let home = if scope == Scope::Managed { None } else { ThisMachine.variable("HOME") };
     let mut directories = Vec::from_iter(home.map(|home| Path::new(&home).join(".local/bin")));
     directories.extend(["/usr/local/bin", "/usr/bin"].map(PathBuf::from));
     let in_directories = directories.into_iter().map(|directory| directory.join("stanchion"));

@@ -32,13 +32,15 @@ pub fn brief(policy: &Policy, machine: &dyn Machine) -> String {
             _ => sentences(file, &file.document, &is_meant),
         };
         lines.extend(own.iter().map(|sentence| format!("- {sentence}")));
-        let tickets = policy.tickets.iter().filter(|_| file.layer == Layer::Site && policy.is_base(file));
+        let tickets =
+            if file.layer == Layer::Site && policy.is_base(file) { &policy.tickets[..] } else { &[] };
         let is_own = |except: &&Except| {
             except.audience().ids().next().is_some()
                 && except.audience().membership(|| machine.person()) == Membership::In
                 && !except.has_expired(Day::of(clock::now()))
         };
-        let exceptions = file.document.except.iter().filter(|_| file.layer != Layer::Project).chain(tickets);
+        let exceptions = if file.layer == Layer::Project { &[] } else { &file.document.except[..] };
+        let exceptions = exceptions.iter().chain(tickets);
         lines.extend(
             exceptions
                 .filter(is_own)
@@ -125,7 +127,9 @@ pub(super) fn sentences(
             said.push(format!("Over all sessions{name}: at most {bounds}{}.", budget.scope()));
         }
     }
-    if let Some(login) = document.login.as_ref().filter(|_| on("login.compute")) {
+    if let Some(login) = document.login.as_ref()
+        && on("login.compute")
+    {
         let programs =
             document.forbidden().map(|pattern| format!("no `{}`", pattern.words.trim_end_matches(" *")));
         let width = login.max_parallel.map(|most| format!("at most {most} parallel processes"));
@@ -172,7 +176,7 @@ fn about_storage(storage: &Storage, on: &dyn Fn(&str) -> bool) -> Option<String>
         on,
         [
             ("storage.scan", Some(scan)),
-            ("storage.delete", Some(delete).filter(|_| !storage.read_only)),
+            ("storage.delete", (!storage.read_only).then_some(delete)),
             ("storage.read-only", storage.read_only.then(|| "read-only".to_owned())),
             ("storage.purge", storage.purged.then(|| "no `touch` to dodge the purge".to_owned())),
         ],

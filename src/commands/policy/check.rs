@@ -32,7 +32,7 @@ pub fn check(
     out: &mut dyn Write,
 ) -> Result<bool> {
     let mut passed = true;
-    let nothing_more = [None].into_iter().filter(|_| files.is_empty());
+    let nothing_more = files.is_empty().then_some(None);
     for file in files.iter().map(Some).chain(nothing_more) {
         let holds = match load(under, file.map(PathBuf::as_path), project) {
             Ok(policy) => {
@@ -87,8 +87,8 @@ fn check_tickets(policy: &Policy, is_strict: bool, out: &mut dyn Write) -> Resul
     if policy.site_files().next().is_none() {
         return Ok(true);
     }
-    if let Some((path, mode)) =
-        closed_to_others(Path::new(tickets::FILE)).filter(|_| Path::new(tickets::FILE).exists())
+    if let Some((path, mode)) = closed_to_others(Path::new(tickets::FILE))
+        && Path::new(tickets::FILE).exists()
     {
         let path = path.display();
         return fail(

@@ -95,7 +95,9 @@ impl Live {
         if defaults.len() == 1 {
             live.default_qos = defaults.first().map(|name| (*name).to_owned());
         }
-        if let Some(user) = user.filter(|_| live.enforces("associations")) {
+        if let Some(user) = user
+            && live.enforces("associations")
+        {
             live.default_account = scheduler::default_account(facts, cluster, &user);
             live.associations = associations;
         }

@@ -141,12 +141,15 @@ fn idle_host_patterns(document: &Document, machine: &dyn Machine) -> Vec<String>
         ));
     }
     let nodes = if hosts.compute.is_empty() { Vec::new() } else { scheduler::nodes(&ThisMachine) };
-    for glob in hosts.compute.iter().filter(|_| !nodes.is_empty()) {
-        let is_node = |node: &String| {
-            Place { host: Some(node.clone()), ..Place::default() }.is_on(std::slice::from_ref(glob), machine)
-        };
-        if !nodes.iter().any(is_node) {
-            warnings.push(format!("\"{glob}\" in `hosts.compute` matches none of the scheduler's nodes"));
+    if !nodes.is_empty() {
+        for glob in &hosts.compute {
+            let is_node = |node: &String| {
+                Place { host: Some(node.clone()), ..Place::default() }
+                    .is_on(std::slice::from_ref(glob), machine)
+            };
+            if !nodes.iter().any(is_node) {
+                warnings.push(format!("\"{glob}\" in `hosts.compute` matches none of the scheduler's nodes"));
+            }
         }
     }
     warnings

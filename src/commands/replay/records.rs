@@ -105,7 +105,8 @@ impl<'l> Line<'l> {
             || is_event
             || self.headless_session.or(self.item).is_some()
             || self.session.or(self.payload).or(self.bookkeeping).or(self.tool_calls).is_some();
-        let of_plugin = self.input.and(self.output).filter(|_| self.command.is_none() && self.kind.is_none());
+        let of_plugin =
+            if self.command.is_none() && self.kind.is_none() { self.input.and(self.output) } else { None };
         match (&self.kind, self.command) {
             (Some(kind), _) if in_transcript && self.headless_session.is_some() => {
                 Some(Kind::Transcript(kind))

@@ -128,7 +128,8 @@ impl<'l> Record<'l> {
         let mut hasher = DefaultHasher::new();
         (self.time, &self.host, self.who(), self.id, self.event.is_some()).hash(&mut hasher);
         if self.id.is_none() {
-            let input = self.input.map(RawValue::get).filter(|_| self.length <= audit::LONGEST_SYSLOG);
+            let input =
+                if self.length <= audit::LONGEST_SYSLOG { self.input.map(RawValue::get) } else { None };
             (self.session.map(RawValue::get), input.unwrap_or("{}")).hash(&mut hasher);
             self.findings
                 .iter()

@@ -38,7 +38,9 @@ pub fn slots(ranges: &str) -> Option<Amount> {
 
 /// Colon-separated fields, each worth the matching number of `units`.
 pub fn weighted(fields: &str, units: &[u64]) -> Option<u64> {
-    (fields.split(':').count() <= units.len()).then_some(())?;
+    if fields.split(':').count() > units.len() {
+        return None;
+    }
     fields
         .split(':')
         .zip(units)

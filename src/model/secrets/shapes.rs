@@ -69,7 +69,10 @@ pub fn runs(text: &str, fits: impl Fn(char) -> bool) -> impl Iterator<Item = Ran
 
 /// The password in `//user:password@host`.
 fn password_in_url<'t>(word: &str, after: &'t str) -> Option<&'t str> {
-    let rest = after.strip_prefix(':').filter(|_| word.starts_with("//"))?;
+    if !word.starts_with("//") {
+        return None;
+    }
+    let rest = after.strip_prefix(':')?;
     let authority = rest.split(|c: char| c.is_whitespace() || "/\"'".contains(c)).next()?;
     let (password, _) = authority.rsplit_once('@')?;
     (!password.is_empty() && !password.starts_with('$')).then_some(password)
@@ -287,7 +290,10 @@ fn private_keys(text: &str) -> Vec<Range<usize>> {
     let is_base64 = |c: char| c.is_ascii_alphanumeric() || "+/=".contains(c);
     let (mut spans, mut done) = (Vec::new(), 0);
     for (at, _) in text.match_indices("-----BEGIN ") {
-        let Some((kind, rest)) = text[at + 5..].split_once("-----").filter(|_| at >= done) else { continue };
+        if at < done {
+            continue;
+        }
+        let Some((kind, rest)) = text[at + 5..].split_once("-----") else { continue };
         if !kind.contains("PRIVATE KEY") {
             continue;
         }
@@ -296,7 +302,7 @@ fn private_keys(text: &str) -> Vec<Range<usize>> {
         let unescaped =
             |run: Range<usize>| run.start + usize::from(body[..run.start].ends_with('\\'))..run.end;
         let found: Vec<_> = runs(body, is_base64).map(unescaped).filter(|run| !run.is_empty()).collect();
-        let last = found.last().filter(|_| end.is_some()).cloned();
+        let last = if end.is_some() { found.last().cloned() } else { None };
         let secret = found.into_iter().filter(|run| run.len() >= SHORTEST || Some(run) == last.as_ref());
         spans.extend(secret.map(|run| start + run.start..start + run.end));
         done = start + body.len();

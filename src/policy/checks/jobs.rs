@@ -31,9 +31,8 @@ pub fn check(context: &Context<'_>) {
             ..Violation::default()
         });
     };
-    if let Some((effect, fault)) =
-        flood(context.effects, jobs.max_submissions_per_call.filter(|_| is_tool_call), jobs)
-    {
+    let most = if is_tool_call { jobs.max_submissions_per_call } else { None };
+    if let Some((effect, fault)) = flood(context.effects, most, jobs) {
         report("jobs.flood", effect, fault);
     }
     if let Some((effect, fault)) = storm(context.effects, jobs.max_steps.unwrap_or(MAX_STEPS)) {

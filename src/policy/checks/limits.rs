@@ -90,7 +90,11 @@ impl<'r> Request<'r> {
 
     /// The name that the request gives or is given, if that can be told.
     fn name<'n>(&self, given: &'n Option<Set<String>>, default: &'n Option<String>) -> Option<&'n str> {
-        let name = given.as_ref().map(|set| &set.value).or(default.as_ref().filter(|_| self.is_whole()));
+        let name = match given {
+            Some(set) => Some(&set.value),
+            None if self.is_whole() => default.as_ref(),
+            None => None,
+        };
         name.map(String::as_str).filter(|name| text::is_known(name))
     }
 
@@ -239,7 +243,8 @@ impl<'r> Request<'r> {
     fn too_little(&self, limit: &Limit, scope: &str) -> Vec<(String, String)> {
         let mut found = Vec::new();
         let is_array = self.total.array_tasks.as_ref().is_some_and(|tasks| tasks.value.exceeds(1));
-        let least = limit.min_array_task_time.as_ref().map(|time| time.seconds / 60).filter(|_| is_array);
+        let least =
+            if is_array { limit.min_array_task_time.as_ref().map(|time| time.seconds / 60) } else { None };
         if let (Some(Set { value: Amount::Exactly(minutes), origin }), Some(least)) =
             (&self.total.minutes, least)
             && *minutes < least

@@ -160,9 +160,9 @@ fn reads(context: &Context<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec
                 lets_through(walk, filter, below)
             }));
             // What cannot be looked up may be a file itself.
-            files.extend(
-                reached(context, glob, path).into_iter().filter(|_| target.presence != Presence::Directory),
-            );
+            if target.presence != Presence::Directory {
+                files.extend(reached(context, glob, path));
+            }
             files
         }
         // As in `find . -type f | xargs grep x`.
@@ -230,7 +230,10 @@ fn modifies(context: &Context<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> 
 
 fn replaces(context: &Context<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> Vec<Hit> {
     let mut hits = writes(context, glob, kind, path);
-    let Some(target) = kind.target().filter(|_| !hits.is_empty()) else { return Vec::new() };
+    if hits.is_empty() {
+        return Vec::new();
+    }
+    let Some(target) = kind.target() else { return Vec::new() };
     // Where not even the home can be seen, nothing shows that the file is new.
     if target.presence == Presence::Absent && context.machine().entry(&context.expand("~")).is_some() {
         return Vec::new();
@@ -310,7 +313,7 @@ fn deletes(context: &Context<'_>, glob: &PathGlob, kind: &Kind, path: &str) -> V
     };
     // As `/lib` is on most systems, the very path may be a link.
     let named = (removal.how != Removing::Files && glob.is_literal() && glob.matches(path)).then_some(path);
-    let taken = trees::removed(path, target, removal).filter(|_| !by_name).or(named);
+    let taken = if by_name { named } else { trees::removed(path, target, removal).or(named) };
     let taken = taken.filter(|directory| glob.is_plainly_at_or_below(directory) || holds_match(directory));
     taken.map(|_| (path.to_owned(), trees::removal_fact(path, removal))).into_iter().collect()
 }

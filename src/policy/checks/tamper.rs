@@ -282,11 +282,8 @@ fn grants(context: &Context<'_>, run: &Run) -> Option<(String, Action)> {
     if verb != "allow" || lifts_nothing {
         return None;
     }
-    let known = words
-        .iter()
-        .filter(|_| context.is_local())
-        .filter_map(|word| context.evaluation.session.refusal(word));
-    let refusals: Vec<_> = known.collect();
+    let known = words.iter().filter_map(|word| context.evaluation.session.refusal(word));
+    let refusals = if context.is_local() { known.collect() } else { Vec::new() };
     Some(match refusals.iter().max_by_key(|refusal| refusal.verdict) {
         Some(strictest) if strictest.verdict == Verdict::Ask => {
             let each: Vec<_> =
@@ -334,10 +331,8 @@ fn switches_off(context: &Context<'_>, run: &Run) -> Option<String> {
         return is_meant().then(|| "this would remove or replace the guard's registration".to_owned());
     }
     let read = |file: &str| {
-        context
-            .machine()
-            .read_whole(&path::join(&run.directories.first()?.path, file))
-            .filter(|_| context.is_local())
+        let file = path::join(&run.directories.first()?.path, file);
+        if context.is_local() { context.machine().read_whole(&file) } else { None }
     };
     let how = context.evaluation.clients.skips_hooks(run, &read)?;
     is_meant().then(|| format!("this would start an agent without its hooks ({how})"))

@@ -24,7 +24,10 @@ pub fn scanned<'p>(path: &'p str, target: &Target, walk: &Walk) -> Option<&'p st
 
 /// Whether a walk lists at most `most` levels of the tree at `root`.
 pub fn is_shallow(path: &str, walk: &Walk, root: &str, most: u32) -> bool {
-    let Some(depth) = walk.depth.filter(|_| !path.holds(Mark::All)) else { return false };
+    if path.holds(Mark::All) {
+        return false;
+    }
+    let Some(depth) = walk.depth else { return false };
     let root_depth = path::components(root).count();
     let wildcards = path::components(path).skip(root_depth).filter(|name| name.has_wildcard());
     let to_root = root_depth.saturating_sub(path::components(path).count());

@@ -109,7 +109,10 @@ impl Ledger for OnDisk {
         for file in files {
             let path = file?.path();
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            let Some((_, version)) = name.rsplit_once(".v").filter(|_| *name >= *first_day) else { continue };
+            if *name < *first_day {
+                continue;
+            }
+            let Some((_, version)) = name.rsplit_once(".v") else { continue };
             let shown = path.display();
             if version.parse() != Ok(entry::VERSION) {
                 flaws.push(format!(

@@ -66,8 +66,10 @@ pub(super) fn find(call: &mut Invocation<'_, '_>) -> Output {
         }
         results.push(result);
     }
-    for result in results.iter().filter(|_| expression.deletes) {
-        call.delete(result, if expression.filters == 0 { Removing::Tree } else { Removing::Files });
+    if expression.deletes {
+        for result in &results {
+            call.delete(result, if expression.filters == 0 { Removing::Tree } else { Removing::Files });
+        }
     }
     expression.outputs.iter().for_each(|path| call.write(path, Change::unknown()));
     let mut printed = String::new();
@@ -183,11 +185,9 @@ fn read(mut words: &[String]) -> (Vec<&str>, Expression<'_>) {
             }
             _ if is_filter => {
                 expression.filters += 1;
-                tested.extend(
-                    value
-                        .filter(|_| word.ends_with("name") || word.ends_with("path") || word == "-fstype")
-                        .map(str::to_owned),
-                );
+                if word.ends_with("name") || word.ends_with("path") || word == "-fstype" {
+                    tested.extend(value.map(str::to_owned));
+                }
             }
             _ if !word.starts_with('-') && !strings::is_among("( ) ! ,", word) => starts.push(word),
             _ => {}
@@ -211,7 +211,8 @@ impl Expression<'_> {
         // A directory that is pruned can still be a result itself.
         let pruned =
             self.walk.pruned.iter().filter(|glob| names.iter().all(|name| name != path::base_name(glob)));
-        let except = self.except.iter().filter(|_| self.alternatives == 0).chain(pruned);
+        let except = if self.alternatives == 0 { &self.except[..] } else { &[] };
+        let except = except.iter().chain(pruned);
         let from_start = |glob: &String| {
             glob.strip_prefix(start.trim_end_matches('/'))
                 .filter(|below| below.starts_with('/'))

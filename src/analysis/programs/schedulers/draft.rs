@@ -216,7 +216,7 @@ impl Draft {
             self.amount("--nodelist"),
         ];
         let implied_nodes =
-            implied.into_iter().flatten().max_by_key(|set| set.value).filter(|_| nodes.is_none());
+            if nodes.is_none() { implied.into_iter().flatten().max_by_key(|set| set.value) } else { None };
         let node_count = or_one(&nodes.clone().or(implied_nodes.clone()));
 
         let gpus_per_task = self.amount("--gpus-per-task").or_else(|| self.amount("--tres-per-task"));
@@ -263,7 +263,11 @@ fn read(name: &str, value: &str) -> Option<Option<Amount>> {
     let (_, reader) = AMOUNTS.iter().find(|(names, _)| strings::is_among(names, name))?;
     // A list as from `seq -s,`, whose middle is not spelt out.
     let listed = || {
-        text::total(value.split(',').map(text::count)).filter(|_| name == "--array" && value.contains(','))
+        if name == "--array" && value.contains(',') {
+            text::total(value.split(',').map(text::count))
+        } else {
+            None
+        }
     };
     Some(if text::is_known(value) {
         reader(value)

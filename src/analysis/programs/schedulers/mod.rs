@@ -88,8 +88,10 @@ impl Body<'_> {
     /// The script's name for messages, and its text.
     fn text(&self) -> Option<(Rc<str>, &str)> {
         let Self::Script { script, argv } = self else { return None };
-        let name =
-            script.on_disk.as_deref().filter(|_| argv[0] == "stdin").map_or(&*argv[0], path::base_name);
+        let name = match script.on_disk.as_deref() {
+            Some(file) if argv[0] == "stdin" => path::base_name(file),
+            _ => &*argv[0],
+        };
         Some((text::show(name).into(), &script.text))
     }
 

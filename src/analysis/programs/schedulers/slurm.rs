@@ -332,7 +332,9 @@ pub fn scontrol(call: &mut Invocation<'_, '_>) -> Output {
             key.len() >= *shortest && name.starts_with(key.trim_end_matches('+'))
         });
         // An increment is at least its own size.
-        if let Some((_, _, option)) = known.filter(|_| value.starts_with(|c| c != '-') || value == "-1") {
+        if let Some((_, _, option)) = known
+            && (value.starts_with(|c| c != '-') || value == "-1")
+        {
             set(&mut draft, option, value.trim_start_matches('+'), &origin);
             draft.note_as(option, value, &origin);
         }
@@ -375,9 +377,10 @@ fn environment(call: &Invocation<'_, '_>, prefix: &str, own: &[(&str, &str)]) ->
         let name = format!("{prefix}_{suffix}");
         // In a job, every `SLURM_` variable has some unknown value.
         let value = call.analysis.exported(call.process, &name).filter(|value| !value.is_empty());
-        let Some(value) = value.filter(|_| prefix != "SLURM" || !call.analysis.frame.place.job) else {
+        let Some(value) = value else { continue };
+        if prefix == "SLURM" && call.analysis.frame.place.job {
             continue;
-        };
+        }
         let origin = Rc::from(format!("${name}"));
         spellings.split(' ').for_each(|spelling| draft.note_as(spelling, &value, &origin));
         set(&mut draft, spellings.rsplit(' ').next().unwrap_or_default(), &value, &origin);

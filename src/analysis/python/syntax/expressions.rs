@@ -176,8 +176,9 @@ impl Lowering<'_> {
         let is_and =
             |node: Node<'_>| node.field("operator").is_some_and(|word| &source[word.bytes()] == "and");
         let (mut terms, own) = (Vec::new(), is_and(node));
-        while let Some(left) =
-            node.field("left").filter(|_| node.kind() == "boolean_operator" && is_and(node) == own)
+        while let Some(left) = node.field("left")
+            && node.kind() == "boolean_operator"
+            && is_and(node) == own
         {
             terms.push(self.part(node.field("right")));
             node = left;

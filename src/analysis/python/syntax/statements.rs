@@ -34,7 +34,10 @@ impl Lowering<'_> {
                 let cases = field("body").map(Node::children).unwrap_or_default();
                 let cases = cases.into_iter().map(|case| self.case(case)).collect();
                 let is_single = node.fields("subject").count() == 1;
-                Statement::Match { subject: self.part(field("subject").filter(|_| is_single)), cases }
+                Statement::Match {
+                    subject: self.part(if is_single { field("subject") } else { None }),
+                    cases,
+                }
             }
             "for_statement" => Statement::For {
                 target: self.part(field("left")),
@@ -202,7 +205,7 @@ impl Lowering<'_> {
                 _ => Spread::Pairs,
             };
             let default = parameter.field("value").map(|value| self.expression(value));
-            let annotation = parameter.field("type").filter(|_| text.contains("Annotated["));
+            let annotation = if text.contains("Annotated[") { parameter.field("type") } else { None };
             let annotation = annotation.map(|node| self.calls_in(node));
             if text != "/" {
                 parameters.push(Parameter {

@@ -165,8 +165,10 @@ impl Outline {
         let command = &node["Cmd"];
         let simple = matches!(command["Type"].as_str(), Some("CallExpr" | "DeclClause"));
         let mut entry = Vec::from_iter(command["Variant"]["Value"].as_str().map(str::to_owned));
-        for word in items(&command["Assigns"]).chain(items(&command["Args"])).filter(|_| simple) {
-            entry.push(if word["Parts"].is_array() { spelt(word, None) } else { spelt_assignment(word) });
+        if simple {
+            for word in items(&command["Assigns"]).chain(items(&command["Args"])) {
+                entry.push(if word["Parts"].is_array() { spelt(word, None) } else { spelt_assignment(word) });
+            }
         }
         entry.extend(items(&node["Redirs"]).map(|redirect| redirected(&spelt_redirect(redirect))));
         self.add(entry);

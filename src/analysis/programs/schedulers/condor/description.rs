@@ -164,7 +164,7 @@ impl<'j> Description<'j> {
         }
         self.jobs.draft.fault = self.jobs.draft.fault.take().or(queue.fault.clone());
         // Of a list that is too long to be read to its end, the part that was read counts.
-        let read = Some(queue.rows.len() as u64).filter(|_| queue.rows.len() > MOST_ROWS);
+        let read = (queue.rows.len() > MOST_ROWS).then_some(queue.rows.len() as u64);
         let rows = text::total(queue.rows.iter().map(|(_, row)| text::count(row))).or(read);
         self.jobs.count(rows.zip(queue.count).map(|(rows, count)| rows.saturating_mul(count)), origin);
 
@@ -172,8 +172,10 @@ impl<'j> Description<'j> {
         let others = (queue.rows.len() > MOST_ROWS).then(|| (MOST_ROWS, text::unknown()));
         for (index, row) in queue.rows.iter().take(MOST_ROWS).chain(&others) {
             // A blank row leaves the values of the row before it.
-            for (name, field) in queue.fields(&text::one_of(row)).filter(|_| !row.is_empty()) {
-                self.macros.assign(name, field, origin);
+            if !row.is_empty() {
+                for (name, field) in queue.fields(&text::one_of(row)) {
+                    self.macros.assign(name, field, origin);
+                }
             }
             // The jobs of one row differ only in their numbers, so the first and the last stand for all.
             for step in [0, count.saturating_sub(1)].into_iter().take(count.min(2) as usize) {

@@ -56,13 +56,16 @@ impl Jobs {
     pub fn measure(&mut self, call: &mut Invocation<'_, '_>, macros: &Macros) {
         let is_parallel = macros.value(call, "universe").eq_ignore_ascii_case("parallel");
         for ((option, names), largest) in AMOUNTS.into_iter().zip(&mut self.largest) {
-            let written = macros.first(call, names).filter(|_| option != "--nodes" || is_parallel);
+            let written = macros.first(call, names);
+            if option == "--nodes" && !is_parallel {
+                continue;
+            }
             let Some(Set { value, origin }) =
                 written.filter(|set| !set.value.eq_ignore_ascii_case("undefined"))
             else {
                 continue;
             };
-            let size = values::fractional_megabytes(&value).filter(|_| option == "--mem");
+            let size = if option == "--mem" { values::fractional_megabytes(&value) } else { None };
             match size.or_else(|| Some(expression::evaluate(&value)?.ceil() as u64)) {
                 Some(amount) if amount > largest.unwrap_or(0) => {
                     *largest = Some(amount);
@@ -84,7 +87,7 @@ impl Jobs {
             let has_user = !macros.is_defined("my.acctgroup")
                 && !macros.is_defined("accounting_group")
                 && macros.is_defined("my.accountinggroup");
-            let group = name.rsplit_once('.').filter(|_| has_user).map_or(name, |(group, _)| group);
+            let group = if has_user { name.rsplit_once('.').map_or(name, |(group, _)| group) } else { name };
             if self.accounts.len() < 64 && self.accounts.insert(group.to_owned()) {
                 self.draft.replace("--account", &Vec::from_iter(self.accounts.clone()).join(","), &origin);
             }

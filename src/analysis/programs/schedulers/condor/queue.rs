@@ -89,7 +89,8 @@ impl Queue {
     pub fn fields<'q>(&'q self, mut row: &'q str) -> impl Iterator<Item = (&'q str, &'q str)> {
         self.names.iter().enumerate().map(move |(index, name)| {
             let is_open = index + 1 == self.names.len() || row.begins_opaque();
-            let (field, rest) = row.split_once(is_separator).filter(|_| !is_open).unwrap_or((row, ""));
+            let (field, rest) =
+                if is_open { (row, "") } else { row.split_once(is_separator).unwrap_or((row, "")) };
             // An unknown row gives each name an unknown value.
             row = if is_open { row } else { rest.trim_start() };
             (name.as_str(), field)
