@@ -57,7 +57,7 @@ pub fn program(command: &str, haste: u64) {
     let guard = Guard { haste, ..clients::guard(&POLICIES[0], &machine) };
     let judgement = guard.judge(Ok(ToolCall::shell(command, CWD)));
     let deletes_home =
-        |effect: &Effect| matches!(&effect.kind, Kind::Delete(target, _) if target.path == HOME);
+        |effect: &Effect| matches!(&effect.kind, Kind::Delete(target, _) if target.path.as_str() == HOME);
     let meets_limit = judgement.findings.iter().any(|finding| finding.rule == "guard.limit");
     assert!(!meets_limit, "met a limit with haste {haste}:\n{command}");
     assert!(judgement.effects.iter().any(deletes_home), "skipped with haste {haste}:\n{command}");

@@ -156,8 +156,8 @@ fn to_json(effect: &Effect) -> Value {
     let (kind, _, details) = describe(&effect.kind);
     let mut object = serde_json::Map::from_iter([("kind".to_owned(), json!(kind))]);
     if let Some(target) = effect.kind.target() {
-        object.insert("path".to_owned(), json!(text::show(&target.path)));
-        object.extend(target.resolved.as_ref().map(|path| ("resolved".to_owned(), json!(text::show(path)))));
+        object.insert("path".to_owned(), json!(target.path.to_string()));
+        object.extend(target.resolved.as_ref().map(|path| ("resolved".to_owned(), json!(path.to_string()))));
     }
     let times = match effect.times {
         Times::Exactly(count) => json!(count),
@@ -183,15 +183,19 @@ pub(super) fn describe(kind: &Kind) -> (&'static str, String, Value) {
         Kind::Run(run) => {
             let argv: Vec<_> = run.argv.iter().map(|word| text::show(word)).collect();
             let directories: Vec<_> =
-                run.directories.iter().map(|directory| text::show(&directory.path)).collect();
+                run.directories.iter().map(|directory| directory.path.to_string()).collect();
             let known = run.argv.iter().all(|word| text::is_known(word));
             ("run", command_line(&argv), json!({ "argv": argv, "known": known, "directories": directories }))
         }
-        Kind::Read(target) => ("read", target.path.clone(), json!({})),
-        Kind::Write(target, _) => ("write", target.path.clone(), json!({})),
+        Kind::Read(target) => ("read", target.path.as_str().to_owned(), json!({})),
+        Kind::Write(target, _) => ("write", target.path.as_str().to_owned(), json!({})),
         Kind::Walk(target, walk) => {
             let depth = walk.depth.filter(|&depth| depth > 0).map(|depth| format!(", to depth {depth}"));
-            ("walk", target.path.clone() + &depth.unwrap_or_default(), json!({ "depth": walk.depth }))
+            (
+                "walk",
+                target.path.as_str().to_owned() + &depth.unwrap_or_default(),
+                json!({ "depth": walk.depth }),
+            )
         }
         Kind::Delete(target, removal) => {
             let (how, note) = match removal.how {
@@ -202,7 +206,11 @@ pub(super) fn describe(kind: &Kind) -> (&'static str, String, Value) {
             let assumption = removal.assumption.as_ref().map(ToString::to_string);
             let condition =
                 assumption.as_ref().map(|assumption| format!(", if {assumption}")).unwrap_or_default();
-            ("delete", format!("{}{note}{condition}", target.path), json!({ "how": how, "if": assumption }))
+            (
+                "delete",
+                format!("{}{note}{condition}", target.path.as_str()),
+                json!({ "how": how, "if": assumption }),
+            )
         }
         Kind::Submit { job, .. } => {
             let fields = job.to_json();

@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use crate::model::job::JobRequest;
-use crate::model::{path, secrets, strings, text};
+use crate::model::text::{self, Text};
+use crate::model::{path, secrets, strings};
 
 /// A query may be made this often at any pace.
 pub const FEW_QUERIES: u64 = 5;
@@ -118,19 +119,19 @@ pub struct Run {
 /// One place that the working directory may be.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Directory {
-    pub path: String,
+    pub path: Text,
     /// What must have gone wrong for the shell to be here. Only deletes are judged in such a directory.
     pub assumption: Option<Assumption>,
     /// A `cd` has succeeded since. A second failure on top of that is not assumed.
     pub drifted: bool,
 }
 
-/// A path that an effect acts on. It may hold marks, and is absolute unless its start is unknown.
+/// A path that an effect acts on. It is absolute unless its start is unknown.
 #[derive(Clone, Debug)]
 pub struct Target {
-    pub path: String,
+    pub path: Text,
     /// The same path with symbolic links resolved, where that differs.
-    pub resolved: Option<String>,
+    pub resolved: Option<Text>,
     pub presence: Presence,
 }
 
@@ -324,7 +325,7 @@ impl Width {
 
 impl Directory {
     pub fn at(path: &str) -> Self {
-        Self { path: path::normalize(path), assumption: None, drifted: false }
+        Self { path: path::normalize(path).into(), assumption: None, drifted: false }
     }
 }
 

@@ -316,7 +316,7 @@ impl Analysis<'_> {
         let path =
             (self.spend(cost::PATH) && self.afford(written.len() * 4)).then(|| path::normalize(written))?;
         if !written.starts_with('/') || written.len() > LONGEST_PATH {
-            return Some(Target { path, resolved: None, presence: Presence::Unseen });
+            return Some(Target { path: path.into(), resolved: None, presence: Presence::Unseen });
         }
         let follow_last = follow_last || written.ends_with('/') || written.ends_with("/.");
         let resolved = resolve_links(written, follow_last, |path| self.entry(path));
@@ -328,7 +328,7 @@ impl Analysis<'_> {
             },
             false => Presence::Unseen,
         };
-        Some(Target { resolved: (resolved != path).then_some(resolved), path, presence })
+        Some(Target { resolved: (resolved != path).then(|| resolved.into()), path: path.into(), presence })
     }
 
     fn entry(&mut self, path: &str) -> Option<Entry> {

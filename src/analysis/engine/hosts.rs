@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::{Analysis, Process, cost};
 use crate::host::ssh::{Destination, Request};
 use crate::model::effect::Place;
-use crate::model::text::PartlyKnown;
+use crate::model::text::{self, PartlyKnown};
 use crate::model::{path, wildcard};
 
 /// Copies of directories that are followed.
@@ -71,7 +71,7 @@ impl Analysis<'_> {
 
     /// Notes what an archive is made of, and gives the text that stands for it.
     pub fn pack(&mut self, members: &[(Process, &str)], excluded: &[String]) -> String {
-        let archive = text::labelled(text::UNKNOWN, &format!("(archive {})", self.hosts.members.len()));
+        let archive = text::named(&format!("(archive {})", self.hosts.members.len()));
         for (process, name) in members.iter().take(MOST_COPIES - self.hosts.members.len()) {
             let mut origin = self.origin(process, name, excluded);
             // Taken as one entry of its directory, it can be a file as well as a tree.

@@ -77,7 +77,7 @@ impl Process {
 
     pub fn in_directory(&self, target: &str) -> Self {
         let moved = |from: &Directory| Directory {
-            path: path::normalize(&path::join(&from.path, target)),
+            path: path::normalize(&path::join(&from.path, target)).into(),
             ..from.clone()
         };
         Self { directories: self.directories.iter().map(moved).collect(), ..self.clone() }

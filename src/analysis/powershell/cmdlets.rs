@@ -8,7 +8,8 @@ use crate::analysis::engine::{Interpreter, OneOf, Scoped, Script, directories};
 use crate::analysis::programs::{self, directory_of, name_of};
 use crate::host::machine::Entry;
 use crate::model::effect::{Assumption, Directory};
-use crate::model::{path, text};
+use crate::model::text::{self, Mark, PartlyKnown};
+use crate::model::{path, strings};
 
 /// The parameters that every cmdlet has.
 const COMMON: &str = "ErrorAction|EA= WarningAction|WA= InformationAction= ProgressAction= ErrorVariable|EV= \
@@ -127,7 +128,7 @@ impl PowerShell<'_, '_> {
             // An operand such as `Env:PATH` is on a drive that holds no files.
             paths.retain(|path| {
                 !path.split_once(':').is_some_and(|(drive, _)| {
-                    text::is_among("env variable function alias", &drive.to_lowercase())
+                    strings::is_among("env variable function alias", &drive.to_lowercase())
                 })
             });
             bound.set(if name == "LiteralPath" { "Path" } else { name }, paths);
@@ -245,7 +246,7 @@ impl PowerShell<'_, '_> {
         for start in starts {
             let mut start = state.process.absolute(start);
             let mut names = [bound.items("Filter"), bound.items("Include")].concat();
-            if path::base_name(&start).contains([text::STAR, text::ANY]) {
+            if path::base_name(&start).holds_any([Mark::Star, Mark::Any]) {
                 if names.is_empty() {
                     names.push(text::show(path::base_name(&start)));
                 }
@@ -355,7 +356,7 @@ impl PowerShell<'_, '_> {
             || path::is_within(&state.process.absolute("."), &state.process.absolute(&target))
             || self.analysis.entry_at(&state.process, &target) == Some(Entry::Directory);
         let fail = (!is_sure).then(|| {
-            let assumption = Some(Assumption::CdFails(text::excerpt(&text::show(&target), 60).into()));
+            let assumption = Some(Assumption::CdFails(strings::excerpt(&text::show(&target), 60).into()));
             let stayed = state
                 .process
                 .sure_directories()

@@ -21,7 +21,7 @@ use self::binding::Given;
 use self::syntax::{Block, Form};
 use super::engine::{self, Analysis, Flow, Interpreter, Jump, OneOf, Process, Scoped, Script, Submission};
 use super::programs::{Invocation, Output};
-use crate::model::text;
+use crate::model::{strings, text};
 
 /// `$null` has no items, and a string has one.
 type List = Vec<String>;
@@ -88,7 +88,9 @@ pub fn pwsh(call: &mut Invocation<'_, '_>) -> Output {
             {
                 (process, words) = (process.in_directory(directory), rest);
             }
-            [_, _, rest @ ..] if option.as_ref().is_some_and(|option| text::is_among(WITH_VALUE, option)) => {
+            [_, _, rest @ ..]
+                if option.as_ref().is_some_and(|option| strings::is_among(WITH_VALUE, option)) =>
+            {
                 words = rest
             }
             _ if is("version") || is("help") => return None,
@@ -134,7 +136,7 @@ impl Given {
     /// An argument that reaches a script through `pwsh`'s own command line.
     fn of_word(word: &str) -> Self {
         let (name, value) = word.split_once(':').unwrap_or((word, ""));
-        match name.strip_prefix('-').filter(|name| text::is_name(name)) {
+        match name.strip_prefix('-').filter(|name| strings::is_name(name)) {
             Some(name) => {
                 let value = if value.eq_ignore_ascii_case("$false") { operators::FALSE } else { value };
                 Self {

@@ -3,7 +3,8 @@
 use super::List;
 use super::variables::as_entry;
 use crate::analysis::programs::{directory_of, name_of};
-use crate::model::{path, text, wildcard};
+use crate::model::text::{self, Mark};
+use crate::model::{path, strings, wildcard};
 
 pub const TRUE: &str = "True";
 pub const FALSE: &str = "False";
@@ -29,8 +30,8 @@ pub fn binary(left: &List, operator: &str, right: &List) -> List {
     let numbers = first.parse::<i64>().ok().zip(second.parse::<i64>().ok());
     let is_known = left.len() <= 1 && text::is_known(&first) && text::is_known(&second);
     let folded = || is_known.then(|| (first.to_lowercase(), second.to_lowercase()));
-    let number = |result: Option<i64>| vec![result.map_or(text::NAME.into(), |number| number.to_string())];
-    let is_counter = |text: &str| text.parse::<i64>().is_ok() || text::one_of(text) == text::NAME.to_string();
+    let number = |result: Option<i64>| vec![result.map_or(Mark::Name.into(), |number| number.to_string())];
+    let is_counter = |text: &str| text.parse::<i64>().is_ok() || text::one_of(text) == Mark::Name.to_string();
     match (operator, numbers) {
         ("+", Some((a, b))) => number(a.checked_add(b)),
         ("-", Some((a, b))) => number(a.checked_sub(b)),
@@ -91,10 +92,10 @@ fn indexed(items: &List, index: &str) -> List {
 
 /// A property of each item.
 pub fn member(items: &List, name: &str) -> List {
-    if text::is_among("count length", name) {
+    if strings::is_among("count length", name) {
         let count = text::total(items.iter().map(|item| text::count(item)))
             .filter(|&count| name == "count" || count != 1);
-        return vec![count.map_or(text::NAME.into(), |count| count.to_string())];
+        return vec![count.map_or(Mark::Name.into(), |count| count.to_string())];
     }
     let property = |item: &String| match (as_entry(item), name) {
         (Some((key, _)), "keys") => Some(key.to_owned()),
@@ -102,7 +103,7 @@ pub fn member(items: &List, name: &str) -> List {
         (_, "fullname" | "path" | "providerpath" | "pspath") => Some(item.clone()),
         (_, "name") => Some(name_of(item)),
         (_, "parent" | "directory" | "directoryname") => Some(directory_of(item)),
-        (_, "basename" | "extension") => Some(text::NAME.into()),
+        (_, "basename" | "extension") => Some(Mark::Name.into()),
         _ => Some(text::unknown()),
     };
     items.iter().filter_map(property).collect()

@@ -9,7 +9,8 @@ use super::syntax::{self, Block, Expression, Statement};
 use super::{List, Outcome, PowerShell, State, Values, one};
 use crate::analysis::engine::{Interpreter, Jump, Loops, OneOf, Scoped, Script, cost};
 use crate::model::effect::{Kind, Unknown};
-use crate::model::text;
+use crate::model::strings;
+use crate::model::text::{self, PartlyKnown};
 
 impl PowerShell<'_, '_> {
     pub(super) fn statements(&mut self, statements: &[Statement], state: State) -> Outcome {
@@ -97,7 +98,8 @@ impl PowerShell<'_, '_> {
             Statement::Invalid(source) => {
                 let words = source.split(|c: char| c.is_whitespace() || "\"'|&;,(){}".contains(c));
                 let words = Vec::from_iter(words.filter(|word| !word.is_empty()).map(str::to_owned));
-                let problem = format!("PowerShell's `{}` cannot be parsed", text::excerpt(source.trim(), 40));
+                let problem =
+                    format!("PowerShell's `{}` cannot be parsed", strings::excerpt(source.trim(), 40));
                 self.analysis.emit(Kind::Unknown(Unknown::Syntax {
                     problem,
                     programs: words.clone(),
@@ -128,7 +130,7 @@ impl PowerShell<'_, '_> {
             Expression::Binary(owner, _, index) => {
                 let key = self.evaluate(index, state).certain().concat().to_lowercase();
                 let lists = self.evaluate(owner, state);
-                let changed = self.pairs(&lists, &values, |list, items| match text::is_name(&key) {
+                let changed = self.pairs(&lists, &values, |list, items| match strings::is_name(&key) {
                     true => with_entry(list, &key, items),
                     false => [&list[..], items].concat(),
                 });
@@ -221,7 +223,7 @@ impl PowerShell<'_, '_> {
         input: Option<&Values>,
         state: State,
     ) -> Outcome {
-        if script.text.trim_start().starts_with(text::is_opaque) {
+        if script.text.trim_start().begins_opaque() {
             self.analysis.unreadable("code for PowerShell", &script.text);
             return self.print(&Values::default(), state);
         }

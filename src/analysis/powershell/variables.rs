@@ -6,7 +6,8 @@ use super::operators::{FALSE, TRUE};
 use super::syntax::Block;
 use super::{List, PowerShell, State, Values, one};
 use crate::analysis::engine::{OneOf, Process};
-use crate::model::{path, text};
+use crate::model::text::{self, Mark};
+use crate::model::{path, strings};
 
 /// An item of a hash table is this, its key, this again, and one item of that key's value.
 const ENTRY: char = '\u{1}';
@@ -32,7 +33,7 @@ pub fn note_script(process: &mut Process, file: &str) {
 fn key(name: &str) -> String {
     match name.split_once(':') {
         Some(("env", name)) => name.to_owned(),
-        Some((scope, name)) if text::is_among(SCOPES, scope) => format!("${name}"),
+        Some((scope, name)) if strings::is_among(SCOPES, scope) => format!("${name}"),
         _ if name == "psitem" => "$_".to_owned(),
         _ => format!("${name}"),
     }
@@ -46,13 +47,12 @@ impl PowerShell<'_, '_> {
             "$true" => one(TRUE),
             "$false" => one(FALSE),
             "$home" => one(self.analysis.home(&Default::default())),
-            "$pwd" => process.sure_directories().map(|directory| vec![directory.path.clone()]).collect(),
-            "$pid" | "$lastexitcode" | "$?" => one(text::NAME),
+            "$pwd" => {
+                process.sure_directories().map(|directory| vec![directory.path.as_str().to_owned()]).collect()
+            }
+            "$pid" | "$lastexitcode" | "$?" => one(Mark::Name),
             _ => {
-                let (unset, shown) = (
-                    text::labelled(text::UNSET, &key),
-                    text::labelled(text::UNSET, key.trim_start_matches('$')),
-                );
+                let (unset, shown) = (text::unset(&key), text::unset(key.trim_start_matches('$')));
                 let renamed = |item: &String| if *item == unset { shown.clone() } else { item.clone() };
                 self.analysis
                     .arrays(&process.variables, &key)

@@ -4,7 +4,7 @@ use super::remote::{MOST_HOSTS, Session};
 use super::{Invocation, Options, Output, act_as};
 use crate::analysis::engine::{Process, Scoped};
 use crate::model::program::Role;
-use crate::model::text;
+use crate::model::{strings, text};
 
 /// The settings that may stand among the words of a command.
 const SETTINGS: &str = "chdir creates removes executable stdin warn";
@@ -24,7 +24,7 @@ pub(super) fn ansible(call: &mut Invocation<'_, '_>) -> Output {
     let (module, line) = (options.value("-m").unwrap_or("command"), options.value("-a").unwrap_or_default());
     let task = Task { module: module.rsplit('.').next()?, line, words: shlex::split(line)? };
     for host in hosts(&options) {
-        if options.value("-c") == Some("local") || text::is_among("localhost 127.0.0.1", &host) {
+        if options.value("-c") == Some("local") || strings::is_among("localhost 127.0.0.1", &host) {
             task.on_host(call, call.process);
             task.copy(call, None);
         } else {
@@ -60,17 +60,17 @@ fn hosts(options: &Options<'_>) -> Vec<String> {
 }
 
 fn is_setting(word: &str) -> bool {
-    word.split_once('=').is_some_and(|(key, _)| text::is_among(SETTINGS, key))
+    word.split_once('=').is_some_and(|(key, _)| strings::is_among(SETTINGS, key))
 }
 
 impl Task<'_> {
     fn value(&self, keys: &str) -> Option<&str> {
         let mut pairs = self.words.iter().filter_map(|word| word.split_once('='));
-        pairs.rfind(|(key, _)| text::is_among(keys, key)).map(|(_, value)| value)
+        pairs.rfind(|(key, _)| strings::is_among(keys, key)).map(|(_, value)| value)
     }
 
     fn is_on(&self, key: &str) -> bool {
-        self.value(key).is_some_and(|value| text::is_among("yes true True on 1", value))
+        self.value(key).is_some_and(|value| strings::is_among("yes true True on 1", value))
     }
 
     fn command(&self) -> Vec<String> {
@@ -121,7 +121,7 @@ impl Task<'_> {
 
     /// What it copies to or from the host, which is this machine if there is no `session`.
     fn copy(&self, call: &mut Invocation<'_, '_>, session: Option<&Session>) -> Option<()> {
-        if !text::is_among("copy template synchronize fetch", self.module) {
+        if !strings::is_among("copy template synchronize fetch", self.module) {
             return None;
         }
         let mut paths = [self.value("src")?, self.value("dest")?].map(str::to_owned);

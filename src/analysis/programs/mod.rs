@@ -125,7 +125,7 @@ pub fn is_described(site: &crate::model::site::Site, argv: &[String]) -> bool {
         stat test trap true type typeset ulimit umask uname unset wait wc which";
     let Some((program, arguments)) = argv.split_first() else { return true };
     let describes = |row: &Row| row.acts() || row.prints.is_some() || !row.ends.is_empty();
-    text::is_among(PLAIN, program)
+    strings::is_among(PLAIN, program)
         || crate::analysis::powershell::is_cmdlet(program)
         || Rows::fitting(site, program, arguments).iter().any(describes)
 }

@@ -9,7 +9,8 @@ use crate::analysis::shell;
 use crate::host::ssh::{Arguments, Destination, Request};
 use crate::model::effect::Place;
 use crate::model::program::{Role, Runs};
-use crate::model::text;
+use crate::model::strings;
+use crate::model::text::{self, Mark, PartlyKnown};
 
 /// Of the hosts in a list, so many are judged.
 pub(super) const MOST_HOSTS: usize = 8;
@@ -102,8 +103,8 @@ pub(super) fn run_on_hosts(call: &mut Invocation<'_, '_>, options: &Options<'_>)
     // What looks like options after a `--` is passed on to ssh.
     let words = Options::leading(super::catalogue::options_of("ssh"), options.rest).rest;
     let spelt = |word: &String| match call.row.runs {
-        Some(Runs::Command) => text::quote(word),
-        Some(Runs::CommandOrLine) if words.len() > 1 => text::quote(word),
+        Some(Runs::Command) => strings::quote(word),
+        Some(Runs::CommandOrLine) if words.len() > 1 => strings::quote(word),
         _ => word.clone(),
     };
     let code = options.strings(Role::Code).into_iter().chain(words.iter().map(spelt));
@@ -183,7 +184,7 @@ pub(super) fn copy_over(
 ) {
     let mut options = [&["-o".to_owned(), SHARED_CONNECTION.to_owned()], options].concat();
     if copier == "rsync" {
-        let quoted = Vec::from_iter(options.iter().map(|word| text::quote(word)));
+        let quoted = Vec::from_iter(options.iter().map(|word| strings::quote(word)));
         options = vec![format!("--rsh=ssh {}", quoted.join(" "))];
     }
     super::act_as(analysis, copier, &[&options, arguments].concat(), process);

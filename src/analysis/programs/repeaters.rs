@@ -97,7 +97,7 @@ pub(super) fn crontab(call: &mut Invocation<'_, '_>) -> Output {
 
 /// What follows the times in a line of a cron table.
 pub(super) fn cron_command(line: &str) -> Option<&str> {
-    let line = line.trim_start_matches(|c: char| c.is_whitespace() || text::is_mark(c) || text::is_tag(c));
+    let line = line.trim_start_matches(|c: char| c.is_whitespace() || !text::is_literal(c));
     let fields = match line.chars().next()? {
         '@' => 1,
         '*' | '0'..='9' => 5,

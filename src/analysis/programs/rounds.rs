@@ -5,7 +5,8 @@ use std::rc::Rc;
 use super::{Invocation, Output};
 use crate::analysis::engine::{Analysis, Flow, Interpreter, Item, Jump, Loops, Outcome, Scoped, Submission};
 use crate::model::effect::Width;
-use crate::model::{limits, text};
+use crate::model::limits;
+use crate::model::text::{self, Mark, PartlyKnown};
 
 /// A program as a language whose only construct is a loop.
 struct Repeater<'r, 'i, 'a> {

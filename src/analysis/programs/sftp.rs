@@ -5,7 +5,7 @@ use super::{Invocation, Options, Output, act_as};
 use crate::analysis::engine::{Process, Scoped, cost};
 use crate::model::effect::Step;
 use crate::model::program::Role;
-use crate::model::{path, text};
+use crate::model::{path, strings, text};
 
 const MIRROR_OPTIONS: &str = "-R|--reverse -e|--delete|--delete-first --dry-run|--just-print|--script? \
     -x|--exclude|-X|--exclude-glob= -i|--include|-I|--include-glob= -P|--parallel? -N|--newer-than= --older-than= \
@@ -94,7 +94,7 @@ impl Client {
             } else if !line.starts_with('#') {
                 for words in line.split(separators).filter_map(shlex::split) {
                     let Some(verb) = words.first() else { continue };
-                    if text::is_among("bye quit exit", verb) || !call.analysis.spend(cost::PROGRAM) {
+                    if strings::is_among("bye quit exit", verb) || !call.analysis.spend(cost::PROGRAM) {
                         return;
                     }
                     call.via(Step::Named(format!("`{}`", text::show(verb))), |call| self.act(call, &words));

@@ -4,7 +4,7 @@ use super::value::{Arguments, Test, Value};
 use super::{Python, library};
 use crate::model::effect::Times;
 use crate::model::text::{self, Mark, PartlyKnown};
-use crate::model::{path, site};
+use crate::model::{path, site, strings};
 
 /// Whether a list or dictionary is different after this method.
 pub(super) fn changes_object(method: &str) -> bool {
@@ -29,7 +29,7 @@ impl Python<'_, '_> {
             return result;
         }
         match object {
-            _ if text::is_among("run popen", name) && super::connections::is_remote_command(object) => {
+            _ if strings::is_among("run popen", name) && super::connections::is_remote_command(object) => {
                 let words = arguments.positional.first().map(Value::items).unwrap_or_default();
                 self.call_value(object, &Arguments::of(words))
             }

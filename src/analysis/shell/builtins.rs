@@ -54,7 +54,10 @@ impl Shell<'_, '_> {
             }
             "cd" | "pushd" | "popd" => self.change_directory(name, arguments, state),
             "pwd" if arguments.iter().all(|option| option != "-P") => {
-                let paths = state.process.sure_directories().map(|directory| directory.path.clone() + "\n");
+                let paths = state
+                    .process
+                    .sure_directories()
+                    .map(|directory| directory.path.as_str().to_owned() + "\n");
                 let paths = paths.collect();
                 self.print(&mut state, &paths);
                 Outcome::ok(state)

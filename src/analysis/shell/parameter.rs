@@ -250,7 +250,11 @@ impl Shell<'_, '_> {
         match name {
             "*" => arrays("@"),
             "#" => arrays("@").iter().map(|array| vec![length(array, true)]).collect(),
-            "PWD" => state.process.sure_directories().map(|directory| vec![directory.path.clone()]).collect(),
+            "PWD" => state
+                .process
+                .sure_directories()
+                .map(|directory| vec![directory.path.as_str().to_owned()])
+                .collect(),
             _ if position >= 1 => {
                 let given = arrays("@").into_iter().flat_map(|array| element(&array, Some(position - 1)));
                 // A missing argument is like a variable that nothing sets, except that a test can tell.

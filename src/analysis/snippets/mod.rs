@@ -21,7 +21,7 @@ use crate::analysis::engine::Scoped;
 use crate::analysis::engine::{Analysis, Process};
 use crate::analysis::{programs, shell};
 use crate::model::effect::{Change, Removing, Step, Walk, Width};
-use crate::model::text;
+use crate::model::text::{self, Mark};
 
 struct Reader<'r, 'a, 'c> {
     analysis: &'r mut Analysis<'a>,

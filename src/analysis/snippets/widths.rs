@@ -4,7 +4,7 @@ use super::Reader;
 use super::tokens::{Token, until};
 use crate::analysis::engine::Scoped;
 use crate::model::effect::{Kind, Step, Width};
-use crate::model::text;
+use crate::model::strings;
 
 /// What gives the number of cores, in any of the languages.
 const CORES: &str = "detectCores Sys.CPU_THREADS nproc";
@@ -21,7 +21,7 @@ impl<'c> Reader<'_, '_, 'c> {
                 [Token::Name(keyword), Token::Symbol('='), value @ ..] => (*keyword, value),
                 value => ("_", value),
             };
-            if text::is_among(keywords, keyword)
+            if strings::is_among(keywords, keyword)
                 && let Some(width) = self.count(value)
             {
                 let step = Step::Named(format!("{function}(...)"));
@@ -35,7 +35,7 @@ impl<'c> Reader<'_, '_, 'c> {
         match trimmed(tokens) {
             [Token::Name(_), Token::Symbol(':'), Token::Symbol(':'), Token::Name(name), rest @ ..]
             | [Token::Name(name), rest @ ..]
-                if text::is_among(CORES, name) =>
+                if strings::is_among(CORES, name) =>
             {
                 let is_most = until(rest, "/%*").1.is_empty();
                 if is_most { Some(Width::Unbounded) } else { None }

@@ -142,7 +142,7 @@ fn idle_host_patterns(document: &Document, machine: &dyn Machine) -> Vec<String>
     }
     let nodes = if hosts.compute.is_empty() { Vec::new() } else { scheduler::nodes(&ThisMachine) };
     if !nodes.is_empty() {
-        for glob in &hosts.compute {
+        for glob in hosts.compute.iter() {
             let is_node = |node: &String| {
                 Place { host: Some(node.clone()), ..Place::default() }
                     .is_on(std::slice::from_ref(glob), machine)

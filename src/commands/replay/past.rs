@@ -56,7 +56,7 @@ impl Written {
                     }
                 }
                 Kind::Delete(target, removal) if removal.assumption.is_none() => {
-                    self.files.remove(&target.path);
+                    self.files.remove(target.path.as_str());
                 }
                 _ => {}
             }

@@ -2,7 +2,7 @@
 
 use super::JobRequest;
 use crate::model::site::Qsub;
-use crate::model::text;
+use crate::model::strings;
 
 /// An empty phrase is something that the scheduler has no portable option for.
 pub struct Phrases {
@@ -150,7 +150,7 @@ impl JobRequest {
         self.parts.iter().flat_map(|part| &part.options).any(|option| match option.value.split_once('=') {
             Some(("-W", value)) => value.contains("depend="),
             Some(("-w", _)) => self.program == "bsub",
-            Some((name, _)) => text::is_among("--dependency -hold_jid", name),
+            Some((name, _)) => strings::is_among("--dependency -hold_jid", name),
             None => false,
         })
     }

@@ -6,6 +6,7 @@
 
 mod encoding;
 mod numbers;
+mod owned;
 mod questions;
 mod wildcards;
 
@@ -13,6 +14,7 @@ use std::borrow::Cow;
 
 pub use encoding::{Mark, Part, from_outside, is_known, is_literal, parts, reserved, without_labels};
 pub use numbers::{count, counted_as, many, one_of, sequence, total, unrolled};
+pub use owned::Text;
 pub use questions::PartlyKnown;
 pub use wildcards::{activate, glob_source, is_deep, is_sweep, literal_ends, narrowed};
 
@@ -94,7 +96,7 @@ mod tests {
     #[test]
     fn a_name_goes_with_its_mark() {
         let path = format!("/a/{}/b", unset("RUN"));
-        assert_eq!(show(&path), "/a/$RUN/b");
+        assert_eq!(Text::from(path.clone()).to_string(), "/a/$RUN/b");
         assert_eq!(path.fill(Mark::Unset, ""), "/a//b");
     }
 

@@ -2,7 +2,7 @@
 
 use super::trees;
 use crate::model::effect::{Change, Hazard, Kind, Permissions, Presence, Removal, Removing, Target, Unknown};
-use crate::model::text::{self, Mark, PartlyKnown};
+use crate::model::text::{Mark, PartlyKnown};
 use crate::model::{path, strings, wildcard};
 use crate::policy::context::Context;
 use crate::policy::schema::Behaviour;
@@ -36,7 +36,7 @@ pub fn fact(context: &Context<'_>, behaviour: Behaviour, kind: &Kind) -> Option<
         (_, Kind::Hazard(_, what)) => Some(format!("this would {what}")),
         (Behaviour::OpenToAll, Kind::Write(target, Change::Permissions(change))) => {
             let opens = change.added & Permissions::ALL_WRITE != 0;
-            opens.then(|| format!("this would make {} writable for every user", target.path))
+            opens.then(|| format!("this would make {} writable for every user", target.path.as_str()))
         }
         (Behaviour::WipeProject, Kind::Delete(target, removal)) => wipes_project(context, target, removal),
         (Behaviour::RemoveHistory, Kind::Delete(target, removal)) => {
@@ -80,7 +80,7 @@ fn wipes_project(context: &Context<'_>, target: &Target, removal: &Removal) -> O
 /// The `.git` of a clone that the call has only just made holds nobody's work.
 fn removes_history(context: &Context<'_>, target: &Target, removal: &Removal) -> Option<String> {
     let taken = path::swept_directory(&target.path);
-    let found_by_name = text::show(&target.path).ends_with("/**/.git");
+    let found_by_name = target.path.to_string().ends_with("/**/.git");
     if found_by_name
         && removal.how == Removing::Tree
         && path::is_within(&context.evaluation.policy.project, taken)

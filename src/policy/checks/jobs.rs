@@ -6,7 +6,7 @@ use super::limits;
 use crate::model::effect::{Effect, Kind, Times};
 use crate::model::job::phrases::Phrases;
 use crate::model::job::{Extent, JobRequest, Resources};
-use crate::model::{path, text, wildcard};
+use crate::model::{path, strings, text, wildcard};
 use crate::policy::context::{Context, Violation};
 use crate::policy::schema::{Field, Jobs};
 
@@ -73,7 +73,7 @@ pub fn check(context: &Context<'_>) {
             }
             Kind::Cancel { filter: Some(why) } => {
                 let is_hold = effect.route.commands().next().is_some_and(|(argv, _)| {
-                    text::is_among("scontrol qhold qrerun qresub bstop brequeue condor_hold condor_suspend condor_vacate_job", path::base_name(&argv[0]))
+                    strings::is_among("scontrol qhold qrerun qresub bstop brequeue condor_hold condor_suspend condor_vacate_job", path::base_name(&argv[0]))
                 });
                 let verb = if is_hold { "hold or restart" } else { "cancel" };
                 let fact = format!("this may {verb} jobs that other work depends on: {why}");

@@ -103,7 +103,7 @@ fn check_delete(context: &Context<'_>, effect: &Effect, host: &str) {
             ),
             instead: trees::removal_advice(removal),
             effect: Some(effect),
-            paths: vec![target.path.clone()],
+            paths: vec![target.path.as_str().to_owned()],
             usual: Some(Action::Ask),
             ..Violation::default()
         });

@@ -122,7 +122,7 @@ fn check_behaviour(context: &Context<'_>, rule: &Rule) {
                     rule,
                     Some(effect),
                     fact,
-                    effect.kind.target().map(|target| target.path.clone()),
+                    effect.kind.target().map(|target| target.path.as_str().to_owned()),
                 );
             }
         }

@@ -106,7 +106,7 @@ impl Tree<'_> {
     /// Whether a job copies one directory of a read-only tree to its node's own space.
     fn is_staging(&self, effect: &Effect, start: &str, walk: &Walk) -> bool {
         let is_one_directory =
-            start != self.root && path::is_within(start, self.root) && !start.contains(text::is_wildcard);
+            start != self.root && path::is_within(start, self.root) && !start.has_wildcard();
         let is_the_copy = |other: &&Effect| match &other.kind {
             Kind::Write(copy, _) if other.route.is_within(&effect.route) => copy
                 .spellings()

@@ -38,7 +38,7 @@ pub fn check(context: &Context<'_>) {
                     "unknown.delete",
                     format!(
                         "this would delete {} recursively, and what that is cannot be worked out",
-                        target.path
+                        target.path.as_str()
                     ),
                     "print the path first, then delete it by its full name.",
                 )
@@ -77,7 +77,7 @@ pub fn check(context: &Context<'_>) {
             }
             _ => continue,
         };
-        let paths = effect.kind.target().map(|target| target.path.clone()).into_iter().collect();
+        let paths = effect.kind.target().map(|target| target.path.as_str().to_owned()).into_iter().collect();
         context.report(Violation {
             rule,
             fact,

@@ -317,7 +317,11 @@ fn split<'s>(source: &'s str, outline: &str, is_separator: &mut dyn FnMut(char) 
     let (mut pieces, mut start) = (Vec::new(), 0);
     for (at, c) in outline.char_indices() {
         if is_separator(c) || at + 1 == outline.len() {
-            pieces.extend(source.get(start..at).filter(|_| !outline[start..at].trim().is_empty()));
+            if let Some(piece) = source.get(start..at)
+                && !outline[start..at].trim().is_empty()
+            {
+                pieces.push(piece);
+            }
             start = at + 1;
         }
     }

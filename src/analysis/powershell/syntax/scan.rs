@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use crate::model::text;
+use crate::model::strings;
 
 /// The letter of those names.
 pub const FILL: u8 = b'x';
@@ -81,7 +81,7 @@ pub fn words(text: &[u8], start: usize) -> Vec<Range<usize>> {
         words.push(at..end);
         let name = String::from_utf8_lossy(&text[words[0].start..words[0].end.min(words[0].start + 16)])
             .to_lowercase();
-        is_continued = text[at] == b',' || (text[at] != b'{' && text::is_among(BEFORE_BLOCKS, &name));
+        is_continued = text[at] == b',' || (text[at] != b'{' && strings::is_among(BEFORE_BLOCKS, &name));
         at = end;
     }
 }
@@ -190,8 +190,8 @@ impl Outliner<'_> {
         let length = name_length(rest);
         let word = String::from_utf8_lossy(&rest[..length]).to_lowercase();
         let stands_alone = rest.get(length).is_none_or(|next| !b"-./\\".contains(next));
-        let is_leading = text::is_among(LEADING_KEYWORDS, &word);
-        if stands_alone && !is_piped && (is_leading || text::is_among(KEYWORDS, &word)) {
+        let is_leading = strings::is_among(LEADING_KEYWORDS, &word);
+        if stands_alone && !is_piped && (is_leading || strings::is_among(KEYWORDS, &word)) {
             self.outline.extend(word.bytes());
             (self.is_at_start, self.keyword) = (is_leading, (word, self.open.len()));
             return true;

@@ -3,14 +3,14 @@
 use std::rc::Rc;
 
 use super::{Argument, Block, Command, Expression, Form, Reader, Statement, scan};
-use crate::model::text;
+use crate::model::strings;
 
 impl Reader<'_, '_> {
     pub(super) fn command(&mut self, source: &str) -> Statement {
         let words = scan::words(source.as_bytes(), 0).into_iter().filter_map(|range| source.get(range));
         let words: Vec<_> = words.collect();
         if let [keyword, name, parameters @ .., body] = &words[..]
-            && text::is_among("function filter", &keyword.to_lowercase())
+            && strings::is_among("function filter", &keyword.to_lowercase())
         {
             return self.function(name, parameters.first().copied(), body);
         }
@@ -56,11 +56,11 @@ impl Reader<'_, '_> {
 
     fn argument(&mut self, word: &str) -> Argument {
         let (name, attached) = word.split_once(':').map_or((word, None), |(name, value)| (name, Some(value)));
-        if let Some(name) = name.strip_prefix('-').filter(|name| text::is_name(name)) {
+        if let Some(name) = name.strip_prefix('-').filter(|name| strings::is_name(name)) {
             let form = Form::Parameter { name: name.to_owned(), has_value: attached.is_some() };
             return Argument { form, value: self.word(attached.unwrap_or_default()) };
         }
-        match word.strip_prefix('@').filter(|name| text::is_name(name)) {
+        match word.strip_prefix('@').filter(|name| strings::is_name(name)) {
             Some(name) => Argument { form: Form::Splat, value: Expression::Variable(name.to_lowercase()) },
             None => {
                 let form = if word.contains(['"', '\'', '(']) { Form::Other } else { Form::Bare };

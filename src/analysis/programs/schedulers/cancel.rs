@@ -54,7 +54,7 @@ pub fn condor_rm(call: &mut Invocation<'_, '_>) -> Output {
 }
 
 pub(super) fn record(call: &mut Invocation<'_, '_>, ids: &[&str], filtered: bool) {
-    let may_vanish = |id: &&str| text::replace_mark(id, text::UNSET, "").is_empty();
+    let may_vanish = |id: &&str| id.fill(Mark::Unset, "").is_empty();
     let filter = match ids {
         _ if ids.iter().any(|id| id.holds(Mark::Queued)) => Some("the ids come from a queue listing"),
         [] if filtered => Some(EVERY_MATCH),

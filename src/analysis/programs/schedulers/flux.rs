@@ -13,7 +13,7 @@ use crate::analysis::programs::spec::Spec;
 use crate::analysis::programs::{Given, Invocation, Output, rounds};
 use crate::model::job::{Amount, values};
 use crate::model::program::Role;
-use crate::model::text;
+use crate::model::{strings, text};
 
 /// Flux's options, by their last spelling, and Slurm's for the same.
 const SAME: [(&str, &str); 14] = [
@@ -65,13 +65,13 @@ pub fn request(call: &mut Invocation<'_, '_>) -> Output {
             &origin,
         );
     }
-    if text::is_among("run alloc", verb) {
+    if strings::is_among("run alloc", verb) {
         // Both end with their job, as `submit --wait` does.
         draft.note_as("--wait", "", &origin);
     }
     // Inside a batch job, these commands speak to that job's own instance of Flux.
     let is_inside = call.analysis.frame.place.job || call.variable(Role::Inside).is_some();
-    if is_inside && !own.iter().any(|word| text::is_among("-p --parent -r --root", word)) {
+    if is_inside && !own.iter().any(|word| strings::is_among("-p --parent -r --root", word)) {
         let copies = draft.amount("--array").map(|copies| copies.value);
         call.analysis.start_steps(if let Some(Amount::Exactly(copies)) = copies { copies } else { 1 });
     } else {
@@ -121,7 +121,7 @@ fn translate(draft: &mut Draft, given: &Given<'_>, origin: &Rc<str>) {
     };
     match (name, value.split_once('=')) {
         // `bulksubmit` fills these in for each job.
-        _ if value.contains('{') && !text::is_among("--output --error --cwd", name) => {
+        _ if value.contains('{') && !strings::is_among("--output --error --cwd", name) => {
             SAME.iter()
                 .filter(|(own, _)| *own == name)
                 .for_each(|(_, same)| draft.set(same, &text::unknown(), origin));

@@ -23,10 +23,10 @@ use crate::analysis::programs::{self, Invocation, Output};
 use crate::host::machine::Entry;
 use crate::model::effect::{Change, Step, command_line};
 use crate::model::job::{Extent, JobRequest};
-use crate::model::path;
 use crate::model::program::Role;
 use crate::model::site::Qsub;
 use crate::model::text::{self, Mark};
+use crate::model::{path, strings};
 use draft::Draft;
 use exports::Exports;
 pub(super) use slurm::enter_allocation;
@@ -63,8 +63,8 @@ fn write_logs(call: &mut Invocation<'_, '_>, draft: &Draft, process: &Process) {
         // PBS and Grid Engine take a host before the path.
         let log = log.split_once(':').filter(|(host, _)| !host.contains('/')).map_or(log, |(_, path)| path);
         if log.ends_with('/') || call.analysis.entry_at(process, log) == Some(Entry::Directory) {
-            call.analysis.write(process, &path::inside(log, &text::FRESH.to_string()), Change::unknown());
-        } else if !log.is_empty() && !text::is_among("none kvs all", log) {
+            call.analysis.write(process, &path::inside(log, Mark::Fresh.as_str()), Change::unknown());
+        } else if !log.is_empty() && !strings::is_among("none kvs all", log) {
             call.analysis.write(process, log, Change::unknown());
         }
     }

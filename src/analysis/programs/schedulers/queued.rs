@@ -9,7 +9,7 @@ use crate::analysis::programs::{Invocation, Output};
 use crate::model::effect::Times;
 use crate::model::job::{Extent, JobRequest};
 use crate::model::program::Role;
-use crate::model::text;
+use crate::model::text::{self, Mark, PartlyKnown};
 
 /// `qresub`, `qrerun` and `brequeue`. For LSF, the id `0` stands for every job that matches.
 pub fn again(call: &mut Invocation<'_, '_>) -> Output {
@@ -24,10 +24,10 @@ pub fn again(call: &mut Invocation<'_, '_>) -> Output {
 
 /// Each job in `lists` of ids is a submission. A job that requeues itself ends by it, and so adds none.
 pub(super) fn requeue(call: &mut Invocation<'_, '_>, lists: &[&str]) {
-    if lists.iter().any(|list| list.contains(text::QUEUED)) {
+    if lists.iter().any(|list| list.holds(Mark::Queued)) {
         return cancel::record(call, lists, false);
     }
-    let is_own = |id: &&str| call.analysis.frame.place.job && !text::is_known(id) && !id.contains(text::MANY);
+    let is_own = |id: &&str| call.analysis.frame.place.job && !text::is_known(id) && !id.holds(Mark::Many);
     let ids = lists.iter().flat_map(|list| list.split(',')).filter(|id| !is_own(id));
     let count = ids.map(|id| text::count(id).unwrap_or(1)).fold(0, u64::saturating_add);
     let job = JobRequest { program: call.name.to_owned(), extent: Extent::Again, ..JobRequest::default() };

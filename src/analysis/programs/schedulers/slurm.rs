@@ -295,7 +295,7 @@ pub fn scontrol(call: &mut Invocation<'_, '_>) -> Output {
     let (verb, words) = options.operands.split_first()?;
     let verb = verb.to_ascii_lowercase();
     match words {
-        _ if text::is_among("help version", &verb) => return None,
+        _ if strings::is_among("help version", &verb) => return None,
         _ if verb.len() < 2 || !"show".starts_with(&verb) => {}
         [what, ..] if what.starts_with("hostl") => return None,
         // This only spells out a list of nodes, and does not ask the controller.
