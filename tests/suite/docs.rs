@@ -9,6 +9,8 @@ use crate::common::{PROGRAM, PROJECT, Sandbox, feed};
 
 /// How an example starts `make`, which not every machine has.
 const MAKE: &str = "-- make ";
+/// The tables that describe programs and library calls, which have a page of their own.
+const ROWS: [&str; 4] = ["`[[program]]`", "`[[python]]`", "`[[wrapper]]`", "`[[login.tool]]`"];
 
 fn assert_current(name: &str, expected: &str) {
     let file = format!("{PROJECT}/{name}");
@@ -127,31 +129,40 @@ fn the_reference_is_generated() {
         }
     }
     let schema = printed.json();
-    page += "\nIn the tables below, a *list* may also be written as its one item.\n";
-    page += &keys(&schema, &schema, "Top level", "");
-    page += "\n## Roles\n\nThe keys of `roles` and `variables` in a `[[program]]`.\n\n| Role | Meaning |\n|---|---|\n";
+    page += "\nIn the tables below, a *list* may also be written as its one item. \
+        The tables that describe programs are in the [reference for rows](rows.md).\n";
+    let mut rows = "# Reference for rows\n\nGenerated from the code. \
+        [Teaching Stanchion a program](catalogue.md) explains how the parts fit.\n"
+        .to_owned();
+    for (title, section) in sections(&schema, &schema, "Top level", "") {
+        let owner = if ROWS.contains(&title.as_str()) { &mut rows } else { &mut page };
+        *owner += &section;
+    }
+    rows += "\n## Roles\n\nThe keys of `roles` and `variables` in a `[[program]]`.\n\n| Role | Meaning |\n|---|---|\n";
     for role in schema["$defs"]["Role"]["oneOf"].as_array().unwrap() {
-        page += &format!("| `{}` | {} |\n", text(&role["const"]), text(&role["description"]));
+        rows += &format!("| `{}` | {} |\n", text(&role["const"]), text(&role["description"]));
     }
     assert_current("docs/reference.md", &page);
+    assert_current("docs/rows.md", &rows);
 }
 
-/// A section for this table, then one for each table in it.
-fn keys(schema: &Value, table: &Value, title: &str, prefix: &str) -> String {
+/// The title and the text of a section for this table, then of one for each table in it.
+fn sections(schema: &Value, table: &Value, title: &str, prefix: &str) -> Vec<(String, String)> {
     let mut section = format!(
         "\n## {title}\n\n{}\n\n| Key | Value | Meaning |\n|---|---|---|\n",
         text(&table["description"])
     );
-    let mut inner = String::new();
+    let mut inner = Vec::new();
     for (key, property) in table["properties"].as_object().unwrap() {
         let (definition, is_list) = resolve(schema, property);
         if definition["properties"].is_object() {
             let title = if is_list { format!("`[[{prefix}{key}]]`") } else { format!("`[{prefix}{key}]`") };
-            inner += &keys(schema, definition, &title, &format!("{prefix}{key}."));
+            inner.extend(sections(schema, definition, &title, &format!("{prefix}{key}.")));
             continue;
         }
-        let described = definition["oneOf"].as_array().into_iter().flatten();
-        let plain = definition["enum"].as_array().into_iter().flatten();
+        let variants = definition["oneOf"].as_array().into_iter().flatten();
+        let described = variants.clone().filter(|variant| variant.get("const").is_some());
+        let plain = variants.chain([definition]).filter_map(|node| node["enum"].as_array()).flatten();
         let choices = plain.chain(described.clone().map(|choice| &choice["const"]));
         let choices =
             Vec::from_iter(choices.map(|choice| format!("`{}`", choice.to_string().trim_matches('"'))));
@@ -171,7 +182,8 @@ fn keys(schema: &Value, table: &Value, title: &str, prefix: &str) -> String {
         );
         section += &format!("| `{key}` | {value} | {} |\n", meanings.join(" ").trim());
     }
-    section + &inner
+    inner.insert(0, (title.to_owned(), section));
+    inner
 }
 
 /// The definition behind references, options and lists, and whether a list was on the way.
