@@ -344,7 +344,7 @@ impl<'a> Context<'a> {
             _ => None,
         })?;
         match Resources::total(&job.parts).account {
-            Some(account) => Some(account.value).filter(|name| text::is_known(name)),
+            Some(account) => account.value.known().map(str::to_owned),
             None => {
                 let default = self.file.document.jobs.as_ref().and_then(|jobs| jobs.default_account.clone());
                 (job.extent == Extent::Whole).then(|| default.unwrap_or_default())

@@ -7,7 +7,8 @@ use std::rc::Rc;
 
 use serde_json::{Map, Value, json};
 
-use crate::model::{strings, text};
+use crate::model::strings;
+use crate::model::text::Text;
 
 #[derive(Clone, Debug, Default)]
 pub struct JobRequest {
@@ -71,9 +72,9 @@ pub struct Resources {
     pub unplaced_tasks: Option<u64>,
     pub array_tasks: Option<Set<Amount>>,
     pub array_throttle: Option<u64>,
-    pub partition: Option<Set<String>>,
-    pub account: Option<Set<String>>,
-    pub qos: Option<Set<String>>,
+    pub partition: Option<Set<Text>>,
+    pub account: Option<Set<Text>>,
+    pub qos: Option<Set<Text>>,
     /// Every option given, as `name=value`, once under each of its spellings.
     pub options: Vec<Set<String>>,
 }
@@ -157,7 +158,7 @@ impl Resources {
         ]
     }
 
-    pub fn names(&self) -> [(&'static str, &Option<Set<String>>); 3] {
+    pub fn names(&self) -> [(&'static str, &Option<Set<Text>>); 3] {
         [("partition", &self.partition), ("account", &self.account), ("qos", &self.qos)]
     }
 }
@@ -176,7 +177,7 @@ impl JobRequest {
         });
         let throttle = total.array_throttle.map(|most| ("array_throttle", json!(most)));
         let names = total.names().into_iter();
-        let names = names.filter_map(|(field, name)| Some((field, json!(text::show(&name.as_ref()?.value)))));
+        let names = names.filter_map(|(field, name)| Some((field, json!(name.as_ref()?.value.to_string()))));
         amounts.chain(throttle).chain(names).map(|(field, value)| (field.to_owned(), value)).collect()
     }
 }

@@ -11,6 +11,11 @@ impl Text {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    /// The text, if all of it is known.
+    pub fn known(&self) -> Option<&str> {
+        super::is_known(self).then_some(self.as_str())
+    }
 }
 
 impl From<String> for Text {

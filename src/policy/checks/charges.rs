@@ -3,7 +3,8 @@
 use crate::host::clock::SECOND;
 use crate::model::effect::{Effect, Kind, Times};
 use crate::model::job::{Amount, Extent, JobRequest, Resources, Set};
-use crate::model::{digest, path, text};
+use crate::model::text::{self, Text};
+use crate::model::{digest, path};
 use crate::policy::context::Context;
 use crate::policy::schema::Jobs;
 use crate::records::ledger::{Entry, Event};
@@ -71,8 +72,8 @@ fn submission(job: &JobRequest, jobs: &Jobs, times: u64) -> Entry {
         Some(Amount::Unlimited) => f32::INFINITY,
         Some(Amount::Unknown) | None => usual,
     };
-    let name = |given: &Option<Set<String>>, default: &Option<String>| {
-        let name = given.as_ref().map(|set| &set.value).or(default.as_ref());
+    let name = |given: &Option<Set<Text>>, default: &Option<String>| {
+        let name = given.as_ref().map(|set| set.value.as_str()).or(default.as_deref());
         name.filter(|name| text::is_known(name)).map_or(String::new(), |name| name.replace('\t', " "))
     };
     let label = [

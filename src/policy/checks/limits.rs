@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use crate::model::effect::Effect;
 use crate::model::job::phrases::{self, Phrases};
 use crate::model::job::{Amount, Extent, JobRequest, Resources, Set, show_megabytes, show_minutes};
-use crate::model::{strings, text, wildcard};
+use crate::model::text::{self, Text};
+use crate::model::{strings, wildcard};
 use crate::policy::context::{Context, Violation};
 use crate::policy::exceptions::Changed;
 use crate::policy::schema::{Jobs, Limit};
@@ -39,9 +40,9 @@ pub fn check<'a>(context: &Context<'a>, jobs: &'a Jobs, job: &JobRequest, alike:
     let changed: Vec<_> = written.iter().map(|limit| context.changed(*limit, effect)).collect();
     let limits: &Vec<_> = &changed.iter().map(|changed| &*changed.table).collect();
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    job.parts
-        .iter()
-        .for_each(|part| groups.entry(part.partition.as_ref().map(|set| &set.value)).or_default().push(part));
+    job.parts.iter().for_each(|part| {
+        groups.entry(part.partition.as_ref().map(|set| &*set.value)).or_default().push(part)
+    });
     for parts in groups.into_values() {
         let request = Request { jobs, limits, job, total: Resources::total(parts), alike };
         let breaches = request.breaches();
@@ -89,13 +90,12 @@ impl<'r> Request<'r> {
     }
 
     /// The name that the request gives or is given, if that can be told.
-    fn name<'n>(&self, given: &'n Option<Set<String>>, default: &'n Option<String>) -> Option<&'n str> {
-        let name = match given {
-            Some(set) => Some(&set.value),
-            None if self.is_whole() => default.as_ref(),
+    fn name<'n>(&self, given: &'n Option<Set<Text>>, default: &'n Option<String>) -> Option<&'n str> {
+        match given {
+            Some(set) => set.value.known(),
+            None if self.is_whole() => default.as_deref().filter(|name| text::is_known(name)),
             None => None,
-        };
-        name.map(String::as_str).filter(|name| text::is_known(name))
+        }
     }
 
     fn breaches(&self) -> Vec<Breach<'r>> {

@@ -182,7 +182,10 @@ impl Draft {
         resources.array_tasks = self.amount("--array");
         let throttle = self.value("--array").and_then(|array| array.split_once('%')).map(|(_, most)| most);
         resources.array_throttle = throttle.and_then(values::number).filter(|&most| most > 0);
-        let name = |option| self.get(option).filter(|name| !name.value.is_empty()).cloned();
+        let name = |option| {
+            let Set { value, origin } = self.get(option).filter(|name| !name.value.is_empty())?.clone();
+            Some(Set { value: value.into(), origin })
+        };
         (resources.partition, resources.account, resources.qos) =
             (name("--partition"), name("--account"), name("--qos"));
         resources.options.clone_from(&self.typed);
