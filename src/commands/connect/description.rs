@@ -159,9 +159,7 @@ fn keep_users_own(policy: &mut DocumentMut, cluster: &dyn Facts) {
         is_chosen && !named.contains(&(true, true))
     };
     let sift = |holder: &mut dyn TableLike, key: &str| {
-        let Some(Ok(entries)) = holder.get(key).map(|item| item.clone().into_array_of_tables()) else {
-            return;
-        };
+        let Some(Ok(entries)) = holder.get(key).cloned().map(Item::into_array_of_tables) else { return };
         let kept = entries.into_iter().filter_map(|mut entry| is_for_user(&mut entry).then_some(entry));
         holder.insert(key, Item::ArrayOfTables(kept.collect()));
     };
