@@ -137,8 +137,8 @@ impl fmt::Display for Finding {
 pub fn refusals<'f>(findings: impl IntoIterator<Item = &'f Finding>) -> String {
     let is_same = |one: &Finding, other: &Finding| {
         one.tree.is_some()
-            && (&one.tree, &one.route, one.verdict, one.enforced)
-                == (&other.tree, &other.route, other.verdict, other.enforced)
+            && one.verdict >= other.verdict
+            && (&one.tree, &one.route, one.enforced) == (&other.tree, &other.route, other.enforced)
     };
     let mut mistakes: Vec<(&Finding, Vec<String>)> = Vec::new();
     for finding in findings {

@@ -204,6 +204,11 @@ pub fn is_ours(path: &Path) -> bool {
     path.ancestors().nth(2).is_some_and(|above| above.ends_with(Path::new("stanchion").join(DIRECTORY)))
 }
 
+/// Whether `path` lies among the gates of this state directory.
+pub fn is_kept_here(path: &str) -> bool {
+    super::state(DIRECTORY).is_ok_and(|gates| Path::new(path).starts_with(gates))
+}
+
 /// The directories of stand-ins on this process's `PATH`.
 pub fn on_path() -> Vec<Links> {
     disk::search_path().iter().filter_map(|directory| Links::at(directory)).collect()

@@ -7,7 +7,11 @@ from support import STANCHION
 
 # What is replaced in the draft, by what, and the one warning that this earns.
 CHANGES = [
-    ('"30m"', '"45m"', '`max_time` is 45m in partition "debug", and the scheduler has 30m, from the partition debug'),
+    (
+        '"30m"',
+        '"45m"',
+        '`max_time` is 45m in partition "debug", and the scheduler has 30m, from the partition debug',
+    ),
     (
         "max_nodes = 4",
         "max_nodes = 3",

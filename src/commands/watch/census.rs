@@ -134,7 +134,7 @@ impl Census {
                 (Whose::Multiplexer { .. }, _) => {
                     let first = variable(&variables, "PATH")
                         .and_then(|path| Some(path.split(':').next()?.to_owned()));
-                    first.filter(|directory| gates::is_ours(directory.as_ref()))
+                    first.filter(|directory| gates::is_kept_here(directory))
                 }
                 // What ssh starts carries its connection.
                 (_, Some(parent)) if parent.name == "ssh" => return Whose::Typed(mark),
@@ -160,7 +160,8 @@ fn gate_of_orphan(process: &Process, variables: &[String], shells: &[Shell]) -> 
     let (gate, calls_pane) = mark.split_once('|')?;
     let pane: String = PANE.iter().filter_map(|name| variable(variables, name)).collect();
     let is_of_job = OF_JOBS.split(' ').any(|name| variable(variables, name).is_some());
-    (pane == calls_pane && !is_of_job).then(|| gate.to_owned())
+    // A session with another home has a policy and a watcher of its own.
+    (pane == calls_pane && !is_of_job && gates::is_kept_here(gate)).then(|| gate.to_owned())
 }
 
 /// Whether the command `words` is a client. It may be a script, or a file that is named after its version.
