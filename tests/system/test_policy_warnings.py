@@ -20,7 +20,8 @@ CHANGES = [
     (
         '"64G"',
         '"128G"',
-        '`max_mem_per_node` is 128G in partition "small", and the scheduler has 64G, from the partition small',
+        '`max_mem_per_node` is 128G in partition "small", and the scheduler has 64G, '
+        "from the partition small",
     ),
     ('"batch"', '"batch", "gone"', 'the scheduler has no partition "gone"'),
     (
