@@ -44,7 +44,12 @@ class UserInstall(TableTest):
     def test_a_missing_binary_blocks(self) -> None:
         def check(scope: str) -> None:
             with Claude() as world:
-                world.install(scope, "--program", str(world.root / "gone/stanchion"))
+                program = world.root / "stanchion"
+                missing = world.run("stanchion", "install", "--scope", "managed", "--program", str(program))
+                self.assertEqual(missing.code, 2)
+                program.symlink_to(world.bin / "stanchion")
+                world.install(scope, "--program", str(program))
+                program.unlink()
                 self.assertIn("hook error", world.play("touch ordinary").results[0])
                 self.assertFalse(world.has("ordinary"))
                 self.assertFalse(world.doctor()["live"])

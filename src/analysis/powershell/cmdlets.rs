@@ -169,7 +169,7 @@ impl PowerShell<'_, '_> {
                 let is_cut = ["First", "Last", "Skip", "Index"].iter().any(|name| bound.has(name));
                 let kept = objects
                     .iter()
-                    .map(|item| if is_cut { text::narrowed(item) } else { item.clone() })
+                    .map(|item| if is_cut { text::sifted(item) } else { item.clone() })
                     .collect();
                 bound
                     .items("ExpandProperty")
@@ -305,7 +305,7 @@ impl PowerShell<'_, '_> {
                 self.printed_by(&mut inner, |shell, state| shell.enter(block, &[], None, state))
             });
             if answers.is_none_or(|answers| answers.iter().any(|answer| truth(answer) != Some(false))) {
-                kept.push(text::narrowed(item));
+                kept.push(text::sifted(item));
             }
         }
         self.print(&OneOf::only(kept), state)

@@ -63,7 +63,7 @@ fn lines(input: &str, conditional: bool) -> Vec<String> {
     let input = input.fill(Mark::File, &text::unknown());
     let line = |line: &str| match conditional {
         true if text::is_known(line) => text::unknown(),
-        true => text::narrowed(line),
+        true => text::sifted(line),
         false => line.to_owned(),
     };
     match input.lines().nth(MOST_VALUES) {

@@ -81,6 +81,14 @@ impl Install {
             clients.retain(|client| client.layout().is_present());
             ensure!(!clients.is_empty(), "no client was found on this machine. Name one with --client");
         }
+        if let (Some(program), Scope::Managed, None, false) =
+            (&self.program, self.place.scope, &self.place.root, self.place.dry_run)
+        {
+            ensure!(
+                disk::which(program).is_some(),
+                "{program} is not on this machine, so every call of every user would be blocked. Install it first"
+            );
+        }
         let status = self.place.for_each(&clients, out, |target, out| self.register(target, out))?;
         if !matches!(status, Status::Fine) || self.place.root.is_some() {
             return Ok(status);

@@ -13,7 +13,7 @@ mod wildcards;
 use std::borrow::Cow;
 
 pub use encoding::{Mark, Part, from_outside, is_known, is_literal, parts, reserved, without_labels};
-pub use numbers::{count, counted_as, many, one_of, sequence, total, unrolled};
+pub use numbers::{count, counted_as, many, one_of, sequence, sifted, total, unrolled};
 pub use owned::Text;
 pub use questions::PartlyKnown;
 pub use wildcards::{activate, glob_source, is_deep, is_sweep, literal_ends, narrowed};

@@ -31,6 +31,11 @@ pub fn one_of(field: &str) -> String {
     field.fill(Mark::Many, Mark::Name.as_str())
 }
 
+/// What is left of the items that `field` stands for after a filter: some of them, and no longer a known number.
+pub fn sifted(field: &str) -> String {
+    super::narrowed(&one_of(field))
+}
+
 /// The numbers from `first` to `last`. The middle of a long run is one [`Mark::Many`].
 pub fn sequence(first: i64, last: i64, step: u64, width: usize) -> Vec<String> {
     const SPELT_OUT: u64 = 64;
