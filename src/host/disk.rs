@@ -177,15 +177,19 @@ pub fn in_memory() -> io::Result<File> {
 }
 
 /// The path by which this process was started, with its links unresolved. No argument can change it.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code, reason = "rustix looks this function up at run time, and a static program finds none")]
 pub fn started_from() -> Option<PathBuf> {
-    #[cfg(target_os = "linux")]
-    return Some(
-        <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(
-            rustix::param::linux_execfn().to_bytes(),
-        )
-        .into(),
-    );
-    #[cfg(not(target_os = "linux"))]
+    // SAFETY: the entry is null, or points to a string that the kernel has put on the stack for the process's life.
+    let path = unsafe {
+        let entry = std::ptr::NonNull::new(libc::getauxval(libc::AT_EXECFN) as *mut libc::c_char)?;
+        std::ffi::CStr::from_ptr(entry.as_ptr())
+    };
+    Some(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(path.to_bytes()).into())
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn started_from() -> Option<PathBuf> {
     std::env::current_exe().ok()
 }
 
