@@ -215,8 +215,10 @@ fn apply_puts_a_sound_file_in_force_and_no_other() {
         (format!("version = 1\n{SCRATCH}"), "new.toml:2: duplicate key"),
         (format!("mode = 'audit'\n{SCRATCH}guard_delte = '*'"), "did you mean `guard_delete`"),
         ("# cut off\n".to_owned(), "it is empty"),
-        ("test = [{ expect = 'deny', commands = ['ls'] }]".to_owned(), "expected deny, got pass"),
+        ("test = [{ expect = 'deny', commands = ['ls'] }]".to_owned(), "test 1: ls: expected deny, got pass"),
         ("rule = [{ id = 'all', run = '*' }]".to_owned(), "everyday commands"),
+        ("rule = [{ id = 'all', run = '*', groups = 'students' }]".to_owned(), "everyday commands"),
+        ("rule = [{ id = 'all', run = '*', users = ['!bob', 4711] }]".to_owned(), "everyday commands"),
         ("storage = [{ root = '/home', read_only = true }]".to_owned(), "everyday commands"),
     ];
     for (text, complaint) in wrong {

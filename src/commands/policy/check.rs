@@ -140,7 +140,8 @@ pub(super) fn check_file(
         cases += row.yes.len() + row.no.len();
         problems.extend(examples::python_failures(row, policy.site_of(file)));
     }
-    for test in &file.document.test {
+    for (number, test) in (1..).zip(&file.document.test) {
+        let name = if test.name.is_empty() { number.to_string() } else { format!("\"{}\"", test.name) };
         let (machine, cwd) = stage(test);
         let policy = policy.for_test(&cwd, &machine);
         let shell = test.commands.iter().map(|command| Ok(Request::shell(command.replace("{cwd}", &cwd))));
@@ -154,7 +155,7 @@ pub(super) fn check_file(
                 run_case(&policy, test, &request, &machine, &cwd)
                     .context(request.summary(&Secrets::default()))
             });
-            problems.extend(outcome.err().map(|error| format!("test \"{}\": {error:#}", test.name)));
+            problems.extend(outcome.err().map(|error| format!("test {name}: {error:#}")));
         }
     }
     problems.iter().try_for_each(|problem| fail(out, &format!("{}: {problem}", known.name)).map(drop))?;
