@@ -108,9 +108,14 @@ fn bounds(assignments: &[String]) -> Result<Bounds> {
     for assignment in assignments {
         let (key, value) =
             assignment.split_once('=').context("write --set as KEY=VALUE, such as max_time=72h")?;
-        let number =
-            value.trim().parse().ok().filter(|value: &toml::Value| value.is_integer() || value.is_float());
-        table.insert(key.trim().to_owned(), number.unwrap_or_else(|| value.trim_matches([' ', '"']).into()));
+        let key = key.trim().to_owned();
+        // A bare number for a time or a size is read as text, so that the error asks for its unit.
+        let fits = |value: &toml::Value| {
+            toml::Table::from_iter([(key.clone(), value.clone())]).try_into::<Bounds>().is_ok()
+        };
+        let value =
+            value.trim().parse().ok().filter(fits).unwrap_or_else(|| value.trim_matches([' ', '"']).into());
+        table.insert(key, value);
     }
     table.try_into().map_err(|error: toml::de::Error| anyhow::anyhow!("--set: {}", error.message()))
 }

@@ -18,7 +18,7 @@ pub enum Table {
 }
 
 /// A user with their groups. Each is a number, or a name where a test or an old log gives nothing better.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Person {
     pub user: String,
     pub groups: Vec<String>,

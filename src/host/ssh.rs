@@ -51,9 +51,17 @@ struct Reader<'r> {
 }
 
 impl Request {
-    /// `destination` is `[user@]host` or a URL. `options` are ssh's own letters, each with its value.
+    /// `destination` is `[user@]host` or a URL, and `options` are those that stand before it.
     pub fn new<'o>(destination: &str, options: impl IntoIterator<Item = (&'o str, &'o str)>) -> Self {
-        let mut request = Self::default();
+        let (is_url, rest) =
+            destination.split_once("://").map_or((false, destination), |(_, rest)| (true, rest));
+        let (user, host) = rest.rsplit_once('@').map_or((None, rest), |(user, host)| (Some(user), host));
+        let host = if is_url { host.split([':', '/']).next().unwrap_or(host) } else { host }.to_owned();
+        Self { host, ..Self::default() }.and(options).and(user.map(|user| ("-l", user)))
+    }
+
+    /// Adds options that stand later on the command line. Each is one of ssh's own letters, with its value.
+    pub fn and<'o>(mut self, options: impl IntoIterator<Item = (&'o str, &'o str)>) -> Self {
         for (option, value) in options {
             let setting = match option {
                 "-o" => split_line(value),
@@ -61,19 +69,14 @@ impl Request {
                 "-J" => Some(("proxyjump".to_owned(), value)),
                 "-S" => Some(("controlpath".to_owned(), value)),
                 "-F" => {
-                    request.file = Some(value.to_owned());
+                    self.file = Some(value.to_owned());
                     None
                 }
                 _ => None,
             };
-            request.settings.extend(setting.map(|(key, value)| (key, value.to_owned())));
+            self.settings.extend(setting.map(|(key, value)| (key, value.to_owned())));
         }
-        let (is_url, rest) =
-            destination.split_once("://").map_or((false, destination), |(_, rest)| (true, rest));
-        let (user, host) = rest.rsplit_once('@').map_or((None, rest), |(user, host)| (Some(user), host));
-        request.settings.extend(user.map(|user| ("user".to_owned(), user.to_owned())));
-        request.host = if is_url { host.split([':', '/']).next().unwrap_or(host) } else { host }.to_owned();
-        request
+        self
     }
 
     /// Without a `machine`, as for an ssh that starts on another host, only the command line is known.
@@ -256,6 +259,8 @@ pub struct Arguments<'w> {
     /// Each letter with its value, which is empty for a flag.
     pub options: Vec<(String, &'w str)>,
     pub destination: Option<&'w str>,
+    /// How many options come before the destination.
+    before_destination: usize,
     /// How many words come before the command.
     pub before_command: usize,
 }
@@ -279,7 +284,10 @@ impl<'w> Arguments<'w> {
                         break;
                     }
                 }
-                None if found.destination.is_none() => found.destination = Some(word),
+                None if found.destination.is_none() => {
+                    found.destination = Some(word);
+                    found.before_destination = found.options.len();
+                }
                 None => break,
             }
             found.before_command = words.len() - rest.len();
@@ -288,7 +296,8 @@ impl<'w> Arguments<'w> {
     }
 
     pub fn request(&self) -> Option<Request> {
-        Some(Request::new(self.destination?, self.options.iter().map(|(option, value)| (&**option, *value))))
+        let mut options = self.options.iter().map(|(option, value)| (&**option, *value));
+        Some(Request::new(self.destination?, options.by_ref().take(self.before_destination)).and(options))
     }
 }
 

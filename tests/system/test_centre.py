@@ -212,7 +212,7 @@ class AtACentre(unittest.TestCase):
             "--reason",
             "T",
         ]
-        for wrong, complaint in [("max_gpus=1", "has no `max_gpus`"), ("max_time=72x", "is not a time")]:
+        for wrong, complaint in [("max_gpus=1", "has no `max_gpus`"), ("max_time=72", "is not a time")]:
             self.assertIn(complaint, centre.run("root", *ticket, "--set", wrong).stderr)
         said = centre.must("root", *ticket, "--set", "max_time=72h")
         self.assertIn("max_time is 72h in place of 24h, max_nodes stays 4", said)

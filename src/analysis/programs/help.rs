@@ -83,7 +83,8 @@ const TABLE_ROWS: &[(&str, Lists, &str)] = &[
     // Its help says that the long option's value is required, but it can only be attached.
     ("xargs --help", Every, "--max-lines"),
     ("watch --help", Every, ""),
-    ("clush --help", Every, ""),
+    // It shares its row with pssh, whose `-h` names a file.
+    ("clush --help", Every, "-h"),
     // These lines show combinations of options.
     ("screen --help", Every, "-dmS -A -d -D"),
     ("uv venv --help", Every, ""),

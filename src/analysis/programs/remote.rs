@@ -19,7 +19,9 @@ pub(super) const MOST_HOSTS: usize = 8;
 pub const SHARED_CONNECTION: &str = "ControlPath=session";
 
 pub(super) fn ssh(call: &mut Invocation<'_, '_>) -> Output {
+    const SETTINGS: &str = "-o -l -J -S -F";
     let mut options = Options::leading(call.row, call.arguments);
+    let leading = settings(&options, SETTINGS).count();
     // As in `ssh $SSH_OPTS host`: the variable's name is all that tells it from a host.
     let holds_options = |word: &&str| {
         word.unset_names().any(|name| ["OPT", "ARG", "FLAG"].iter().any(|part| name.contains(part)))
@@ -29,7 +31,8 @@ pub(super) fn ssh(call: &mut Invocation<'_, '_>) -> Output {
     if options.has("-G -O -Q") {
         return None;
     }
-    let request = Request::new(typed, settings(&options, "-o -l -J -S -F"));
+    let mut given = settings(&options, SETTINGS);
+    let request = Request::new(typed, given.by_ref().take(leading)).and(given);
     let destination = connect(call.analysis, &request);
     if options.has("-N -W -s") {
         return None;
