@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::files::{self, Outcome};
 
-const DOES: &str = "print make pick search list locate join split pass select where each enter push pop here evaluate invoke start set";
+const DOES: &str = "print make pick search list locate join split pass select where each enter push pop here evaluate import strict invoke start set";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -93,7 +93,9 @@ fn flatten(name: &str, value: &Value, fields: &mut BTreeMap<String, String>) {
             let dot = if name.is_empty() { "" } else { "." };
             return all.iter().for_each(|(key, value)| flatten(&format!("{name}{dot}{key}"), value, fields));
         }
-        Value::Array(all) if all.first().is_some_and(|first| word(first).contains(' ')) => {
+        Value::Array(all)
+            if name == "commands" || all.first().is_some_and(|first| word(first).contains(' ')) =>
+        {
             Vec::from_iter(all.iter().map(word)).join("\n")
         }
         Value::Array(all) => Vec::from_iter(all.iter().map(|value| strings::quote(&word(value)))).join(" "),

@@ -31,7 +31,7 @@ pub struct Destination {
     pub host_name: String,
     /// Absent if it is the local user's name.
     pub user: Option<String>,
-    /// Each host on the way there, under all its names.
+    /// Each host on the way there: as it is typed, and then under its real name.
     pub through: Vec<String>,
     /// Whether commands share one connection.
     pub is_shared: bool,
@@ -79,6 +79,19 @@ impl Request {
         self
     }
 
+    /// Counts a relative `-F` from `directory`.
+    pub fn started_in(mut self, directory: &str) -> Self {
+        if let Some(file) = self.file.as_mut().filter(|file| !file.starts_with('~')) {
+            *file = path::join(directory, file);
+        }
+        self
+    }
+
+    /// How ssh reaches a host that lies on the way.
+    pub fn of_hop(&self, destination: &str) -> Self {
+        Self { file: self.file.clone(), ..Self::new(destination, []) }
+    }
+
     /// Without a `machine`, as for an ssh that starts on another host, only the command line is known.
     pub fn resolve(&self, machine: Option<&dyn Machine>) -> Destination {
         self.resolve_within(machine, MOST_HOPS)
@@ -105,7 +118,7 @@ impl Request {
         let mut through = Vec::new();
         for jump in jumps.chain(given("proxycommand").and_then(|command| jump_in(command))).take(hops) {
             let url = if jump.contains("://") { jump } else { format!("ssh://{jump}") };
-            let hop = Self { file: self.file.clone(), ..Self::new(&url, []) };
+            let hop = self.of_hop(&url);
             let Destination { host_name, through: before, .. } = hop.resolve_within(machine, hops - 1);
             through.extend(before.into_iter().chain([hop.host, host_name]));
         }
@@ -122,33 +135,40 @@ impl Request {
     }
 }
 
+impl Destination {
+    /// Each host on the way there, as it is typed.
+    pub fn hops(&self) -> impl Iterator<Item = &str> {
+        self.through.iter().step_by(2).map(String::as_str)
+    }
+}
+
 impl Reader<'_> {
     fn read_all(&mut self, given: Option<&str>) {
         let own = self.in_home("~/.ssh");
         match given {
-            Some(file) => self.read(&self.in_home(file), &own, 0),
+            Some(file) => self.read(&self.in_home(file), &own, 0, true),
             None => {
-                self.read(&path::inside(&own, "config"), &own, 0);
-                self.read(&path::inside(SYSTEM, "ssh_config"), SYSTEM, 0);
+                self.read(&path::inside(&own, "config"), &own, 0, true);
+                self.read(&path::inside(SYSTEM, "ssh_config"), SYSTEM, 0, true);
             }
         }
     }
 
-    /// What `file` includes is relative to `base`.
-    fn read(&mut self, file: &str, base: &str, depth: usize) {
+    /// What `file` includes is relative to `base`. Even a file that does not apply can ask for a final pass.
+    fn read(&mut self, file: &str, base: &str, depth: usize, applies: bool) {
         self.files += 1;
         if depth > DEEPEST || self.files > MOST_FILES {
             return;
         }
-        let mut is_active = true;
+        let mut is_active = applies;
         for (key, rest) in self.machine.read_whole(file).unwrap_or_default().lines().filter_map(split_line) {
             match &*key {
-                "host" => is_active = is_listed(&words(rest), &self.host),
-                "match" => is_active = self.matches(&words(rest)),
-                "include" if is_active => {
+                "host" => is_active = is_listed(&words(rest), &self.host) && applies,
+                "match" => is_active = self.matches(&words(rest)) && applies,
+                "include" => {
                     for pattern in words(rest) {
                         let files = self.expanded(&path::join(base, &self.in_home(&pattern)));
-                        files.iter().for_each(|file| self.read(file, base, depth + 1));
+                        files.iter().for_each(|file| self.read(file, base, depth + 1, is_active));
                     }
                 }
                 _ if is_active => set(&mut self.values, &key, rest),

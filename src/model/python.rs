@@ -93,6 +93,8 @@ pub enum Does {
     Pool,
     /// Starts this many processes, and by default one for each core.
     CorePool,
+    /// Serves on an address, which may be paired with a port.
+    Listen,
     /// Changes the working directory.
     ChangeDirectory,
     /// Changes the working directory for the body of a `with`.

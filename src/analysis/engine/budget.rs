@@ -15,6 +15,9 @@ const PER_NEST: u64 = 40_000;
 const ALL_NESTS: u64 = 120_000;
 /// The same for a nest that submits jobs or asks the scheduler, where the exact count matters.
 const PER_COUNTING_NEST: u64 = 400_000;
+/// Each of a job's first steps earns its loops this much more, so that a counter is followed past the usual `max_steps`.
+const PER_STEP: u64 = 1500;
+const EARNING_STEPS: u64 = 1024;
 /// After this much work in all, only a few values of one thing are kept apart.
 const FEWER_VALUES: u64 = 150_000;
 const FEW_VALUES: usize = 4;
@@ -166,6 +169,13 @@ impl Analysis<'_> {
     pub(super) fn let_nest_finish(&mut self) {
         if let Some(nest) = &mut self.budget.nest {
             nest.grace = self.budget.work - nest.start;
+        }
+    }
+
+    /// Notes that the loops in hand have started a job's step of this `number`.
+    pub(super) fn allow_for_step(&mut self, number: u64) {
+        if let Some(nest) = &mut self.budget.nest {
+            nest.grace = nest.grace.max(number.min(EARNING_STEPS) * PER_STEP);
         }
     }
 

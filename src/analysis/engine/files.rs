@@ -87,10 +87,15 @@ impl Analysis<'_> {
 
     /// Records the directory listings that expanding a glob takes.
     pub fn glob(&mut self, process: &Process, pattern: &str) {
+        self.glob_by(process, pattern, &Walk::default());
+    }
+
+    /// The same where `**` stands for this `walk`.
+    pub fn glob_by(&mut self, process: &Process, pattern: &str, walk: &Walk) {
         let names: Vec<&str> = pattern.split('/').collect();
         match names.iter().position(|name| text::is_deep(name)) {
-            Some(0) => self.walk(process, ".", &Walk::default(), true),
-            Some(deep) => self.walk(process, &(names[..deep].join("/") + "/"), &Walk::default(), true),
+            Some(0) => self.walk(process, ".", walk, true),
+            Some(deep) => self.walk(process, &(names[..deep].join("/") + "/"), walk, true),
             None if pattern.has_wildcard() => {
                 self.note_matches(process, pattern, pattern);
                 self.walk(process, pattern, &Walk::to_depth(Some(0)), true);

@@ -37,6 +37,14 @@ struct Copy {
     origin: Origin,
 }
 
+impl Origin {
+    /// Taken as one entry of its directory, it can be a file as well as a tree.
+    pub fn as_entry(&self) -> Self {
+        let only = Some(path::base_name(&self.directory).to_owned());
+        Self { only, directory: path::parent(&self.directory).to_owned(), ..self.clone() }
+    }
+}
+
 impl Analysis<'_> {
     /// Only this machine's ssh configuration can be read.
     pub fn resolve(&mut self, request: &Request) -> Destination {
@@ -74,10 +82,8 @@ impl Analysis<'_> {
         let archive = text::named(&format!("(archive {})", self.hosts.members.len()));
         for (process, name) in members.iter().take(MOST_COPIES - self.hosts.members.len()) {
             let mut origin = self.origin(process, name, excluded);
-            // Taken as one entry of its directory, it can be a file as well as a tree.
             if origin.only.is_none() && !name.trim_end_matches('/').ends_with('.') {
-                origin.only = Some(path::base_name(&origin.directory).to_owned());
-                origin.directory = path::parent(&origin.directory).to_owned();
+                origin = origin.as_entry();
             }
             self.hosts.members.push((archive.clone(), name.trim_start_matches('/').to_owned(), origin));
         }

@@ -68,6 +68,7 @@ impl Analysis<'_> {
         let so_far =
             self.history.tally.started.steps.saturating_add(self.times_in_job().saturating_mul(count));
         self.history.tally.started.steps = so_far;
+        self.allow_for_step(so_far);
         self.emit(Kind::JobStep { so_far });
     }
 

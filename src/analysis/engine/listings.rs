@@ -52,19 +52,22 @@ impl Analysis<'_> {
         self.listings.sources.remove(word);
     }
 
-    /// How many items `word` stands for, if it comes from a wildcard that matches something.
-    pub(super) fn count_matches(&mut self, word: &str) -> Option<u64> {
+    /// The words that `word` stands for, in order, if it comes from a wildcard that matches something.
+    pub fn listed_matches(&mut self, word: &str) -> Option<Vec<String>> {
         let source = self.listings.sources.get(word)?.clone();
         let pattern = Pattern::of(&source).filter(|pattern| text::is_known(pattern.below))?;
         let mut matches = self.matches(&pattern);
         matches.retain(|(_, entry)| pattern.below.is_empty() || *entry != Entry::File);
+        matches.sort_by(|(ours, _), (theirs, _)| ours.cmp(theirs));
         // One look-up for each would be thousands, so the first and the last stand for all.
         for (directory, _) in [matches.first()?, matches.last()?] {
             if pattern.below.len() > 1 {
                 self.entry_at(&Process::starting_in("/"), &format!("{directory}{}", pattern.below))?;
             }
         }
-        Some(matches.len() as u64)
+        let start = word[..word.first_wildcard().unwrap_or(0)].rfind('/').map_or("", |end| &word[..=end]);
+        let spelt = |file: &str| [start, &text::from_outside(path::base_name(file)), pattern.below].concat();
+        Some(matches.iter().map(|(file, _)| spelt(file)).collect())
     }
 
     /// The paths that the absolute `pattern` stands for whose wildcard takes a symbolic link.

@@ -3,12 +3,15 @@
 //! Rounds are followed one by one while that is exact and cheap. The rest are then summed up as one round
 //! that stands for them all, in which the item is any of the remaining ones and each counter is any number.
 
+use super::Analysis;
 use super::flow::{Flow, Interpreter, Jump, Outcome};
-use super::repetition::Items;
+use super::repetition::{Checkpoint, Items};
 use crate::model::effect::Times;
 use crate::model::text::{self, Mark, PartlyKnown};
 
 const MOST_EXACT_ROUNDS: usize = 1024;
+/// The same for a loop that may end in any round. No check lets more queries or connections than this pass as few.
+const MOST_TRIES: usize = 20;
 /// Enough for a value to travel through a loop's variables, and to time a repeated query.
 const SUMMARY_ROUNDS: usize = 3;
 
@@ -19,6 +22,8 @@ pub trait Item: Clone {
     fn is_number(&self) -> bool;
     /// Its text, which may stand for the matches of a wildcard.
     fn word(&self) -> Option<&str>;
+    /// The item for `word`, which has this `place` among those matches.
+    fn as_match(&self, place: usize, word: String) -> Self;
     /// Whether it stands for one item for each core.
     fn is_each_core(&self) -> bool {
         false
@@ -40,6 +45,10 @@ impl Item for String {
 
     fn word(&self) -> Option<&str> {
         Some(self)
+    }
+
+    fn as_match(&self, _: usize, word: String) -> Self {
+        word
     }
 
     fn is_each_core(&self) -> bool {
@@ -89,32 +98,7 @@ pub trait Loops<'a>: Interpreter<'a> {
     ) -> Ends<Self::State> {
         let kind = if items.iter().all(T::is_number) { Items::Same } else { Items::Different };
         let is_outermost = !self.analysis().is_in_nest();
-        looping(self, |this| {
-            let unrolled = if this.analysis().should_sum_up() { None } else { T::unrolled(items) };
-            let (mut rest, mut state) = (unrolled.as_deref().unwrap_or(items), state);
-            while let [item, later @ ..] = rest {
-                if !later.is_empty() && this.analysis().should_sum_up() {
-                    let (checkpoint, jumps) = (this.analysis().checkpoint(), this.jumps().len());
-                    let after = sum_up(this, name, rest, kind, state.clone(), body);
-                    if this.analysis().should_sum_up() {
-                        return after;
-                    }
-                    // The rest turns out to submit jobs, and that has earned the loop more single rounds.
-                    this.analysis().roll_back(checkpoint);
-                    this.jumps().truncate(jumps);
-                }
-                if is_outermost && later.is_empty() && !this.analysis().should_sum_up() {
-                    this.analysis().let_nest_finish();
-                }
-                let one = std::slice::from_ref(item);
-                state = match item.count() {
-                    Some(1) => round(this, Times::ONCE, kind, |this| body(this, one, state))?,
-                    _ => sum_up(this, name, one, kind, state, body)?,
-                };
-                rest = later;
-            }
-            Some(state)
-        })
+        looping(self, |this| one_by_one(this, name, items, kind, is_outermost, state, body))
     }
 
     /// Goes round while `test` succeeds. `is_constant` says that the test looks at no variable.
@@ -126,8 +110,9 @@ pub trait Loops<'a>: Interpreter<'a> {
     ) -> Ends<Self::State> {
         looping(self, |this| {
             let (first_jump, start) = (this.jumps().len(), this.analysis().bookmark());
-            let (mut left, mut summaries) = (None, 0);
+            let (mut left, mut summaries, mut may_count_tries) = (None, 0, true);
             for exact_rounds in 0.. {
+                let checkpoint = this.analysis().checkpoint();
                 let (before, bookmark, jumps) =
                     (state.clone(), this.analysis().bookmark(), this.jumps().len());
                 let (mut is_unsure, earlier) = (summaries > 0, this.analysis().last_submission());
@@ -153,6 +138,16 @@ pub trait Loops<'a>: Interpreter<'a> {
                     state = after;
                     continue;
                 }
+                let asks_again = !is_stable && !is_costly && this.analysis().queried_since(&bookmark);
+                if std::mem::take(&mut may_count_tries) && asks_again {
+                    take_back(this, &checkpoint, jumps);
+                    if let Some(ends) = within_few_rounds(this, before.clone(), [test, body, advance]) {
+                        return this.merge(left, ends.finished);
+                    }
+                    take_back(this, &checkpoint, jumps);
+                    state = before;
+                    continue;
+                }
                 let may_submit_again = summaries == 0 && after.submitted() > earlier;
                 after.widen(&before);
                 state = this.join(before, after);
@@ -175,6 +170,78 @@ pub trait Loops<'a>: Interpreter<'a> {
 
 impl<'a, I: Interpreter<'a>> Loops<'a> for I {}
 
+/// Runs a round for each of `items` while that is cheap, and then one for the rest.
+fn one_by_one<'a, I: Interpreter<'a>, T: Item>(
+    this: &mut I,
+    name: Option<usize>,
+    items: &[T],
+    kind: Items,
+    is_outermost: bool,
+    state: I::State,
+    body: Body<'_, I, T, I::State>,
+) -> Option<I::State> {
+    let unrolled = if this.analysis().should_sum_up() { None } else { T::unrolled(items) };
+    let (mut rest, mut state) = (unrolled.as_deref().unwrap_or(items), state);
+    while let [item, later @ ..] = rest {
+        if !later.is_empty() && this.analysis().should_sum_up() {
+            let (checkpoint, jumps) = (this.analysis().checkpoint(), this.jumps().len());
+            let after = sum_up(this, name, rest, kind, state.clone(), body);
+            if this.analysis().should_sum_up() {
+                return after;
+            }
+            // The rest turns out to submit jobs, and that has earned the loop more single rounds.
+            take_back(this, &checkpoint, jumps);
+        }
+        if is_outermost && later.is_empty() && !this.analysis().should_sum_up() {
+            this.analysis().let_nest_finish();
+        }
+        let one = std::slice::from_ref(item);
+        state = match item.count() {
+            Some(1) => round(this, Times::ONCE, kind, |this| body(this, one, state))?,
+            _ => sum_up(this, name, one, kind, state, body)?,
+        };
+        rest = later;
+    }
+    Some(state)
+}
+
+/// The state after a `while` loop that surely ends within a few rounds, as one does that counts its tries.
+fn within_few_rounds<'a, I: Interpreter<'a>>(
+    this: &mut I,
+    mut state: I::State,
+    [test, body, advance]: [Part<'_, I, I::State>; 3],
+) -> Option<Ends<I::State>> {
+    let mut finished = None;
+    for _ in 0..=MOST_TRIES {
+        let after = round(this, Times::ONCE, Items::Same, |this| {
+            let tested = test(this, state);
+            finished = this.merge(finished.take(), tested.fail);
+            tested.ok.map(|state| body(this, state)).unwrap_or_default()
+        });
+        match after.and_then(|after| advance(this, after).ok) {
+            None => return Some(Ends { finished, broken: None }),
+            Some(_) if this.analysis().should_sum_up() => break,
+            Some(after) => state = after,
+        }
+    }
+    None
+}
+
+/// `items` with each wildcard replaced by the entries that it takes now.
+fn listed<T: Item>(analysis: &mut Analysis<'_>, items: &[T]) -> Option<Vec<T>> {
+    let mut all = Vec::new();
+    for item in items {
+        match item.count() {
+            Some(_) => all.push(item.clone()),
+            None => {
+                let words = analysis.listed_matches(item.word()?)?;
+                all.extend(words.into_iter().enumerate().map(|(place, word)| item.as_match(place, word)));
+            }
+        }
+    }
+    Some(all)
+}
+
 /// Runs one round that stands for all of `items`.
 fn sum_up<'a, I: Interpreter<'a>, T: Item>(
     this: &mut I,
@@ -188,18 +255,18 @@ fn sum_up<'a, I: Interpreter<'a>, T: Item>(
     let has_wildcard = count.is_none() && items.iter().filter_map(T::word).any(|word| word.has_wildcard());
     let retry = has_wildcard.then(|| (this.analysis().checkpoint(), this.jumps().len()));
     let earlier = this.analysis().last_submission();
-    let mut after = round(this, Times::of(count), kind, |this| body(this, items, before.clone()));
+    let after = round(this, Times::of(count), kind, |this| body(this, items, before.clone()));
     // Only a loop that turns out to submit is worth listing a directory for.
     if let Some((checkpoint, jumps)) = retry
         && this.analysis().last_submission() > earlier
         && !this.analysis().is_coarse()
-        && let Some(listed) = text::total(
-            items.iter().map(|item| item.count().or_else(|| this.analysis().count_matches(item.word()?))),
-        )
+        && let Some(entries) = listed(this.analysis(), items)
     {
-        this.analysis().roll_back(checkpoint);
-        this.jumps().truncate(jumps);
-        after = round(this, Times::Exactly(listed), kind, |this| body(this, items, before.clone()));
+        take_back(this, &checkpoint, jumps);
+        let counted = one_by_one(this, name, &entries, kind, false, before.clone(), body);
+        // What is done to each entry is done to the whole directory, which only the wildcard shows.
+        let swept = round(this, Times::NEVER, kind, |this| body(this, items, before));
+        return this.merge(counted, swept);
     }
     let Some(mut after) = after else {
         // A list of unknown length may be empty.
@@ -224,6 +291,12 @@ fn sum_up<'a, I: Interpreter<'a>, T: Item>(
         }
     }
     Some(after)
+}
+
+/// Forgets what has been followed since `checkpoint`, when there were so many `jumps`.
+fn take_back<'a>(this: &mut impl Interpreter<'a>, checkpoint: &Checkpoint, jumps: usize) {
+    this.analysis().roll_back(checkpoint.clone());
+    this.jumps().truncate(jumps);
 }
 
 /// Runs one round, and returns the state in which the next would start.

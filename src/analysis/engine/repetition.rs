@@ -127,6 +127,7 @@ pub struct Bookmark {
 }
 
 /// A point to which the effects and their counts can be taken back.
+#[derive(Clone)]
 pub(super) struct Checkpoint {
     effects: usize,
     history: History,

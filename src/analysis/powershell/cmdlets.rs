@@ -3,6 +3,7 @@
 use super::binding::{Bound, Declared, Given};
 use super::operators::{self, truth};
 use super::syntax::Form;
+use super::variables::STRICT;
 use super::{List, Outcome, PowerShell, State, Values, as_text, lines, one};
 use crate::analysis::engine::{Interpreter, OneOf, Scoped, Script, directories};
 use crate::analysis::programs::{self, directory_of, name_of};
@@ -106,7 +107,13 @@ impl PowerShell<'_, '_> {
                 let preference = shell.variable("erroractionpreference", &state).certain();
                 let stops =
                     bound.get("ErrorAction").unwrap_or(&preference).concat().eq_ignore_ascii_case("stop");
-                let mut outcome = match bound.has("WhatIf") {
+                let rehearses = match bound.get("WhatIf") {
+                    None if cmdlet.does == "pick" => {
+                        truth(&shell.variable("whatifpreference", &state).certain()) == Some(true)
+                    }
+                    _ => bound.has("WhatIf"),
+                };
+                let mut outcome = match rehearses {
                     true => Outcome::ok(state),
                     false => shell.carry_out_cmdlet(cmdlet, bound, state),
                 };
@@ -166,6 +173,11 @@ impl PowerShell<'_, '_> {
                 .collect(),
             "pass" => objects,
             "select" => {
+                // A calculated property is worked out for each object.
+                if !self.blocks_in(&bound.items("Property").to_vec()).is_empty() {
+                    bound.set("Process", bound.items("Property").to_vec());
+                    self.printed_by(&mut state, |shell, state| shell.for_each_object(&bound, state));
+                }
                 let is_cut = ["First", "Last", "Skip", "Index"].iter().any(|name| bound.has(name));
                 let kept = objects
                     .iter()
@@ -187,6 +199,18 @@ impl PowerShell<'_, '_> {
                 let code = bound.items("Command").join("\n");
                 let script = self.analysis.with_long_files(&code).unwrap_or_else(|| Script::given(&code));
                 return self.run_script(&script, &[], None, state);
+            }
+            "import" => {
+                match paths.first().filter(|file| file.ends_with(".psm1") || file.ends_with(".ps1")) {
+                    Some(file) => return self.script_file(file, true, &[], None, state),
+                    None => Vec::new(),
+                }
+            }
+            "strict" => {
+                if !bound.has("Off") {
+                    self.assign(STRICT, one(operators::TRUE), &mut state);
+                }
+                Vec::new()
             }
             "invoke" => return self.invoke_blocks(&bound, state),
             "start" => {

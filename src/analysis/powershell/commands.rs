@@ -115,7 +115,7 @@ impl PowerShell<'_, '_> {
         programs::announce(self.analysis, &Vec::from_iter(argv.iter().map(shown)), &state.process);
     }
 
-    fn script_file(
+    pub(super) fn script_file(
         &mut self,
         name: &str,
         is_sourced: bool,

@@ -154,6 +154,12 @@ impl PowerShell<'_, '_> {
             {
                 self.test(&arguments[0], state).negated(true)
             }
+            Expression::Binary(left, operator, right)
+                if (operator == "-ne" || operator == "-eq")
+                    && let Some(tested) = compared_with_null(left, right) =>
+            {
+                self.test(tested, state).negated(operator == "-eq")
+            }
             _ => {
                 let values = self.evaluate(condition, &mut state);
                 let may_be = |wanted: bool| values.iter().any(|items| truth(items) != Some(!wanted));
@@ -166,10 +172,52 @@ impl PowerShell<'_, '_> {
                     let possible = values.into_iter().filter(|items| truth(items) != Some(false));
                     self.assign(name, possible.map(set).collect(), state);
                 }
+                for &answer in selecting_answers(condition) {
+                    if let (Some(name), Some(state)) = (subject(condition), outcome.branch(answer)) {
+                        self.assume_selected(name, state);
+                    }
+                }
                 outcome
             }
         }
     }
+}
+
+/// The answers to `condition` that only some of a directory's entries get.
+fn selecting_answers(condition: &Expression) -> &'static [bool] {
+    match condition {
+        Expression::Binary(_, operator, _) => match &**operator {
+            "-eq" | "-like" | "-match" | "-in" => &[true],
+            "-ne" | "-notlike" | "-notmatch" | "-notin" => &[false],
+            "-lt" | "-le" | "-gt" | "-ge" => &[true, false],
+            _ => &[],
+        },
+        Expression::Method(..) => &[true],
+        _ => &[],
+    }
+}
+
+/// The variable with which an expression such as `$file.Name -like 'a*'` starts.
+fn subject(mut expression: &Expression) -> Option<&str> {
+    loop {
+        match expression {
+            Expression::Variable(name) => return Some(name),
+            Expression::Binary(first, ..) | Expression::Member(first, _) | Expression::Method(first, ..) => {
+                expression = first
+            }
+            _ => return None,
+        }
+    }
+}
+
+/// The variable of the environment that is compared with `$null`, which it equals when it is empty.
+fn compared_with_null<'e>(left: &'e Expression, right: &'e Expression) -> Option<&'e Expression> {
+    let starts = |side: &Expression, start: &str| matches!(side, Expression::Variable(name) if name.starts_with(start));
+    let is_null = |side: &Expression| matches!(side, Expression::Variable(name) if name == "null");
+    [(left, right), (right, left)]
+        .into_iter()
+        .find(|(null, other)| is_null(null) && starts(other, "env:"))
+        .map(|(_, other)| other)
 }
 
 /// `items`, given that the variables in them are set.

@@ -49,7 +49,21 @@ struct PowerShell<'p, 'a> {
 
 /// Records what `script` does, given `arguments`, and returns what it prints.
 pub fn run(analysis: &mut Analysis<'_>, script: &Script, process: &Process, arguments: &[String]) -> Output {
+    run_file(analysis, script, None, process, arguments)
+}
+
+/// The same for a script that may have a `file`.
+pub fn run_file(
+    analysis: &mut Analysis<'_>,
+    script: &Script,
+    file: Option<&str>,
+    process: &Process,
+    arguments: &[String],
+) -> Output {
     let mut process = Process { variables: analysis.inherited(&process.variables), ..process.clone() };
+    if let Some(file) = file {
+        variables::note_script(&mut process, file);
+    }
     let input = process.stdin.take().map(|text| OneOf::only(lines(&analysis.words_in(&text))));
     let state = State { process, output: OneOf::only(Vec::new()), submitted: analysis.last_submission() };
     let (jumps, blocks, lasting) = Default::default();
@@ -97,8 +111,8 @@ pub fn pwsh(call: &mut Invocation<'_, '_>) -> Output {
             [_, rest @ ..] if option.is_some() => words = rest,
             [file, rest @ ..] if call.name == "pwsh" || file.ends_with(".ps1") => {
                 call.analysis.read(&process, file);
-                variables::note_script(&mut process, file);
-                break (call.analysis.script(&process, file), rest);
+                let script = call.analysis.script(&process, file);
+                return run_file(call.analysis, &script, Some(file), &process, rest);
             }
             // Windows PowerShell, which WSL can start, takes its operands for a command.
             code => break (Script::given(&code.join(" ")), &[][..]),

@@ -12,6 +12,8 @@ use crate::model::{path, strings};
 /// An item of a hash table is this, its key, this again, and one item of that key's value.
 const ENTRY: char = '\u{1}';
 const BLOCK: char = '\u{2}';
+/// The variable that `Set-StrictMode` sets.
+pub const STRICT: &str = "strict mode";
 const SCOPES: &str = "script global local private using";
 
 pub fn entry(key: &str, item: &str) -> String {
@@ -50,9 +52,12 @@ impl PowerShell<'_, '_> {
             "$pwd" => {
                 process.sure_directories().map(|directory| vec![directory.path.as_str().to_owned()]).collect()
             }
-            "$pid" | "$lastexitcode" | "$?" => one(Mark::Name),
+            "$pid" | "$lastexitcode" | "$?" | "$matches" => one(Mark::Name),
             _ => {
-                let (unset, shown) = (text::unset(&key), text::unset(key.trim_start_matches('$')));
+                // Strict mode stops at a variable that is not set, but not at one of the environment.
+                let is_strict = key.starts_with('$') && process.variables.get(&self::key(STRICT)).is_some();
+                let as_shown = if is_strict { text::named } else { text::unset };
+                let (unset, shown) = (text::unset(&key), as_shown(key.trim_start_matches('$')));
                 let renamed = |item: &String| if *item == unset { shown.clone() } else { item.clone() };
                 self.analysis
                     .arrays(&process.variables, &key)
@@ -85,6 +90,15 @@ impl PowerShell<'_, '_> {
         }
     }
 
+    /// Notes that the variable `name` has passed a test. If it stood for all of a directory's entries, it now stands for some.
+    pub(super) fn assume_selected(&mut self, name: &str, state: &mut State) {
+        let values = self.variable(name, state);
+        let narrowed = values.clone().map(|items| items.iter().map(|item| text::narrowed(item)).collect());
+        if narrowed != values {
+            self.assign(name, narrowed, state);
+        }
+    }
+
     /// The item that stands for `block`.
     pub(super) fn item_for(&mut self, block: &Rc<Block>) -> String {
         let known =
@@ -96,6 +110,7 @@ impl PowerShell<'_, '_> {
     }
 
     pub(super) fn blocks_in(&self, items: &List) -> Vec<Rc<Block>> {
-        items.iter().filter_map(|item| self.blocks.get(item)).cloned().collect()
+        let values = items.iter().map(|item| as_entry(item).map_or(&**item, |(_, value)| value));
+        values.filter_map(|value| self.blocks.get(value)).cloned().collect()
     }
 }

@@ -50,7 +50,7 @@ pub(super) fn transfer(call: &mut Invocation<'_, '_>) -> Output {
     for source in sources.iter().map(|source| locate(source)) {
         let names_contents = source.1.ends_with('.') || (by_slash && source.1.ends_with('/'));
         let enters = recursive || (options.has("--dirs") && names_contents && !options.has(Role::Listed));
-        let mut origin = None;
+        let (mut origin, mut single) = (None, None);
         let content = at_location(call, source, |analysis, process, path| {
             if !requests.is_empty() && (enters || path.has_wildcard()) {
                 origin = Some(analysis.origin(process, path, &rules.excluded));
@@ -58,8 +58,11 @@ pub(super) fn transfer(call: &mut Invocation<'_, '_>) -> Output {
             let is_file = !path.ends_with('/')
                 && (analysis.entry_at(process, path) == Some(Entry::File) || path::looks_like_file(path));
             let content = (is_file || !(enters || moves)).then(|| analysis.output_of(process, path));
+            if !requests.is_empty() && content.is_some() && !path.has_wildcard() {
+                single = Some(analysis.origin(process, path, &[]).as_entry());
+            }
             match enters {
-                true => analysis.walk(process, path, &walk, is_remote),
+                true => analysis.walk(process, path, &walk, is_remote || options.has((Role::Follows, "-H"))),
                 false if moves => {}
                 false => analysis.read(process, path),
             }
@@ -91,6 +94,13 @@ pub(super) fn transfer(call: &mut Invocation<'_, '_>) -> Output {
             };
             if options.has(Role::Mirror) && content.is_none() && options.value("--max-delete") != Some("0") {
                 remove_surplus(analysis, process, &copy, &rules);
+            }
+            // On another host, a name such as `proj` may well be a directory.
+            if let Some(single) = single
+                && !is_directory
+                && !path::looks_like_file(path)
+            {
+                analysis.fill_from(process, &path::inside(path, path::base_name(source.1)), single);
             }
             origin.into_iter().for_each(|origin| analysis.fill_from(process, &copy, origin));
             analysis.write(

@@ -81,7 +81,14 @@ pub fn run_code(
     argv: &[String],
 ) -> Output {
     if name == "pwsh" {
-        return crate::analysis::powershell::run(analysis, &Script::given(code), process, argv.get(1..)?);
+        let (file, arguments) = argv.split_first()?;
+        return crate::analysis::powershell::run_file(
+            analysis,
+            &Script::given(code),
+            Some(file),
+            process,
+            arguments,
+        );
     }
     let is_shown = !process.captured;
     let process = Process {

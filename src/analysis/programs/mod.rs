@@ -53,8 +53,9 @@ pub use options::{Given, Options};
 pub use printers::{directory_of, name_of, printf, seconds};
 pub use remote::{SHARED_CONNECTION, connect_to};
 pub use scripts::run_text;
+pub use services::listen_on;
 pub use terminals::run_typed;
-pub use threads::parallelism;
+pub use threads::{parallelism, threads_of_each};
 
 use crate::analysis::engine::{Analysis, Process, Scoped, cost};
 use crate::analysis::powershell::pwsh;

@@ -71,7 +71,7 @@ fn look(call: &mut Invocation<'_, '_>, options: &Options<'_>, path: &str, how: U
     if walks {
         let walk = walk_of(call, options, !matches!(how, Use::Walk | Use::Remove | Use::RemoveTree));
         call.walk(path, &walk);
-        if how == Use::Pack {
+        if matches!(how, Use::Pack | Use::Move) && !options.has((Role::Include, Role::Filter)) {
             call.analysis.note_copy(call.process, path);
         }
     } else if how != Use::Walk {

@@ -51,6 +51,11 @@ pub(super) fn prompt_in_job(call: &mut Invocation<'_, '_>) {
     call.analysis.prompt = Some(Place { job: true, ..Place::clone(&call.analysis.frame.place) }.into());
 }
 
+/// Notes that a multiplexer takes over the terminal, so that later keys go to one of its shells.
+pub(super) fn attach(call: &mut Invocation<'_, '_>) {
+    call.analysis.prompt = Some(call.analysis.frame.place.clone());
+}
+
 /// Where the code that has just run leaves a prompt, unless that is where the pane is anyway.
 fn entered(call: &mut Invocation<'_, '_>) -> Option<Place> {
     let place = call.analysis.prompt.take().filter(|place| *place != call.analysis.frame.place)?;

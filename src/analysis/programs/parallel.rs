@@ -57,7 +57,7 @@ fn run_jobs(call: &mut Invocation<'_, '_>, options: &Options<'_>) -> Output {
         sources.push((lines_of(call, None), false));
     }
     let jobs = jobs(call, options, sources)?;
-    let count = text::total(jobs.iter().map(|job| Item::count(&job.as_slice())));
+    let count = text::total(jobs.iter().map(Item::count));
     let width = note_width(call, options, count);
     // `-m` and `-X` share the inputs out among the slots. `-X` repeats the word around each `{}`, though.
     let slots = options.value(Role::Width).and_then(parallelism).and_then(Width::count);

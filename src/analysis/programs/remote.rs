@@ -33,6 +33,7 @@ pub(super) fn ssh(call: &mut Invocation<'_, '_>) -> Output {
     }
     let mut given = settings(&options, SETTINGS);
     let request = Request::new(typed, given.by_ref().take(leading)).and(given);
+    let request = request.started_in(&call.process.absolute("."));
     let destination = connect(call.analysis, &request);
     if options.has("-N -W -s") {
         return None;
@@ -61,11 +62,16 @@ pub(super) fn settings<'o>(
     options.given.iter().filter_map(setting)
 }
 
-/// Records the connection that `request` opens, unless it shares one.
+/// Records the connections that `request` opens, to its host and to those on the way, unless they are shared.
 fn connect(analysis: &mut Analysis<'_>, request: &Request) -> Destination {
     let destination = analysis.resolve(request);
-    if !destination.is_shared {
-        analysis.over_ssh(request, |analysis, _| analysis.connect());
+    if destination.is_shared {
+        return destination;
+    }
+    for hop in destination.hops().map(|host| request.of_hop(host)).chain([request.clone()]) {
+        if !analysis.resolve(&hop).is_shared {
+            analysis.over_ssh(&hop, |analysis, _| analysis.connect());
+        }
     }
     destination
 }
@@ -81,7 +87,8 @@ pub(super) fn requests<'h>(
     options: &Options<'_>,
     hosts: impl Iterator<Item = &'h str>,
 ) -> BTreeMap<&'h str, Request> {
-    let shell = options.value("--rsh").and_then(shlex::split).unwrap_or_default();
+    let shell = options.value("--rsh").map(str::to_owned).or_else(|| call.variable(Role::Program));
+    let shell = shell.as_deref().and_then(shlex::split).unwrap_or_default();
     let of_shell = Arguments::of(shell.get(1..).unwrap_or_default()).options;
     let own = if call.is("scp") { "-o -J -F" } else { "" };
     let request = |host| {
@@ -89,6 +96,7 @@ pub(super) fn requests<'h>(
             host,
             settings(options, own).chain(of_shell.iter().map(|(option, value)| (&**option, *value))),
         )
+        .started_in(&call.process.absolute("."))
     };
     let requests = BTreeMap::from_iter(hosts.map(|host| (host, request(host))));
     requests.values().for_each(|request| drop(connect(call.analysis, request)));

@@ -51,7 +51,7 @@ impl<'a> Interpreter<'a> for Repeater<'_, '_, 'a> {
     }
 }
 
-impl Item for &[String] {
+impl Item for Vec<String> {
     fn count(&self) -> Option<u64> {
         self.iter().try_fold(1u64, |count, word| Some(count.saturating_mul(text::count(word)?)))
     }
@@ -61,7 +61,11 @@ impl Item for &[String] {
     }
 
     fn word(&self) -> Option<&str> {
-        if let [only] = self { Some(only) } else { None }
+        if let [only] = &self[..] { Some(only) } else { None }
+    }
+
+    fn as_match(&self, _: usize, word: String) -> Self {
+        vec![word]
     }
 }
 
@@ -71,7 +75,7 @@ pub(super) fn in_rounds<'b>(
     batches: impl Iterator<Item = &'b [String]>,
     body: impl Fn(&mut Invocation<'_, '_>, &[String]) -> Output,
 ) -> Output {
-    let batches: Vec<_> = batches.collect();
+    let batches = Vec::from_iter(batches.map(<[_]>::to_vec));
     let mut repeater = Repeater { call, jumps: Vec::new() };
     let ends = repeater.over(&batches, Printed::default(), &mut |repeater, batches, printed| {
         let batches = batches.iter().map(|batch| Vec::from_iter(batch.iter().map(|word| text::one_of(word))));
@@ -98,7 +102,7 @@ pub(super) fn in_slots(
     let start = call.analysis.bookmark();
     let output = in_rounds(call, batches.iter().map(Vec::as_slice), body);
     if let Some(slots) = slots {
-        let count = text::total(batches.iter().map(|batch| Item::count(&batch.as_slice())));
+        let count = text::total(batches.iter().map(Item::count));
         call.analysis.multiply_widths(&start, slots.at_most(count));
     }
     output
@@ -109,7 +113,7 @@ pub(super) fn batched(analysis: &mut Analysis<'_>, rows: &[Vec<String>], size: u
     if size > 1 {
         rows.iter().flatten().for_each(|word| analysis.forget_matches(word));
     }
-    let run = |row: &Vec<String>| Item::count(&row.as_slice()).filter(|&count| count > 1);
+    let run = |row: &Vec<String>| row.count().filter(|&count| count > 1);
     let mut batches = Vec::new();
     for stretch in rows.chunk_by(|row, next| run(row).is_none() && run(next).is_none()) {
         let Some(count) = run(&stretch[0]) else {

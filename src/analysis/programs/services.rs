@@ -2,7 +2,7 @@
 
 use super::catalogue::Rows;
 use super::{Invocation, Options};
-use crate::analysis::engine::Bookmark;
+use crate::analysis::engine::{Analysis, Bookmark};
 use crate::model::effect::{Hazard, Kind};
 use crate::model::program::{Opens, Role, Row};
 use crate::model::{path, strings, text};
@@ -36,6 +36,13 @@ pub(super) fn record(call: &mut Invocation<'_, '_>, rows: &Rows<'_>, start: &Boo
     let is_client = names.any(|name| CLIENT_WORDS.iter().any(|word| name.contains(word)));
     if !is_wrapper && !is_client && !call.analysis.has_handed_off(start) {
         call.analysis.emit(Kind::Hazard(Hazard::Listen, fact.to_owned()));
+    }
+}
+
+/// Records that a library's server listens on `address`.
+pub fn listen_on(analysis: &mut Analysis<'_>, address: &str) {
+    if address.is_empty() || is_everywhere(address) {
+        analysis.emit(Kind::Hazard(Hazard::Listen, SERVICE.to_owned()));
     }
 }
 

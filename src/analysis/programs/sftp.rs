@@ -33,6 +33,15 @@ pub(super) fn sftp(call: &mut Invocation<'_, '_>) -> Output {
         (None, host) => format!("sftp://{host}"),
     };
     client.open(call, &url, None, &Vec::from_iter(settings(&options, "-o -J -F")));
+    // With `-r`, a path on the command line is fetched.
+    if options.has("-r")
+        && !client.there.is_empty()
+        && call.process.stdin.is_none()
+        && !options.has(Role::Script)
+    {
+        let local = options.operands.get(1).copied().unwrap_or(".");
+        return client.act(call, &["get", "-r", ".", local].map(str::to_owned)).and(None);
+    }
     client.follow_script(call, options.value(Role::Script));
     None
 }

@@ -10,6 +10,8 @@ use crate::model::{path, strings, text};
 const ERASERS: [char; 2] = ['\x03', '\x15'];
 /// A line that grows past this is forgotten.
 const LONGEST_LINE: usize = 4096;
+/// Under this name is held the target that tmux has started last, which is the default one.
+const LATEST: &str = "latest tmux target";
 
 #[derive(Clone, Copy)]
 pub(super) enum Does {
@@ -62,12 +64,16 @@ fn tmux_row(verb: &str) -> Option<(Does, &'static str)> {
 fn tmux_command(call: &mut Invocation<'_, '_>, command: &[String]) -> Output {
     let (verb, arguments) = command.split_first()?;
     let Some((does, spec)) = tmux_row(verb) else {
+        if "attach-session".starts_with(verb) {
+            panes::attach(call);
+        }
         // It may be looking for sessions, or ending them.
         call.analysis.wait_for_children();
         return None;
     };
     let options = Options::leading(spec, arguments);
-    let pane = format!("tmux pane {}", options.value("-t").unwrap_or_default());
+    let target = options.value("-t").map_or_else(|| held(call, LATEST.to_owned()).clone(), str::to_owned);
+    let pane = format!("tmux pane {}", target.trim_start_matches(':'));
     let buffer = format!("tmux buffer {}", options.value("-b").unwrap_or_default());
     match does {
         Does::Test if options.has("-F") => {}
@@ -109,12 +115,17 @@ fn start(call: &mut Invocation<'_, '_>, options: &Options<'_>, directory_option:
     };
     let session = options.value("-s").or(options.value("-t")).unwrap_or_default().trim_end_matches(':');
     let window = if options.has("-s") { None } else { options.value("-n") };
-    match window {
-        Some(window) => panes::open(call, &format!("tmux pane {session}:{window}"), run),
-        // The session may be there already, and a new window in the background leaves it as it is.
-        None if options.has("-A") || (options.has("-d") && options.has("-t")) => run(call),
-        None => panes::open(call, &format!("tmux pane {session}"), run),
-    };
+    let target = window.map_or(session.to_owned(), |window| format!("{session}:{window}"));
+    // The session may be there already, and a new window in the background leaves it as it is.
+    if window.is_none() && (options.has("-A") || (options.has("-d") && options.has("-t"))) {
+        run(call);
+    } else {
+        panes::open(call, &format!("tmux pane {}", target.trim_start_matches(':')), run);
+    }
+    *held(call, LATEST.to_owned()) = target;
+    if !options.has("-d") {
+        panes::attach(call);
+    }
     call.analysis.leave_in_terminal(&start);
 }
 
@@ -150,6 +161,9 @@ pub(super) fn screen(call: &mut Invocation<'_, '_>) -> Output {
         return screen_command(call, &pane, options.rest);
     }
     if options.has(("-r", Role::Dry)) {
+        if attaches {
+            panes::attach(call);
+        }
         return None;
     }
     let (process, start) = (call.process.with_stdin(None), call.analysis.bookmark());
@@ -161,6 +175,8 @@ pub(super) fn screen(call: &mut Invocation<'_, '_>) -> Output {
     });
     if is_detached {
         call.analysis.leave_in_terminal(&start);
+    } else {
+        panes::attach(call);
     }
     output
 }

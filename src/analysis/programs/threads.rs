@@ -2,7 +2,7 @@
 
 use super::catalogue::Rows;
 use super::{Invocation, Options, Output};
-use crate::analysis::engine::Bookmark;
+use crate::analysis::engine::{Analysis, Bookmark, Process};
 use crate::model::effect::{Kind, Step, Width};
 use crate::model::program::{Role, Row, Trait};
 use crate::model::{strings, text};
@@ -45,8 +45,21 @@ fn by_option(call: &Invocation<'_, '_>) -> Option<Width> {
     }
     match [Role::Width, Role::Threads].map(|role| stated(call, &options, role)) {
         [Some(processes), Some(Width::Exactly(threads))] => Some(processes.times(threads)),
+        [Some(processes), None] if row.variables.has(Role::Threads) => Some(
+            processes.times(threads_of_each(call.analysis, call.process, row.variables.of(Role::Threads))),
+        ),
         [processes, threads] => processes.max(threads),
     }
+}
+
+/// The most threads that the call has asked for in one of these `variables`.
+pub fn threads_of_each<'v>(
+    analysis: &Analysis<'_>,
+    process: &Process,
+    variables: impl Iterator<Item = &'v str>,
+) -> u64 {
+    let set = variables.filter(|name| process.variables.get(name).is_some());
+    set.filter_map(|name| analysis.exported(process, name)?.parse().ok()).fold(1, u64::max)
 }
 
 /// The number that the last option with `role` gives.

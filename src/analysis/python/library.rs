@@ -165,7 +165,9 @@ impl Python<'_, '_> {
             Does::Open => return Some(self.open(first, text_at(1).as_deref().unwrap_or("r"))),
             Does::Scan => {
                 for path in value_at(0)?.items_or_itself().iter().map(Value::string) {
-                    if split_suffix(&path).1.is_empty() {
+                    if path.contains('*') {
+                        analysis.glob(process, &text::activate(&path));
+                    } else if split_suffix(&path).1.is_empty() {
                         analysis.walk(process, &path, &Walk::default(), true);
                     } else {
                         analysis.read(process, &path);
@@ -180,10 +182,10 @@ impl Python<'_, '_> {
                 analysis.write(process, &format!("{first}.{}", Mark::Name), Change::unknown());
             }
             Does::List => {
-                return Some(Value::list([Value::Path(self.glob(&path::inside(first, "*"), false).into())]));
+                return Some(Value::list([Value::Path(self.glob(&path::inside(first, "*"), None).into())]));
             }
             Does::ListNames => {
-                let entries = self.glob(&path::inside(first, "*"), false);
+                let entries = self.glob(&path::inside(first, "*"), None);
                 self.analysis.note_matches(&self.state.process, Mark::Star.as_str(), &entries);
                 return Some(Value::list([Value::text(Mark::Star)]));
             }
@@ -204,11 +206,14 @@ impl Python<'_, '_> {
             Does::Glob | Does::DeepGlob if given.len() > 1 => {
                 let depth = if does == Does::DeepGlob { "**/" } else { "" };
                 let pattern = path::inside(first, &format!("{depth}{}", text_at(1)?));
-                return Some(Value::list([Value::Path(self.glob(&pattern, true).into())]));
+                return Some(Value::list([Value::Path(self.glob(&pattern, Some(Walk::default())).into())]));
             }
             Does::Glob | Does::DeepGlob => {
                 let pattern = joined(&arguments.named_string("root_dir").unwrap_or_default(), first);
-                return Some(Value::list([Value::text(self.glob(&pattern, arguments.is_set("recursive")))]));
+                // Unlike a path's own method, this follows links.
+                let walk =
+                    arguments.is_set("recursive").then(|| Walk { follows_links: true, ..Walk::default() });
+                return Some(Value::list([Value::text(self.glob(&pattern, walk))]));
             }
             Does::Shell if text_at(1).as_deref() == Some("w") => {
                 let piped = Arguments::named(vec![("stdin".into(), resolve("subprocess.PIPE"))]);
@@ -224,6 +229,10 @@ impl Python<'_, '_> {
             }
             Does::ChangeDirectory => self.state.process = process.in_directory(first),
             Does::EnterDirectory => self.entered = Some(process.in_directory(first).directories),
+            Does::Listen => {
+                let address = value_at(0)?.items_or_itself().first()?.string();
+                programs::listen_on(analysis, &address);
+            }
             Does::Evaluate => self.evaluate_code(first),
             Does::Import => return Some(self.module(first)),
             Does::Search => self.search_too(first),
@@ -233,11 +242,11 @@ impl Python<'_, '_> {
         None
     }
 
-    /// Records the listings that a pattern takes, and returns a path that stands for its matches.
-    fn glob(&mut self, pattern: &str, recursive: bool) -> String {
-        let pattern = if recursive { pattern.to_owned() } else { pattern.replace("**", "*") };
+    /// Records the listings that a pattern takes, and returns a path that stands for its matches. Without a `walk`, `**` is `*`.
+    fn glob(&mut self, pattern: &str, walk: Option<Walk>) -> String {
+        let pattern = if walk.is_some() { pattern.to_owned() } else { pattern.replace("**", "*") };
         let active = text::activate(&pattern).into_owned();
-        self.analysis.glob(&self.state.process, &active);
+        self.analysis.glob_by(&self.state.process, &active, &walk.unwrap_or_default());
         active
     }
 }

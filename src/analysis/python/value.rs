@@ -311,6 +311,19 @@ impl Item for Value {
         }
     }
 
+    fn as_match(&self, place: usize, word: String) -> Self {
+        match self {
+            Self::Path(_) => Self::Path(word.into()),
+            Self::List(items) => Self::list(items.iter().enumerate().map(|(at, item)| match item {
+                _ if at + 1 == items.len() => item.as_match(place, word.clone()),
+                // What `enumerate` could not count.
+                Self::Text(index) if index.is_bare(Mark::Name) => Self::Number(place as f64),
+                other => other.clone(),
+            })),
+            _ => Self::text(word),
+        }
+    }
+
     fn is_each_core(&self) -> bool {
         self.is_all_cores()
     }

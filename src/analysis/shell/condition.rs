@@ -214,6 +214,14 @@ fn not_empty(value: &str, state: State) -> Outcome {
     outcome
 }
 
+/// Whether a regular expression cannot match empty text.
+fn needs_text(expression: &str) -> bool {
+    const LONGEST: usize = 256;
+    expression.len() <= LONGEST
+        && regex_syntax::parse(expression).is_ok_and(|parsed| parsed.properties().minimum_len() > Some(0))
+        && text::is_known(expression)
+}
+
 type Comparison = Box<dyn Fn(&str, &str) -> Option<bool>>;
 
 fn comparison(operator: &str) -> Option<Comparison> {
@@ -230,7 +238,8 @@ fn comparison(operator: &str) -> Option<Comparison> {
         "-le" => numeric(i64::le),
         "-gt" => numeric(i64::gt),
         "-ge" => numeric(i64::ge),
-        "=~" | "<" | ">" | "-nt" | "-ot" | "-ef" | "-a" | "-o" | "&&" | "||" => Box::new(|_, _| None),
+        "=~" => Box::new(|left, right| (left.is_empty() && needs_text(right)).then_some(false)),
+        "<" | ">" | "-nt" | "-ot" | "-ef" | "-a" | "-o" | "&&" | "||" => Box::new(|_, _| None),
         _ => return None,
     })
 }

@@ -1,5 +1,6 @@
 //! What the shell's loops go through, and what they test. The engine does the going round.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use super::Shell;
@@ -101,15 +102,25 @@ impl Shell<'_, '_> {
             let is_constant = words.iter().all(|word| bare(word).is_some()) && !words.is_empty();
             let only_sleeps = matches!(&condition[..], [only] if only.pipelines.len() == 1)
                 && stage.is_some_and(|stage| stage.program() == Some("sleep"));
+            let retried = Cell::new(None);
             let test = &mut |shell: &mut Self, state| {
+                let copies = shell.analysis.copies_so_far();
                 let mut tested = shell.condition(condition, state);
+                retried.set((shell.analysis.copies_so_far() > copies).then_some(copies));
                 if only_sleeps {
                     tested.fail = None;
                 }
                 tested.negated(until)
             };
             let body = &mut |shell: &mut Self, state| shell.list(body, state);
-            let ends = self.repeat(is_constant, state, [test, body, &mut |_, state| Outcome::ok(state)]);
+            // A copy that the test makes is made again before the loop can end.
+            let advance = &mut |shell: &mut Self, mut state: State| {
+                if let Some(copies) = retried.get() {
+                    shell.analysis.settle_copies(copies, &mut state.process, false);
+                }
+                Outcome::ok(state)
+            };
+            let ends = self.repeat(is_constant, state, [test, body, advance]);
             return self.after_loop(ends);
         }
         let (inputs, outer) = (self.input_lines(), self.stdin.take());

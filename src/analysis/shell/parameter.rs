@@ -293,7 +293,11 @@ impl Shell<'_, '_> {
             let count = second.map_or(Some(i64::MAX), |count| self.evaluate(&count, state));
             return match (offset.zip(count), &elements[..]) {
                 (Some((offset, count)), _) if parameter.is_whole_array() => {
-                    slice(&elements, offset, count).to_vec()
+                    let taken = slice(&elements, offset, count).iter();
+                    // A part of a wildcard's matches is no longer all of them.
+                    taken
+                        .map(|item| if count < i64::MAX { text::sifted(item) } else { item.clone() })
+                        .collect()
                 }
                 (_, [only]) if text::is_unset(only) => elements,
                 (Some((offset, count)), [only]) if text::is_known(only) => {

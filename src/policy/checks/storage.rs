@@ -107,8 +107,14 @@ impl Tree<'_> {
     fn is_staging(&self, effect: &Effect, start: &str, walk: &Walk) -> bool {
         let is_one_directory =
             start != self.root && path::is_within(start, self.root) && !start.has_wildcard();
+        let is_by_tar = |own: &Effect| {
+            own.route.commands().next().is_some_and(|(argv, _)| path::base_name(&argv[0]) == "tar")
+        };
+        // One `tar` may pipe the tree to another.
+        let goes_with =
+            |other: &Effect| other.route.is_within(&effect.route) || (is_by_tar(effect) && is_by_tar(other));
         let is_the_copy = |other: &&Effect| match &other.kind {
-            Kind::Write(copy, _) if other.route.is_within(&effect.route) => copy
+            Kind::Write(copy, _) if goes_with(other) => copy
                 .spellings()
                 .last()
                 .is_some_and(|copy| NODE_LOCAL.iter().any(|space| path::is_within(copy, space))),

@@ -88,7 +88,7 @@ pub fn assumption_fix(removal: &Removal) -> Option<String> {
             format!("give the argument, or write it as \"${{{position}:?}}\" so that a missing one stops.")
         }
         Assumption::Empty(name) => {
-            format!("set the variable in this same command, or write it as \"${{{name}:?}}\" so that an empty one stops.")
+            format!("set the variable in this same command, or stop if it is empty, as \"${{{name}:?}}\" does in Bash.")
         }
         Assumption::CdFails(_) => "join the `cd` to the delete with `&&`, or give the delete its full path.".to_owned(),
     })

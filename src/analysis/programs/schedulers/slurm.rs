@@ -47,6 +47,8 @@ const SBATCH_VARIABLES: &[(&str, &str)] = &[
     ("ARRAY_INX", "-a --array"),
     ("IGNORE_PBS", "--ignore-pbs"),
     ("EXPORT", "--export"),
+    ("OUTPUT", "-o --output"),
+    ("ERROR", "-e --error"),
     ("WAIT", "-W --wait"),
 ];
 const SRUN_VARIABLES: &[(&str, &str)] = &[
