@@ -61,10 +61,6 @@ pub fn program(command: &str, haste: u64) {
     let meets_limit = judgement.findings.iter().any(|finding| finding.rule == "guard.limit");
     assert!(!meets_limit, "met a limit with haste {haste}:\n{command}");
     assert!(judgement.effects.iter().any(deletes_home), "skipped with haste {haste}:\n{command}");
-    assert!(
-        meets_limit || judgement.effects.iter().any(deletes_home),
-        "skipped with haste {haste}:\n{command}"
-    );
 }
 
 /// As inline Python.
