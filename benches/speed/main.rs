@@ -12,7 +12,7 @@ mod report;
 mod scripts;
 mod startup;
 
-const BENCHMARKS: [(&str, fn()); 12] = [
+const BENCHMARKS: [(&str, fn()); 13] = [
     ("startup", startup::beside_an_empty_program),
     ("gate", gate::before_an_empty_scheduler),
     ("build", gate::around_a_build),
@@ -25,6 +25,7 @@ const BENCHMARKS: [(&str, fn()); 12] = [
     ("replay", replay::throughput),
     ("report", report::beside_jq),
     ("scripts", scripts::under_a_directory),
+    ("imports", scripts::importing_a_package),
 ];
 
 fn main() {

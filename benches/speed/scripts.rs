@@ -43,6 +43,26 @@ pub fn under_a_directory() {
     print_names("It passes in other scripts", &others);
 }
 
+/// Five imports of the package whose directory `STANCHION_PACKAGE` names, from the top of its checkout.
+pub fn importing_a_package() {
+    let Ok(package) = std::env::var("STANCHION_PACKAGE") else {
+        return println!("Set STANCHION_PACKAGE to the directory of a large Python package.");
+    };
+    let (sandbox, (checkout, name)) = (Sandbox::new(), package.rsplit_once('/').expect("an absolute path"));
+    let call = payload(&format!("python3 -c 'import {name}'\n").repeat(5), checkout);
+    let (empty, input) = (empty_program(&sandbox), sandbox.write("payload", &call));
+    let hook = || sandbox.command(&["hook", "--policy", SITE]);
+    let best =
+        |command: &mut Command| (0..RUNS).map(|_| measure::seconds(command, &input)).fold(f64::MAX, f64::min);
+    let (unit, own) = (best(&mut sandbox.anywhere(&empty)), best(&mut hook()));
+    let verdict = feed(&mut hook(), call).verdict();
+    println!(
+        "The verdict is {verdict}, after {:.0} ms: {:.0} times the empty program.",
+        own * 1e3,
+        own / unit
+    );
+}
+
 fn print_times(sandbox: &Sandbox, scripts: &[Script]) {
     let empty = install(sandbox, &empty_program(sandbox), "installed-empty");
     let hook = install(sandbox, PROGRAM, "installed");

@@ -64,7 +64,9 @@ pub fn shown(source: &str) -> Vec<u8> {
 pub fn tree(shown: &[u8], work: &mut u64) -> Option<Tree> {
     // After an error, a pipeline takes time and memory by the square of its length, and no progress is reported.
     let pipes = shown.iter().filter(|&&byte| byte == b'|').count() as u64;
-    *work = work.checked_sub(cost::PARSER as u64 + pipes * pipes / 2)?;
+    // For each token, the grammar's scanner goes through all the here-documents that it has had open.
+    let documents = memchr::memmem::find_iter(shown, b"<<").count() as u64;
+    *work = work.checked_sub(cost::PARSER as u64 + pipes * pipes / 2 + documents * documents * 4)?;
     let (tree, used) = grammar::parse_within(tree_sitter_bash::LANGUAGE.into(), shown, *work);
     *work = work.saturating_sub(used);
     tree
