@@ -154,11 +154,11 @@ impl PowerShell<'_, '_> {
             {
                 self.test(&arguments[0], state).negated(true)
             }
+            // A variable of the environment equals `$null` when it is empty.
             Expression::Binary(left, operator, right)
-                if (operator == "-ne" || operator == "-eq")
-                    && let Some(tested) = compared_with_null(left, right) =>
+                if (operator == "-ne" || operator == "-eq") && compares_with_null(left, right) =>
             {
-                self.test(tested, state).negated(operator == "-eq")
+                self.test(if is_null(left) { right } else { left }, state).negated(operator == "-eq")
             }
             _ => {
                 let values = self.evaluate(condition, &mut state);
@@ -210,14 +210,15 @@ fn subject(mut expression: &Expression) -> Option<&str> {
     }
 }
 
-/// The variable of the environment that is compared with `$null`, which it equals when it is empty.
-fn compared_with_null<'e>(left: &'e Expression, right: &'e Expression) -> Option<&'e Expression> {
-    let starts = |side: &Expression, start: &str| matches!(side, Expression::Variable(name) if name.starts_with(start));
-    let is_null = |side: &Expression| matches!(side, Expression::Variable(name) if name == "null");
-    [(left, right), (right, left)]
-        .into_iter()
-        .find(|(null, other)| is_null(null) && starts(other, "env:"))
-        .map(|(_, other)| other)
+fn is_null(value: &Expression) -> bool {
+    matches!(value, Expression::Variable(name) if name == "null")
+}
+
+/// Whether one side is `$null`, and the other a variable of the environment.
+fn compares_with_null(left: &Expression, right: &Expression) -> bool {
+    let is_of_environment =
+        |side: &Expression| matches!(side, Expression::Variable(name) if name.starts_with("env:"));
+    (is_null(left) && is_of_environment(right)) || (is_of_environment(left) && is_null(right))
 }
 
 /// `items`, given that the variables in them are set.
