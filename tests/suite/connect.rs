@@ -95,6 +95,8 @@ fn a_job_is_charged_once_and_a_refusal_is_lifted_from_the_laptop() {
     assert_eq!(laptop.call("s", submit).verdict(), "pass");
     assert_runs(&laptop.in_session("s", submit));
     assert_eq!(laptop.used(), 0.0);
+    let usage = laptop.in_session("s", "ssh hpc stanchion usage");
+    assert!(usage.stdout.contains("0 left of 1"), "{usage:?}");
     let refusal = laptop.in_session("s", submit);
     assert_refused(&refusal, &["[jobs.budget]"]);
     let id = &refusal.stderr.split("stanchion allow ").nth(1).unwrap()[..12];

@@ -119,6 +119,8 @@ fn admit(program: &str, errand: &str, shell: &str, pid: u32) -> Result<Option<Ve
         return Ok(None);
     }
     let mut variables = vec![(session::VARIABLE.to_owned(), id)];
+    // A command of ours, such as `stanchion usage`, must find the policy that `connect` has put here.
+    variables.extend(ThisMachine.variable(FAR_POLICY).map(|file| (FAR_POLICY.to_owned(), file)));
     // `bash -lc` is the usual way to a cluster's modules, and its profile would put them ahead of the gate.
     let logs_in = judgement
         .effects
