@@ -9,6 +9,7 @@ mod build {
     pub mod packs;
     pub mod programs;
     pub mod python;
+    pub mod snippets;
     pub mod uploads;
 }
 
@@ -21,6 +22,7 @@ type Compile = fn() -> Outcome<String>;
 const TABLES: &[(&str, Compile)] = &[
     ("programs.rs", build::programs::compile),
     ("python.rs", build::python::compile),
+    ("snippets.rs", build::snippets::compile),
     ("uploads.rs", build::uploads::compile),
     ("cmdlets.rs", build::cmdlets::compile),
     ("packs.rs", build::packs::compile),

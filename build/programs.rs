@@ -8,25 +8,13 @@ use std::collections::BTreeMap;
 use std::fmt::Debug;
 
 use form::{ByRole, Row, Words};
-use serde::Deserialize;
 
 use super::files::{self, Outcome};
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Family {
-    program: Vec<Row>,
-}
-
 pub fn compile() -> Outcome<String> {
     let mut rows = Vec::new();
-    for (path, Family { mut program }) in files::read("catalogue/programs")? {
-        let unproved = program.iter().position(|row| row.yes.is_empty() || row.no.is_empty());
-        let checked = form::complete(&mut program).and_then(|()| match unproved {
-            Some(index) => Err((index, "it needs examples under both `yes` and `no`".to_owned())),
-            None => Ok(()),
-        });
-        checked.map_err(|(index, problem)| {
+    for (path, mut program) in files::rows::<Row>("programs", "program")? {
+        form::complete(&mut program).map_err(|(index, problem)| {
             format!("{path}: the row of {:?}: {problem}", &*program[index].names)
         })?;
         rows.extend(program);

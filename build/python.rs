@@ -5,24 +5,15 @@
 mod form;
 
 use form::Row;
-use serde::Deserialize;
 
 use super::files::{self, Outcome};
 use super::programs::form as program;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Family {
-    python: Vec<Row>,
-}
-
 pub fn compile() -> Outcome<String> {
     let mut rows = Vec::new();
-    for (path, Family { python }) in files::read("catalogue/python")? {
+    for (path, python) in files::rows::<Row>("python", "python")? {
         for row in &python {
-            let is_unproved = row.yes.is_empty() || row.no.is_empty();
-            let unproved = is_unproved.then_some("it needs examples under both `yes` and `no`");
-            if let Some(problem) = row.problem().or(unproved) {
+            if let Some(problem) = row.problem() {
                 return Err(format!("{path}: the row of {:?}: {problem}", &*row.names));
             }
         }
@@ -43,8 +34,17 @@ pub fn compile() -> Outcome<String> {
 
 /// A row without its examples.
 fn entry(row: &Row) -> String {
-    let Row { names, parameters, same_as, object, reversed, does, returns, in_job, remote, .. } = row;
-    let lists = [("names", names), ("parameters", parameters), ("same_as", same_as), ("object", object)];
+    let Row {
+        names, parameters, when, like, same_as, object, reversed, does, returns, in_job, remote, ..
+    } = row;
+    let lists = [
+        ("names", names),
+        ("parameters", parameters),
+        ("when", when),
+        ("like", like),
+        ("same_as", same_as),
+        ("object", object),
+    ];
     let lists = lists.map(|(key, list)| format!("{key}: Words::of({:?})", &**list)).join(", ");
     let does = does.map_or("None".to_owned(), |does| format!("Some(Does::{does:?})"));
     format!(

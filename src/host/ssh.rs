@@ -32,7 +32,7 @@ pub struct Destination {
     /// Absent if it is the local user's name.
     pub user: Option<String>,
     /// Each host on the way there: as it is typed, and then under its real name.
-    pub through: Vec<String>,
+    pub through: Vec<[String; 2]>,
     /// Whether commands share one connection.
     pub is_shared: bool,
     pub remote_command: Option<String>,
@@ -120,7 +120,7 @@ impl Request {
             let url = if jump.contains("://") { jump } else { format!("ssh://{jump}") };
             let hop = self.of_hop(&url);
             let Destination { host_name, through: before, .. } = hop.resolve_within(machine, hops - 1);
-            through.extend(before.into_iter().chain([hop.host, host_name]));
+            through.extend(before.into_iter().chain([[hop.host, host_name]]));
         }
         Destination {
             host_name: host_name(&values, &self.host),
@@ -132,13 +132,6 @@ impl Request {
                     || self.settings.iter().any(|(key, _)| key == "controlpath")),
             remote_command: given("remotecommand").cloned(),
         }
-    }
-}
-
-impl Destination {
-    /// Each host on the way there, as it is typed.
-    pub fn hops(&self) -> impl Iterator<Item = &str> {
-        self.through.iter().step_by(2).map(String::as_str)
     }
 }
 
@@ -375,12 +368,7 @@ mod tests {
             let jump =
                 real.get("proxyjump").map(|jump| if jump.contains("gate") { "gate.invalid" } else { *jump });
             assert_eq!(
-                (
-                    &*ours.host_name,
-                    &*user,
-                    ours.through.iter().rev().nth(1).map(String::as_str),
-                    ours.is_shared
-                ),
+                (&*ours.host_name, &*user, ours.through.last().map(|[typed, _]| &**typed), ours.is_shared),
                 (
                     real["hostname"],
                     real["user"],

@@ -16,7 +16,7 @@ impl Place {
         if job || (strings::is_among("localhost 127.0.0.1", typed) && through.is_empty()) {
             return Self { user, job, is_by_plain_ssh: false, ..self.clone() };
         }
-        let through = self.through.iter().chain(self.names()).cloned().chain(through).collect();
+        let through = self.through.iter().chain(self.names()).cloned().chain(through.concat()).collect();
         Self {
             host: Some(typed.to_owned()),
             real_name: Some(host_name),
@@ -65,6 +65,14 @@ fn is_among(globs: &[String], name: &str) -> bool {
 }
 
 impl Site {
+    /// Whether two places are one host, or other hosts that the policy describes as one cluster.
+    pub fn shares_files(&self, one: &Place, other: &Place, machine: &dyn Machine) -> bool {
+        let describes_both = |set: &SiteVariables| {
+            [one, other].iter().all(|place| place.host.is_some() && place.is_in_cluster(&set.hosts, machine))
+        };
+        one.machine() == other.machine() || self.variables.iter().any(describes_both)
+    }
+
     /// What `path` on another host is, if the policy knows of a link at or below it.
     pub fn entry(&self, path: &str, place: &Place, machine: &dyn Machine) -> Option<Entry> {
         let sets = self

@@ -18,6 +18,10 @@ pub struct Row {
     pub names: Words,
     /// The parameters in order, each with its keywords joined by `|`. One that does not matter is `_`, and those after `*` are only given by keyword.
     pub parameters: Words,
+    /// The row holds only if each of these keywords is given and true. `a|b` is either, and `!a` must not be.
+    pub when: Words,
+    /// It gives what this function of the standard library gives, such as `list` for a progress bar.
+    pub like: Words,
     /// It does what this command does with the parameters as its operands, such as `rm -r`.
     pub same_as: Words,
     /// The operands of `same_as` are the parameters in the opposite order.
@@ -95,6 +99,8 @@ pub enum Does {
     CorePool,
     /// Serves on an address, which may be paired with a port.
     Listen,
+    /// Opens a tunnel through which others can reach the machine.
+    Tunnel,
     /// Changes the working directory.
     ChangeDirectory,
     /// Changes the working directory for the body of a `with`.
@@ -201,6 +207,11 @@ impl Row {
         named.map(move |(place, names)| ((place < star).then_some(place), names))
     }
 
+    /// Whether it says more than what the function gives.
+    pub fn acts(&self) -> bool {
+        !self.same_as.is_empty() || self.does.is_some() || !self.object.is_empty()
+    }
+
     /// Whether the interpreter has code for each of its names.
     pub fn is_code(&self) -> bool {
         use Does::{Environment, Prepare, Print, Reflect, Temporary};
@@ -214,7 +225,8 @@ impl Row {
         let is_name = |name: &str| name.strip_prefix("*.").map_or_else(|| is_dotted(name), is_word);
         let has_command = !self.same_as.is_empty();
         let needs_parameter = !self.is_code()
-            && (has_command || !matches!(self.does, None | Some(Does::Call | Does::Wait | Does::Exit)));
+            && (has_command
+                || !matches!(self.does, None | Some(Does::Call | Does::Wait | Does::Exit | Does::Tunnel)));
         let has_examples = !self.yes.is_empty() || !self.no.is_empty();
         let rules = [
             (self.names.is_empty(), "it needs `names`"),
@@ -225,10 +237,7 @@ impl Row {
                 "`parameters` are such as `_ path|name * mode`",
             ),
             (has_command && self.does.is_some(), "it can have only one of `same_as` and `does`"),
-            (
-                !has_command && self.does.is_none() && self.object.is_empty(),
-                "it needs `same_as`, `does` or `object`",
-            ),
+            (!self.acts() && self.like.is_empty(), "it needs `same_as`, `does`, `object` or `like`"),
             (needs_parameter && self.wanted().next().is_none(), "it needs `parameters`"),
             (self.reversed && !has_command, "`reversed` needs `same_as`"),
             (

@@ -28,14 +28,17 @@ fn check(policy: &str) -> (String, bool) {
 #[test]
 fn programs_do_what_their_examples_say() {
     let mut examples = Vec::new();
-    for row in rows("programs", "program") {
+    for row in [rows("programs", "program"), rows("snippets", "call")].concat() {
         let names = row["names"].as_str().unwrap().split_whitespace().map(|name| name.trim_end_matches('*'));
         let first = regex::escape(names.clone().next().unwrap());
-        let first = regex::Regex::new(&format!("(^|[ (]){first}($|[ );])")).unwrap();
+        let first = regex::Regex::new(&format!("(^|[ (]){first}($|[ );])|([\"'.:]){first}(\\()")).unwrap();
         for name in names {
-            let renamed = |text: &str| first.replace_all(text, format!("${{1}}{name}${{2}}")).into_owned();
+            let renamed =
+                |text: &str| first.replace_all(text, format!("${{1}}${{3}}{name}${{2}}${{4}}")).into_owned();
             let [yes, no] = ["yes", "no"].map(|key| Vec::from_iter(strings(&row[key]).map(renamed)));
-            let effect = renamed(row["effect"].as_str().unwrap());
+            let effect = row["effect"].as_str().unwrap();
+            let (kind, rest) = effect.split_at(effect.find(' ').unwrap_or(effect.len()));
+            let effect = kind.to_owned() + &renamed(rest);
             examples.push(json!({ "names": "example", "effect": effect, "yes": yes, "no": no }));
         }
     }
@@ -70,7 +73,7 @@ fn a_policy_adds_python_calls_and_a_wrong_one_is_refused() {
         ("does = 'wlak'".to_owned(), "`walk`"),
         ("does = 'print'".to_owned(), "only for built-in rows"),
         ("does = 'read'\nsame_as = 'cat'".to_owned(), "only one of"),
-        (String::new(), "it needs `same_as`, `does` or `object`"),
+        (String::new(), "it needs `same_as`, `does`, `object` or `like`"),
     ];
     for (keys, reason) in mistakes {
         let (printed, passes) = check(&format!("{row}{keys}"));
@@ -82,6 +85,7 @@ fn a_policy_adds_python_calls_and_a_wrong_one_is_refused() {
 fn tools_upload_what_their_examples_say() {
     let mut tests = Vec::new();
     for row in rows("tools", "upload") {
+        assert_eq!(row["effect"], "read");
         for (key, expect) in [("yes", "deny"), ("no", "pass")] {
             for (tool, field) in strings(&row[key]).map(|example| example.split_once(' ').unwrap()) {
                 for value in [json!("/data/my key"), json!(["a.txt", "/data/key"])] {

@@ -112,9 +112,8 @@ pub trait Loops<'a>: Interpreter<'a> {
             let (first_jump, start) = (this.jumps().len(), this.analysis().bookmark());
             let (mut left, mut summaries, mut may_count_tries) = (None, 0, true);
             for exact_rounds in 0.. {
-                let checkpoint = this.analysis().checkpoint();
-                let (before, bookmark, jumps) =
-                    (state.clone(), this.analysis().bookmark(), this.jumps().len());
+                let (before, bookmark, retry) =
+                    (state.clone(), this.analysis().bookmark(), Retry::here(this));
                 let (mut is_unsure, earlier) = (summaries > 0, this.analysis().last_submission());
                 let after =
                     round(this, if is_unsure { Times::Unknown } else { Times::ONCE }, Items::Same, |this| {
@@ -128,23 +127,19 @@ pub trait Loops<'a>: Interpreter<'a> {
                     });
                 let Some(mut after) = after.and_then(|after| advance(this, after).ok) else { break };
                 let (is_stable, is_costly) = (after.is_like(&before), this.analysis().should_sum_up());
-                let only_jumps_end_it = is_constant && this.jumps().len() > jumps;
-                if !(is_unsure
-                    || is_stable
-                    || is_costly
-                    || only_jumps_end_it
-                    || exact_rounds >= MOST_EXACT_ROUNDS)
-                {
+                let only_jumps_end_it = is_constant && this.jumps().len() > retry.jumps;
+                let is_exact = !(is_unsure || is_stable || is_costly || only_jumps_end_it);
+                if is_exact && exact_rounds < MOST_EXACT_ROUNDS {
                     state = after;
                     continue;
                 }
                 let asks_again = !is_stable && !is_costly && this.analysis().queried_since(&bookmark);
                 if std::mem::take(&mut may_count_tries) && asks_again {
-                    take_back(this, &checkpoint, jumps);
-                    if let Some(ends) = within_few_rounds(this, before.clone(), [test, body, advance]) {
-                        return this.merge(left, ends.finished);
+                    retry.take_back(this);
+                    if let Some(finished) = within_few_rounds(this, before.clone(), [test, body, advance]) {
+                        return this.merge(left, finished);
                     }
-                    take_back(this, &checkpoint, jumps);
+                    retry.take_back(this);
                     state = before;
                     continue;
                 }
@@ -184,13 +179,13 @@ fn one_by_one<'a, I: Interpreter<'a>, T: Item>(
     let (mut rest, mut state) = (unrolled.as_deref().unwrap_or(items), state);
     while let [item, later @ ..] = rest {
         if !later.is_empty() && this.analysis().should_sum_up() {
-            let (checkpoint, jumps) = (this.analysis().checkpoint(), this.jumps().len());
+            let retry = Retry::here(this);
             let after = sum_up(this, name, rest, kind, state.clone(), body);
             if this.analysis().should_sum_up() {
                 return after;
             }
             // The rest turns out to submit jobs, and that has earned the loop more single rounds.
-            take_back(this, &checkpoint, jumps);
+            retry.take_back(this);
         }
         if is_outermost && later.is_empty() && !this.analysis().should_sum_up() {
             this.analysis().let_nest_finish();
@@ -205,12 +200,12 @@ fn one_by_one<'a, I: Interpreter<'a>, T: Item>(
     Some(state)
 }
 
-/// The state after a `while` loop that surely ends within a few rounds, as one does that counts its tries.
+/// The state after a `while` loop, if it surely ends within a few rounds, as one does that counts its tries.
 fn within_few_rounds<'a, I: Interpreter<'a>>(
     this: &mut I,
     mut state: I::State,
     [test, body, advance]: [Part<'_, I, I::State>; 3],
-) -> Option<Ends<I::State>> {
+) -> Option<Option<I::State>> {
     let mut finished = None;
     for _ in 0..=MOST_TRIES {
         let after = round(this, Times::ONCE, Items::Same, |this| {
@@ -219,7 +214,7 @@ fn within_few_rounds<'a, I: Interpreter<'a>>(
             tested.ok.map(|state| body(this, state)).unwrap_or_default()
         });
         match after.and_then(|after| advance(this, after).ok) {
-            None => return Some(Ends { finished, broken: None }),
+            None => return Some(finished),
             Some(_) if this.analysis().should_sum_up() => break,
             Some(after) => state = after,
         }
@@ -253,16 +248,15 @@ fn sum_up<'a, I: Interpreter<'a>, T: Item>(
 ) -> Option<I::State> {
     let (count, start) = (text::total(items.iter().map(T::count)), this.analysis().bookmark());
     let has_wildcard = count.is_none() && items.iter().filter_map(T::word).any(|word| word.has_wildcard());
-    let retry = has_wildcard.then(|| (this.analysis().checkpoint(), this.jumps().len()));
-    let earlier = this.analysis().last_submission();
+    let (retry, earlier) = (Retry::here(this), this.analysis().last_submission());
     let after = round(this, Times::of(count), kind, |this| body(this, items, before.clone()));
     // Only a loop that turns out to submit is worth listing a directory for.
-    if let Some((checkpoint, jumps)) = retry
+    if has_wildcard
         && this.analysis().last_submission() > earlier
         && !this.analysis().is_coarse()
         && let Some(entries) = listed(this.analysis(), items)
     {
-        take_back(this, &checkpoint, jumps);
+        retry.take_back(this);
         let counted = one_by_one(this, name, &entries, kind, false, before.clone(), body);
         // What is done to each entry is done to the whole directory, which only the wildcard shows.
         let swept = round(this, Times::NEVER, kind, |this| body(this, items, before));
@@ -293,10 +287,22 @@ fn sum_up<'a, I: Interpreter<'a>, T: Item>(
     Some(after)
 }
 
-/// Forgets what has been followed since `checkpoint`, when there were so many `jumps`.
-fn take_back<'a>(this: &mut impl Interpreter<'a>, checkpoint: &Checkpoint, jumps: usize) {
-    this.analysis().roll_back(checkpoint.clone());
-    this.jumps().truncate(jumps);
+/// A point from which rounds can be followed again in another way. Taking one copies only counters.
+struct Retry {
+    checkpoint: Checkpoint,
+    jumps: usize,
+}
+
+impl Retry {
+    fn here<'a>(this: &mut impl Interpreter<'a>) -> Self {
+        Self { checkpoint: this.analysis().checkpoint(), jumps: this.jumps().len() }
+    }
+
+    /// Forgets what has been followed since.
+    fn take_back<'a>(&self, this: &mut impl Interpreter<'a>) {
+        this.analysis().roll_back(self.checkpoint.clone());
+        this.jumps().truncate(self.jumps);
+    }
 }
 
 /// Runs one round, and returns the state in which the next would start.

@@ -33,7 +33,7 @@ pub use names::Names;
 pub use process::{Process, Variable, Variables, directories};
 pub use repetition::{Bookmark, Items, Submission};
 pub use scripts::{Edit, Script};
-pub use values::{MOST_VALUES, OneOf, Value, Values, union};
+pub use values::{MOST_VALUES, OneOf, Value, Values, combinations, union};
 
 use crate::host::machine::Machine;
 use crate::model::effect::{Effect, Kind, Place, Unknown};

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::copies::Copied;
 use super::values::ELEMENT_END;
 use super::{Analysis, Names, OneOf, Value, cost, union};
-use crate::model::effect::Directory;
+use crate::model::effect::{Assumption, Directory};
 use crate::model::text::{self, Mark};
 use crate::model::{path, secrets, strings};
 
@@ -81,6 +81,18 @@ impl Process {
             ..from.clone()
         };
         Self { directories: self.directories.iter().map(moved).collect(), ..self.clone() }
+    }
+
+    /// The process after it has failed to enter `target`.
+    pub fn stranded(&self, target: &str) -> Self {
+        let assumption = Some(Assumption::CdFails(strings::excerpt(&text::show(target), 60).into()));
+        let stayed = self.directories.iter().filter(|directory| !directory.drifted);
+        let assumed = |at: &Directory| Directory {
+            assumption: at.assumption.clone().or(assumption.clone()),
+            ..at.clone()
+        };
+        let directories = directories(stayed.map(assumed));
+        if directories.is_empty() { self.clone() } else { Self { directories, ..self.clone() } }
     }
 
     pub fn with_stdin(&self, stdin: Option<&str>) -> Self {

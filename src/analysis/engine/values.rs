@@ -98,6 +98,19 @@ pub fn union<T: PartialEq>(mut values: Vec<T>, more: impl IntoIterator<Item = T>
     values
 }
 
+/// The ways to choose one of so many alternatives for each place. Past `most`, each alternative is still chosen once.
+pub fn combinations(counts: impl IntoIterator<Item = usize>, most: usize) -> Vec<Vec<usize>> {
+    counts.into_iter().fold(vec![Vec::new()], |mut all, count| {
+        if all.len() * count <= most && count > 1 {
+            all = all.into_iter().flat_map(|earlier| std::iter::repeat_n(earlier, count)).collect();
+        } else if all.len() < count {
+            all = all.into_iter().cycle().take(count).collect();
+        }
+        all.iter_mut().enumerate().for_each(|(at, chosen)| chosen.push(at % count));
+        all
+    })
+}
+
 impl Value for String {
     fn unknown() -> Self {
         text::unknown()

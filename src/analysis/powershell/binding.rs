@@ -3,7 +3,7 @@
 use super::List;
 use super::operators::{TRUE, truth};
 use super::syntax::Form;
-use crate::analysis::engine::MOST_VALUES;
+use crate::analysis::engine::{self, MOST_VALUES};
 
 /// An argument with its value.
 #[derive(Clone)]
@@ -111,19 +111,9 @@ impl Given {
     }
 }
 
-/// The ways to choose one alternative for each argument. Of very many, each alternative is still tried once.
+/// The ways to choose one alternative for each argument.
 pub fn combinations(arguments: &[Vec<Vec<Given>>]) -> Vec<Vec<Given>> {
-    let count =
-        arguments.iter().fold(1, |count: usize, alternatives| count.saturating_mul(alternatives.len()));
-    let is_few = count <= MOST_VALUES;
-    let choose = |number: usize| {
-        let mut rest = number;
-        let chosen = arguments.iter().flat_map(move |alternatives| {
-            let index = rest % alternatives.len();
-            rest /= if is_few { alternatives.len() } else { 1 };
-            alternatives[index].iter().cloned()
-        });
-        chosen.collect()
-    };
-    (0..if is_few { count } else { arguments.iter().map(Vec::len).max().unwrap_or(1) }).map(choose).collect()
+    let chosen =
+        |choice: Vec<usize>| arguments.iter().zip(choice).flat_map(|(own, at)| own[at].clone()).collect();
+    engine::combinations(arguments.iter().map(Vec::len), MOST_VALUES).into_iter().map(chosen).collect()
 }

@@ -8,7 +8,7 @@ use super::{List, Outcome, PowerShell, State, Values, as_text, lines, one};
 use crate::analysis::engine::{Interpreter, OneOf, Scoped, Script, directories};
 use crate::analysis::programs::{self, directory_of, name_of};
 use crate::host::machine::Entry;
-use crate::model::effect::{Assumption, Directory};
+use crate::model::effect::{Change, Directory};
 use crate::model::text::{self, Mark, PartlyKnown};
 use crate::model::{path, strings};
 
@@ -27,7 +27,35 @@ pub struct Cmdlet {
     positional: &'static str,
     input: &'static str,
     acts: &'static [&'static str],
-    does: &'static str,
+    does: Does,
+}
+
+/// What a cmdlet does besides the command in its `acts`, or in place of one.
+#[derive(Clone, Copy, PartialEq)]
+enum Does {
+    Act,
+    Print,
+    Make,
+    Pick,
+    Search,
+    List,
+    Locate,
+    Join,
+    Split,
+    Pass,
+    Select,
+    Where,
+    Each,
+    Enter,
+    Push,
+    Pop,
+    Here,
+    Evaluate,
+    Import,
+    Strict,
+    Invoke,
+    Start,
+    Set,
 }
 
 include!(concat!(env!("OUT_DIR"), "/cmdlets.rs"));
@@ -108,7 +136,7 @@ impl PowerShell<'_, '_> {
                 let stops =
                     bound.get("ErrorAction").unwrap_or(&preference).concat().eq_ignore_ascii_case("stop");
                 let rehearses = match bound.get("WhatIf") {
-                    None if cmdlet.does == "pick" => {
+                    None if cmdlet.does == Does::Pick => {
                         truth(&shell.variable("whatifpreference", &state).certain()) == Some(true)
                     }
                     _ => bound.has("WhatIf"),
@@ -146,33 +174,33 @@ impl PowerShell<'_, '_> {
         let (paths, objects) =
             (bound.items("Path").to_vec(), [bound.items("InputObject"), &bound.rest].concat());
         let printed = match cmdlet.does {
-            "list" => {
+            Does::List => {
                 let starts = if bound.get("Path").is_none() { vec![".".to_owned()] } else { paths };
                 let found = self.list(&starts, &bound, &state);
                 if bound.has("Name") { operators::member(&found, "name") } else { found }
             }
-            "pick" if bound.has("Filter") || bound.has("Include") => {
+            Does::Pick if bound.has("Filter") || bound.has("Include") => {
                 let picked = self.list(&paths, &bound, &state);
                 bound.set("Path", picked);
                 return self.act(cmdlet, &bound, state);
             }
             // Of what is piped in, it opens the files and searches the texts. Files have their full paths.
-            "search" => {
+            Does::Search => {
                 let files = objects.iter().filter(|item| item.starts_with('/') && !item.contains(' '));
                 files.chain(&paths).for_each(|file| self.analysis.read(&state.process, file));
                 operators::unknown()
             }
-            "locate" => paths.iter().map(|path| state.process.absolute(path)).collect(),
-            "join" => {
+            Does::Locate => paths.iter().map(|path| state.process.absolute(path)).collect(),
+            Does::Join => {
                 let rest = [bound.items("ChildPath"), &bound.rest].concat();
                 paths.iter().map(|first| operators::joined(first, &rest)).collect()
             }
-            "split" => paths
+            Does::Split => paths
                 .iter()
                 .map(|path| if bound.has("Leaf") { name_of(path) } else { directory_of(path) })
                 .collect(),
-            "pass" => objects,
-            "select" => {
+            Does::Pass => objects,
+            Does::Select => {
                 // A calculated property is worked out for each object.
                 if !self.blocks_in(&bound.items("Property").to_vec()).is_empty() {
                     bound.set("Process", bound.items("Property").to_vec());
@@ -188,32 +216,34 @@ impl PowerShell<'_, '_> {
                     .iter()
                     .fold(kept, |items, name| operators::member(&items, &name.to_lowercase()))
             }
-            "where" => return self.filter(&bound, state),
-            "each" => return self.for_each_object(&bound, state),
-            "enter" | "push" | "pop" => return self.change_directory(cmdlet.does, paths.first(), state),
-            "here" => {
+            Does::Where => return self.filter(&bound, state),
+            Does::Each => return self.for_each_object(&bound, state),
+            Does::Enter | Does::Push | Does::Pop => {
+                return self.change_directory(cmdlet.does, paths.first(), state);
+            }
+            Does::Here => {
                 let here = self.variable("pwd", &state);
                 return self.print(&here, state);
             }
-            "evaluate" => {
+            Does::Evaluate => {
                 let code = bound.items("Command").join("\n");
                 let script = self.analysis.with_long_files(&code).unwrap_or_else(|| Script::given(&code));
                 return self.run_script(&script, &[], None, state);
             }
-            "import" => {
+            Does::Import => {
                 match paths.first().filter(|file| file.ends_with(".psm1") || file.ends_with(".ps1")) {
                     Some(file) => return self.script_file(file, true, &[], None, state),
                     None => Vec::new(),
                 }
             }
-            "strict" => {
+            Does::Strict => {
                 if !bound.has("Off") {
                     self.assign(STRICT, one(operators::TRUE), &mut state);
                 }
                 Vec::new()
             }
-            "invoke" => return self.invoke_blocks(&bound, state),
-            "start" => {
+            Does::Invoke => return self.invoke_blocks(&bound, state),
+            Does::Start => {
                 let line = bound.items("ArgumentList").join(" ").replace('\'', "\\'");
                 let arguments = [Given::of(shlex::split(&line).unwrap_or_else(operators::unknown))];
                 let (start, mut apart) = (self.analysis.bookmark(), state.clone());
@@ -221,12 +251,17 @@ impl PowerShell<'_, '_> {
                     .process
                     .in_directory(bound.items("WorkingDirectory").first().map_or(".", String::as_str));
                 self.program(&bound.items("FilePath").concat(), &arguments, None, apart);
+                for log in
+                    [bound.items("RedirectStandardOutput"), bound.items("RedirectStandardError")].concat()
+                {
+                    self.analysis.write(&state.process, &log, Change::unknown());
+                }
                 if !bound.has("Wait") {
                     self.analysis.leave_running(&start);
                 }
                 Vec::new()
             }
-            "set" => {
+            Does::Set => {
                 self.assign(
                     &bound.items("Name").concat().to_lowercase(),
                     OneOf::only(bound.items("Value").to_vec()),
@@ -234,7 +269,7 @@ impl PowerShell<'_, '_> {
                 );
                 Vec::new()
             }
-            _ => return self.act(cmdlet, &bound, state),
+            Does::Act | Does::Print | Does::Make | Does::Pick => return self.act(cmdlet, &bound, state),
         };
         self.print(&OneOf::only(printed), state)
     }
@@ -245,11 +280,11 @@ impl PowerShell<'_, '_> {
         bound.items("Path").iter().for_each(|path| self.analysis.glob(&state.process, path));
         let stdin = bound.get("Value").map(|items| as_text(items));
         let mut process = state.process.with_stdin(stdin.as_deref());
-        process.captured |= cmdlet.does != "print";
+        process.captured |= cmdlet.does != Does::Print;
         let printed = programs::imitate(self.analysis, &argv, &process);
         match cmdlet.does {
-            "print" => self.finish(&printed, state),
-            "make" => {
+            Does::Print => self.finish(&printed, state),
+            Does::Make => {
                 let made = OneOf::only(
                     bound.items("Path").iter().map(|path| state.process.absolute(path)).collect(),
                 );
@@ -362,33 +397,24 @@ impl PowerShell<'_, '_> {
         self.print(&Values::default(), state)
     }
 
-    fn change_directory(&mut self, how: &str, target: Option<&String>, mut state: State) -> Outcome {
+    fn change_directory(&mut self, how: Does, target: Option<&String>, mut state: State) -> Outcome {
         let mut stack = self.variable(STACK, &state).certain();
         let target = match (how, target) {
-            ("pop", _) if !stack.is_empty() => stack.remove(0),
+            (Does::Pop, _) if !stack.is_empty() => stack.remove(0),
             (_, Some(target)) if target == "-" => text::unknown(),
             (_, Some(target)) => target.clone(),
-            ("enter", None) => self.analysis.home(&state.process.variables),
+            (Does::Enter, None) => self.analysis.home(&state.process.variables),
             _ => ".".to_owned(),
         };
-        if how == "push" {
+        if how == Does::Push {
             stack.insert(0, state.process.absolute("."));
         }
         self.assign(STACK, OneOf::only(stack), &mut state);
-        let is_sure = how == "pop"
+        let is_sure = how == Does::Pop
             || self.analysis.frame.on_disk
             || path::is_within(&state.process.absolute("."), &state.process.absolute(&target))
             || self.analysis.entry_at(&state.process, &target) == Some(Entry::Directory);
-        let fail = (!is_sure).then(|| {
-            let assumption = Some(Assumption::CdFails(strings::excerpt(&text::show(&target), 60).into()));
-            let stayed = state
-                .process
-                .sure_directories()
-                .map(|at| Directory { assumption: assumption.clone(), ..at.clone() });
-            let mut failed = state.clone();
-            failed.process.directories = directories(stayed);
-            failed
-        });
+        let fail = (!is_sure).then(|| State { process: state.process.stranded(&target), ..state.clone() });
         state.process.directories = match path::is_anchored(&target) {
             true => [Directory::at(&target)].into(),
             false => directories(state.process.in_directory(&target).directories.iter().cloned()),
@@ -402,7 +428,7 @@ fn name_within_path(cmdlet: &Cmdlet, bound: &mut Bound<'_>) {
     let path = bound.items("Path").first().map_or(".", String::as_str);
     if let [name] = bound.items("NewName") {
         bound.set("NewName", vec![path::join(&directory_of(path), name)]);
-    } else if let ("make", [name]) = (cmdlet.does, bound.items("Name")) {
+    } else if let (Does::Make, [name]) = (cmdlet.does, bound.items("Name")) {
         bound.set("Path", vec![path::inside(path, name)]);
     }
 }

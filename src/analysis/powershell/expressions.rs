@@ -2,7 +2,7 @@
 
 use super::binding::Given;
 use super::operators::{self, boolean, truth};
-use super::syntax::Expression;
+use super::syntax::{Command, Expression, Statement};
 use super::variables::{as_entry, entry};
 use super::{List, Outcome, PowerShell, State, Values, one};
 use crate::analysis::engine::{Interpreter, OneOf, Scoped, cost};
@@ -142,6 +142,9 @@ impl PowerShell<'_, '_> {
     }
 
     pub(super) fn test(&mut self, condition: &Expression, mut state: State) -> Outcome {
+        if let Some(name) = tested_variable(condition) {
+            return self.test(&Expression::Variable(name), state);
+        }
         match condition {
             Expression::Not(inner) => self.test(inner, state).negated(true),
             Expression::Binary(left, operator, right) if operator == "-and" || operator == "-or" => {
@@ -208,6 +211,19 @@ fn subject(mut expression: &Expression) -> Option<&str> {
             _ => return None,
         }
     }
+}
+
+/// The variable in `(Test-Path env:NAME)`, which holds if that is not empty.
+fn tested_variable(condition: &Expression) -> Option<String> {
+    let Expression::Output(statements) = condition else { return None };
+    let [Statement::Command(Command { name: Some(Expression::Text(name)), arguments, .. })] = &statements[..]
+    else {
+        return None;
+    };
+    let Expression::Text(path) = &arguments.last()?.value else { return None };
+    let (drive, variable) = path.split_once(':')?;
+    (name.eq_ignore_ascii_case("test-path") && drive.eq_ignore_ascii_case("env"))
+        .then(|| format!("env:{}", variable.trim_start_matches(['/', '\\'])))
 }
 
 fn is_null(value: &Expression) -> bool {

@@ -7,19 +7,16 @@ mod account;
 mod ansible;
 mod archives;
 mod catalogue;
-
 mod containers;
 mod copiers;
 mod credentials;
 mod diffs;
-
 mod filters;
 mod find;
 mod git;
 #[cfg(test)]
 mod help;
 mod interpreters;
-
 mod network;
 mod notebooks;
 mod operands;
@@ -53,7 +50,7 @@ pub use options::{Given, Options};
 pub use printers::{directory_of, name_of, printf, seconds};
 pub use remote::{SHARED_CONNECTION, connect_to};
 pub use scripts::run_text;
-pub use services::listen_on;
+pub use services::{listen_on, open_tunnel};
 pub use terminals::run_typed;
 pub use threads::{parallelism, threads_of_each};
 

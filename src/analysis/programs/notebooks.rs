@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{Invocation, interpreters};
 use crate::analysis::engine::{Scoped, cost};
 use crate::analysis::shell;
+use crate::model::effect::{Kind, Unknown};
 use crate::model::program::Trait;
 use crate::model::{path, strings};
 
@@ -14,7 +15,7 @@ use crate::model::{path, strings};
 const COMMANDS: &str = "rm rmdir mv cp mkdir ls cat pip conda mamba uv";
 
 /// Of the notebooks that a wildcard takes, so many are read.
-const MOST_FILES: usize = 16;
+const MOST_FILES: usize = 256;
 
 type Names<'n> = BTreeSet<&'n str>;
 
@@ -23,6 +24,10 @@ pub(super) fn execute(call: &mut Invocation<'_, '_>, file: &str) {
         return;
     }
     if let Some(files) = call.analysis.listed_matches(file) {
+        if files.len() > MOST_FILES {
+            let shortfall = format!("only the first {MOST_FILES} of {} notebooks were checked", files.len());
+            call.analysis.emit(Kind::Unknown(Unknown::Remainder(shortfall)));
+        }
         return files.iter().take(MOST_FILES).for_each(|file| execute(call, file));
     }
     call.read(file);
@@ -125,16 +130,16 @@ fn statement(line: &str, names: &Names<'_>) -> String {
 }
 
 /// `words` as a Python string, in which `{name}` is the value of a variable, as it is to IPython. So is `$name`, if
-/// the notebook has one of these `names`.
+/// the notebook has one of these `names`. With any other brace in it, such as that of `${HOME}`, IPython fills nothing in.
 fn literal(words: &str, names: &Names<'_>) -> String {
     let mut pieces = words.split('$');
     let start = pieces.next().unwrap_or_default().to_owned();
-    let words = &*pieces.fold(start, |words, piece| {
+    let fields = &*pieces.fold(start, |words, piece| {
         let (name, rest) =
             piece.split_at(piece.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(piece.len()));
         words + &if names.contains(name) { format!("{{{name}}}{rest}") } else { format!("${piece}") }
     });
     let is_field = |rest: &str| rest.split_once('}').is_some_and(|(name, _)| strings::is_name(name));
-    let has_fields = words.contains('{') && !words.contains("${") && words.split('{').skip(1).all(is_field);
-    format!("{}{}", if has_fields { "f" } else { "" }, Value::from(words))
+    let has_fields = !fields.contains("${") && fields.split('{').skip(1).all(is_field);
+    if has_fields { format!("f{}", Value::from(fields)) } else { Value::from(words).to_string() }
 }

@@ -51,7 +51,7 @@ pub(super) fn prompt_in_job(call: &mut Invocation<'_, '_>) {
     call.analysis.prompt = Some(Place { job: true, ..Place::clone(&call.analysis.frame.place) }.into());
 }
 
-/// Notes that a multiplexer takes over the terminal, so that later keys go to one of its shells.
+/// Notes that a shell or a multiplexer takes over the terminal, so that later keys go to it.
 pub(super) fn attach(call: &mut Invocation<'_, '_>) {
     call.analysis.prompt = Some(call.analysis.frame.place.clone());
 }

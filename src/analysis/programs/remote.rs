@@ -68,7 +68,7 @@ fn connect(analysis: &mut Analysis<'_>, request: &Request) -> Destination {
     if destination.is_shared {
         return destination;
     }
-    for hop in destination.hops().map(|host| request.of_hop(host)).chain([request.clone()]) {
+    for hop in destination.through.iter().map(|[typed, _]| request.of_hop(typed)).chain([request.clone()]) {
         if !analysis.resolve(&hop).is_shared {
             analysis.over_ssh(&hop, |analysis, _| analysis.connect());
         }
@@ -201,8 +201,12 @@ pub(super) fn copy_over(
     super::act_as(analysis, copier, &[&options, arguments].concat(), process);
 }
 
-/// Splits `[user@]host:path` as scp and rsync do.
+/// Splits `[user@]host:path` as scp and rsync do, or `scp://[user@]host[:port]/path`.
 pub(super) fn split_location(word: &str) -> (Option<&str>, &str) {
+    if let Some(url) = word.strip_prefix("scp://") {
+        let (authority, path) = url.split_once('/').unwrap_or((url, ""));
+        return (authority.split(':').next(), path);
+    }
     match word.split_once(':') {
         Some((host, path)) if !host.is_empty() && !host.contains('/') => (Some(host), path),
         _ => (None, word),

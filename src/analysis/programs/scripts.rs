@@ -35,7 +35,7 @@ pub(super) fn shell(call: &mut Invocation<'_, '_>) -> Output {
             (call.analysis.script(call.process, file), options.rest.to_vec(), call.process.clone())
         }
         _ if call.process.stdin.is_none() => {
-            call.analysis.prompt = Some(call.analysis.frame.place.clone());
+            super::panes::attach(call);
             return None;
         }
         arguments => {

@@ -46,6 +46,11 @@ pub fn listen_on(analysis: &mut Analysis<'_>, address: &str) {
     }
 }
 
+/// Records that a library opens a tunnel to its server.
+pub fn open_tunnel(analysis: &mut Analysis<'_>) {
+    analysis.emit(Kind::Hazard(Hazard::Listen, TUNNEL.to_owned()));
+}
+
 /// Any program may be given one, whatever its other options are, so these words are sought and not parsed.
 fn given_address(row: &Row, arguments: &[String]) -> Option<String> {
     arguments.iter().enumerate().find_map(|(at, word)| {

@@ -45,21 +45,30 @@ fn by_option(call: &Invocation<'_, '_>) -> Option<Width> {
     }
     match [Role::Width, Role::Threads].map(|role| stated(call, &options, role)) {
         [Some(processes), Some(Width::Exactly(threads))] => Some(processes.times(threads)),
-        [Some(processes), None] if row.variables.has(Role::Threads) => Some(
-            processes.times(threads_of_each(call.analysis, call.process, row.variables.of(Role::Threads))),
-        ),
+        [Some(processes), None] => Some(processes.times(threads_in(call.analysis, call.process, row))),
         [processes, threads] => processes.max(threads),
     }
 }
 
-/// The most threads that the call has asked for in one of these `variables`.
-pub fn threads_of_each<'v>(
+/// The threads that each of the processes of `program` has, by its variables.
+pub fn threads_of_each(analysis: &Analysis<'_>, process: &Process, program: &str) -> u64 {
+    super::catalogue::rows(program).map(|row| threads_in(analysis, process, row)).fold(1, u64::max)
+}
+
+fn threads_in(analysis: &Analysis<'_>, process: &Process, row: &Row) -> u64 {
+    let widths = widths_in(analysis, process, row, Role::Threads);
+    widths.filter_map(|(width, _)| width.count()).fold(1, u64::max)
+}
+
+/// Only what the call itself sets counts: the agent did not choose what its environment says.
+fn widths_in<'r>(
     analysis: &Analysis<'_>,
     process: &Process,
-    variables: impl Iterator<Item = &'v str>,
-) -> u64 {
-    let set = variables.filter(|name| process.variables.get(name).is_some());
-    set.filter_map(|name| analysis.exported(process, name)?.parse().ok()).fold(1, u64::max)
+    row: &'r Row,
+    role: Role,
+) -> impl Iterator<Item = (Width, &'r str)> {
+    let set = row.variables.of(role).filter(|name| process.variables.get(name).is_some());
+    set.filter_map(|name| Some((width_in(&analysis.exported(process, name)?)?, name)))
 }
 
 /// The number that the last option with `role` gives.
@@ -77,11 +86,8 @@ fn stated(call: &Invocation<'_, '_>, options: &Options<'_>, role: Role) -> Optio
     Some(limits.fold(width, |width, most| width.at_most(most.parse().ok())))
 }
 
-/// Only what the call itself sets counts: the agent did not choose what its environment says.
 fn by_variable(call: &mut Invocation<'_, '_>, row: &Row) -> Option<Width> {
-    let set = row.variables.of(Role::Width).filter(|name| call.process.variables.get(name).is_some());
-    let (width, name) =
-        set.filter_map(|name| Some((width_in(&call.analysis.exported(call.process, name)?)?, name))).max()?;
+    let (width, name) = widths_in(call.analysis, call.process, row, Role::Width).max()?;
     call.analysis.frame.route = call.analysis.frame.route.then(Step::Named(format!("${name}")));
     Some(width)
 }
@@ -130,6 +136,10 @@ fn has_executor(call: &mut Invocation<'_, '_>, options: &Options<'_>) -> bool {
 
 /// The number of processes that an option's value asks for, if that can be told.
 pub fn parallelism(value: &str) -> Option<Width> {
+    // Spark's master, as in `local[8]`, `local[*]` and `local[8,2]`.
+    if let Some(threads) = text::show(value).strip_prefix("local[") {
+        return parallelism(&threads.split([',', ']']).next()?.replace('*', "all"));
+    }
     if value.contains(&text::all_cores())
         || strings::is_among("0 -1 auto AUTO all logical", value)
         || value.starts_with('+')

@@ -56,26 +56,21 @@ impl Python<'_, '_> {
                 resolve(CLUSTER)
             }
             "functools.partial" => Value::bound(first?.clone(), arguments.rest()),
-            "property" | "functools.cached_property" => Value::bound(resolve("property"), arguments.clone()),
+            "property" => Value::bound(resolve("property"), arguments.clone()),
             "dataclasses.field" => match arguments.keyword("default_factory") {
                 Some(factory) => self.call_value(factory, &Arguments::default()),
                 None => arguments.keyword("default")?.clone(),
             },
-            "types.SimpleNamespace" | "argparse.Namespace" => {
+            "types.SimpleNamespace" => {
                 let object = self.new_instance(Vec::new());
                 arguments.named.iter().for_each(|(name, value)| self.bind_in(object, name, value.clone()));
                 Value::Object(object)
             }
-            "os.cpu_count"
-            | "os.process_cpu_count"
-            | "multiprocessing.cpu_count"
-            | "psutil.cpu_count"
-            | "os.sched_getaffinity" => Value::text(text::all_cores()),
+            "os.cpu_count" => Value::text(text::all_cores()),
             "len" | "int" if first?.is_all_cores() => first?.clone(),
             "max" if arguments.positional.iter().any(Value::is_all_cores) => Value::text(text::all_cores()),
             "super" => self.superclass()?,
-            "joblib.delayed" | "asyncio.run" | "copy.copy" | "copy.deepcopy" => first?.clone(),
-
+            "copy.copy" => first?.clone(),
             _ => return None,
         })
     }
@@ -91,8 +86,8 @@ impl Python<'_, '_> {
         let is_entry = arguments.positional.first().is_some_and(Value::is_listed);
         let path = match name.strip_prefix("os.path.").or(name.strip_prefix("pathlib.Path.")).unwrap_or(name)
         {
-            PATH | "pathlib.PosixPath" | "pathlib.PurePath" if first.is_none() => ".".to_owned(),
-            PATH | "pathlib.PosixPath" | "pathlib.PurePath" | "join" | "joinpath" => all_joined(),
+            PATH if first.is_none() => ".".to_owned(),
+            PATH | "join" | "joinpath" => all_joined(),
             "os.getcwd" | "cwd" => process.absolute("."),
             "home" => self.analysis.home(&process.variables),
             "abspath" | "absolute" => process.absolute(&first?),
@@ -166,8 +161,7 @@ impl Python<'_, '_> {
         let first = arguments.positional.first();
         let some = |value: &Value| value.rewritten(&text::narrowed);
         Some(match name {
-            "list" | "tuple" | "set" | "iter" | "tqdm.tqdm" | "tqdm.auto.tqdm" | "collections.deque"
-            | "reversed" | "sorted" => {
+            "list" | "reversed" | "sorted" => {
                 let mut items = first.map(|source| self.items_of(source)).unwrap_or_default();
                 if name == "sorted"
                     && !arguments.is_set("key")
@@ -224,8 +218,8 @@ impl Python<'_, '_> {
                 }))
             }
             "range" if first?.is_all_cores() => Value::list([first?.clone()]),
-            "range" | "tqdm.trange" | "numpy.arange" => range(&arguments.positional)?,
-            "numpy.linspace" | "numpy.logspace" | "numpy.geomspace" => {
+            "range" => range(&arguments.positional)?,
+            "numpy.linspace" => {
                 let count = arguments.get(2, "num").map_or(Some(50), Value::integer)?;
                 Value::list([Value::text(text::many(u32::try_from(count).ok()?.into()))])
             }
@@ -278,7 +272,7 @@ impl Python<'_, '_> {
         let first = arguments.positional.first();
         let first_text = || first.map(Value::string);
         Some(match name {
-            "str" | "string.Template" => Value::text(first_text()?),
+            "str" => Value::text(first_text()?),
             "int" => Value::Number(first_text()?.trim().parse::<f64>().ok()?.trunc()),
             "float" => Value::Number(first_text()?.trim().parse().ok()?),
             "print" => {
@@ -299,10 +293,8 @@ impl Python<'_, '_> {
                 arguments.get(1, "default").filter(|default| **default != Value::None).cloned()
             })?,
             "os.putenv" => self.with_entry(&resolve("os.environ"), first?, arguments.get(1, "")?),
-            "getpass.getuser" | "os.getlogin" => self.environment("USER")?,
-            "re.match" | "re.search" | "re.fullmatch" if arguments.get(1, "string")?.is_listed() => {
-                Value::Test(Test::Picks(true))
-            }
+            "getpass.getuser" => self.environment("USER")?,
+            "re.match" if arguments.get(1, "string")?.is_listed() => Value::Test(Test::Picks(true)),
             "json.loads" => from_json(&serde_json::from_str(first?.known_text()?).ok()?),
             "shlex.split" => Value::list(shlex::split(&first_text()?)?.into_iter().map(Value::text)),
             "shlex.join" => Value::text(
@@ -321,8 +313,7 @@ impl Python<'_, '_> {
                 let bytes = base64::engine::general_purpose::STANDARD.decode(first_text()?).ok()?;
                 Value::text(text::from_outside(&String::from_utf8(bytes).ok()?))
             }
-            "urllib.request.urlopen" | "requests.get" | "httpx.get" => Value::text(Mark::Download),
-
+            "urllib.request.urlopen" => Value::text(Mark::Download),
             _ => return None,
         })
     }

@@ -57,11 +57,14 @@ impl Python<'_, '_> {
 
     /// The result, if the rows say what it is.
     fn follow_rows(&mut self, callee: Callee<'_>, rows: &[&Row], arguments: &Arguments) -> Option<Value> {
-        if rows.iter().any(|row| !matches!(row.does, Some(Does::Wait | Does::Print | Does::Environment))) {
+        let holds = |term: &str| arguments.is_set(term.trim_start_matches('!')) != term.starts_with('!');
+        let rows = rows.iter().filter(|row| row.when.each().all(holds));
+        let is_quiet = |row: &Row| matches!(row.does, Some(Does::Wait | Does::Print | Does::Environment));
+        if rows.clone().any(|row| row.acts() && !is_quiet(row)) {
             self.memory.spoil();
         }
         let mut result = None;
-        for row in rows.iter().filter(|row| !row.is_code()) {
+        for row in rows.clone().filter(|row| row.acts() && !row.is_code()) {
             if row.remote {
                 result = self.follow_remote_row(callee, row, &given(row, arguments), arguments).or(result);
                 continue;
@@ -70,7 +73,7 @@ impl Python<'_, '_> {
             let own = if row.in_job { self.in_job(follow) } else { follow(self) };
             result = if row.object.is_empty() { result.or(own) } else { Some(resolve(&row.object)) };
         }
-        result
+        result.or_else(|| Some(self.compute(&rows.clone().find(|row| !row.like.is_empty())?.like, arguments)))
     }
 
     pub(super) fn follow_row(
@@ -108,6 +111,12 @@ impl Python<'_, '_> {
             Some(Does::Exit) => {
                 self.jump(Jump::Exit);
                 Value::None
+            }
+            Some(Does::Tunnel) => {
+                self.via(Step::Named(format!("{callee}(...)")), |python| {
+                    programs::open_tunnel(python.analysis)
+                });
+                return None;
             }
             // Whether a method waits depends on its object, which `note_waiting` has seen.
             Some(Does::Wait) => return None,

@@ -17,9 +17,6 @@ pub(super) struct Waiting {
     frame: Frame,
 }
 
-/// The variables that give numerical libraries their threads.
-const THREADS: [&str; 3] = ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"];
-
 impl Python<'_, '_> {
     /// Starts `command`, which is a list of words or one text, with the options that `subprocess` takes.
     pub(super) fn start(
@@ -69,9 +66,7 @@ impl Python<'_, '_> {
         let threads = match threads.and_then(Value::integer) {
             Some(threads) => threads.try_into().unwrap_or(1),
             // Only the pools that take every core are sure to be made of processes.
-            None if takes_all => {
-                programs::threads_of_each(self.analysis, &self.state.process, THREADS.into_iter())
-            }
+            None if takes_all => programs::threads_of_each(self.analysis, &self.state.process, "python"),
             None => 1,
         };
         let width = |size: &Value| match size {

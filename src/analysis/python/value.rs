@@ -398,25 +398,14 @@ impl Arguments {
         self.keyword(names).is_some_and(|value| value.truth() != Some(false))
     }
 
-    /// One set of arguments for each combination of the values that they may have. Past `most`, each further
-    /// value is still used once.
+    /// One set of arguments for each combination of the values that they may have.
     pub fn alternatives(&self, most: usize) -> Vec<Self> {
-        let mut all = vec![self.clone()];
-        for (place, value) in self.values().enumerate() {
-            let Value::Either(values) = value else { continue };
-            let is_product = all.len() * values.len() <= most;
-            let count = if is_product { all.len() * values.len() } else { all.len().max(values.len()) };
-            let with = |index: usize| {
-                let mut arguments =
-                    all[if is_product { index / values.len() } else { index % all.len() }].clone();
-                let named = arguments.named.iter_mut().map(|(_, value)| value);
-                if let Some(own) = arguments.positional.iter_mut().chain(named).nth(place) {
-                    *own = values[index % values.len()].clone();
-                }
-                arguments
-            };
-            all = (0..count).map(with).collect();
-        }
-        all
+        let chosen = |choice: Vec<usize>| {
+            let mut values = self.values().zip(choice).map(|(value, at)| value.alternatives()[at].clone());
+            let positional = values.by_ref().take(self.positional.len()).collect();
+            Self { positional, named: self.named.iter().map(|(name, _)| name.clone()).zip(values).collect() }
+        };
+        let counts = self.values().map(|value| value.alternatives().len());
+        engine::combinations(counts, most).into_iter().map(chosen).collect()
     }
 }

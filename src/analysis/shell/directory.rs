@@ -4,12 +4,12 @@ use std::sync::LazyLock;
 
 use super::state::{Outcome, State};
 use super::{Dialect, Shell};
-use crate::analysis::engine::{cost, directories};
+use crate::analysis::engine::{Process, cost, directories};
 use crate::analysis::programs::Options;
 use crate::host::machine::Entry;
-use crate::model::effect::{Assumption, Directory};
+use crate::model::effect::Directory;
+use crate::model::path;
 use crate::model::text::{self, Mark, PartlyKnown};
-use crate::model::{path, strings};
 
 /// An option that no user can type: the operand of this `cd` was not quoted.
 pub(super) static MAY_VANISH: LazyLock<String> = LazyLock::new(|| format!("--{}", Mark::Unset));
@@ -38,7 +38,7 @@ impl Shell<'_, '_> {
             _ => stack[0].clone(),
         };
         let returns = options.rest.first().is_none_or(|target| target == "-");
-        let failed = (!returns && self.may_fail(&target, &state)).then(|| stranded(&target, &state));
+        let failed = (!returns && self.may_fail(&target, &state)).then(|| state.process.stranded(&target));
         let mut arrived = self.arrivals(&target, options.has("-P"), &state);
         if let Some((emptied, assumption)) = self.analysis.emptied(&state.process, &target) {
             let emptied = match emptied {
@@ -63,9 +63,9 @@ impl Shell<'_, '_> {
         self.analysis.spend(cost::CHANGE_OF_DIRECTORY + stack.len() * cost::WORD);
         state.variables().set("OLDPWD", here);
         // A later `cd -` or `popd` is taken to lead back either way.
-        let fail = failed.map(|mut failed| {
-            failed.process.variables = state.process.variables.clone();
-            failed
+        let fail = failed.map(|Process { directories, .. }| State {
+            process: Process { directories, ..state.process.clone() },
+            ..state.clone()
         });
         Outcome { ok: Some(state), fail }
     }
@@ -104,17 +104,4 @@ pub(super) fn make_relative(words: &mut [String], state: &State) {
             word.replace_range(..here.len(), ".");
         }
     }
-}
-
-/// The state after a `cd` that failed.
-fn stranded(target: &str, state: &State) -> State {
-    let assumption = Assumption::CdFails(strings::excerpt(&text::show(target), 60).into());
-    let stayed = state.process.directories.iter().filter(|directory| !directory.drifted);
-    let stayed = stayed
-        .map(|at| Directory { assumption: at.assumption.clone().or(Some(assumption.clone())), ..at.clone() });
-    let mut state = state.clone();
-    if let stayed @ [_, ..] = &*directories(stayed) {
-        state.process.directories = stayed.into();
-    }
-    state
 }

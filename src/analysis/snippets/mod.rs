@@ -12,8 +12,7 @@ use std::collections::BTreeMap;
 
 use crate::model::program;
 pub use awk::awk;
-use languages::Does;
-use languages::Language;
+use languages::{Does, Language};
 use tokens::{Token, until};
 use values::Arguments;
 
@@ -72,27 +71,29 @@ impl<'c> Reader<'_, '_, 'c> {
                 self.shell(&code, None);
             }
             [Token::Name(name), rest @ ..] => {
-                if let Some(parameter) = values::look_up(language.workers, name) {
-                    return self.start_workers(name, parameter, rest);
-                }
-                let Some(does) = values::look_up(language.calls, name) else { return };
-                let (arguments, after) = self.arguments(rest);
-                let first = arguments
-                    .positional
-                    .iter()
-                    .chain(arguments.named("path file con"))
-                    .find(|text| is_literal(text));
-                if !starts_processes && does == Does::Shell {
-                    return;
-                }
-                let Some(first) = first else { return };
-                let recursive = is_recursive(&rest[..rest.len() - after.len()], does);
-                self.via(Step::Named(format!("{name}(\"{first}\")")), |reader| {
-                    reader.act(does, &arguments, recursive)
-                });
+                let rows = values::look_up(language.calls, name);
+                rows.for_each(|does| self.call(name, does, rest, starts_processes));
             }
             _ => {}
         }
+    }
+
+    /// Takes a call whose arguments `rest` starts with.
+    fn call(&mut self, name: &str, does: Does, rest: &[Token<'c>], starts_processes: bool) {
+        if let Does::Workers(keywords) = does {
+            return self.start_workers(name, keywords, rest);
+        }
+        let (arguments, after) = self.arguments(rest);
+        let first =
+            arguments.positional.iter().chain(arguments.named("path file con")).find(|text| is_literal(text));
+        if !starts_processes && does == Does::Shell {
+            return;
+        }
+        let Some(first) = first else { return };
+        let recursive = is_recursive(&rest[..rest.len() - after.len()], does);
+        self.via(Step::Named(format!("{name}(\"{first}\")")), |reader| {
+            reader.act(does, &arguments, recursive)
+        });
     }
 
     fn shell(&mut self, code: &str, stdin: Option<&str>) {
@@ -135,7 +136,7 @@ impl<'c> Reader<'_, '_, 'c> {
             Does::Walk if recursive != Some(false) => {
                 all.for_each(|path| analysis.walk(process, &path, &Walk::default(), true))
             }
-            Does::List | Does::Walk => {}
+            Does::List | Does::Walk | Does::Workers(_) => {}
             Does::Glob => analysis.glob(process, &text::activate(&all.next()?)),
             Does::ChangeDirectory => self.process = process.in_directory(&first?),
         }

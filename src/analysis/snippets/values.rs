@@ -36,10 +36,10 @@ const BUILDERS: &[(&str, Yields)] = &[
     ("tmpdir tempdir mktempdir mktmpdir mkdtempSync", Yields::Temporary),
 ];
 
-/// The row for a function, by its whole name or by what follows the last dot.
-pub(super) fn look_up<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
-    let row = |name| table.iter().find(|(names, _)| strings::is_among(names, name));
-    row(name).or_else(|| row(name.rsplit_once('.')?.1)).map(|row| row.1)
+/// The rows for a function, by its whole name or else by what follows the last dot.
+pub(super) fn look_up<T: Copy>(table: &[(&str, T)], name: &str) -> impl Iterator<Item = T> {
+    let rows = |name| table.iter().filter(move |(names, _)| strings::is_among(names, name)).map(|row| row.1);
+    rows(if rows(name).next().is_some() { name } else { name.rsplit('.').next().unwrap_or(name) })
 }
 
 #[derive(Default)]
@@ -122,7 +122,7 @@ impl<'c> Reader<'_, '_, 'c> {
 
     /// The value of a variable, or of a call whose arguments `tokens` start with.
     fn named(&mut self, name: &str, tokens: &mut &[Token<'c>]) -> Vec<String> {
-        let yields = if self.constants.contains_key(name) { None } else { look_up(BUILDERS, name) };
+        let yields = if self.constants.contains_key(name) { None } else { look_up(BUILDERS, name).next() };
         if let (Some(Yields::Variable), [Token::Symbol('{'), Token::Name(key), _, rest @ ..]) =
             (yields, *tokens)
         {

@@ -33,6 +33,10 @@ impl Reader<'_, '_> {
                 };
                 Expression::Table(entries.iter().map(entry).collect())
             }
+            ("pre_increment_expression" | "pre_decrement_expression", [target]) => Expression::Output(vec![
+                self.statement(part),
+                super::Statement::Value(self.expression(*target)),
+            ]),
             ("cast_expression", [_, value]) => self.expression(*value),
             ("expression_with_unary_operator", [value]) => {
                 match &*part.between(part.node.start_byte(), value.node.start_byte()).to_lowercase() {
@@ -57,7 +61,6 @@ impl Reader<'_, '_> {
                     Expression::Method(boxed(self, owner), name, arguments)
                 }
             }
-
             ("element_access", [owner, index]) => {
                 Expression::Binary(boxed(self, owner), "[]".to_owned(), boxed(self, index))
             }

@@ -99,7 +99,7 @@ impl<'s> Search<'s> {
     fn run(&mut self, size: usize, on_disk: bool) -> Needs {
         let (index, script) = (self.index, &self.index.texts[&self.modules.script]);
         let mut uses = Vec::new();
-        for (callee, row) in catalogue::all(self.site) {
+        for (callee, row) in catalogue::all(self.site).filter(|(_, row)| row.acts()) {
             if !self.is_large
                 || is_effect(row)
                 || matches!(row.does, Some(Does::Evaluate | Does::Import | Does::Environment))
