@@ -182,7 +182,9 @@ def record(checkout: Path, binary: Path) -> None:
                 shutil.copy(sample, world.root / CLONE)
             world.must("sh", "-ec", scene.script)
             recording = {"files": stored(world), "answers": scene.ask(world)}
-        (RECORDINGS / version / f"{name}.json").write_text(json.dumps(recording, indent=1) + "\n")
+        # The gate notes where the stubs are, and that place is gone with the world.
+        text = json.dumps(recording, indent=1).replace(str(world.root), "/gone")
+        (RECORDINGS / version / f"{name}.json").write_text(text + "\n")
 
 
 if __name__ == "__main__":
