@@ -138,14 +138,20 @@ fn a_failure_a_refusal_and_disconnect_leave_both_machines_as_they_were() {
 fn without_its_far_side_a_command_runs_and_doctor_fails() {
     let laptop = connected();
     run(&laptop, &["install"]);
-    assert_eq!(run(&laptop, &["doctor", "--remote"]).code, 0);
+    assert!(run(&laptop, &["doctor"]).stdout.contains("The far side on hpc was not tried"));
+    let proof = run(&laptop, &["doctor", "--remote"]);
+    assert!(proof.code == 0 && proof.stdout.contains("The far side on hpc is live"), "{proof:?}");
     fs::remove_dir_all(laptop.path("far/home/.local/share")).unwrap();
     let outcome = laptop.gated("ssh hpc echo ran");
     assert!(outcome.stdout == "ran\n" && outcome.stderr.contains("is missing"), "{outcome:?}");
     let count = laptop.read("connections").lines().count();
     run(&laptop, &["doctor"]);
     assert_eq!(laptop.read("connections").lines().count(), count);
-    assert!(run(&laptop, &["doctor", "--remote"]).stdout.contains("connect.broken"));
+    let broken = run(&laptop, &["doctor", "--remote"]);
+    assert_eq!(broken.code, 1);
+    for said in ["works on this machine", "The far side on hpc is NOT live", "connect.broken"] {
+        assert!(broken.stdout.contains(said), "{broken:?}");
+    }
 }
 
 #[test]

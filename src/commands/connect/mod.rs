@@ -9,6 +9,7 @@ mod shell;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
@@ -215,4 +216,9 @@ fn agrees(file: &str, out: &mut dyn Write) -> Result<bool> {
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
     Ok(strings::is_among("y yes", &answer.trim().to_ascii_lowercase()))
+}
+
+/// The user's own ssh, and not the gate's.
+fn real_ssh() -> Result<Command> {
+    super::gate::real_program("ssh").map(Command::new).context("there is no `ssh` on PATH")
 }

@@ -1,7 +1,6 @@
 //! The laptop's side of a connection: sending commands so that the [far side](super::far) sees them.
 
 use std::io::Write;
-use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -9,8 +8,9 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 use super::far::{Errand, RELEASE};
+use super::real_ssh;
+use crate::commands::Status;
 use crate::commands::session::Live;
-use crate::commands::{Status, gate};
 use crate::host::child;
 use crate::host::machine::ThisMachine;
 use crate::host::ssh::Arguments;
@@ -87,9 +87,8 @@ fn statement(connection: &Connection, errand: &Errand) -> String {
 pub fn allow(arguments: &[String], out: &mut dyn Write) -> Result<Option<Status>> {
     for connection in Connection::with_far_side() {
         let command = format!("~/{}/stanchion allow {}", connection.far_directory(), arguments.join(" "));
-        let mut ssh = Command::new(gate::real_program("ssh").context("there is no `ssh` on PATH")?);
         let answer =
-            child::ask(ssh.args(["-T", "--", &connection.destination, &command]), "", Duration::MAX)?;
+            child::ask(real_ssh()?.args(["-T", "--", &connection.destination, &command]), "", Duration::MAX)?;
         let said =
             answer.stdout.lines().filter(|line| line.starts_with("Lifted") || line.starts_with("Revoked"));
         let said = Vec::from_iter(said.map(strings::printable));
@@ -112,13 +111,10 @@ pub fn fault(connection: &Connection, may_connect: bool) -> Option<String> {
     if release != RELEASE {
         return Some(format!("its far side is Stanchion {release}, and this is {RELEASE}"));
     }
-    let send = |command: &str| -> Result<child::Answer> {
-        let words = redirected(&["--".to_owned(), connection.destination.clone(), command.to_owned()]);
-        let mut ssh = Command::new(gate::real_program("ssh").context("there is no `ssh` on PATH")?);
-        child::ask(ssh.args(words.context("its hosts no longer include the destination")?), "", Duration::MAX)
-    };
     let probe = || -> Result<()> {
-        let answer = send("sh -c 'command -v rm'")?;
+        let words = ["--", &connection.destination, "sh -c 'command -v rm'"].map(str::to_owned);
+        let words = redirected(&words).context("its hosts no longer include the destination")?;
+        let answer = child::ask(real_ssh()?.args(words), "", Duration::MAX)?;
         let said = answer.stderr.lines().last().unwrap_or("a command there does not meet the gate");
         ensure!(answer.stdout.lines().any(|line| line.contains("/stanchion/gate/")), "{said}");
         Ok(())

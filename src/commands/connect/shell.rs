@@ -3,13 +3,12 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use crate::commands::gate;
 use crate::commands::policy::facts::Facts;
 use crate::host::disk::FileText;
 use crate::host::machine::{Entry, Machine};
@@ -36,8 +35,7 @@ pub struct Shell {
 
 impl Shell {
     pub fn open(destination: &str) -> Result<Self> {
-        let program = gate::real_program("ssh").context("there is no `ssh` on PATH")?;
-        let mut command = Command::new(program);
+        let mut command = super::real_ssh()?;
         command.args(PLAIN).args(["--", destination, "sh"]).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut ssh = command.spawn().context("cannot start ssh")?;
         let mut output = BufReader::new(ssh.stdout.take().context("ssh has no output")?);

@@ -56,6 +56,7 @@ pub struct Report {
     fingerprint: String,
     hooks: Vec<Hook>,
     gate: gate::Gate,
+    clusters: Vec<elsewhere::Cluster>,
     /// Why a client has no live hook.
     problems: Vec<Note>,
     /// Ways in which the hook could be off, and other advice. They fail nothing.
@@ -154,6 +155,7 @@ fn report(
         sandbox: claude.value("/sandbox/enabled") == true,
         hooks,
         gate,
+        clusters: Vec::new(),
         problems,
         risks,
         tools,
@@ -195,7 +197,9 @@ fn policies(folder: &Folder, given: &[PathBuf]) -> Vec<(String, Value)> {
 impl Report {
     /// Adds what is wrong outside the client.
     fn look_elsewhere(&mut self, may_connect: bool) {
-        self.problems.extend(elsewhere::problems(may_connect));
+        let (clusters, problems) = elsewhere::clusters(may_connect);
+        self.clusters = clusters;
+        self.problems.extend(problems);
         self.risks.extend(elsewhere::risks());
         self.live &= self.problems.is_empty();
     }

@@ -2,13 +2,20 @@
 
 use std::io::{self, Write};
 
+use super::elsewhere::{FAR_SIDE, FarSide};
 use super::{Note, Report};
 use crate::commands::style::{BOLD, DIM, of};
+use crate::model::strings;
 use crate::model::verdict::Verdict;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let (style, state) =
-        if report.live { (of(Verdict::Pass), "is live") } else { (of(Verdict::Deny), "is NOT live") };
+    let (style, state) = if report.live {
+        (of(Verdict::Pass), "is live")
+    } else if report.problems.iter().all(|problem| problem.id == FAR_SIDE.0) {
+        (of(Verdict::Deny), "works on this machine, but is NOT live on every cluster")
+    } else {
+        (of(Verdict::Deny), "is NOT live")
+    };
     writeln!(out, "{style}The hook {state}.{style:#}")?;
     for hook in &report.hooks {
         let state =
@@ -25,6 +32,15 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         (Some(_), _) => writeln!(out, "The gate is off.")?,
         (None, []) => writeln!(out, "The gate is live, and finds no scheduler on this machine.")?,
         (None, programs) => writeln!(out, "The gate is live for {}.", programs.join(", "))?,
+    }
+    for cluster in &report.clusters {
+        let state = match cluster.far_side {
+            FarSide::Absent => "was not installed, so scripts there are not checked",
+            FarSide::Untried => "was not tried. `stanchion doctor --remote` logs in and tries it",
+            FarSide::Live => "is live: a test command met the gate there",
+            FarSide::Broken => "is NOT live",
+        };
+        writeln!(out, "The far side on {} {state}.", strings::printable(&cluster.destination))?;
     }
     write_problems(report, out)?;
     write_notes("Risks", &report.risks, out)?;
