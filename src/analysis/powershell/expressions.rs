@@ -1,6 +1,7 @@
 //! The values of expressions, and what a condition rules out.
 
 use super::binding::Given;
+use super::cmdlets::Cmdlet;
 use super::operators::{self, boolean, truth};
 use super::syntax::{Command, Expression, Statement};
 use super::variables::{as_entry, entry};
@@ -78,32 +79,18 @@ impl PowerShell<'_, '_> {
     }
 
     fn method(&mut self, owner: &Values, name: &str, arguments: &Values, state: &mut State) -> Values {
-        let (cmdlet, input) = match name {
-            "foreach" => ("ForEach-Object", Some(owner)),
-            "where" => ("Where-Object", Some(owner)),
-            "delete" => ("io.directory::delete", None),
-            _ => {
-                let items = [&owner.first()[..], arguments.first()].concat();
-                if !self.blocks_in(&items).is_empty() {
-                    return self.printed_by(state, |shell, state| shell.run_somehow(&items, state));
-                }
-                let apply = |items: &List, arguments: &List| {
-                    items.iter().flat_map(|item| operators::method(item, name, arguments)).collect()
-                };
-                return self.pairs(owner, arguments, apply);
-            }
+        let given = Vec::from_iter(arguments.first().iter().map(|item| Given::of(vec![item.clone()])));
+        if let Some(method) = Cmdlet::called(&format!("*::{name}"), &[], false) {
+            return self.printed_by(state, |shell, state| shell.cmdlet(method, &given, Some(owner), state));
+        }
+        let items = [&owner.first()[..], arguments.first()].concat();
+        if !self.blocks_in(&items).is_empty() {
+            return self.printed_by(state, |shell, state| shell.run_somehow(&items, state));
+        }
+        let apply = |items: &List, arguments: &List| {
+            items.iter().flat_map(|item| operators::method(item, name, arguments)).collect()
         };
-        let own = if input.is_none() {
-            owner.iter().map(|items| vec![Given::of(items.clone())]).collect()
-        } else {
-            vec![Vec::new()]
-        };
-        self.printed_by(state, |shell, state| {
-            shell.each(own, state, |shell, mut given: Vec<Given>, state| {
-                given.push(Given::of(arguments.first().clone()));
-                shell.invoke(cmdlet, false, &given, input, state)
-            })
-        })
+        self.pairs(owner, arguments, apply)
     }
 
     fn fold(

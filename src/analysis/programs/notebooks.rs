@@ -52,15 +52,17 @@ pub(super) fn execute(call: &mut Invocation<'_, '_>, file: &str) {
             Some("bash") => Some(shell::run(analysis, &cells.join("\n"), &process, &[])),
             None | Some("python") => {
                 cells.insert(after_defaults, parameters);
-                let names = assigned_in(&cells);
-                let code = cells
-                    .iter()
-                    .fold("import os as _os\n".to_owned(), |code, cell| code + &in_python(cell, &names));
-                interpreters::run_code(analysis, "python", &code, &process, &argv)
+                interpreters::run_code(analysis, "python", &as_python(&cells), &process, &argv)
             }
             Some(language) => interpreters::run_code(analysis, language, &cells.join("\n"), &process, &argv),
         }
     });
+}
+
+/// IPython's `cells` as one program in plain Python.
+pub(super) fn as_python(cells: &[String]) -> String {
+    let names = assigned_in(cells);
+    cells.iter().fold("import os as _os\n".to_owned(), |code, cell| code + &in_python(cell, &names))
 }
 
 /// The cell in which papermill assigns what each `-p NAME VALUE` gives.

@@ -94,6 +94,8 @@ const UPDATES: &[(&str, usize, &str)] = &[
     ("minmemorynode", 10, "--mem"),
     ("gres", 2, "--gres"),
     ("reservationname", 3, "--reservation"),
+    ("stdout", 6, "--output"),
+    ("stderr", 6, "--error"),
 ];
 
 pub fn sbatch(call: &mut Invocation<'_, '_>) -> Output {
@@ -340,6 +342,7 @@ pub fn scontrol(call: &mut Invocation<'_, '_>) -> Output {
             draft.note_as(option, value, &origin);
         }
     }
+    super::write_logs(call, &draft, call.process);
     submit(call, &[draft], Vec::new(), true);
     None
 }
