@@ -65,14 +65,6 @@ fn is_among(globs: &[String], name: &str) -> bool {
 }
 
 impl Site {
-    /// Whether two places are one host, or other hosts that the policy describes as one cluster.
-    pub fn shares_files(&self, one: &Place, other: &Place, machine: &dyn Machine) -> bool {
-        let describes_both = |set: &SiteVariables| {
-            [one, other].iter().all(|place| place.host.is_some() && place.is_in_cluster(&set.hosts, machine))
-        };
-        one.machine() == other.machine() || self.variables.iter().any(describes_both)
-    }
-
     /// What `path` on another host is, if the policy knows of a link at or below it.
     pub fn entry(&self, path: &str, place: &Place, machine: &dyn Machine) -> Option<Entry> {
         let sets = self

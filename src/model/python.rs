@@ -9,6 +9,10 @@ use serde::Deserialize;
 
 use super::program::Words;
 
+/// The functions that a row can be `like`.
+const MODELS: &str = "list range str property copy.copy getpass.getuser numpy.linspace os.cpu_count pathlib.Path re.match \
+    types.SimpleNamespace urllib.request.urlopen";
+
 /// What a function of an installed Python library does. If several rows list one name, they all hold.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[cfg_attr(in_library, derive(schemars::JsonSchema), schemars(rename = "Python"))]
@@ -18,9 +22,9 @@ pub struct Row {
     pub names: Words,
     /// The parameters in order, each with its keywords joined by `|`. One that does not matter is `_`, and those after `*` are only given by keyword.
     pub parameters: Words,
-    /// The row holds only if each of these keywords is given and true. `a|b` is either, and `!a` must not be.
+    /// The row holds only if each of these keywords is given, and is known to be true. `a|b` is either, and `!a` must not be.
     pub when: Words,
-    /// It gives what this function of the standard library gives, such as `list` for a progress bar.
+    /// It gives what this function of the standard library gives: `list`, as a progress bar does, `range`, `str`, `copy.copy`, `pathlib.Path` or `os.cpu_count`, among a few more.
     pub like: Words,
     /// It does what this command does with the parameters as its operands, such as `rm -r`.
     pub same_as: Words,
@@ -238,6 +242,14 @@ impl Row {
             (
                 !self.wanted().all(|(_, names)| names.split('|').all(is_word)),
                 "`parameters` are such as `_ path|name * mode`",
+            ),
+            (
+                !self.when.each().all(|term| term.trim_start_matches('!').split('|').all(is_word)),
+                "`when` holds only keywords, such as `recursive|force !dry_run`",
+            ),
+            (
+                !self.like.is_empty() && !MODELS.split(' ').any(|model| model == &*self.like),
+                "`like` is one of the functions that are worked out, such as `list`, `range`, `str` or `copy.copy`",
             ),
             (has_command && self.does.is_some(), "it can have only one of `same_as` and `does`"),
             (!self.acts() && self.like.is_empty(), "it needs `same_as`, `does`, `object` or `like`"),

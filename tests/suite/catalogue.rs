@@ -73,6 +73,8 @@ fn a_policy_adds_python_calls_and_a_wrong_one_is_refused() {
         ("does = 'wlak'".to_owned(), "`walk`"),
         ("does = 'print'".to_owned(), "only for built-in rows"),
         ("does = 'read'\nsame_as = 'cat'".to_owned(), "only one of"),
+        ("like = 'lsit'".to_owned(), "`like` is one of"),
+        ("does = 'read'\nwhen = 'force=True'".to_owned(), "`when` holds only keywords"),
         (String::new(), "it needs `same_as`, `does`, `object` or `like`"),
     ];
     for (keys, reason) in mistakes {

@@ -32,7 +32,7 @@ pub struct Origin {
 }
 
 struct Copy {
-    place: Rc<Place>,
+    host: Option<String>,
     directory: String,
     origin: Origin,
 }
@@ -73,7 +73,7 @@ impl Analysis<'_> {
         let directory =
             self.real_path(process, if origin.only.is_some() { path::parent(&copy) } else { &copy });
         if self.hosts.copies.len() < MOST_COPIES && origin.place.machine() != self.frame.place.machine() {
-            self.hosts.copies.push(Copy { place: Rc::clone(&self.frame.place), directory, origin });
+            self.hosts.copies.push(Copy { host: self.frame.place.machine(), directory, origin });
         }
     }
 
@@ -103,17 +103,16 @@ impl Analysis<'_> {
         }
     }
 
-    /// Looks at the original of `file`, if that lies in a directory which the call has copied to this cluster.
+    /// Looks at the original of `file`, if that lies in a directory which the call has copied to this host.
     pub(super) fn at_original<T>(
         &mut self,
         file: &str,
         look: impl Fn(&mut Self, &str) -> Option<T>,
     ) -> Option<T> {
         for index in (0..self.hosts.copies.len()).rev() {
-            let Copy { place, directory, origin } = &self.hosts.copies[index];
-            let is_here = self.setting.site.shares_files(place, &self.frame.place, self.setting.machine);
+            let Copy { host, directory, origin } = &self.hosts.copies[index];
             let below = file.strip_prefix(directory.as_str()).and_then(|rest| rest.strip_prefix('/'));
-            let (Some(below), true) = (below, is_here) else { continue };
+            let (Some(below), true) = (below, *host == self.frame.place.machine()) else { continue };
             let first = below.split('/').next().unwrap_or_default();
             let is_excluded =
                 |name| origin.excluded.iter().any(|glob| wildcard::matches(glob.trim_matches('/'), name));

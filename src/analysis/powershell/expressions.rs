@@ -207,8 +207,10 @@ fn tested_variable(condition: &Expression) -> Option<String> {
     else {
         return None;
     };
-    let Expression::Text(path) = &arguments.last()?.value else { return None };
-    let (drive, variable) = path.split_once(':')?;
+    let (drive, variable) = arguments.iter().find_map(|argument| match &argument.value {
+        Expression::Text(path) => path.split_once(':'),
+        _ => None,
+    })?;
     (name.eq_ignore_ascii_case("test-path") && drive.eq_ignore_ascii_case("env"))
         .then(|| format!("env:{}", variable.trim_start_matches(['/', '\\'])))
 }

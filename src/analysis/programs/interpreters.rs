@@ -57,14 +57,9 @@ pub(super) fn run(call: &mut Invocation<'_, '_>) -> Output {
             call.write(file, Change::Content(after.unwrap_or_else(text::unknown).into()));
         }
     }
-    // IPython takes its escapes in everything but a file of plain Python.
-    let has_escapes = call.name.starts_with("ipython")
-        && !name.ends_with(".py")
-        && !script.text.trim_start().begins_opaque();
-    let plain = has_escapes.then(|| super::notebooks::as_python(&[script.text.to_string()]));
-    let (argv, interpreter, code) =
-        ([&[name], rest].concat(), call.name, plain.as_deref().unwrap_or(&script.text));
-    call.analysis.in_script(&script, |analysis| run_code(analysis, interpreter, code, call.process, &argv))
+    let (argv, interpreter) = ([&[name], rest].concat(), call.name);
+    call.analysis
+        .in_script(&script, |analysis| run_code(analysis, interpreter, &script.text, call.process, &argv))
 }
 
 /// The file that `python -m` would run, if it is the project's own.

@@ -60,7 +60,7 @@ pub(super) fn execute(call: &mut Invocation<'_, '_>, file: &str) {
 }
 
 /// IPython's `cells` as one program in plain Python.
-pub(super) fn as_python(cells: &[String]) -> String {
+fn as_python(cells: &[String]) -> String {
     let names = assigned_in(cells);
     cells.iter().fold("import os as _os\n".to_owned(), |code, cell| code + &in_python(cell, &names))
 }
@@ -131,17 +131,36 @@ fn statement(line: &str, names: &Names<'_>) -> String {
     }
 }
 
-/// `words` as a Python string, in which `{name}` is the value of a variable, as it is to IPython. So is `$name`, if
-/// the notebook has one of these `names`. With any other brace in it, such as that of `${HOME}`, IPython fills nothing in.
+/// `words` as a Python expression for the text that IPython makes of them.
 fn literal(words: &str, names: &Names<'_>) -> String {
-    let mut pieces = words.split('$');
-    let start = pieces.next().unwrap_or_default().to_owned();
-    let fields = &*pieces.fold(start, |words, piece| {
-        let (name, rest) =
-            piece.split_at(piece.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(piece.len()));
-        words + &if names.contains(name) { format!("{{{name}}}{rest}") } else { format!("${piece}") }
-    });
-    let is_field = |rest: &str| rest.split_once('}').is_some_and(|(name, _)| strings::is_name(name));
-    let has_fields = !fields.contains("${") && fields.split('{').skip(1).all(is_field);
-    if has_fields { format!("f{}", Value::from(fields)) } else { Value::from(words).to_string() }
+    filled_in(words, names).unwrap_or_else(|| Value::from(words).to_string())
+}
+
+/// IPython fills in `{expression}`, and `$name` if that is one of `names`. If a brace is the shell's own, as in
+/// `${HOME}` or `{a,b}`, it fills in nothing.
+fn filled_in(mut words: &str, names: &Names<'_>) -> Option<String> {
+    let is_of_name = |c: char| c.is_alphanumeric() || c == '_';
+    let is_expression = |code: &&str| {
+        code.starts_with(|c: char| c.is_alphabetic() || c == '_')
+            && code.chars().all(|c| is_of_name(c) || ".[]()'\"".contains(c))
+    };
+    let mut terms = Vec::new();
+    while let Some(at) = words.find(['$', '{', '}']) {
+        let (sign, rest) = words[at..].split_at(1);
+        let name = rest.split(|c| !is_of_name(c)).next()?;
+        let (term, length) = match sign {
+            "{" | "}" if rest.starts_with(sign) => (format!("'{sign}'"), 1),
+            "$" if names.contains(name) => (format!("str({name})"), name.len()),
+            "$" if !rest.starts_with('{') => ("'$'".to_owned(), 0),
+            "{" => {
+                let (field, _) = rest.split_once('}')?;
+                (format!("str({})", field.split(':').next().filter(is_expression)?), field.len() + 1)
+            }
+            _ => return None,
+        };
+        terms.extend([Value::from(&words[..at]).to_string(), term]);
+        words = &rest[length..];
+    }
+    terms.push(Value::from(words).to_string());
+    Some(format!("''.join([{}])", terms.join(", ")))
 }

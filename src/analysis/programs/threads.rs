@@ -136,10 +136,6 @@ fn has_executor(call: &mut Invocation<'_, '_>, options: &Options<'_>) -> bool {
 
 /// The number of processes that an option's value asks for, if that can be told.
 pub fn parallelism(value: &str) -> Option<Width> {
-    // Spark's master, as in `local[8]`, `local[*]` and `local[8,2]`.
-    if let Some(threads) = text::show(value).strip_prefix("local[") {
-        return parallelism(&threads.split([',', ']']).next()?.replace('*', "all"));
-    }
     if value.contains(&text::all_cores())
         || strings::is_among("0 -1 auto AUTO all logical", value)
         || value.starts_with('+')

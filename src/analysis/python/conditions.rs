@@ -1,6 +1,6 @@
 //! Conditions: their truth where it can be told, and what each answer shows about the values in them.
 
-use super::syntax::{Comparison, Expression, Name};
+use super::syntax::{Comparison, Expression};
 use super::value::{Test, Value};
 use super::{Outcome, Python, State};
 use crate::analysis::engine::{Interpreter, Scoped};
@@ -26,8 +26,9 @@ impl Python<'_, '_> {
 
     /// Tests once for each value of the name that is tested, so that each branch keeps only its own.
     fn for_each_value(&mut self, condition: &Expression, state: State) -> Outcome {
+        let subject = if let Expression::Compare(left, ..) = condition { left } else { condition };
         self.resume(Some(state.clone()));
-        if let Some(name) = subject(condition)
+        if let Expression::Name(name) = subject
             && let Value::Either(values) = self.look_up(name)
         {
             return self.each(values.iter(), state, |python, value, state| {
@@ -111,16 +112,6 @@ impl Python<'_, '_> {
             (_, Comparison::Greater, _) => order(f64::gt),
             (_, Comparison::AtLeast, _) => order(f64::ge),
         }
-    }
-}
-
-/// The name that a condition is about, as in `not name` and `name != ""`.
-pub(super) fn subject(condition: &Expression) -> Option<&Name> {
-    match condition {
-        Expression::Name(name) => Some(name),
-        Expression::Not(inner) => subject(inner),
-        Expression::Compare(left, ..) if matches!(**left, Expression::Name(_)) => subject(left),
-        _ => None,
     }
 }
 

@@ -57,7 +57,8 @@ impl Python<'_, '_> {
 
     /// The result, if the rows say what it is.
     fn follow_rows(&mut self, callee: Callee<'_>, rows: &[&Row], arguments: &Arguments) -> Option<Value> {
-        let holds = |term: &str| arguments.is_set(term.trim_start_matches('!')) != term.starts_with('!');
+        let is_true = |names: &str| arguments.keyword(names).and_then(Value::truth) == Some(true);
+        let holds = |term: &str| is_true(term.trim_start_matches('!')) != term.starts_with('!');
         let rows = rows.iter().filter(|row| row.when.each().all(holds));
         let is_quiet = |row: &Row| matches!(row.does, Some(Does::Wait | Does::Print | Does::Environment));
         if rows.clone().any(|row| row.acts() && !is_quiet(row)) {

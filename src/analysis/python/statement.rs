@@ -46,13 +46,9 @@ impl Python<'_, '_> {
                 }
             }
             Statement::Assert(condition) => {
+                // What is asserted may rest on things that we have not followed.
                 let tested = self.condition(condition, self.state.clone());
-                let surely_fails = tested.ok.is_none();
                 self.resume(tested.ok.or(tested.fail));
-                // The program goes on only if the name holds something that we have not followed.
-                if surely_fails && let Some(name) = super::conditions::subject(condition) {
-                    self.rebind(name, Value::Unknown);
-                }
             }
             Statement::If { arms, otherwise } => {
                 let outcome = self.branch(

@@ -17,7 +17,8 @@ use crate::analysis::programs::repeaters::cron_command;
 use crate::analysis::programs::spec::Spec;
 use crate::analysis::programs::{Given, Invocation, Options, Output, panes};
 use crate::host::machine::Entry;
-use crate::model::program::{Role, Trait};
+use crate::model::program::Role;
+use crate::model::program::Trait;
 use crate::model::site::Qsub;
 use crate::model::text::{self, Mark, PartlyKnown};
 use crate::model::{path, strings};
@@ -94,15 +95,13 @@ const UPDATES: &[(&str, usize, &str)] = &[
     ("minmemorynode", 10, "--mem"),
     ("gres", 2, "--gres"),
     ("reservationname", 3, "--reservation"),
-    ("stdout", 6, "--output"),
-    ("stderr", 6, "--error"),
 ];
 
 pub fn sbatch(call: &mut Invocation<'_, '_>) -> Output {
     let (typed, rest, _) = typed_parts(call);
     let environment = environment(call, "SBATCH", SBATCH_VARIABLES);
     let body = match (typed.iter().find_map(|draft| draft.value("--wrap")), rest.split_first()) {
-        _ if asks_nothing(call, &typed[0]) => return None,
+        _ if asks_nothing(&typed[0]) => return None,
         (Some(code), _) => Body::Shell(code.to_owned()),
         (None, Some((name, arguments))) => {
             let file = locate(call, name, typed[0].value("--chdir"));
@@ -128,7 +127,7 @@ pub fn sbatch(call: &mut Invocation<'_, '_>) -> Output {
     // sbatch goes through the whole command line once beforehand, and these options stay set from that.
     typed.iter().skip(1).rev().for_each(|later| parts[0].inherit(later, CARRIED));
     settle(&mut parts, &environment);
-    if asks_nothing(call, &parts[0]) {
+    if asks_nothing(&parts[0]) {
         return None;
     }
     parts[0].fault = parts[0].fault.take().or(refusal(&body, &parts, &rest).map(str::to_owned));
@@ -220,7 +219,7 @@ pub fn srun(call: &mut Invocation<'_, '_>) -> Output {
     let allocated = ["SLURM_JOB_ID", "SLURM_JOBID"]
         .iter()
         .any(|name| call.analysis.exported(call.process, name).is_some());
-    if asks_nothing(call, &parts[0]) || commands.iter().chain(&other_commands).all(Vec::is_empty) {
+    if asks_nothing(&parts[0]) || commands.iter().chain(&other_commands).all(Vec::is_empty) {
         return None;
     }
     if allocated || parts[0].get("--jobid").is_some() {
@@ -256,7 +255,7 @@ pub fn srun(call: &mut Invocation<'_, '_>) -> Output {
 pub fn salloc(call: &mut Invocation<'_, '_>) -> Output {
     let (typed, command, other_commands) = typed_parts(call);
     let mut parts = over_environment(&typed, &environment(call, "SALLOC", &[]));
-    if asks_nothing(call, &parts[0]) {
+    if asks_nothing(&parts[0]) {
         return None;
     }
     count_node_file(call, &mut parts);
@@ -342,16 +341,11 @@ pub fn scontrol(call: &mut Invocation<'_, '_>) -> Output {
             draft.note_as(option, value, &origin);
         }
     }
-    super::write_logs(call, &draft, call.process);
     submit(call, &[draft], Vec::new(), true);
     None
 }
 
-/// Whether no job comes of it. A trial is still a question to the controller.
-fn asks_nothing(call: &mut Invocation<'_, '_>, draft: &Draft) -> bool {
-    if draft.get("--test-only").is_some() {
-        super::record_query(call, None);
-    }
+fn asks_nothing(draft: &Draft) -> bool {
     ["--help", "--usage", "--version", "--test-only"].iter().any(|name| draft.get(name).is_some())
 }
 
