@@ -137,10 +137,10 @@ fn literal(words: &str, names: &Names<'_>) -> String {
 }
 
 /// IPython fills in `{expression}`, and `$name` if that is one of `names`. If a brace is the shell's own, as in
-/// `${HOME}` or `{a,b}`, it fills in nothing.
+/// `${HOME}` or `{a,b}`, it fills in nothing. A doubled sign is a plain one.
 fn filled_in(mut words: &str, names: &Names<'_>) -> Option<String> {
     let is_of_name = |c: char| c.is_alphanumeric() || c == '_';
-    let is_expression = |code: &&str| {
+    let is_expression = |code: &str| {
         code.starts_with(|c: char| c.is_alphabetic() || c == '_')
             && code.chars().all(|c| is_of_name(c) || ".[]()'\"".contains(c))
     };
@@ -149,12 +149,14 @@ fn filled_in(mut words: &str, names: &Names<'_>) -> Option<String> {
         let (sign, rest) = words[at..].split_at(1);
         let name = rest.split(|c| !is_of_name(c)).next()?;
         let (term, length) = match sign {
-            "{" | "}" if rest.starts_with(sign) => (format!("'{sign}'"), 1),
+            _ if rest.starts_with(sign) && (sign != "$" || rest[1..].starts_with(is_of_name)) => {
+                (format!("'{sign}'"), 1)
+            }
             "$" if names.contains(name) => (format!("str({name})"), name.len()),
             "$" if !rest.starts_with('{') => ("'$'".to_owned(), 0),
             "{" => {
-                let (field, _) = rest.split_once('}')?;
-                (format!("str({})", field.split(':').next().filter(is_expression)?), field.len() + 1)
+                let (code, _) = rest.split_once('}').filter(|(code, _)| is_expression(code))?;
+                (format!("str({code})"), code.len() + 1)
             }
             _ => return None,
         };
