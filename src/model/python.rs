@@ -89,7 +89,7 @@ pub enum Does {
     Run,
     /// Runs its arguments as a command, from the first that matters.
     RunArguments,
-    /// Connects to a host over ssh, as the user in the second parameter. It needs `remote`, like the next four.
+    /// Connects to a host over ssh, as the user in the second parameter. It needs `remote`, like the next three.
     Connect,
     /// Copies a file to the host.
     Upload,
@@ -97,8 +97,6 @@ pub enum Does {
     Download,
     /// Types a line into a shell that stays open on the host.
     Type,
-    /// Starts a command in a terminal, with the arguments in the second parameter. If that logs in, the `object` is on that host.
-    Terminal,
     /// Starts this many processes, each with as many threads as the second parameter says.
     Pool,
     /// Starts this many processes, and by default one for each core.
@@ -226,7 +224,6 @@ impl Row {
 
     /// What is wrong with it, if anything.
     pub fn problem(&self) -> Option<&'static str> {
-        use Does::{Connect, Download, Terminal, Type, Upload};
         let is_word = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || c == '_');
         let is_dotted = |name: &str| name.split('.').all(is_word);
         let is_name = |name: &str| name.strip_prefix("*.").map_or_else(|| is_dotted(name), is_word);
@@ -256,7 +253,8 @@ impl Row {
             (needs_parameter && self.wanted().next().is_none(), "it needs `parameters`"),
             (self.reversed && !has_command, "`reversed` needs `same_as`"),
             (
-                !self.remote && matches!(self.does, Some(Connect | Upload | Download | Type | Terminal)),
+                !self.remote
+                    && matches!(self.does, Some(Does::Connect | Does::Upload | Does::Download | Does::Type)),
                 "what it `does` needs `remote`",
             ),
             (self.effect.is_empty() == has_examples, "examples and `effect` go together"),

@@ -130,7 +130,9 @@ impl PowerShell<'_, '_> {
 
     pub(super) fn test(&mut self, condition: &Expression, mut state: State) -> Outcome {
         if let Some(name) = tested_variable(condition) {
-            return self.test(&Expression::Variable(name), state);
+            // A variable may have been removed in a way that is not followed.
+            let tested = self.test(&Expression::Variable(name), state.clone());
+            return Outcome { fail: tested.fail.or(Some(state)), ..tested };
         }
         match condition {
             Expression::Not(inner) => self.test(inner, state).negated(true),

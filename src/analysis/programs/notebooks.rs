@@ -52,17 +52,15 @@ pub(super) fn execute(call: &mut Invocation<'_, '_>, file: &str) {
             Some("bash") => Some(shell::run(analysis, &cells.join("\n"), &process, &[])),
             None | Some("python") => {
                 cells.insert(after_defaults, parameters);
-                interpreters::run_code(analysis, "python", &as_python(&cells), &process, &argv)
+                let names = assigned_in(&cells);
+                let code = cells
+                    .iter()
+                    .fold("import os as _os\n".to_owned(), |code, cell| code + &in_python(cell, &names));
+                interpreters::run_code(analysis, "python", &code, &process, &argv)
             }
             Some(language) => interpreters::run_code(analysis, language, &cells.join("\n"), &process, &argv),
         }
     });
-}
-
-/// IPython's `cells` as one program in plain Python.
-fn as_python(cells: &[String]) -> String {
-    let names = assigned_in(cells);
-    cells.iter().fold("import os as _os\n".to_owned(), |code, cell| code + &in_python(cell, &names))
 }
 
 /// The cell in which papermill assigns what each `-p NAME VALUE` gives.
@@ -131,38 +129,20 @@ fn statement(line: &str, names: &Names<'_>) -> String {
     }
 }
 
-/// `words` as a Python expression for the text that IPython makes of them.
+/// `words` as a Python string, in which `{name}` is the value of a variable, as it is to IPython. So is `$name`, if
+/// the notebook has one of these `names`. On a line that has the shell's `${...}`, IPython fills nothing in.
 fn literal(words: &str, names: &Names<'_>) -> String {
-    filled_in(words, names).unwrap_or_else(|| Value::from(words).to_string())
-}
-
-/// IPython fills in `{expression}`, and `$name` if that is one of `names`. If a brace is the shell's own, as in
-/// `${HOME}` or `{a,b}`, it fills in nothing. A doubled sign is a plain one.
-fn filled_in(mut words: &str, names: &Names<'_>) -> Option<String> {
-    let is_of_name = |c: char| c.is_alphanumeric() || c == '_';
-    let is_expression = |code: &str| {
-        code.starts_with(|c: char| c.is_alphabetic() || c == '_')
-            && code.chars().all(|c| is_of_name(c) || ".[]()'\"".contains(c))
-    };
-    let mut terms = Vec::new();
-    while let Some(at) = words.find(['$', '{', '}']) {
-        let (sign, rest) = words[at..].split_at(1);
-        let name = rest.split(|c| !is_of_name(c)).next()?;
-        let (term, length) = match sign {
-            _ if rest.starts_with(sign) && (sign != "$" || rest[1..].starts_with(is_of_name)) => {
-                (format!("'{sign}'"), 1)
-            }
-            "$" if names.contains(name) => (format!("str({name})"), name.len()),
-            "$" if !rest.starts_with('{') => ("'$'".to_owned(), 0),
-            "{" => {
-                let (code, _) = rest.split_once('}').filter(|(code, _)| is_expression(code))?;
-                (format!("str({code})"), code.len() + 1)
-            }
-            _ => return None,
-        };
-        terms.extend([Value::from(&words[..at]).to_string(), term]);
-        words = &rest[length..];
+    if words.contains("${") {
+        return Value::from(words).to_string();
     }
-    terms.push(Value::from(words).to_string());
-    Some(format!("''.join([{}])", terms.join(", ")))
+    let mut pieces = words.split('$');
+    let start = pieces.next().unwrap_or_default().to_owned();
+    let words = &*pieces.fold(start, |words, piece| {
+        let (name, rest) =
+            piece.split_at(piece.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(piece.len()));
+        words + &if names.contains(name) { format!("{{{name}}}{rest}") } else { format!("${piece}") }
+    });
+    let is_field = |rest: &str| rest.split_once('}').is_some_and(|(name, _)| strings::is_name(name));
+    let has_fields = words.contains('{') && !words.contains("${") && words.split('{').skip(1).all(is_field);
+    format!("{}{}", if has_fields { "f" } else { "" }, Value::from(words))
 }

@@ -7,13 +7,11 @@ use super::value::{Arguments, Value};
 use crate::analysis::engine::Scoped;
 use crate::analysis::{programs, shell};
 use crate::model::python::{Callee, Does, Row};
-use crate::model::{path, strings, text};
+use crate::model::{path, text};
 
 const CLASS: &str = "@class";
 const HOST: &str = "@host";
 const DIRECTORY: &str = "@directory";
-/// Whether the lines that are typed go to an interactive job.
-const IN_JOB: &str = "@in job";
 /// In what `with c.cd(...)` is given: the connection that goes back to [`DIRECTORY`] afterwards.
 const ENTERED: &str = "@entered";
 /// The keyword under which a method is handed its object.
@@ -87,14 +85,6 @@ impl Python<'_, '_> {
                 });
                 self.bind_in(made.or(own)?, &HOST.into(), host);
             }
-            Some(Does::Terminal) => {
-                let rest = second.map(Value::items).unwrap_or_default();
-                let words = Value::list([first?.clone()].into_iter().chain(rest.iter().cloned()));
-                self.flush();
-                self.analysis.prompt = None;
-                self.start(&words, rest.is_empty(), row.returns, arguments);
-                self.follow_prompt(made?)?;
-            }
             Some(Does::ChangeDirectory | Does::EnterDirectory) => {
                 self.bind_in(own?, &DIRECTORY.into(), Value::text(there(&first?.string())));
                 self.bind_in(made?, &ENTERED.into(), Value::Object(own?));
@@ -122,7 +112,7 @@ impl Python<'_, '_> {
                         let start = directory.string();
                         let here = std::mem::replace(&mut python.state.process, login.in_directory(&start));
                         let result = match row.does {
-                            Some(Does::Type) => python.type_line(own?, first?),
+                            Some(Does::Type) => python.type_line(own, first),
                             _ => python.follow_row(callee, row, arguments),
                         };
                         python.flush();
@@ -141,36 +131,14 @@ impl Python<'_, '_> {
         self.one_of(hosts, |python, host| body(python, &host.string()).unwrap_or_default())
     }
 
-    /// Runs a line in a shell that stays open, so that a `cd`, a login or an interactive job holds for the later ones.
-    fn type_line(&mut self, connection: ScopeId, line: &Value) -> Option<Value> {
-        let line = line.string();
-        if strings::is_among("exit logout", line.trim()) {
-            self.bind_in(connection, &IN_JOB.into(), Value::Bool(false));
-        } else if shell::is_valid(self.analysis, &line) {
-            let run = |python: &mut Self| {
-                programs::run_typed(python.analysis, line.trim_end(), &python.state.process)
-            };
-            let is_in_job = self.attribute_of(connection, IN_JOB) == Some(Value::Bool(true));
-            self.analysis.prompt = None;
-            if let Some(directory) = if is_in_job { self.in_job(run) } else { run(self) } {
-                self.bind_in(connection, &DIRECTORY.into(), Value::text(directory));
-            }
-            self.follow_prompt(connection);
+    /// Runs a line in a shell that stays open, so that a `cd` holds for the later ones.
+    fn type_line(&mut self, connection: Option<ScopeId>, line: Option<&Value>) -> Option<Value> {
+        let line = line?.string();
+        if shell::is_valid(self.analysis, &line) {
+            let directory = programs::run_typed(self.analysis, line.trim_end(), &self.state.process)?;
+            self.bind_in(connection?, &DIRECTORY.into(), Value::text(directory));
         }
         None
-    }
-
-    /// Moves `connection` to where the code that has just run leaves a prompt, if that is on another machine than this.
-    fn follow_prompt(&mut self, connection: ScopeId) -> Option<()> {
-        let place = self.analysis.prompt.take()?;
-        let host =
-            destination(&Value::text(place.host.clone()?), place.user.clone().map(Value::text).as_ref());
-        if place.host != self.analysis.frame.place.host {
-            self.bind_in(connection, &DIRECTORY.into(), Value::text("."));
-        }
-        self.bind_in(connection, &HOST.into(), Value::text(host));
-        self.bind_in(connection, &IN_JOB.into(), Value::Bool(place.job));
-        Some(())
     }
 }
 
