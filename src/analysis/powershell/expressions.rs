@@ -79,8 +79,8 @@ impl PowerShell<'_, '_> {
     }
 
     fn method(&mut self, owner: &Values, name: &str, arguments: &Values, state: &mut State) -> Values {
-        let given = Vec::from_iter(arguments.first().iter().map(|item| Given::of(vec![item.clone()])));
         if let Some(method) = Cmdlet::called(&format!("*::{name}"), &[], false) {
+            let given = Vec::from_iter(arguments.first().iter().map(|item| Given::of(vec![item.clone()])));
             return self.printed_by(state, |shell, state| shell.cmdlet(method, &given, Some(owner), state));
         }
         let items = [&owner.first()[..], arguments.first()].concat();
